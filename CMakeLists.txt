@@ -22,6 +22,7 @@ tercel_require_header(fast_float fast_float/fast_float.h libfast-float-dev)
 if(TERCEL_BUILD_CLI OR TERCEL_BUILD_TESTS OR TERCEL_BUILD_PYTHON)
   # Debian's CMake package for libzip fails unless libzip's command-line tools are installed too.
   tercel_require_library(libzip zip.h zip libzip-dev)
+  tercel_require_package(nlohmann_json nlohmann-json3-dev)
 endif()
 
 add_subdirectory(src)

@@ -20,8 +20,8 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 if(TARGET libzip)
   add_library(tercel_toolkit STATIC)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays)
-  target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/keras)
+  target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip nlohmann_json::nlohmann_json)
 endif()
 
 if(TERCEL_BUILD_CLI)

@@ -1,5 +1,4 @@
 tercel_require_header(cli11 CLI/CLI.hpp libcli11-dev)
-tercel_require_package(nlohmann_json nlohmann-json3-dev)
 
 add_executable(tercel_cli)
 tercel_configure_target(tercel_cli)

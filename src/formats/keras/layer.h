@@ -1,0 +1,64 @@
+// A Keras model as a tree of layers, with the differences between versions and file formats taken out.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/keras/config.h"
+#include "tercel/tensor.h"
+
+namespace tercel {
+
+/// One result of one call of a layer, by position in the model that holds both.
+struct KerasTensorRef {
+  std::size_t layer = 0;
+  std::size_t call = 0;
+  std::size_t output = 0;
+};
+
+/// An argument that is a tensor, or a number as in `x * 2`.
+struct KerasOperand {
+  KerasTensorRef tensor;
+  std::optional<double> number;
+};
+
+/// One use of a layer. A shared layer has several, and an InputLayer has one without inputs.
+struct KerasCall {
+  /// The positional arguments, with lists flattened.
+  std::vector<KerasOperand> inputs;
+  /// Keyword arguments that hold tensors: `value`, `initial_state`, `mask`.
+  std::map<std::string, std::vector<KerasOperand>> named_inputs;
+  /// The other keyword arguments: `training`, `use_causal_mask`.
+  KerasConfig options;
+};
+
+/// A model is a layer too, of the class "Functional". A Sequential one is given that form, with an InputLayer
+/// first if its shape is known; its `inputs` are empty if it is nested and has none, and its first layer's
+/// call then has no inputs.
+struct KerasLayer {
+  std::string class_name;
+  std::string name;
+  /// An InputLayer's shape is always `batch_shape`.
+  KerasConfig config;
+  /// The layer's own, in the order in which it makes them, whether or not it is frozen. For
+  /// MultiHeadAttention they are the kernel and bias of the query, key, value and output.
+  std::vector<Tensor> weights;
+  std::vector<KerasCall> calls;
+
+  /// A model's layers; or what a wrapper holds: TimeDistributed one, Bidirectional forward and backward.
+  std::vector<KerasLayer> layers;
+  std::vector<KerasTensorRef> inputs;
+  std::vector<KerasTensorRef> outputs;
+};
+
+struct KerasModel {
+  KerasLayer root;
+  /// Of the Keras that defined the layers. `hard_sigmoid` and some defaults changed with it.
+  int major_version = 3;
+  int minor_version = 0;
+};
+
+}  // namespace tercel
