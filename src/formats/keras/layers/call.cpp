@@ -1,0 +1,150 @@
+#include "formats/keras/layers/call.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "formats/keras/layers/walker.h"
+#include "tensor/access.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+
+std::string describe(const KerasLayer& layer) {
+  return fmt::format("layer '{}' ({})", layer.name, layer.class_name);
+}
+
+std::string keras_dtype_name(const KerasConfig& config) {
+  if (!config.has("dtype")) return "float32";
+  const nlohmann::json& dtype = config.json().at("dtype");
+  if (!dtype.is_object()) return config.get_string("dtype");
+  const auto policy = dtype.find("config");
+  if (policy == dtype.end() || !policy->is_object()) return "float32";
+  const auto text = [&](const char* key) {
+    const auto found = policy->find(key);
+    return found != policy->end() && found->is_string() ? found->get<std::string>() : "";
+  };
+  if (!text("mode").empty()) return fmt::format("{}_from_{}", text("mode"), text("source_name"));
+  return text("name").empty() ? "float32" : text("name");
+}
+
+KerasValue with_mask(KerasValue x, const KerasValue& steps) {
+  x.mask = steps.name.empty() ? nullptr : std::make_shared<const KerasMask>(KerasMask{steps});
+  return x;
+}
+
+LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWalker& owner)
+    : layer(called),
+      config(called.config),
+      graph(owner.graph),
+      walker(owner),
+      arguments_(std::move(arguments)) {
+  // Keras 3 records the masks that it passes. They replace those that have been followed here.
+  const KerasValues masks = take_all("mask");
+  if (masks.size() != arguments_.inputs.size() && masks.size() != 1) return;
+  if (masks.size() == 1 && arguments_.inputs.size() > 1 && version_at_least(3)) return;
+  for (size_t i = 0; i < masks.size() && i < arguments_.inputs.size(); ++i)
+    arguments_.inputs[i] = with_mask(arguments_.inputs[i], masks[i]);
+}
+
+bool LayerCall::version_at_least(int major, int minor) const {
+  return std::pair(walker.model.major_version, walker.model.minor_version) >= std::pair(major, minor);
+}
+
+const KerasValue& LayerCall::raw_input() const {
+  require(inputs().size() == 1, "it takes 1 input, but is given {}", inputs().size());
+  require(inputs().front().rank() > 0, "its input has no batch axis");
+  return inputs().front();
+}
+
+KerasValue LayerCall::input(int64_t rank) {
+  const KerasValue& x = raw_input();
+  require(rank < 0 || x.rank() == rank, "its input must have {} axes, but has the shape {}", rank,
+          list_text(x.shape));
+  return graph.cast(x, DataType::Float32);
+}
+
+KerasValues LayerCall::take_all(const std::string& keyword) {
+  auto entry = arguments_.named.extract(keyword);
+  return entry ? std::move(entry.mapped()) : KerasValues();
+}
+
+KerasValue LayerCall::take(size_t position, const std::string& keyword) {
+  const KerasValues named = take_all(keyword);
+  require(named.size() <= 1, "'{}' must be one tensor, but is {}", keyword, named.size());
+  if (!named.empty()) return named.front();
+  return position < inputs().size() ? inputs()[position] : KerasValue();
+}
+
+KerasValue LayerCall::mask_of(const KerasValue& x) {
+  if (!x.mask) return {};
+  if (!x.mask->lost_in.empty()) {
+    unsupported("it needs a mask that cannot be followed through {}; pass the mask to it explicitly",
+                x.mask->lost_in);
+  }
+  return x.mask->steps;
+}
+
+Tensor LayerCall::weight(std::string_view role, const Shape& shape) {
+  require(next_weight_ < layer.weights.size(), "its {} is missing: the file has only {} for it", role,
+          counted(std::ssize(layer.weights), "weight"));
+  const Tensor& found = layer.weights[next_weight_++];
+  const auto fits = [](int64_t expected, int64_t size) {
+    return size > 0 && (expected == -1 || expected == size);
+  };
+  require(std::equal(shape.begin(), shape.end(), found.shape().begin(), found.shape().end(), fits),
+          "its {} should have the shape {}, but has {}", role, list_text(IntSpan(shape)),
+          list_text(IntSpan(found.shape())));
+  if (!is_float(found.type())) {
+    unsupported("its {} is of type {}; save the model without quantising it", role, found.type());
+  }
+  return found.type() == DataType::Float32 ? tercel::aligned(found) : found.cast(DataType::Float32);
+}
+
+Tensor LayerCall::weight_if(std::string_view flag, std::string_view role, const Shape& shape) {
+  return config.get_bool(flag, true) ? weight(role, shape) : Tensor();
+}
+
+void LayerCall::require_all_taken() const {
+  require(next_weight_ == layer.weights.size(), "its settings call for {}, but the file has {}",
+          counted(static_cast<int64_t>(next_weight_), "weight"), layer.weights.size());
+  for (const auto& [keyword, tensors] : arguments_.named) {
+    if (!tensors.empty())
+      unsupported("the argument '{}' is not supported; call the layer without it", keyword);
+  }
+}
+
+Ints LayerCall::sizes(std::string_view key, int64_t count, Ints fallback) const {
+  Ints values = config.has(key) ? config.get_ints(key) : std::move(fallback);
+  if (values.size() == 1) values.resize(count, values.front());
+  const auto is_size = [](int64_t value) { return value > 0 && value <= INT32_MAX; };
+  require(std::ssize(values) == count && std::all_of(values.begin(), values.end(), is_size),
+          "'{}' should be {}, but is {}", key, counted(count, "positive number"), list_text(IntSpan(values)));
+  return values;
+}
+
+bool LayerCall::is_channels_first() const {
+  const std::string format = config.get_string("data_format", "channels_last");
+  require(format == "channels_last" || format == "channels_first", "'{}' is not a data_format", format);
+  return format == "channels_first";
+}
+
+KerasValue LayerCall::image(const KerasValue& x, int64_t spatial_rank) {
+  require(x.rank() == spatial_rank + 2, "its input must have {} axes, but has the shape {}", spatial_rank + 2,
+          list_text(x.shape));
+  Ints axes = axis_range(0, x.rank());
+  if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+  return graph.plain(permuted(x, axes));
+}
+
+KerasValue LayerCall::from_image(const KerasValue& y) const {
+  Ints axes = axis_range(0, y.rank());
+  if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return permuted(y, axes);
+}
+
+KerasValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {
+  return walker.apply(inner, std::move(arguments));
+}
+
+}  // namespace tercel

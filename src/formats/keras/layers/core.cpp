@@ -1,0 +1,115 @@
+#include "formats/keras/layers/table.h"
+#include "formats/keras/layers/walker.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+namespace {
+
+KerasValue differs_from(KerasGraph& graph, const KerasValue& x, double number) {
+  const KerasValue equal =
+      graph.node("Equal", {graph.cast(x, DataType::Float32), graph.scalar("mask_value", number)});
+  return graph.node("Not", {equal});
+}
+
+/// [batch, steps, ...] as [batch * steps, ...].
+KerasValue merge_steps_into_batch(KerasGraph& graph, const KerasValue& x) {
+  Dims shape(x.shape.begin() + 1, x.shape.end());
+  shape[0] = shape[0] * x.shape[0];
+  return graph.reshape(x, shape);
+}
+
+}  // namespace
+
+KerasValue project(KerasGraph& graph, const KerasValue& x, const Tensor& kernel, const Tensor& bias,
+                   std::string_view prefix) {
+  // Only the last axis must be in its place.
+  const KerasValue rows = x.order.back() == x.rank() - 1 ? x : graph.plain(x);
+  const KerasValue matrix = graph.constant(fmt::format("{}kernel", prefix), kernel);
+  if (bias.size() == 0) return graph.node("MatMul", {rows, matrix});
+  const KerasValue offsets = graph.constant(fmt::format("{}bias", prefix), bias);
+  if (x.rank() == 2) return graph.node("Gemm", {rows, matrix, offsets});
+  return graph.node("Add", {graph.node("MatMul", {rows, matrix}), offsets});
+}
+
+KerasValues convert_dense(LayerCall& call) {
+  const KerasValue x = call.input();
+  require(x.rank() >= 2, "its input must have an axis of features, but has the shape {}", list_text(x.shape));
+  const Tensor kernel =
+      call.weight("kernel", {x.dim(-1).known() ? x.size(-1) : -1, call.config.get_int("units", -1)});
+  const Tensor bias = call.weight_if("use_bias", "bias", {kernel.shape()[1]});
+  return {activated(call, project(call.graph, x, kernel, bias))};
+}
+
+KerasValues convert_embedding(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue& x = call.raw_input();
+  const Tensor table =
+      call.weight("table", {call.config.get_int("input_dim"), call.config.get_int("output_dim")});
+  const KerasValue indices = graph.plain(x.type == DataType::Int32 ? x : graph.cast(x, DataType::Int64));
+  const KerasValue y = graph.node("Gather", {graph.constant("embeddings", table), indices});
+  return {call.config.get_bool("mask_zero", false) ? with_mask(y, differs_from(graph, x, 0)) : y};
+}
+
+KerasValues convert_masking(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue x = call.input();
+  const KerasValue differs = differs_from(graph, x, call.config.get_double("mask_value", 0));
+  const KerasValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
+  const KerasValue counts = graph.cast(any, DataType::Bool);
+  return {with_mask(graph.combine("Where", {counts, x, graph.scalar("zero", 0)}), graph.squeeze(counts, -1))};
+}
+
+KerasValues convert_identity(LayerCall& call) {
+  // A random generator's state.
+  call.skip_other_weights();
+  return {call.raw_input()};
+}
+
+KerasValues convert_augmentation(LayerCall& call) {
+  call.skip_other_weights();
+  return {call.input()};
+}
+
+KerasValues convert_nested_model(LayerCall& call) {
+  // Keras casts what it is given to the types of the model's own inputs.
+  KerasValues inputs = call.inputs();
+  if (inputs.empty()) inputs = call.take_all("inputs");
+  for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
+    const size_t source = call.layer.inputs[i].layer;
+    if (source >= call.layer.layers.size() || !is_float(inputs[i].type)) continue;
+    const std::string type = keras_dtype_name(call.layer.layers[source].config);
+    if (type.find("int") != std::string::npos) inputs[i] = call.graph.cast(inputs[i], DataType::Int64);
+  }
+  return call.walker.apply_layers(call.layer, inputs);
+}
+
+KerasValues convert_time_distributed(LayerCall& call) {
+  require(call.layer.layers.size() == 1, "it must wrap one layer");
+  const KerasLayer& inner = call.layer.layers.front();
+  const KerasValue& x = call.raw_input();
+  require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
+
+  KerasValues results;
+  if (inner.class_name == "Dense") {
+    results = call.apply(inner, {.inputs = {x}});
+  } else {
+    KerasValue steps = merge_steps_into_batch(call.graph, x);
+    if (x.mask) steps.mask = std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(call.layer)});
+    results = call.apply(inner, {.inputs = {steps}});
+  }
+  for (KerasValue& y : results) {
+    const bool has_mask = y.mask != nullptr || x.mask != nullptr;
+    if (inner.class_name != "Dense") {
+      require(y.rank() > 0, "the layer that it wraps leaves no batch axis");
+      Dims shape = y.shape;
+      shape[0] = x.shape[1];
+      shape.insert(shape.begin(), x.shape[0]);
+      y = call.graph.reshape(y, shape, x);
+    }
+    y.mask =
+        has_mask ? std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(call.layer)}) : nullptr;
+  }
+  return results;
+}
+
+}  // namespace tercel

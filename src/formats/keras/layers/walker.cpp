@@ -1,0 +1,212 @@
+#include "formats/keras/layers/walker.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "formats/keras/layers/table.h"
+
+namespace tercel {
+namespace {
+
+constexpr int kDeepestKerasNesting = 64;
+/// Shared models within shared models multiply, so a small file could ask for a graph without end.
+constexpr int64_t kMostKerasCalls = 100'000;
+constexpr size_t kMostKerasRefusals = 50;
+
+void check_keras_settings(const KerasLayer& layer, const KerasConfig& options) {
+  if (options.get_bool("training", false)) {
+    unsupported("it is called with training=True, and Tercel only infers; remove that argument");
+  }
+  if (layer.config.get_bool("stateful", false)) {
+    unsupported(
+        "a run keeps no state; rebuild it with stateful=False, and pass the state through initial_state and "
+        "return_state");
+  }
+  if (const std::string policy = keras_dtype_name(layer.config);
+      policy.find("_from_") != std::string::npos || layer.config.has("quantization_config")) {
+    unsupported("it is quantised; save the model before calling quantize()");
+  }
+  if (layer.config.has("activation")) activation_name(layer.config, "activation");
+}
+
+void pass_mask_on(const KerasLayer& layer, MaskRule rule, const KerasValues& inputs, KerasValues& outputs) {
+  if (rule == MaskRule::Own) return;
+  std::shared_ptr<const KerasMask> mask;
+  for (const KerasValue& input : inputs) {
+    if (!input.mask || rule == MaskRule::Drops) continue;
+    mask = rule == MaskRule::Keeps ? input.mask
+                                   : std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
+  }
+  for (KerasValue& output : outputs) output.mask = mask;
+}
+
+}  // namespace
+
+/// One use of one model. It keeps its own stack, since a chain of layers may be long.
+class KerasWalker::ModelWalk {
+ public:
+  ModelWalk(KerasWalker& walker, const KerasLayer& parent, const KerasValues& inputs)
+      : walker_(walker), parent_(parent), inputs_(inputs) {
+    require(parent.inputs.empty() || parent.inputs.size() == inputs.size(), "it takes {}, but is given {}",
+            counted(std::ssize(parent.inputs), "input"), inputs.size());
+    for (size_t i = 0; i < parent.inputs.size(); ++i) results_[key_of(parent.inputs[i])] = {inputs[i]};
+  }
+
+  KerasValues outputs() {
+    KerasValues values;
+    for (const KerasTensorRef& output : parent_.outputs) {
+      evaluate(key_of(output));
+      if (const KerasValue* value = result(output)) values.push_back(*value);
+    }
+    return values.size() == parent_.outputs.size() ? values : KerasValues();
+  }
+
+ private:
+  /// The positions of a layer and of its call.
+  using Key = std::pair<size_t, size_t>;
+
+  Key key_of(const KerasTensorRef& tensor) const {
+    require(tensor.layer < parent_.layers.size(), "a tensor comes from a layer that does not exist");
+    const KerasLayer& layer = parent_.layers[tensor.layer];
+    require(tensor.call < layer.calls.size(), "{} has no call {}", describe(layer), tensor.call);
+    return {tensor.layer, tensor.call};
+  }
+
+  const KerasCall& call_of(Key key) const { return parent_.layers[key.first].calls[key.second]; }
+
+  const KerasValue* result(const KerasTensorRef& tensor) const {
+    const KerasValues& values = results_.at(key_of(tensor));
+    if (values.empty()) return nullptr;
+    require(tensor.output < values.size(), "{} has no output {}", describe(parent_.layers[tensor.layer]),
+            tensor.output);
+    return &values[tensor.output];
+  }
+
+  void push_sources(const std::vector<KerasOperand>& operands, std::vector<Key>& pending) const {
+    for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand) {
+      if (operand->number) continue;
+      const Key source = key_of(operand->tensor);
+      if (results_.contains(source)) continue;
+      require(!begun_.contains(source), "{} depends on its own output",
+              describe(parent_.layers[source.first]));
+      pending.push_back(source);
+    }
+  }
+
+  void evaluate(Key wanted) {
+    for (std::vector<Key> pending{wanted}; !pending.empty();) {
+      const Key key = pending.back();
+      if (begun_.insert(key).second && !results_.contains(key)) {
+        for (const auto& [keyword, operands] : call_of(key).named_inputs) push_sources(operands, pending);
+        push_sources(call_of(key).inputs, pending);
+        continue;
+      }
+      if (!results_.contains(key)) results_[key] = convert(parent_.layers[key.first], call_of(key));
+      pending.pop_back();
+    }
+  }
+
+  /// False if one of them is unknown.
+  bool gather(const std::vector<KerasOperand>& operands, KerasValues& values) const {
+    for (const KerasOperand& operand : operands) {
+      if (operand.number) {
+        values.push_back(walker_.graph.scalar("number", *operand.number));
+      } else if (const KerasValue* value = result(operand.tensor)) {
+        values.push_back(*value);
+      }
+    }
+    return values.size() == operands.size();
+  }
+
+  KerasValues convert(const KerasLayer& layer, const KerasCall& call) {
+    require(layer.class_name != "InputLayer", "{} is not among the model's inputs", describe(layer));
+    walker_.graph.set_scope(walker_.prefix_ + layer.name);
+    KerasArguments arguments{.options = call.options};
+    bool known = gather(call.inputs, arguments.inputs);
+    for (const auto& [keyword, operands] : call.named_inputs)
+      known = gather(operands, arguments.named[keyword]) && known;
+    if (call.inputs.empty() && parent_.inputs.empty()) arguments.inputs = inputs_;
+    if (known) return walker_.apply(layer, std::move(arguments));
+    if (walker_.check(layer, call.options)) walker_.check_within(layer);
+    return {};
+  }
+
+  KerasWalker& walker_;
+  const KerasLayer& parent_;
+  const KerasValues& inputs_;
+  std::map<Key, KerasValues> results_;
+  std::set<Key> begun_;
+};
+
+KerasValues KerasWalker::convert_root(const KerasValues& inputs) {
+  KerasValues outputs = apply_layers(model.root, inputs);
+  if (refusals_.empty()) return outputs;
+  if (refusals_.size() == 1) unsupported("{}", refusals_.front());
+  unsupported("{}{} layers cannot be converted:\n  {}",
+              refusals_.size() == kMostKerasRefusals ? "at least " : "", refusals_.size(),
+              join(refusals_, "\n  "));
+}
+
+KerasValues KerasWalker::apply_layers(const KerasLayer& parent, const KerasValues& inputs) {
+  return ModelWalk(*this, parent, inputs).outputs();
+}
+
+KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments) {
+  require(++calls_ <= kMostKerasCalls, "the model makes more than {} calls of layers", kMostKerasCalls);
+  require(depth_ < kDeepestKerasNesting, "models are nested more than {} deep", kDeepestKerasNesting);
+  if (!check(layer, arguments.options)) return {};
+  const std::string outer_scope = graph.scope();
+  const std::string outer_prefix = prefix_;
+  graph.set_scope(prefix_ + layer.name);
+  prefix_ = graph.scope() + "/";
+  ++depth_;
+
+  KerasValues outputs;
+  try {
+    const LayerKind& kind = kind_of(layer, model.major_version);
+    LayerCall call(layer, std::move(arguments), *this);
+    outputs = kind.convert(call);
+    if (!outputs.empty()) call.require_all_taken();
+    pass_mask_on(layer, kind.mask, call.inputs(), outputs);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) reject("{}: {}", describe(layer), error.what());
+    refuse(layer, error.what());
+    outputs.clear();
+  }
+  --depth_;
+  prefix_ = outer_prefix;
+  graph.set_scope(outer_scope);
+  return outputs;
+}
+
+bool KerasWalker::check(const KerasLayer& layer, const KerasConfig& options) {
+  try {
+    kind_of(layer, model.major_version);
+    check_keras_settings(layer, options);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) rethrow_in(describe(layer), error);
+    refuse(layer, error.what());
+    return false;
+  }
+}
+
+void KerasWalker::check_within(const KerasLayer& layer) {
+  for (std::vector<const KerasLayer*> pending{&layer}; !pending.empty();) {
+    const KerasLayer& parent = *pending.back();
+    pending.pop_back();
+    for (const KerasLayer& inner : parent.layers) {
+      if (++calls_ > kMostKerasCalls) return;
+      if (inner.class_name != "InputLayer" && check(inner, {})) pending.push_back(&inner);
+    }
+  }
+}
+
+void KerasWalker::refuse(const KerasLayer& layer, std::string_view reason) {
+  std::string line = fmt::format("{}: {}", describe(layer), reason);
+  const bool is_new = std::find(refusals_.begin(), refusals_.end(), line) == refusals_.end();
+  if (is_new && refusals_.size() < kMostKerasRefusals) refusals_.push_back(std::move(line));
+}
+
+}  // namespace tercel

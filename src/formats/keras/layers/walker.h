@@ -1,0 +1,41 @@
+// Follows the calls of a model's layers from its outputs back to its inputs, and converts each.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/keras/layers/call.h"
+
+namespace tercel {
+
+/// No values stand for results that are unknown because a layer has been refused. The walk then goes on, so
+/// that all refusals can be listed at once.
+class KerasWalker {
+ public:
+  KerasWalker(const KerasModel& source, KerasGraph& target) : model(source), graph(target) {}
+
+  /// Throws if any layer has been refused.
+  KerasValues convert_root(const KerasValues& inputs);
+
+  KerasValues apply(const KerasLayer& layer, KerasArguments arguments);
+  /// The layers of a model, nested or not.
+  KerasValues apply_layers(const KerasLayer& parent, const KerasValues& inputs);
+
+  const KerasModel& model;
+  KerasGraph& graph;
+
+ private:
+  class ModelWalk;
+
+  /// Notes what is unsupported whatever the inputs are, here and in the layers within.
+  bool check(const KerasLayer& layer, const KerasConfig& options);
+  void check_within(const KerasLayer& layer);
+  void refuse(const KerasLayer& layer, std::string_view reason);
+
+  std::vector<std::string> refusals_;
+  std::string prefix_;
+  int depth_ = 0;
+  int64_t calls_ = 0;
+};
+
+}  // namespace tercel
