@@ -19,9 +19,10 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 # What the command needs beyond that. An application that only runs models needs none of its libraries.
 if(TARGET libzip)
   add_library(tercel_toolkit STATIC)
+  add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays formats/keras)
-  target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip nlohmann_json::nlohmann_json)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/keras)
+  target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip tercel_hdf5 nlohmann_json::nlohmann_json)
 endif()
 
 if(TERCEL_BUILD_CLI)

@@ -3,6 +3,7 @@
 #include "arrays.h"
 #include "base/error.h"
 #include "errors.h"
+#include "tercel/import.h"
 #include "values.h"
 
 namespace tercel {
@@ -21,14 +22,14 @@ bool is_python_path(nb::handle object) {
 Session open_session(nb::handle source, const SessionOptions& options) {
   if (is_python_path(source)) {
     const std::filesystem::path path = path_from_python(source);
-    return without_gil([&] { return Session(Model::load(path), options); });
+    return without_gil([&] { return Session(import_model(path), options); });
   }
   if (PyObject_CheckBuffer(source.ptr()) == 0) fail_python_type("the model", "a path or bytes", source);
   // While the view lives, no other thread can resize or free what it shows.
   const nb::object view = owned(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
   const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
   const std::span bytes(static_cast<const std::byte*>(buffer->buf), static_cast<std::size_t>(buffer->len));
-  return without_gil([&] { return Session(Model::from_bytes(bytes), options); });
+  return without_gil([&] { return Session(import_model(bytes), options); });
 }
 
 std::vector<nb::object> interned_names(const std::vector<ValueSpec>& specs) {

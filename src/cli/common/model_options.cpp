@@ -4,6 +4,7 @@
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
+#include "tercel/import.h"
 
 namespace tercel {
 namespace {
@@ -46,7 +47,7 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
     dims_.emplace_back(name, parse_whole_number(size, 0));
   };
   options.insert(options.begin(),
-                 positional_option(std::move(path_name), "A model: .onnx or .onnxtxt", path_));
+                 positional_option(std::move(path_name), "A model: .onnx, .onnxtxt, .keras or .h5", path_));
   options.push_back({"--dim", "NAME=N", "Pin a named dimension", add_dim, Option::Count::Repeated});
   options.push_back(
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});
@@ -56,7 +57,7 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
 }
 
 Model ModelOptions::load() const {
-  Model model = Model::load(path_);
+  Model model = import_model(path_);
   // Dimensions go first, because pinning a shape takes away the names in it.
   for (const auto& [name, size] : dims_) model.pin_dimension(name, size);
   for (const auto& [name, shape] : shapes_) model.pin_shape(name, shape);

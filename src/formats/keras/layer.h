@@ -52,6 +52,9 @@ struct KerasLayer {
   std::vector<KerasLayer> layers;
   std::vector<KerasTensorRef> inputs;
   std::vector<KerasTensorRef> outputs;
+
+  /// The class as the file spells it ("Sequential", "RNN"), by which a .keras file stores the weights.
+  std::string saved_class;
 };
 
 struct KerasModel {

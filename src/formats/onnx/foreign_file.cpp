@@ -16,6 +16,11 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 std::optional<std::string_view> foreign_binary_text(std::string_view head) {
   const std::string_view after_four = head.substr(std::min<std::size_t>(4, head.size()));
+  constexpr std::size_t kZipNameOffset = 30;
+  if (head.starts_with("PK\3\4") &&
+      head.substr(std::min(kZipNameOffset, head.size())).starts_with("metadata.json")) {
+    return "a Keras model; read it with import_model, or make ONNX of it with 'tercel convert'";
+  }
   if (head.starts_with("PK\3\4")) {
     return "a zip archive, such as a PyTorch checkpoint; unpack it, or export the model with "
            "torch.onnx.export";
@@ -24,7 +29,9 @@ std::optional<std::string_view> foreign_binary_text(std::string_view head) {
     return "a Python pickle, such as an old PyTorch checkpoint; export it to ONNX with the library that made "
            "it";
   }
-  if (head.starts_with("\x89HDF")) return "an HDF5 file, such as a Keras model; export it to ONNX";
+  if (head.starts_with("\x89HDF")) {
+    return "HDF5, such as a Keras model; read it with import_model, or make ONNX of it with 'tercel convert'";
+  }
   if (starts_with_any(head, {"\x1f\x8b",
                              "\xfd"
                              "7zXZ",

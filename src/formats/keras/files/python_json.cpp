@@ -1,0 +1,93 @@
+#include "formats/keras/files/python_json.h"
+
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+
+namespace tercel {
+namespace {
+
+using Json = nlohmann::json;
+
+/// A model inside a model takes three levels.
+constexpr int kDeepestKerasJson = 128;
+constexpr std::string_view kBareNumberKey = "__bare_number__";
+constexpr std::array<std::pair<std::string_view, double>, 3> kBareNumbers{
+    {{"NaN", NAN}, {"Infinity", INFINITY}, {"-Infinity", -INFINITY}}};
+
+/// The length of the string that `text` starts with, quotes included.
+std::size_t quoted_length(std::string_view text) {
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return std::min(end + 1, text.size());
+}
+
+/// Puts an object in the place of each bare number, and checks the depth.
+std::string to_strict_json(std::string_view text) {
+  std::string strict;
+  std::ptrdiff_t depth = 0;
+  while (!text.empty()) {
+    const char first = text.front();
+    if (first == '[' || first == '{') ++depth;
+    if (first == ']' || first == '}') --depth;
+    if (depth > kDeepestKerasJson) {
+      fail(ErrorCode::Unsupported, "it is nested more than {} levels deep; flatten the model",
+           kDeepestKerasJson);
+    }
+    std::size_t bare = 0;
+    while (bare < kBareNumbers.size() && !text.starts_with(kBareNumbers[bare].first)) ++bare;
+    if (bare < kBareNumbers.size()) {
+      strict += fmt::format(R"({{"{}":{}}})", kBareNumberKey, bare);
+      text.remove_prefix(kBareNumbers[bare].first.size());
+    } else {
+      const std::size_t length = first == '"' ? quoted_length(text) : 1;
+      strict += text.substr(0, length);
+      text.remove_prefix(length);
+    }
+  }
+  return strict;
+}
+
+/// The value that an object stands for, if it is only a wrapping.
+Json* wrapped_python_value(Json& object) {
+  if (json_member(object, "type") == "ndarray") return &object["value"];
+  const Json& kind = json_member(object, "class_name");
+  if (kind != "__tuple__" && kind != "TensorShape" && kind != "__numpy__" && kind != "__tensor__") {
+    return nullptr;
+  }
+  if (object.contains("items")) return &object["items"];
+  Json& config = object["config"];
+  return config.is_object() ? &config["value"] : &config;
+}
+
+void unwrap_python_values(Json& value) {
+  if (!value.is_structured()) return;
+  for (Json& item : value) unwrap_python_values(item);
+  if (const Json& bare = json_member(value, kBareNumberKey); bare.is_number_unsigned()) {
+    value = kBareNumbers[bare.get<std::size_t>() % kBareNumbers.size()].second;
+  } else if (Json* inner = wrapped_python_value(value)) {
+    Json plain = std::move(*inner);
+    value = std::move(plain);
+  }
+}
+
+}  // namespace
+
+Json parse_python_json(std::string_view text) {
+  try {
+    Json value = Json::parse(to_strict_json(text));
+    unwrap_python_values(value);
+    return value;
+  } catch (const Json::exception&) {
+    fail(ErrorCode::InvalidModel, "it is not valid JSON; copy or save the model again");
+  }
+}
+
+const Json& json_member(const Json& object, std::string_view key) {
+  static const Json kAbsent;
+  const auto found = object.find(key);
+  return found == object.end() ? kAbsent : *found;
+}
+
+}  // namespace tercel

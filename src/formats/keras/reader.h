@@ -1,0 +1,18 @@
+// Keras's model files: .h5, .hdf5 and .keras. Nothing in them is executed.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+
+#include "formats/keras/layer.h"
+
+namespace tercel {
+
+/// Nothing if `content` is of another format. The weights are float32 copies. Errors do not name the file.
+std::optional<KerasModel> read_keras_model(std::span<const std::byte> content);
+
+/// The same for a folder that holds an unzipped .keras file. Nothing if `path` is not one.
+std::optional<KerasModel> read_keras_folder(const std::filesystem::path& path);
+
+}  // namespace tercel
