@@ -29,13 +29,23 @@ def between_convolutions(nodes, constants=None, rank=4, **options):
         "a, t = Split<num_outputs = 2>(c)",
         "t = ReduceMax(c, last)",
         "m = ReduceMean(c, channels) t = Sub(c, m)",
+        't = Pad(c, margins, "", last)',
+        "t = Slice(c, channels, last, last)",
+        't = Resize<axes = [2], mode = "linear">(c, "", twice)',
     ],
 )
 def test_the_layout_holds_from_one_convolution_to_the_next(rank, nodes):
-    constants = {"row": random([4]), "last": [-1], "channels": [1]}
+    constants = {"row": random([4]), "last": [-1], "channels": [1], "margins": [1, 2], "twice": [2.0]}
     assert between_convolutions(nodes, constants, rank).count("Transpose") == 2
     between_convolutions(nodes, constants, rank, outputs="c, t, y")
     between_convolutions(nodes, constants, rank, shapes={"x": None})
+
+
+def test_pads_and_scales_that_list_no_axes_follow_the_layout():
+    constants = {"pads": [0, 0, 1, 2, 0, 0, 0, 3], "scales": [1.0, 1.0, 2.0, 3.0]}
+    for nodes in ['t = Pad<mode = "edge">(c, pads)', 't = Resize(c, "", scales)']:
+        assert between_convolutions(nodes, constants).count("Transpose") == 2
+    between_convolutions("t = Slice(c, starts, ends)", {"starts": [1, 0, 2], "ends": [3, 4, 4]})
 
 
 @pytest.mark.parametrize("pool", ["MaxPool", "AveragePool"])

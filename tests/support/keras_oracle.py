@@ -100,3 +100,13 @@ def check_keras_model(model, folder, inputs=None, suffixes=SUFFIXES, randomize=T
         peer = onnxruntime.InferenceSession(converted.SerializeToString(), options)
         assert_matches_keras(peer, inputs, expected, f"{path.name} in ONNX Runtime")
     return converted
+
+
+def check_branches(keras, shape, layers, folder, **options):
+    """Checks layers side by side on one input, which is much quicker than a model for each."""
+    x = keras.Input(shape, name="x")
+    outputs = []
+    for layer in layers:
+        result = layer(x)
+        outputs += result if isinstance(result, list | tuple) else [result]
+    return check_keras_model(keras.Model(x, outputs), folder, **options)

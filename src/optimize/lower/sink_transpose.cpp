@@ -94,6 +94,36 @@ bool sink_through_reduction(const Node& node, int64_t rank, Rewriter& rewriter) 
   return true;
 }
 
+/// Pad, Slice and Resize may list the axes that their other inputs speak of, so only that list changes.
+bool sink_through_listed_axes(const Node& node, int64_t rank, Rewriter& rewriter) {
+  constexpr size_t kAxesInput = 3;
+  const bool is_resize = is_op(node, "Resize");
+  std::vector<int64_t> axes = ints_of(node, "axes");
+  if (!is_resize && !input_name(node, kAxesInput).empty()) {
+    const Tensor* listed = rewriter.constant(node.inputs[kAxesInput]);
+    if (!listed) return false;
+    axes = to_vector<int64_t>(*listed);
+  } else if (is_op(node, "Slice")) {
+    return false;
+  } else if (axes.empty()) {
+    for (int64_t axis = 0; axis < rank; ++axis) axes.push_back(axis);
+  }
+  for (int64_t& axis : axes) axis = channels_last_axis(axis, rank);
+
+  Node moved = make_node(node.op_type, node.inputs, node.outputs[0], node.attributes);
+  moved.inputs[0] = add_to_channels_last(node.inputs[0], rank, rewriter);
+  if (is_resize) {
+    set_attribute(moved, ints_attribute("axes", axes));
+  } else {
+    // A Slice's axes have the type of its starts.
+    const Tensor listed = vector_tensor(axes).cast(rewriter.info(node.inputs[1]).type);
+    moved.inputs.resize(std::max(moved.inputs.size(), kAxesInput + 1));
+    moved.inputs[kAxesInput] = rewriter.add_constant(listed);
+  }
+  add_with_channels_last_outputs(std::move(moved), rank, rewriter);
+  return true;
+}
+
 }  // namespace
 
 bool sink_transpose(const Node& node, Rewriter& rewriter) {
@@ -111,6 +141,8 @@ bool sink_transpose(const Node& node, Rewriter& rewriter) {
   if (is_op(node, "Concat")) return sink_through_axis(node, rank, 1, rewriter);
   if (source != node.inputs.begin()) return false;
   if (is_op(node, "Split")) return sink_through_axis(node, rank, 0, rewriter);
+  if (node.opset >= 11 && is_one_of(node, std::to_array<std::string_view>({"Pad", "Resize", "Slice"})))
+    return sink_through_listed_axes(node, rank, rewriter);
   constexpr auto kReductions =
       std::to_array<std::string_view>({"ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin"});
   return is_one_of(node, kReductions) && sink_through_reduction(node, rank, rewriter);

@@ -33,18 +33,30 @@ KerasValue with_mask(KerasValue x, const KerasValue& steps) {
   return x;
 }
 
+std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer) {
+  return std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
+}
+
 LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWalker& owner)
     : layer(called),
       config(called.config),
       graph(owner.graph),
       walker(owner),
       arguments_(std::move(arguments)) {
-  // Keras 3 records the masks that it passes. They replace those that have been followed here.
+  KerasValues& given = arguments_.inputs;
+  for (const char* keyword : {"inputs", "sequences", "x"}) {
+    if (given.empty()) given = take_all(keyword);
+  }
+  // Keras 3 records the masks that it passes, and they replace those that have been followed here. A list
+  // has no entries for the inputs without one.
   const KerasValues masks = take_all("mask");
-  if (masks.size() != arguments_.inputs.size() && masks.size() != 1) return;
-  if (masks.size() == 1 && arguments_.inputs.size() > 1 && version_at_least(3)) return;
-  for (size_t i = 0; i < masks.size() && i < arguments_.inputs.size(); ++i)
-    arguments_.inputs[i] = with_mask(arguments_.inputs[i], masks[i]);
+  const auto is_masked = [](const KerasValue& x) { return x.mask != nullptr; };
+  const bool is_sparse =
+      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), is_masked));
+  size_t next = 0;
+  for (KerasValue& x : given) {
+    if (next < masks.size() && (x.mask || !is_sparse)) x = with_mask(x, masks[next++]);
+  }
 }
 
 bool LayerCall::version_at_least(int major, int minor) const {

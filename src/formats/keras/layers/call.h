@@ -16,6 +16,8 @@ struct KerasArguments {
   KerasValues inputs;
   std::map<std::string, KerasValues> named;
   KerasConfig options;
+  /// Such a recurrent layer gives its results in the order of its input, whichever way it goes.
+  bool is_half_of_bidirectional = false;
 };
 
 /// "layer 'conv' (Conv2D)"
@@ -39,6 +41,7 @@ class LayerCall {
   /// An argument that may be given by position or by keyword. It has no name if it is absent.
   KerasValue take(size_t position, const std::string& keyword);
   const KerasConfig& options() const { return arguments_.options; }
+  bool is_half_of_bidirectional() const { return arguments_.is_half_of_bidirectional; }
 
   /// The booleans of the mask on `x`, which have no name if there is none.
   static KerasValue mask_of(const KerasValue& x);
@@ -73,5 +76,7 @@ class LayerCall {
 
 /// `x` with these booleans as its mask, or with none if they have no name.
 KerasValue with_mask(KerasValue x, const KerasValue& steps);
+/// A mask that cannot be followed through `layer`.
+std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer);
 
 }  // namespace tercel

@@ -73,7 +73,7 @@ KerasValues convert_augmentation(LayerCall& call) {
 KerasValues convert_nested_model(LayerCall& call) {
   // Keras casts what it is given to the types of the model's own inputs.
   KerasValues inputs = call.inputs();
-  if (inputs.empty()) inputs = call.take_all("inputs");
+
   for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
     const size_t source = call.layer.inputs[i].layer;
     if (source >= call.layer.layers.size() || !is_float(inputs[i].type)) continue;
@@ -89,25 +89,23 @@ KerasValues convert_time_distributed(LayerCall& call) {
   const KerasValue& x = call.raw_input();
   require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
 
-  KerasValues results;
-  if (inner.class_name == "Dense") {
-    results = call.apply(inner, {.inputs = {x}});
-  } else {
-    KerasValue steps = merge_steps_into_batch(call.graph, x);
-    if (x.mask) steps.mask = std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(call.layer)});
-    results = call.apply(inner, {.inputs = {steps}});
-  }
+  // Dense needs no reshaping, and leaves a mask aside.
+  const bool is_dense = inner.class_name == "Dense";
+  KerasValue steps = is_dense ? x : merge_steps_into_batch(call.graph, x);
+  steps.mask = x.mask && !is_dense ? lost_mask(call.layer) : nullptr;
+  KerasValues results = call.apply(inner, {.inputs = {steps}});
   for (KerasValue& y : results) {
-    const bool has_mask = y.mask != nullptr || x.mask != nullptr;
-    if (inner.class_name != "Dense") {
-      require(y.rank() > 0, "the layer that it wraps leaves no batch axis");
-      Dims shape = y.shape;
-      shape[0] = x.shape[1];
-      shape.insert(shape.begin(), x.shape[0]);
-      y = call.graph.reshape(y, shape, x);
+    if (is_dense) {
+      y.mask = mask_after_steps(call, x);
+      continue;
     }
-    y.mask =
-        has_mask ? std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(call.layer)}) : nullptr;
+    const bool has_mask = y.mask || x.mask;
+    require(y.rank() > 0, "the layer that it wraps leaves no batch axis");
+    Dims shape = y.shape;
+    shape[0] = x.shape[1];
+    shape.insert(shape.begin(), x.shape[0]);
+    y = call.graph.reshape(y, shape, {x});
+    if (has_mask) y.mask = lost_mask(call.layer);
   }
   return results;
 }

@@ -34,6 +34,15 @@ bool is_same_constant(const Tensor& a, const Tensor& b) {
          (a.size() == 0 || std::memcmp(a.data(), b.data(), a.byte_size()) == 0);
 }
 
+/// Each result of a recurrent operator is optional, and one that is left out needs no memory.
+void drop_unused_results(Node& node, const std::unordered_set<std::string>& used) {
+  if (node.op_type != "LSTM" && node.op_type != "GRU" && node.op_type != "RNN") return;
+  for (std::string& output : node.outputs) {
+    if (!used.contains(output)) output.clear();
+  }
+  while (node.outputs.back().empty()) node.outputs.pop_back();
+}
+
 /// An open size keeps the name of an input's, or else is named after its own axis.
 ValueDecl declare_keras_value(const std::string& name, const KerasValue& value, const Graph& graph,
                               const std::unordered_map<std::string, ValueInfo>& facts) {
@@ -138,6 +147,8 @@ ModelDef KerasGraph::finish(const std::string& name) && {
   std::unordered_set<std::string> used;
   for (const Node& each : graph_.nodes) used.insert(each.inputs.begin(), each.inputs.end());
   std::erase_if(graph_.initializers, [&](const NamedTensor& each) { return !used.contains(each.name); });
+  for (const ValueDecl& output : graph_.outputs) used.insert(output.name);
+  for (Node& each : graph_.nodes) drop_unused_results(each, used);
   graph_.name = name.empty() ? "model" : name;
   return {.ir_version = kKerasIrVersion,
           .opsets = {{"", kKerasOpset}},
@@ -304,7 +315,7 @@ KerasValue KerasGraph::squeeze(const KerasValue& x, int64_t axis) {
   return node("Squeeze", {plain(x), ints("axes", {axis})});
 }
 
-KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, const KerasValue& other) {
+KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, KerasValues others) {
   if (x.shape == shape) return {x.name, x.type, x.shape, x.order};
   // 0 copies the input's size, and one -1 is worked out.
   Ints target;
@@ -312,15 +323,19 @@ KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, const Ker
     const bool is_kept = std::ssize(target) < x.rank() && size == x.shape[target.size()];
     target.push_back(size.known() ? size.value() : is_kept ? 0 : -1);
   }
+  others.push_back(x);
   KerasValues sizes;
   if (std::count(target.begin(), target.end(), -1) > 1) {
     for (size_t i = 0; i < shape.size(); ++i)
-      sizes.push_back(target[i] < 0 ? find_size(shape[i], {x, other}) : ints("size", {target[i]}));
+      sizes.push_back(target[i] < 0 ? find_size(shape[i], others) : ints("size", {target[i]}));
   }
-  const std::string name =
-      node("Reshape", {plain(x), sizes.empty() ? ints("shape", target) : concat(sizes, 0)}).name;
-  facts_.at(name).shape = shape;
-  return value_of(name);
+  return assume_shape(node("Reshape", {plain(x), sizes.empty() ? ints("shape", target) : concat(sizes, 0)}),
+                      shape);
+}
+
+KerasValue KerasGraph::assume_shape(const KerasValue& x, const Dims& shape) {
+  facts_.at(x.name).shape = shape;
+  return value_of(x.name);
 }
 
 KerasValue KerasGraph::find_size(const Dim& size, const KerasValues& sources) {

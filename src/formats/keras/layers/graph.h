@@ -91,8 +91,10 @@ class KerasGraph {
                    const Ints& steps = {});
   KerasValue unsqueeze(const KerasValue& x, const Ints& axes);
   KerasValue squeeze(const KerasValue& x, int64_t axis);
-  /// Each open size in `shape` must be one of those of `x` or `other`, unless it is the only one.
-  KerasValue reshape(const KerasValue& x, const Dims& shape, const KerasValue& other = {});
+  /// Each open size in `shape` must be one of those of `x` or `others`, unless it is the only one.
+  KerasValue reshape(const KerasValue& x, const Dims& shape, KerasValues others = {});
+  /// `x`, which is in Keras's layout, with sizes that its operator's shape rule cannot know.
+  KerasValue assume_shape(const KerasValue& x, const Dims& shape);
   /// One size, as a tensor of one element.
   KerasValue size_of(const KerasValue& x, int64_t axis);
 

@@ -1,5 +1,6 @@
 #include "formats/keras/layers/table.h"
 
+#include <algorithm>
 #include <map>
 
 namespace tercel {
@@ -77,12 +78,28 @@ LayerTable make_layer_table() {
   add({convert_up_sampling, Drops}, {"UpSampling#D"});
   add({convert_zero_padding, Drops}, {"ZeroPadding#D"});
 
+  add({convert_batch_normalization, Keeps},
+      {"BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"});
+  add({convert_group_normalization, Keeps}, {"GroupNormalization"});
+  add({convert_layer_normalization, Keeps}, {"LayerNormalization"});
+  add({convert_normalization, Loses}, {"Normalization"});
+  add({convert_rescaling, Loses}, {"Rescaling"});
+  add({convert_unit_normalization, Keeps}, {"UnitNormalization"});
+
+  add({convert_merge, Own}, {"Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract"});
+  add({convert_concatenate, Own}, {"Concatenate"});
+  add({convert_dot, Drops}, {"Dot"});
+
+  add({convert_recurrent, Own}, {"GRU", "LSTM", "SimpleRNN"});
+  add({convert_bidirectional, Own}, {"Bidirectional"});
+  add({convert_multi_head_attention, Own}, {"MultiHeadAttention"});
   return table;
 }
 
 }  // namespace
 
-const LayerKind& kind_of(const KerasLayer& layer, int /*major_version*/) {
+const LayerKind& kind_of(const KerasLayer& layer, int major_version) {
+  if (const LayerKind* operation = find_operation(layer, major_version)) return *operation;
   static const LayerTable table = make_layer_table();
   if (const auto found = table.find(layer.class_name); found != table.end()) return found->second;
   if (layer.class_name == "Lambda") {

@@ -67,6 +67,7 @@ KerasValues convert_nested_model(LayerCall& call);
 KerasValues convert_time_distributed(LayerCall& call);
 
 // merging.cpp
+void require_float_operand(const KerasValues& operands);
 KerasValues convert_concatenate(LayerCall& call);
 KerasValues convert_dot(LayerCall& call);
 KerasValues convert_merge(LayerCall& call);
@@ -82,10 +83,12 @@ KerasValues convert_rescaling(LayerCall& call);
 KerasValues convert_unit_normalization(LayerCall& call);
 
 // operations.cpp
-/// A function applied to tensors outside any layer, as in `x + y`. Null if it is not supported.
-const LayerKind* find_operation(const KerasLayer& layer);
+/// A function applied to tensors outside any layer, as in `x + y`. Null for anything else.
+const LayerKind* find_operation(const KerasLayer& layer, int major_version);
 
 // recurrent.cpp
+/// The mask on the result of a layer that goes through the steps of `x`.
+std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call, const KerasValue& x);
 KerasValues convert_bidirectional(LayerCall& call);
 KerasValues convert_recurrent(LayerCall& call);
 

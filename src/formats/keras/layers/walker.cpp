@@ -14,8 +14,15 @@ constexpr int kDeepestKerasNesting = 64;
 constexpr int64_t kMostKerasCalls = 100'000;
 constexpr size_t kMostKerasRefusals = 50;
 
-void check_keras_settings(const KerasLayer& layer, const KerasConfig& options) {
-  if (options.get_bool("training", false)) {
+/// Before 3.16, Keras 3 records these layers' own default, which is True, and overrides it to predict.
+bool records_training_default(const LayerKind& kind, const KerasModel& model) {
+  return kind.convert == convert_resizing ||
+         (kind.convert == convert_augmentation && model.major_version == 3 && model.minor_version < 16);
+}
+
+void check_keras_settings(const KerasLayer& layer, const KerasConfig& options, const KerasModel& model) {
+  const LayerKind& kind = kind_of(layer, model.major_version);
+  if (options.get_bool("training", false) && !records_training_default(kind, model)) {
     unsupported("it is called with training=True, and Tercel only infers; remove that argument");
   }
   if (layer.config.get_bool("stateful", false)) {
@@ -35,8 +42,7 @@ void pass_mask_on(const KerasLayer& layer, MaskRule rule, const KerasValues& inp
   std::shared_ptr<const KerasMask> mask;
   for (const KerasValue& input : inputs) {
     if (!input.mask || rule == MaskRule::Drops) continue;
-    mask = rule == MaskRule::Keeps ? input.mask
-                                   : std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
+    mask = rule == MaskRule::Keeps ? input.mask : lost_mask(layer);
   }
   for (KerasValue& output : outputs) output.mask = mask;
 }
@@ -182,8 +188,7 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
 
 bool KerasWalker::check(const KerasLayer& layer, const KerasConfig& options) {
   try {
-    kind_of(layer, model.major_version);
-    check_keras_settings(layer, options);
+    check_keras_settings(layer, options, model);
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) rethrow_in(describe(layer), error);

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "formats/keras/layers/table.h"
+#include "tensor/access.h"
+
+namespace tercel {
+namespace {
+
+/// The setting `axis`, counted from the front and sorted.
+Ints normalized_axes(const LayerCall& call, const KerasValue& x, const Ints& fallback = {-1}) {
+  Ints axes = call.config.has("axis") ? call.config.get_ints("axis") : fallback;
+  for (int64_t& axis : axes) axis = resolve_axis(axis, x.rank());
+  std::sort(axes.begin(), axes.end());
+  require(std::adjacent_find(axes.begin(), axes.end()) == axes.end(), "'axis' names an axis twice");
+  require(!axes.empty() || fallback.empty(), "'axis' names no axis");
+  return axes;
+}
+
+Shape sizes_along(const KerasValue& x, const Ints& axes) {
+  Shape sizes;
+  for (const int64_t axis : axes) sizes.push_back(x.size(axis));
+  return sizes;
+}
+
+/// `tensor`, whose axes are the last of `axes`, at the rank of `x`.
+Tensor spread_along(const KerasValue& x, const Ints& axes, const Tensor& tensor) {
+  require(tensor.rank() <= std::ssize(axes), "a statistic of the shape {} has more axes than 'axis' names",
+          list_text(IntSpan(tensor.shape())));
+  Shape shape(x.rank(), 1);
+  for (int64_t i = 1; i <= tensor.rank(); ++i) shape[axes.end()[-i]] = tensor.shape().end()[-i];
+  return tensor.reshape(shape);
+}
+
+Tensor or_filled(const Tensor& weight, const Shape& shape, float value) {
+  return weight.size() > 0 ? weight : Tensor::constant(shape, value);
+}
+
+Attribute epsilon_attribute(const LayerCall& call) {
+  return float_attribute("epsilon", static_cast<float>(call.config.get_double("epsilon", 1e-3)));
+}
+
+/// A number or nested lists, which Keras wraps in an object if they were an array or a tensor.
+Tensor array_setting(const KerasConfig& config, const std::string& key, double fallback) {
+  if (!config.has(key)) return scalar_tensor(static_cast<float>(fallback));
+  const nlohmann::json* value = &config.json().at(key);
+  const bool is_wrapped = value->is_object() && value->contains("config");
+  const KerasConfig holder = is_wrapped ? KerasConfig(value->at("config")) : config;
+  const std::string member = is_wrapped ? "value" : key;
+  const std::vector<double> numbers = holder.get_doubles(member);
+  require(!numbers.empty(), "'{}' holds no numbers", key);
+  Shape shape;
+  for (value = &holder.json().at(member); value->is_array(); value = &value->front()) {
+    require(!value->empty(), "'{}' has an empty row", key);
+    shape.push_back(std::ssize(*value));
+  }
+  return Tensor(numbers, shape).cast(DataType::Float32);
+}
+
+bool is_all(const Tensor& tensor, float number) {
+  const std::span<const float> values = tensor.values<float>();
+  return std::all_of(values.begin(), values.end(), [&](float value) { return value == number; });
+}
+
+KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset) {
+  if (!is_all(scale, 1)) x = graph.node("Mul", {x, graph.constant_for(x, "scale", scale)});
+  if (!is_all(offset, 0)) x = graph.node("Add", {x, graph.constant_for(x, "offset", offset)});
+  return x;
+}
+
+/// Keras's `rms_scaling` divides by the standard deviation, but leaves the mean in.
+KerasValue scaled_by_deviation(LayerCall& call, const KerasValue& x, const Ints& axes) {
+  KerasGraph& graph = call.graph;
+  const Tensor gamma = spread_along(x, axes, call.weight("gamma", sizes_along(x, axes)));
+  const KerasValue centred = graph.node("Sub", {x, graph.reduce("ReduceMean", x, axes, true)});
+  const KerasValue variance = graph.reduce("ReduceMean", graph.node("Mul", {centred, centred}), axes, true);
+  const KerasValue epsilon = graph.scalar("epsilon", call.config.get_double("epsilon", 1e-3));
+  const KerasValue y = graph.node("Div", {x, graph.node("Sqrt", {graph.node("Add", {variance, epsilon})})});
+  return graph.node("Mul", {y, graph.constant_for(y, "gamma", gamma)});
+}
+
+}  // namespace
+
+KerasValue unit_length(KerasGraph& graph, const KerasValue& x, const Ints& axes, double least_square) {
+  const KerasValue square = graph.reduce("ReduceSumSquare", x, axes, true);
+  return graph.node(
+      "Div", {x, graph.node("Sqrt", {graph.node("Max", {square, graph.scalar("epsilon", least_square)})})});
+}
+
+KerasValues convert_batch_normalization(LayerCall& call) {
+  if (call.config.has("virtual_batch_size"))
+    unsupported("virtual_batch_size is not supported; rebuild it without");
+  KerasGraph& graph = call.graph;
+  const KerasValue x = call.input();
+  const Ints axes = normalized_axes(call, x);
+  Shape spread(x.rank(), 1);
+  for (const int64_t axis : axes) spread[axis] = x.size(axis);
+  const Shape shape = axes.size() == 1 ? sizes_along(x, axes) : spread;
+  const Tensor gamma = call.weight_if("scale", "gamma", shape);
+  const Tensor beta = call.weight_if("center", "beta", shape);
+  const Tensor mean = call.weight("moving mean", shape);
+  const Tensor variance = call.weight("moving variance", shape);
+  if (call.config.get_bool("renorm", false)) call.skip_other_weights();
+
+  if (axes.size() == 1 && x.stored_axis(axes[0]) == 1) {
+    const KerasValues inputs{x, graph.constant("gamma", or_filled(gamma, shape, 1)),
+                             graph.constant("beta", or_filled(beta, shape, 0)),
+                             graph.constant("moving_mean", mean),
+                             graph.constant("moving_variance", variance)};
+    return {graph.node("BatchNormalization", inputs, {epsilon_attribute(call)})};
+  }
+  // ONNX's operator knows only axis 1, and a product and a sum cost less than two Transposes.
+  const double epsilon = call.config.get_double("epsilon", 1e-3);
+  std::vector<double> scale = to_vector<double>(or_filled(gamma, shape, 1));
+  std::vector<double> offset = to_vector<double>(or_filled(beta, shape, 0));
+  for (size_t i = 0; i < scale.size(); ++i) {
+    scale[i] /= std::sqrt(variance.values<float>()[i] + epsilon);
+    offset[i] -= mean.values<float>()[i] * scale[i];
+  }
+  return {scaled_and_shifted(graph, x, Tensor(scale, spread).cast(DataType::Float32),
+                             Tensor(offset, spread).cast(DataType::Float32))};
+}
+
+KerasValues convert_layer_normalization(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue x = call.input();
+  const Ints axes = normalized_axes(call, x);
+  if (call.config.get_bool("rms_scaling", false)) return {scaled_by_deviation(call, x, axes)};
+  const Shape shape = sizes_along(x, axes);
+  const Tensor gamma = call.weight_if("scale", "gamma", shape);
+  const Tensor beta = call.weight_if("center", "beta", shape);
+
+  Ints order = x.order;
+  std::erase_if(order, [&](int64_t axis) { return std::binary_search(axes.begin(), axes.end(), axis); });
+  order.insert(order.end(), axes.begin(), axes.end());
+  const KerasValues inputs{graph.arranged(x, order), graph.constant("gamma", or_filled(gamma, shape, 1)),
+                           beta.size() > 0 ? graph.constant("beta", beta) : KerasValue()};
+  return {graph.node("LayerNormalization", inputs,
+                     {int_attribute("axis", -std::ssize(axes)), epsilon_attribute(call)})};
+}
+
+KerasValues convert_group_normalization(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue x = call.input();
+  if (x.mask) unsupported("a mask reaches it, which is not supported; use LayerNormalization");
+  const int64_t axis = resolve_axis(call.config.get_int("axis", -1), x.rank());
+  require(axis > 0, "its axis cannot be the batch");
+  const Shape shape{x.size(axis)};
+  const int64_t groups = call.config.get_int("groups", 32);
+  const Tensor gamma = call.weight_if("scale", "gamma", shape);
+  const Tensor beta = call.weight_if("center", "beta", shape);
+
+  Ints order = axis_range(0, x.rank());
+  std::rotate(order.begin() + 1, order.begin() + axis, order.begin() + axis + 1);
+  const KerasValues inputs{graph.arranged(x, order), graph.constant("gamma", or_filled(gamma, shape, 1)),
+                           graph.constant("beta", or_filled(beta, shape, 0))};
+  return {
+      graph.node("GroupNormalization", inputs,
+                 {int_attribute("num_groups", groups == -1 ? shape[0] : groups), epsilon_attribute(call)})};
+}
+
+KerasValues convert_unit_normalization(LayerCall& call) {
+  const KerasValue x = call.input();
+  return {unit_length(call.graph, x, normalized_axes(call, x), call.version_at_least(3, 16) ? 1e-24 : 1e-12)};
+}
+
+KerasValues convert_normalization(LayerCall& call) {
+  constexpr float kLeastDeviation = 1e-7F;
+  KerasGraph& graph = call.graph;
+  const KerasValue x = call.input();
+  const Ints axes = normalized_axes(call, x, {});
+  const bool is_given = call.config.has("mean");
+  const auto statistic = [&](const std::string& name) {
+    return spread_along(
+        x, axes, is_given ? array_setting(call.config, name, 1) : call.weight(name, sizes_along(x, axes)));
+  };
+  const Tensor mean = statistic("mean");
+  Tensor deviation = statistic("variance").clone();
+  // The count of the rows that it was adapted to.
+  call.skip_other_weights();
+  for (float& value : deviation.mutable_values<float>()) value = std::max(std::sqrt(value), kLeastDeviation);
+
+  if (call.config.get_bool("invert", false)) return {scaled_and_shifted(graph, x, deviation, mean)};
+  const KerasValue centred = graph.node("Sub", {x, graph.constant_for(x, "mean", mean)});
+  return {graph.node("Div", {centred, graph.constant_for(x, "deviation", deviation)})};
+}
+
+KerasValues convert_rescaling(LayerCall& call) {
+  return {scaled_and_shifted(call.graph, call.input(), array_setting(call.config, "scale", 1),
+                             array_setting(call.config, "offset", 0))};
+}
+
+}  // namespace tercel
