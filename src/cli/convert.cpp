@@ -12,6 +12,8 @@ namespace {
 bool may_score_classes(const ValueInfo& output, int64_t classes) {
   const auto may_match = [&](const Dim& dim) { return !conflict(dim, classes); };
   if (!output.shape) return true;
+  // One score serves two classes, as the probability of the second.
+  if (classes == 2 && !output.shape->empty() && !conflict(output.shape->back(), 1)) return true;
   const int64_t batch_axes = output.shape->size() > 1 ? 1 : 0;
   return std::any_of(output.shape->begin() + batch_axes, output.shape->end(), may_match);
 }

@@ -8,8 +8,10 @@
 #include "cli/common/json.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
+#include "formats/model/normalization.h"
 #include "graph/model_access.h"
 #include "runtime/summary.h"
+#include "tensor/access.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -70,6 +72,19 @@ void print_signature(std::string_view title, const std::vector<ValueSummary>& va
   table.print();
 }
 
+std::array<std::pair<std::string, Tensor>, 3> normalization_by_option(const Model& model) {
+  const StoredNormalization stored = stored_normalization(ModelAccess::definition(model).graph);
+  return {{{"mean", stored.mean}, {"std", stored.deviation}, {"scale", stored.scale}}};
+}
+
+std::string first_numbers_text(const Tensor& numbers) {
+  constexpr int64_t kMostShown = 12;
+  std::vector<std::string> shown(std::min(numbers.size(), kMostShown));
+  for (int64_t i = 0; i < std::ssize(shown); ++i) shown[i] = element_text(numbers, i);
+  if (numbers.size() > kMostShown) shown.push_back(fmt::format("and {} more", numbers.size() - kMostShown));
+  return join(shown);
+}
+
 void print_totals(const Model& model, const ModelSummary& summary) {
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : opsets_by_domain(model))
@@ -81,6 +96,9 @@ void print_totals(const Model& model, const ModelSummary& summary) {
   Table table({{}, {}});
   table.add_row({"opsets", join(opsets)});
   if (!model.labels().empty()) table.add_row({"labels", join(model.labels())});
+  for (const auto& [option, numbers] : normalization_by_option(model)) {
+    if (numbers.size() > 0) table.add_row({option, first_numbers_text(numbers)});
+  }
   table.add_row({"parameters", grouped_number(summary.parameters)});
   table.add_row({"FLOPs", cost_text(summary.flops, scaled_number)});
   table.add_row({"peak memory",
@@ -173,6 +191,11 @@ void write_totals(JsonWriter& json, const Model& model, const ModelSummary& summ
     for (const auto& [domain, version] : opsets_by_domain(model)) json.key(domain).integer(version);
   });
   json.key("labels").list(model.labels(), [&](const std::string& label) { json.string(label); });
+  for (const auto& step : normalization_by_option(model)) {
+    json.key(step.first).array([&] {
+      for (int64_t i = 0; i < step.second.size(); ++i) json.element(step.second, i);
+    });
+  }
   json.key("parameters").integer(summary.parameters);
   write_cost(json.key("flops"), summary.flops);
   json.key("weight_bytes").integer(summary.weight_bytes);

@@ -24,7 +24,7 @@ void save_results(const RunResults& results, const std::string& path) {
   write_npz(path, arrays);
 }
 
-void print_results(const RunResults& results) {
+void print_results(const RunResults& results, const std::vector<std::string>& labels) {
   bool whole = true;
   for (size_t i = 0; i < results.values.size(); ++i) {
     if (const std::optional<Ranking>& ranking = results.rankings[i]) {
@@ -32,6 +32,11 @@ void print_results(const RunResults& results) {
     } else {
       whole = print_value(results.specs[i].name, results.values[i]) && whole;
     }
+  }
+  const std::vector<std::optional<Ranking>> answers = label_outputs(results.values, labels);
+  for (size_t i = 0; i < answers.size(); ++i) {
+    const std::optional<Ranking>& answer = answers[i];
+    if (answer && !results.rankings[i]) print_ranking(results.specs[i].name, *answer);
   }
   flush_output();
   if (!whole) report_note("some values are left out; -o and --json give them all");
@@ -96,7 +101,7 @@ class RunCommand final : public Command {
     if (json_) {
       write_results(results);
     } else if (output_.empty() || top_ > 0) {
-      print_results(results);
+      print_results(results, model.labels());
     }
   }
 

@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
 #include "cli/common/console.h"
 #include "cli/common/format.h"
+#include "graph/model_access.h"
 #include "tercel/import.h"
 
 namespace tercel {
@@ -35,6 +40,48 @@ std::vector<std::string> parse_labels(const std::string& text) {
   return labels;
 }
 
+double parse_finite_number(std::string_view text) {
+  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+  double number = 0;
+  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error == std::errc() && stop == digits.data() + digits.size() && std::isfinite(number)) return number;
+  throw UsageError(fmt::format("expected a finite number, but got '{}'", text));
+}
+
+/// Takes a list as Python or NumPy prints it too: "[1.5, 2]" or "[1.5 2. ]".
+std::vector<double> parse_number_list(const std::string& text) {
+  std::string bare = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
+  std::replace_if(bare.begin(), bare.end(), [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  std::vector<double> numbers;
+  for (const std::string& part : split_text(bare, ',')) {
+    const std::size_t before = numbers.size();
+    for (const std::string& word : split_text(part, ' ')) {
+      if (!word.empty()) numbers.push_back(parse_finite_number(word));
+    }
+    if (numbers.size() == before) {
+      throw UsageError(fmt::format("expected numbers between commas, but got '{}'", text));
+    }
+  }
+  return numbers;
+}
+
+Option number_list_option(std::string name, std::string help, std::vector<double>& target) {
+  return {std::move(name), "X[,X...]", std::move(help),
+          [&target](const std::string& text) { target = parse_number_list(text); }};
+}
+
+Model with_normalization(const Model& model, const Normalization& normalization) {
+  if (normalization.mean.empty() && normalization.deviation.empty() && normalization.scale.empty())
+    return model;
+  ModelDef definition = ModelAccess::definition(model);
+  try {
+    set_normalization(definition, normalization);
+  } catch (const Error& error) {
+    rethrow_in_source(definition.source, error);
+  }
+  return ModelAccess::wrap(std::move(definition));
+}
+
 }  // namespace
 
 std::vector<Option> ModelOptions::around(std::vector<Option> options, std::string path_name) {
@@ -53,6 +100,9 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});
   options.push_back({"--labels", "A,B,...", "Name the classes",
                      [this](const std::string& text) { labels_ = parse_labels(text); }});
+  options.push_back(number_list_option("--mean", "Subtract this from the input", normalization_.mean));
+  options.push_back(number_list_option("--std", "Then divide the input by this", normalization_.deviation));
+  options.push_back(number_list_option("--scale", "Multiply the output by this", normalization_.scale));
   return options;
 }
 
@@ -62,7 +112,7 @@ Model ModelOptions::load() const {
   for (const auto& [name, size] : dims_) model.pin_dimension(name, size);
   for (const auto& [name, shape] : shapes_) model.pin_shape(name, shape);
   if (!labels_.empty()) model.set_labels(labels_);
-  return model;
+  return with_normalization(model, normalization_);
 }
 
 Option threads_option(SessionOptions& target) {

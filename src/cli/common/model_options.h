@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/common/command.h"
+#include "formats/model/normalization.h"
 #include "tercel/session.h"
 
 namespace tercel {
@@ -16,6 +17,7 @@ class ModelOptions {
   /// Puts the path before a command's own `options`, and the changes after them.
   std::vector<Option> around(std::vector<Option> options, std::string path_name = "MODEL");
 
+  const std::string& path() const { return path_; }
   Model load() const;
 
  private:
@@ -23,6 +25,7 @@ class ModelOptions {
   std::vector<std::pair<std::string, std::int64_t>> dims_;
   std::vector<std::pair<std::string, Shape>> shapes_;
   std::vector<std::string> labels_;
+  Normalization normalization_;
 };
 
 Option threads_option(SessionOptions& target);

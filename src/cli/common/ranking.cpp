@@ -61,29 +61,73 @@ std::vector<std::optional<ClassScores>> scores_in_outputs(std::span<const Value>
   return all;
 }
 
+/// A single score is the probability of the second of two classes, which wins from 0.5 upwards.
+std::optional<TopK> rank_two_classes(const Tensor& table, int64_t k) {
+  if (table.shape().back() != 1 || !is_float(table.type())) return std::nullopt;
+  const Tensor probabilities = table.cast(DataType::Float64);
+  std::vector<double> scores;
+  std::vector<int64_t> classes;
+  for (const double second : probabilities.values<double>()) {
+    if (!(second >= 0 && second <= 1)) return std::nullopt;
+    const int64_t best = second >= 0.5 ? 1 : 0;
+    for (int64_t place = 0; place < std::min<int64_t>(k, 2); ++place) {
+      classes.push_back(best ^ place);
+      scores.push_back(classes.back() == 1 ? second : 1 - second);
+    }
+  }
+  const Shape shape{table.size(), std::min<int64_t>(k, 2)};
+  return TopK{Tensor(scores, shape).cast(table.type()), Tensor(classes, shape)};
+}
+
+bool has_ranking(const std::vector<std::optional<Ranking>>& rankings) {
+  return std::any_of(rankings.begin(), rankings.end(),
+                     [](const auto& ranking) { return ranking.has_value(); });
+}
+
+std::vector<std::optional<Ranking>> rank_scores(const std::vector<std::optional<ClassScores>>& all, int64_t k,
+                                                const std::vector<std::string>& labels) {
+  std::vector<std::optional<Ranking>> rankings;
+  for (const std::optional<ClassScores>& scores : all) {
+    std::optional<Ranking>& ranking = rankings.emplace_back();
+    if (scores && (labels.empty() || scores->table.shape().back() == std::ssize(labels))) {
+      ranking = Ranking{scores->table.top_k(k), labels.empty() ? scores->keys : labels};
+    }
+  }
+  if (labels.size() != 2 || has_ranking(rankings)) return rankings;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const std::optional<ClassScores>& scores = all[i];
+    if (const auto best = scores ? rank_two_classes(scores->table, k) : std::nullopt) {
+      rankings[i] = Ranking{*best, labels};
+    }
+  }
+  return rankings;
+}
+
 }  // namespace
 
 std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs, int64_t k,
                                                  const std::vector<std::string>& labels) {
-  std::vector<std::optional<Ranking>> rankings;
-  std::vector<std::string> other_counts;
-  bool found = false;
-  for (const std::optional<ClassScores>& scores : scores_in_outputs(outputs)) {
-    std::optional<Ranking>& ranking = rankings.emplace_back();
-    if (!scores) continue;
-    const int64_t classes = scores->table.shape().back();
-    if (labels.empty() || classes == std::ssize(labels)) {
-      ranking = Ranking{scores->table.top_k(k), labels.empty() ? scores->keys : labels};
-      found = true;
-    } else {
-      other_counts.push_back(std::to_string(classes));
-    }
+  const std::vector<std::optional<ClassScores>> all = scores_in_outputs(outputs);
+  std::vector<std::optional<Ranking>> rankings = rank_scores(all, k, labels);
+  if (has_ranking(rankings)) return rankings;
+  std::vector<std::string> counts;
+  for (const std::optional<ClassScores>& scores : all) {
+    if (scores) counts.push_back(std::to_string(scores->table.shape().back()));
   }
-  if (found) return rankings;
-  if (other_counts.empty())
+  if (counts.empty())
     fail(ErrorCode::InvalidArgument, "--top needs an output with scores, but there is none");
+  if (labels.size() == 2 && counts == std::vector<std::string>{"1"}) {
+    fail(ErrorCode::InvalidArgument,
+         "one score for two labels must be a probability from 0 to 1; end the model with a sigmoid");
+  }
   fail(ErrorCode::InvalidArgument, "the model scores {} classes, but has {}; give one for each with --labels",
-       join(other_counts, " or "), counted(std::ssize(labels), "label"));
+       join(counts, " or "), counted(std::ssize(labels), "label"));
+}
+
+std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs,
+                                                  const std::vector<std::string>& labels) {
+  if (labels.empty()) return {};
+  return rank_scores(scores_in_outputs(outputs), 1, labels);
 }
 
 void print_ranking(const std::string& name, const Ranking& ranking) {

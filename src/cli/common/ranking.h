@@ -22,6 +22,10 @@ struct Ranking {
 std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs, std::int64_t k,
                                                  const std::vector<std::string>& labels);
 
+/// The best class in each output that has a score for each of the `labels`. No output need have them.
+std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs,
+                                                  const std::vector<std::string>& labels);
+
 void print_ranking(const std::string& name, const Ranking& ranking);
 void write_ranking(JsonWriter& json, const Ranking& ranking);
 
