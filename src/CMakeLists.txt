@@ -23,6 +23,9 @@ if(TARGET libzip)
   tercel_configure_target(tercel_toolkit)
   tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/keras)
   target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip tercel_hdf5 nlohmann_json::nlohmann_json)
+
+  tercel_add_folders(tercel_toolkit formats/dataset eval)
+  target_link_libraries(tercel_toolkit PRIVATE Threads::Threads fast_float)
 endif()
 
 if(TERCEL_BUILD_CLI)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws the sample digits and classifies them.  Usage: demo.sh [PATH_OF_TERCEL]
+# Draws and classifies the sample digits, and scores the model.  Usage: demo.sh [PATH_OF_TERCEL]
 set -euo pipefail
 
 tercel=${1:-tercel}
@@ -36,5 +36,7 @@ show() {
 printf '\nTen handwritten digits that the model did not see in training:\n\n'
 draw_samples
 show run "$folder/digits.onnx" -i "$folder/samples.npy" --top 1
+printf 'How it does on 200 such digits:\n\n'
+show eval "$folder/digits.onnx" "$folder/held_out.csv" --column digit
 printf 'The command is %s. Try also:\n' "$tercel"
 printf '  %s %s\n' "$tercel" "inspect $folder/digits.onnx" "$tercel" "bench $folder/digits.onnx"

@@ -1,4 +1,4 @@
-"""Trains a small digit classifier, and writes digits.onnx and samples.npy beside this file."""
+"""Trains a small digit classifier, and writes digits.onnx, samples.npy and held_out.csv beside this file."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ FOLDER = Path(__file__).resolve().parent
 LABELS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 FULL_INK = 16
 SEED = 0
+TABLE_ROWS = 200
 
 
 def to_features(images: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -47,6 +48,12 @@ def to_onnx(network: MLPClassifier) -> onnx.ModelProto:
     return model
 
 
+def write_table(images: NDArray[np.float32], digits: NDArray[np.int64]) -> None:
+    rows = np.column_stack([digits, images.reshape(len(images), -1)])
+    header = ",".join(["digit", *(f"p{i}" for i in range(images[0].size))])
+    np.savetxt(FOLDER / "held_out.csv", rows, fmt="%d", delimiter=",", header=header, comments="")
+
+
 def main() -> None:
     data = load_digits()
     train_images, test_images, train_digits, test_digits = train_test_split(
@@ -61,6 +68,7 @@ def main() -> None:
     # The first held-out image of each digit, whether or not the network gets it right.
     _, firsts = np.unique(test_digits, return_index=True)
     np.save(FOLDER / "samples.npy", test_images[firsts])
+    write_table(test_images[:TABLE_ROWS], test_digits[:TABLE_ROWS])
 
 
 if __name__ == "__main__":

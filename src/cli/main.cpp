@@ -10,7 +10,7 @@
 namespace tercel {
 namespace {
 
-constexpr std::array kCommands{make_inspect_command, make_run_command, make_bench_command,
+constexpr std::array kCommands{make_inspect_command, make_run_command, make_bench_command, make_eval_command,
                                make_convert_command};
 
 enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };

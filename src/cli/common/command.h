@@ -65,6 +65,7 @@ std::int64_t parse_whole_number(std::string_view text, std::int64_t least, std::
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_bench_command();
+std::unique_ptr<Command> make_eval_command();
 std::unique_ptr<Command> make_convert_command();
 
 }  // namespace tercel

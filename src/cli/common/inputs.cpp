@@ -6,8 +6,11 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "cli/common/text_input.h"
 #include "formats/arrays/arrays.h"
+#include "formats/dataset/line_reader.h"
 #include "graph/model_access.h"
+#include "graph/signature.h"
 #include "graph/value_info.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
@@ -21,6 +24,8 @@ struct GivenArray {
   Tensor tensor;
   /// For messages: "x.npy", "'mask' in batch.npz".
   std::string origin;
+  /// The file at `origin` is text, which is read once its input is known.
+  bool is_text = false;
 };
 
 bool path_exists(const std::string& path) {
@@ -62,6 +67,7 @@ std::string numpy_type_name(DataType type) {
 }
 
 Tensor converted_for(const ValueDecl& input, const GivenArray& given) {
+  if (given.is_text) return read_text_input(given.origin, spec_of(input));
   const DataType from = given.tensor.type();
   const DataType to = input.type.element;
   if (input.type.kind != TypeKind::Tensor || from == to) return given.tensor;
@@ -158,6 +164,7 @@ class InputMatcher {
   }
 
   void read_one(const std::string& input, const std::string& path) {
+    if (is_text_file(path)) return given_.push_back({.input = input, .origin = path, .is_text = true});
     const std::vector<NamedTensor> arrays = read_arrays(path);
     std::vector<std::string> names;
     for (const NamedTensor& array : arrays) {
@@ -169,8 +176,9 @@ class InputMatcher {
   }
 
   void read_all(const std::string& path) {
-    const std::vector<NamedTensor> arrays = read_arrays(path);
     const std::string stem = std::filesystem::path(path).stem().string();
+    if (is_text_file(path)) return read_one(find(stem) ? stem : "", path);
+    const std::vector<NamedTensor> arrays = read_arrays(path);
     for (const auto& [name, tensor, annotations, external] : arrays) {
       if (arrays.size() == 1) {
         given_.push_back({find(name) ? name : find(stem) ? stem : "", tensor, path});
@@ -201,7 +209,7 @@ class InputMatcher {
 }  // namespace
 
 Option inputs_option(std::vector<std::string>& target) {
-  return {"-i,--input", "[NAME=]FILE", "Inputs: one or more .npy, .npz or .pb files",
+  return {"-i,--input", "[NAME=]FILE", "Inputs: .npy, .npz, .pb or text files",
           [&target](const std::string& text) { target.push_back(text); }, Option::Count::Several};
 }
 

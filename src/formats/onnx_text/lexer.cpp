@@ -16,7 +16,6 @@ bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z
 bool continues_word(char c) { return starts_word(c) || is_decimal_digit(c); }
 bool is_white_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool is_punctuation(char c) { return std::string_view(",()[]{}<>=:.?@").find(c) != std::string_view::npos; }
-bool is_utf8_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
 bool spells(std::string_view text, std::string_view lower_case) {
   return std::equal(text.begin(), text.end(), lower_case.begin(), lower_case.end(),
@@ -151,13 +150,6 @@ bool is_plain_word(std::string_view text) {
 
 bool is_float_word(std::string_view text) {
   return spells(text, "inf") || spells(text, "infinity") || spells(text, "nan");
-}
-
-std::string quoted_excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::size_t length = std::min({text.size(), kLongest, text.find_first_of(std::string_view("\r\n\0", 3))});
-  while (length > 0 && length < text.size() && is_utf8_continuation(text[length])) --length;
-  return fmt::format("'{}{}'", text.substr(0, length), length < text.size() ? "..." : "");
 }
 
 void throw_syntax_error(std::size_t offset, fmt::string_view format, fmt::format_args args) {

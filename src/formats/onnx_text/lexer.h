@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/excerpt.h"
 #include "base/function_ref.h"
 
 namespace tercel {
@@ -29,9 +30,6 @@ struct Token {
 bool is_plain_word(std::string_view text);
 /// "inf", "infinity" or "nan", in any case.
 bool is_float_word(std::string_view text);
-
-/// `text` in quotes, cut short if it is long.
-std::string quoted_excerpt(std::string_view text);
 
 [[noreturn]] void throw_syntax_error(std::size_t offset, fmt::string_view format, fmt::format_args args);
 

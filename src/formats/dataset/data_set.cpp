@@ -1,0 +1,257 @@
+#include "formats/dataset/data_set.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "formats/arrays/zip_archive.h"
+#include "formats/dataset/line_reader.h"
+
+namespace tercel {
+
+/// One pass over the files.
+class DataSet::Reading {
+ public:
+  using Visit = FunctionRef<void(const Row&, double progress)>;
+
+  Reading(const DataSet& data, const RowRules& rules, Visit visit)
+      : data_(data), options_(data.options_), rules_(rules), visit_(visit), size_(rules.size) {
+    if (options_.maxlen > 0) size_.features = options_.maxlen;
+  }
+
+  void read_file(std::size_t index) {
+    const File& file = data_.files_[index];
+    Row row{.place = {.file = index}};
+    if (data_.kind_ == Kind::Folder) {
+      const std::optional<std::int64_t> label = rules_.labels.named(file.label);
+      if (!label)
+        return options_.on_note(file.path.string() + ": skipped, as its name is not among the labels");
+      row.label = *label;
+    }
+    const std::unique_ptr<RecordSource> source = data_.open(file, rules_.mode, options_);
+    if (size_.features == 0) size_.features = source->usual_size().features;
+    if (size_.targets == 0) size_.targets = source->usual_size().targets;
+    const std::int64_t before = counts_.rows;
+    while (read_row(*source, row)) {
+    }
+    if (counts_.rows == before && data_.kind_ == Kind::Folder) {
+      options_.on_note(file.path.string() + ": the file has no good rows");
+    }
+  }
+
+  ReadCounts finish() const {
+    // Where no length is the rule, none is the exception.
+    if (misfits_ > 0 && misfits_ >= counts_.rows && rules_.size.features == 0) {
+      fail(ErrorCode::InvalidArgument, "{}", first_misfit_);
+    }
+    if (counts_.rows == 0) {
+      fail(ErrorCode::InvalidArgument, "{}: there are no {}", data_.path_.string(),
+           counts_.skipped > 0 ? "good rows; the first bad one is " + first_bad_ : "rows of numbers");
+    }
+    return counts_;
+  }
+
+ private:
+  /// Returns false at the end of the file.
+  bool read_row(RecordSource& source, Row& row) {
+    const std::int64_t misfits = misfits_;
+    try {
+      const Record* record = source.next();
+      if (!record) return false;
+      row.place.line = source.line();
+      row.features = fitted(record->features);
+      take_answer(*record, row);
+      const auto files = static_cast<double>(data_.files_.size());
+      visit_(row, (static_cast<double>(row.place.file) + source.progress()) / files);
+      ++counts_.rows;
+      counts_.cut += record->features.size() > row.features.size() ? 1 : 0;
+      counts_.padded += record->features.size() < row.features.size() ? 1 : 0;
+    } catch (const BadRow& bad) {
+      const std::string message = data_.place_text({row.place.file, source.line()}) + ": " + bad.what();
+      if (!options_.on_bad_row) {
+        fail(ErrorCode::InvalidArgument, "{}{}", message,
+             options_.advice("\n--skip-bad-rows leaves out such rows, and counts them."));
+      }
+      if (counts_.skipped++ == 0) first_bad_ = message;
+      if (misfits == 0 && misfits_ == 1) first_misfit_ = message;
+      options_.on_bad_row(message);
+    }
+    return true;
+  }
+
+  std::span<const double> fitted(std::span<const double> features) {
+    const std::int64_t count = std::ssize(features);
+    if (size_.features == 0) size_.features = count;
+    if (count == size_.features) return features;
+    if (options_.maxlen == 0) fail_length(count);
+    if (count > size_.features) return features.first(size_.features);
+    padded_.assign(size_.features, 0);
+    std::copy(features.begin(), features.end(),
+              options_.pads_at_end ? padded_.begin() : padded_.end() - count);
+    return padded_;
+  }
+
+  [[noreturn]] void fail_length(std::int64_t count) {
+    ++misfits_;
+    const bool may_be_decimal = count == 2 && size_.features == 1;
+    std::string advice = options_.advice(
+        may_be_decimal ? "; if its commas are decimal, pass --decimal comma"
+                       : fmt::format("; --maxlen {} cuts or pads rows to that length", size_.features));
+    if (advice.empty() && rules_.mode) advice = "; maxlen cuts or pads rows to one length";
+    throw BadRow(fmt::format("the row has {}, but {} {}{}", counted(count, "feature"),
+                             rules_.size.features > 0 ? "the model takes" : "other rows have", size_.features,
+                             advice));
+  }
+
+  void take_answer(const Record& record, Row& row) {
+    if (!rules_.mode || data_.kind_ == Kind::Folder) return;
+    if (rules_.mode != DataMode::Regression) {
+      row.label = rules_.labels.of(record);
+      return;
+    }
+    if (record.targets.empty()) throw BadRow(quoted_excerpt(record.label) + " is a label, and not a target");
+    const std::int64_t count = std::ssize(record.targets);
+    if (size_.targets == 0) size_.targets = count;
+    if (count != size_.targets) {
+      const bool may_be_decimal = data_.kind_ == Kind::Text && count == 2 && size_.targets == 1;
+      throw BadRow(fmt::format(
+          "the row has {}, but {} {}{}", counted(count, "target"),
+          rules_.size.targets > 0 ? "the model gives" : "other rows have", size_.targets,
+          options_.advice(may_be_decimal ? "; if its commas are decimal, pass --decimal comma" : "")));
+    }
+    row.targets = record.targets;
+  }
+
+  const DataSet& data_;
+  const DataOptions& options_;
+  const RowRules& rules_;
+  Visit visit_;
+  RowSize size_;
+  ReadCounts counts_;
+  std::vector<double> padded_;
+  std::string first_bad_;
+  /// The rows of another length.
+  std::int64_t misfits_ = 0;
+  std::string first_misfit_;
+};
+
+DataSet::DataSet(std::filesystem::path path, DataOptions options)
+    : path_(std::move(path)), options_(std::move(options)) {
+  std::error_code problem;
+  const std::filesystem::file_status status = std::filesystem::status(path_, problem);
+  if (problem) fail(ErrorCode::Io, "cannot read {}: {}", path_.string(), problem.message());
+  if (std::filesystem::is_directory(status)) {
+    list_folder();
+    return;
+  }
+  if (!std::filesystem::is_regular_file(status)) {
+    fail(ErrorCode::Io, "cannot read {}: a data set must be a file or a folder, not a pipe or a device",
+         path_.string());
+  }
+  const std::string start = first_bytes(path_, 8);
+  if (start.starts_with("\x93NUMPY")) {
+    fail(ErrorCode::InvalidArgument, "{}: one array has no answers; use numpy.savez(path, x=..., y=...)",
+         path_.string());
+  }
+  kind_ = is_zip(bytes_of(start)) ? Kind::Arrays : options_.columns.empty() ? Kind::Text : Kind::Table;
+  files_.push_back({path_});
+}
+
+void DataSet::list_folder() {
+  if (!options_.columns.empty()) {
+    fail(ErrorCode::InvalidArgument, "{}: a folder's labels are its files' names, and not a column",
+         path_.string());
+  }
+  std::error_code problem;
+  std::filesystem::directory_iterator entry(path_, problem);
+  for (; !problem && entry != std::filesystem::directory_iterator(); entry.increment(problem)) {
+    const std::string name = entry->path().filename().string();
+    // Windows leaves the last two where others leave dot files.
+    if (name.starts_with('.') || name == "Thumbs.db" || name == "desktop.ini") continue;
+    std::error_code unreadable;
+    if (entry->is_regular_file(unreadable) || unreadable) {
+      files_.push_back({entry->path(), entry->path().stem().string()});
+    } else {
+      subfolders_.push_back(entry->path());
+    }
+  }
+  if (problem) fail(ErrorCode::Io, "cannot read {}: {}", path_.string(), problem.message());
+  if (files_.empty()) {
+    fail(ErrorCode::InvalidArgument, "{}: expected a text file for each label, but the folder has no files",
+         path_.string());
+  }
+  std::sort(files_.begin(), files_.end(), [](const File& a, const File& b) {
+    return std::tie(a.label, a.path) < std::tie(b.label, b.path);
+  });
+  std::sort(subfolders_.begin(), subfolders_.end());
+}
+
+std::vector<std::string> DataSet::file_labels() const {
+  std::vector<std::string> labels;
+  for (const File& file : files_) {
+    if (labels.empty() || labels.back() != file.label) labels.push_back(file.label);
+  }
+  return labels;
+}
+
+std::string DataSet::place_text(const RowPlace& place) const {
+  const std::string file = files_.at(place.file).path.string();
+  return kind_ == Kind::Arrays ? fmt::format("{}[{}]", file, place.line)
+                               : fmt::format("{}:{}", file, place.line);
+}
+
+std::unique_ptr<RecordSource> DataSet::open(const File& file, std::optional<DataMode> mode,
+                                            const DataOptions& options) const {
+  if (kind_ == Kind::Arrays) return open_array_records(file.path, options);
+  TextLayout layout = kind_ == Kind::Text && mode ? TextLayout::TargetsAfterGap : TextLayout::Nothing;
+  if (kind_ == Kind::Table) {
+    const bool is_label = mode != DataMode::Regression && options.columns.size() == 1;
+    layout = is_label ? TextLayout::LabelColumn : TextLayout::TargetColumns;
+  }
+  return open_text_records(file.path, layout, options);
+}
+
+void DataSet::preview(FunctionRef<bool(const Record&, const RowSize& usual)> visit) const {
+  DataOptions quiet = options_;
+  quiet.on_note = DataOptions().on_note;
+  for (const File& file : files_) {
+    const std::unique_ptr<RecordSource> source = open(file, DataMode::Categorical, quiet);
+    // A file that starts with bad rows alone is left to `read`, which can say what is wrong.
+    for (bool more = source->usual_size().features > 0; more;) {
+      try {
+        const Record* record = source->next();
+        more = record != nullptr;
+        if (more && !visit(*record, source->usual_size())) return;
+      } catch (const BadRow&) {
+        continue;
+      }
+    }
+  }
+}
+
+ReadCounts DataSet::read(const RowRules& rules, FunctionRef<void(const Row&, double progress)> visit) const {
+  if (kind_ == Kind::Folder && rules.mode == DataMode::Regression) {
+    fail(ErrorCode::InvalidArgument, "{}: regression takes one file, but this is a folder", path_.string());
+  }
+  if (rules.mode == DataMode::Binary && rules.labels.size() != 2) {
+    fail(ErrorCode::InvalidArgument, "{}: binary mode takes two labels, but has {}: {}", path_.string(),
+         rules.labels.size(), quoted_names(rules.labels.names()));
+  }
+  for (const std::filesystem::path& other : subfolders_) {
+    options_.on_note(other.string() + ": skipped, as it is not a file");
+  }
+  if (kind_ == Kind::Folder) {
+    const std::vector<std::string> present = file_labels();
+    for (const std::string& label : rules.labels.names()) {
+      if (std::binary_search(present.begin(), present.end(), label)) continue;
+      options_.on_note(fmt::format("{}: there is no file for the label '{}'", path_.string(), label));
+    }
+  }
+  Reading reading(*this, rules, visit);
+  for (std::size_t i = 0; i < files_.size(); ++i) reading.read_file(i);
+  return reading.finish();
+}
+
+}  // namespace tercel

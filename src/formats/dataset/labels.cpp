@@ -1,0 +1,66 @@
+#include "formats/dataset/labels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "formats/dataset/fields.h"
+
+namespace tercel {
+
+Labels::Labels(std::vector<std::string> names) : names_(std::move(names)) {
+  for (std::int64_t i = 0; i < size(); ++i) {
+    if (!by_name_.emplace(names_[i], i).second) {
+      fail(ErrorCode::InvalidArgument, "the label '{}' is given twice", names_[i]);
+    }
+    if (const std::optional<double> number = label_number(names_[i])) by_number_.emplace(*number, i);
+  }
+}
+
+std::optional<std::int64_t> Labels::named(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::int64_t> Labels::numbered(double number) const {
+  if (by_number_.empty()) {
+    const bool is_index = number >= 0 && number < static_cast<double>(size()) && number == std::floor(number);
+    return is_index ? std::optional(static_cast<std::int64_t>(number)) : std::nullopt;
+  }
+  const auto found = by_number_.find(number);
+  return found == by_number_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::int64_t Labels::of(const Record& record) const {
+  if (record.targets.size() > 1) {
+    const std::optional<std::int64_t> position = one_hot_position(record.targets);
+    if (position && std::ssize(record.targets) == size()) return *position;
+    throw BadRow(
+        fmt::format("expected a class, or a one-hot row of {} values, but the answer is {} other values",
+                    size(), record.targets.size()));
+  }
+  const bool is_text = record.targets.empty();
+  std::optional<std::int64_t> found = is_text ? named(record.label) : std::nullopt;
+  if (found) return *found;
+  const std::optional<double> number = is_text ? label_number(record.label) : record.targets[0];
+  if (number) found = numbered(*number);
+  if (found) return *found;
+  throw BadRow(fmt::format(
+      "{} is not one of the labels {}{}",
+      is_text ? quoted_excerpt(record.label) : fmt::to_string(record.targets[0]), quoted_names(names_),
+      number && by_number_.empty() ? fmt::format(", or an index below {}", size()) : ""));
+}
+
+std::optional<double> label_number(std::string_view label) {
+  const std::optional<double> number =
+      parse_decimal(label, label.find(',') == std::string_view::npos ? '.' : ',');
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::optional<std::int64_t> one_hot_position(std::span<const double> row) {
+  const auto one = std::find(row.begin(), row.end(), 1.0);
+  if (one == row.end() || std::count(row.begin(), row.end(), 0.0) + 1 != std::ssize(row)) return std::nullopt;
+  return one - row.begin();
+}
+
+}  // namespace tercel

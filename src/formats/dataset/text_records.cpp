@@ -1,0 +1,255 @@
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/dataset/dialect.h"
+#include "formats/dataset/line_reader.h"
+#include "formats/dataset/record_source.h"
+#include "formats/dataset/row_parser.h"
+
+namespace tercel {
+namespace {
+
+/// The lines that decide a file's dialect.
+constexpr std::size_t kOpeningLines = 100;
+constexpr std::size_t kOpeningBytes = std::size_t{256} << 10;
+
+std::optional<std::int64_t> column_index(std::string_view text) {
+  std::int32_t index = 0;
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), index);
+  if (problem != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return index;
+}
+
+/// Ties go to the largest, since a damaged row is more often too short than too long.
+template <class Key>
+Key most_common(const std::map<Key, std::int64_t>& counts) {
+  const auto by_count = [](const auto& a, const auto& b) { return a.second < b.second; };
+  return counts.empty() ? Key() : std::max_element(counts.rbegin(), counts.rend(), by_count)->first;
+}
+
+class TextRecords final : public RecordSource {
+ public:
+  TextRecords(const std::filesystem::path& path, TextLayout layout, const DataOptions& options)
+      : file_(path.string()), options_(options), lines_(path, options.encoding) {
+    std::error_code ignored;
+    file_size_ = static_cast<double>(std::filesystem::file_size(path, ignored));
+    read_opening();
+    dialect_.has_gap = layout == TextLayout::TargetsAfterGap;
+    dialect_.separator = choose_separator(unread(), dialect_.has_gap, options);
+    usual_fields_ = count_usual_fields();
+    columns_.is_label = layout == TextLayout::LabelColumn;
+    if (columns_.is_label || layout == TextLayout::TargetColumns) find_columns();
+    skip_headings();
+    dialect_.decimal_mark = options.decimal_mark != 0 ? options.decimal_mark : decimal_mark_in(unread());
+    parser_ = std::make_unique<RowParser>(dialect_, columns_, usual_fields_, options);
+    usual_size_ = measure_opening();
+  }
+
+  const Record* next() override {
+    while (const std::optional<std::string_view> line = next_line()) {
+      if (first_is_unclear_) fail_unclear(*line);
+      if (parse(*line)) return &parser_->record();
+    }
+    return nullptr;
+  }
+
+  std::int64_t line() const override { return line_; }
+  double progress() const override {
+    return static_cast<double>(lines_.bytes_read()) / std::max(file_size_, 1.0);
+  }
+  RowSize usual_size() const override { return usual_size_; }
+
+ private:
+  std::span<const NumberedLine> unread() const { return std::span(opening_).subspan(position_); }
+  std::vector<std::string> texts_of(const NumberedLine& line) const {
+    return split_fields(line.text, dialect_).texts;
+  }
+
+  std::optional<std::string_view> next_from_file() {
+    while (const std::optional<std::string_view> line = lines_.next()) {
+      line_ = lines_.line_number();
+      if (const std::string_view text = without_line_end(*line); !text.empty()) return text;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string_view> next_line() {
+    if (position_ == opening_.size()) return next_from_file();
+    line_ = opening_[position_].number;
+    return opening_[position_++].text;
+  }
+
+  void read_opening() {
+    for (std::size_t bytes = 0; opening_.size() < kOpeningLines && bytes < kOpeningBytes;) {
+      const std::optional<std::string_view> line = next_from_file();
+      if (!line) break;
+      if (opening_.empty() && std::count(line->begin(), line->end(), '\0') * 3 > std::ssize(*line)) {
+        fail(ErrorCode::InvalidArgument, "{}:{}: this is not {} text; if it is text, name its encoding{}",
+             file_, line_, options_.encoding, options_.advice(", as in --encoding utf-16le"));
+      }
+      if (line_ <= options_.header_lines.value_or(0)) {
+        report_heading({line_, std::string(*line)});
+        if (options_.columns.empty()) continue;
+        declared_header_ = {line_, std::string(*line)};
+      } else {
+        opening_.push_back({line_, std::string(*line)});
+        bytes += line->size();
+      }
+    }
+  }
+
+  std::size_t count_usual_fields() const {
+    std::map<std::size_t, std::int64_t> counts;
+    for (const NumberedLine& line : opening_) ++counts[texts_of(line).size()];
+    return most_common(counts);
+  }
+
+  void find_columns() {
+    const auto is_name = [](const std::string& column) { return !column_index(column); };
+    const auto named = std::find_if(options_.columns.begin(), options_.columns.end(), is_name);
+    const std::vector<std::string> header =
+        named == options_.columns.end() ? std::vector<std::string>() : take_header(*named);
+    // With maxlen, rows may be of any length.
+    if (options_.maxlen == 0) columns_.header_size = header.size();
+    for (const std::string& column : options_.columns) {
+      if (const std::optional<std::int64_t> index = column_index(column)) {
+        columns_.indices.push_back(*index);
+      } else {
+        const auto count = std::count(header.begin(), header.end(), column);
+        if (count != 1) fail_column(column, count, header);
+        columns_.indices.push_back(std::find(header.begin(), header.end(), column) - header.begin());
+      }
+    }
+  }
+
+  /// The first line that has a field `name`. Only titles may come before it.
+  std::vector<std::string> take_header(const std::string& name) {
+    if (options_.header_lines) return texts_of(declared_header_);
+    std::vector<std::string> widest;
+    for (const NumberedLine& line : opening_) {
+      std::vector<std::string> texts = texts_of(line);
+      const bool has_name = std::find(texts.begin(), texts.end(), name) != texts.end();
+      if (has_name && texts.size() > 1) {
+        ++position_;
+        return texts;
+      }
+      if (kind_of(line) != LineKind::Heading) break;
+      report_heading(opening_[position_++]);
+      if (texts.size() >= widest.size()) widest = std::move(texts);
+    }
+    return widest;
+  }
+
+  [[noreturn]] void fail_column(const std::string& name, std::int64_t count,
+                                std::span<const std::string> header) const {
+    if (count > 1) {
+      fail(ErrorCode::InvalidArgument, "{}: {} columns are called '{}'; give an index instead", file_, count,
+           name);
+    }
+    fail(ErrorCode::InvalidArgument, "{}: there is no column '{}': {}{}", file_, name,
+         header.empty() ? "the file has no header, so give an index, from 0 or back from -1"
+                        : "the header has " + quoted_names(header),
+         suggestion(name, header));
+  }
+
+  LineKind kind_of(const NumberedLine& line) const {
+    std::vector<std::string> texts = texts_of(line);
+    const auto size = std::ssize(texts);
+    if (columns_.is_label && !columns_.indices.empty() && size > 1) {
+      const std::int64_t field = columns_.indices[0] + (columns_.indices[0] < 0 ? size : 0);
+      if (field >= 0 && field < size) texts.erase(texts.begin() + field);
+    }
+    return line_kind(texts, static_cast<std::size_t>(size) == usual_fields_);
+  }
+
+  void report_heading(const NumberedLine& line) const {
+    options_.on_note(fmt::format("{}:{}: skipped as a header or title: {}", file_, line.number,
+                                 quoted_excerpt(line.text)));
+  }
+
+  void skip_headings() {
+    if (options_.header_lines) return;
+    for (; position_ < opening_.size(); ++position_) {
+      const LineKind kind = kind_of(opening_[position_]);
+      first_is_unclear_ = kind == LineKind::Unclear;
+      if (kind != LineKind::Heading) return note_numbered_columns(opening_[position_]);
+      report_heading(opening_[position_]);
+    }
+  }
+
+  /// pandas heads nameless columns with their numbers, which would pass for readings.
+  void note_numbered_columns(const NumberedLine& line) const {
+    constexpr std::size_t kFewest = 3;
+    const std::vector<std::string> texts = texts_of(line);
+    if (!options_.has_flags || texts.size() < kFewest) return;
+    for (std::size_t i = 0; i < std::max(kFewest, texts.size() - 1); ++i) {
+      if (texts[i] != std::to_string(i)) return;
+    }
+    options_.on_note(fmt::format("{0}:{1}: {2} is read as data; if it is a header, pass --header {1}", file_,
+                                 line.number, quoted_excerpt(line.text)));
+  }
+
+  [[noreturn]] void fail_unclear(std::string_view line) {
+    first_is_unclear_ = false;
+    throw BadRow(fmt::format("{} has both words and numbers, so it may be a header or a bad row{}",
+                             quoted_excerpt(line),
+                             options_.advice(fmt::format("; if it is a header, pass --header {}", line_))));
+  }
+
+  char decimal_mark_in(std::span<const NumberedLine> lines) const {
+    return choose_decimal_mark(lines, dialect_, file_, options_);
+  }
+
+  /// Returns false for a line of empty fields.
+  bool parse(std::string_view line) {
+    if (parser_->parse_plain(line)) return true;
+    if (parser_->dialect().decimal_mark == 0) {
+      const NumberedLine numbered{line_, std::string(line)};
+      parser_->set_decimal_mark(decimal_mark_in({&numbered, 1}));
+    }
+    const Fields fields = split_fields(line, dialect_);
+    if (!fields.texts.empty()) parser_->parse(fields);
+    return !fields.texts.empty();
+  }
+
+  RowSize measure_opening() {
+    std::map<RowSize, std::int64_t> counts;
+    for (const NumberedLine& line : unread()) {
+      try {
+        const Record& record = parser_->record();
+        if (parse(line.text)) ++counts[{std::ssize(record.features), std::ssize(record.targets)}];
+      } catch (const BadRow&) {
+        continue;  // It is reported when its turn comes.
+      }
+    }
+    return most_common(counts);
+  }
+
+  std::string file_;
+  const DataOptions& options_;
+  LineReader lines_;
+  double file_size_ = 0;
+  std::vector<NumberedLine> opening_;
+  std::size_t position_ = 0;
+  /// The last of the lines that `header_lines` covers.
+  NumberedLine declared_header_;
+  bool first_is_unclear_ = false;
+  Dialect dialect_;
+  AnswerColumns columns_;
+  std::size_t usual_fields_ = 0;
+  RowSize usual_size_;
+  std::unique_ptr<RowParser> parser_;
+  std::int64_t line_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSource> open_text_records(const std::filesystem::path& path, TextLayout layout,
+                                                const DataOptions& options) {
+  return std::make_unique<TextRecords>(path, layout, options);
+}
+
+}  // namespace tercel
