@@ -12,7 +12,7 @@ endif()
 
 # NOMINSIZE: a call on a tiny model spends as long here as in the engine.
 nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
-                    arrays.cpp errors.cpp module.cpp session.cpp test_hooks.cpp text.cpp values.cpp)
+                    arrays.cpp errors.cpp keras_lite.cpp module.cpp session.cpp test_hooks.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -25,11 +25,11 @@ set_target_properties(tercel_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package_dir} UNITY_BUILD ON)
 
 # The build folder holds an importable package. Its Python files are links, so an edit needs no rebuild.
-file(MAKE_DIRECTORY ${package_dir})
-file(GLOB package_files CONFIGURE_DEPENDS tercel/*.py tercel/*.pyi tercel/py.typed)
-foreach(source IN LISTS package_files)
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package_dir}/${name} SYMBOLIC)
+file(MAKE_DIRECTORY ${package_dir}/keras_lite)
+set(package_source ${CMAKE_CURRENT_SOURCE_DIR}/tercel)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${package_source} tercel/*.py tercel/*.pyi tercel/py.typed)
+foreach(name IN LISTS package_files)
+  file(CREATE_LINK ${package_source}/${name} ${package_dir}/${name} SYMBOLIC)
 endforeach()
 
 target_compile_definitions(tercel_python PRIVATE TERCEL_PYTHON_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
 #include "arrays.h"
 #include "errors.h"
+#include "keras_lite.h"
 #include "session.h"
 #include "test_hooks.h"
 
@@ -66,6 +67,7 @@ NB_MODULE(_core, module) {
   tercel::translate_errors_to_python();
   tercel::bind_value_spec(module);
   tercel::bind_session(module);
+  tercel::bind_keras_lite(module);
   tercel::bind_test_hooks(module);
   module.attr("__version__") = TERCEL_PYTHON_VERSION;
 }

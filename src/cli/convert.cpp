@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/model_options.h"
+#include "formats/keras_lite/files.h"
+#include "formats/keras_lite/writer.h"
+#include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "optimize/analysis.h"
 
@@ -43,21 +46,33 @@ void check_before_saving(const Model& model) {
 class ConvertCommand final : public Command {
  public:
   Usage usage() override {
-    return {"convert",
-            "Check a model and save it in another format",
-            model_.around({positional_option("OUT", "The new file: .onnx or .onnxtxt", output_)}, "IN"),
-            {"tercel convert model.onnx model.onnxtxt",
-             "tercel convert model.onnx pinned.onnx --shape image=1,3,224,224",
-             "tercel convert model.onnx labelled.onnx --labels cat,dog,bird"}};
+    return {
+        "convert",
+        "Check a model and save it in another format",
+        model_.around(
+            {positional_option("OUT", "The new file: .onnx, .onnxtxt or keras-lite .json", output_)}, "IN"),
+        {"tercel convert model.onnx model.onnxtxt",
+         "tercel convert model.onnx pinned.onnx --shape image=1,3,224,224",
+         "tercel convert model.onnx labelled.onnx --labels cat,dog,bird",
+         "tercel convert model.keras model.json --mean 849.2 --std 16766.7"}};
   }
 
   void execute() override {
+    if (extension_of(output_) == ".json") return write_for_boards();
     const Model model = model_.load();
     check_before_saving(model);
     model.save(output_);
   }
 
  private:
+  /// The layers go first, so that all that keras-lite lacks is listed even if ONNX lacks something too.
+  void write_for_boards() const {
+    const BoardModel board = read_board_model(model_.path(), model_.path());
+    const Model model = model_.load();
+    check_before_saving(model);
+    for (const std::string& warning : write_keras_lite(board, model, output_)) report_warning(warning);
+  }
+
   ModelOptions model_;
   std::string output_;
 };

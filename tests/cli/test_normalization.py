@@ -19,7 +19,17 @@ def copying(shape):
 
 
 def test_steps_become_nodes_that_any_runtime_executes():
-    tercel("convert", save_model(SQUARE), "b.onnx", "--mean", "-3.5,1,+2e0", "--std", "[2. 4. 8.]", "--scale", "-10")
+    tercel(
+        "convert",
+        save_model(SQUARE),
+        "b.onnx",
+        "--mean",
+        "-3.5,1,+2e0",
+        "--std",
+        "[2. 4. 8.]",
+        "--scale",
+        "-10",
+    )
     np.testing.assert_allclose(run_elsewhere("b.onnx", ROWS), ((ROWS - [-3.5, 1, 2]) / [2, 4, 8]) ** 2 * -10)
     facts = tercel_json("inspect", "b.onnx")
     assert (facts["mean"], facts["std"], facts["scale"]) == ([-3.5, 1, 2], [2, 4, 8], [-10])

@@ -3,6 +3,7 @@
 #include "base/function_ref.h"
 #include "formats/keras/reader.h"
 #include "formats/keras/to_onnx.h"
+#include "formats/keras_lite/files.h"
 #include "formats/model/model_file.h"
 #include "graph/model_access.h"
 
@@ -24,6 +25,7 @@ std::optional<Model> import_keras(const Source& source, FunctionRef<std::optiona
 Model import_content(const SharedBytes& content, const std::optional<std::filesystem::path>& path) {
   const Source source{.name = path ? path->string() : ""};
   if (auto model = import_keras(source, [&] { return read_keras_model(content.bytes); })) return *model;
+  if (auto model = import_keras_lite(content.bytes, source.name)) return *model;
   return ModelAccess::wrap(read_model_file(content, path));
 }
 

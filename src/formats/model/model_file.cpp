@@ -53,9 +53,14 @@ ModelDef read_model_file(const SharedBytes& content, const std::optional<std::fi
   return model;
 }
 
-void write_model_file(const ModelDef& model, const std::filesystem::path& path) {
+std::string extension_of(const std::filesystem::path& path) {
   std::string extension = path.extension().string();
   for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+void write_model_file(const ModelDef& model, const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
   if (extension == ".onnx") return save_binary_model(model, path);
   if (extension == ".onnxtxt") return write_file(path, print_model(model));
   fail(ErrorCode::InvalidArgument,

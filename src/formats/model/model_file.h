@@ -11,6 +11,8 @@ namespace tercel {
 
 /// `path` is where `content` came from, if it came from a file.
 ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path);
+/// ".onnx", in lower case.
+std::string extension_of(const std::filesystem::path& path);
 void write_model_file(const ModelDef& model, const std::filesystem::path& path);
 
 }  // namespace tercel

@@ -1,0 +1,5 @@
+"""A replacement for the script keras_lite_convertor.py, and for the boards' module keras_lite."""
+
+from tercel.keras_lite._model import Model, save
+
+__all__ = ["Model", "save"]

@@ -1,0 +1,26 @@
+// A Keras model as one line of layers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/keras/layer.h"
+
+namespace tercel {
+
+struct ChainLink {
+  const KerasLayer* layer = nullptr;
+  /// Whether it, or a model around it, is called with `training=True`.
+  bool training = false;
+};
+
+struct KerasChain {
+  /// From the InputLayer on, with nested models opened. They point into the model.
+  std::vector<ChainLink> links;
+  /// Where the model branches. If it does, `links` has the layers of all branches.
+  std::vector<std::string> problems;
+};
+
+KerasChain chain_of_layers(const KerasModel& model);
+
+}  // namespace tercel
