@@ -146,7 +146,14 @@ class KerasWalker::ModelWalk {
 };
 
 KerasValues KerasWalker::convert_root(const KerasValues& inputs) {
-  KerasValues outputs = apply_layers(model.root, inputs);
+  KerasValues outputs;
+  try {
+    outputs = apply_layers(model.root, inputs);
+  } catch (const Error&) {
+    // In an .h5 file, an unknown layer leaves the others of its nested model without weights.
+    check_within(model.root);
+    if (refusals_.empty()) throw;
+  }
   if (refusals_.empty()) return outputs;
   if (refusals_.size() == 1) unsupported("{}", refusals_.front());
   unsupported("{}{} layers cannot be converted:\n  {}",
