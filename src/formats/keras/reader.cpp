@@ -59,7 +59,7 @@ std::optional<KerasModel> read_keras_members(const KerasMembers& members) {
   }
   if (members.contains(kKerasPickledWeights)) {
     fail(ErrorCode::Unsupported,
-         "{} holds Python pickles, which are code; load the model in Keras, and save it with model.save()",
+         "{} holds Python pickles, which are code; load it in the Keras that wrote it, and call model.save()",
          kKerasPickledWeights);
   }
   fail(ErrorCode::InvalidModel, "{} is missing; copy or save the model again", kKerasWeights);

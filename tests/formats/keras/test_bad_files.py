@@ -133,7 +133,7 @@ def with_second(**changes):
         (layer("MyModel", "net"), "'MyModel', whose code is not in the file"),
         (graph([[["x", 0, 0]]], output="lost"), "no layer 'lost'"),
         (graph([[["x", 0, -1]]]), "[layer, call, output]"),
-        (graph([]), "call 0 of layer 'dense'"),
+        (graph([]), "layer 'dense' has 0 calls"),
         (graph([[["dense", 0, 0]]]), "'dense'"),
         (with_second(module="my_layers"), "my_layers.Dense"),
         (with_second(registered_name="Mine>Dense"), "Mine>Dense"),

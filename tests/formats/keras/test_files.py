@@ -146,6 +146,17 @@ def test_a_class_with_a_built_in_name_is_refused(keras, tmp_path):
         tercel.Session(save_keras(keras.Sequential([keras.Input((4,)), Dense(4)]), tmp_path / "model.keras"))
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64"])
+def test_weights_of_other_types(dtype, tmp_path):
+    keras = import_keras(3)
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4, use_bias=False, dtype=dtype)])
+    (x,) = random_inputs(model)
+    expected = x @ model.get_weights()[0].astype(x.dtype)
+    for suffix in SUFFIXES:
+        session = tercel.Session(save_keras(model, tmp_path / f"model{suffix}"))
+        assert_matches_keras(session, [x], [expected], suffix)
+
+
 def test_a_quantised_model_is_refused(tmp_path):
     keras = import_keras(3)
     model = keras.Sequential([keras.Input((4,)), dense(keras)])

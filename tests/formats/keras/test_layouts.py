@@ -42,6 +42,23 @@ def test_a_graph_of_keras_2_0():
     check(h5_bytes(config, {"x": [], **WEIGHTS}))
 
 
+def test_early_keras_3_counts_calls_made_outside_the_model():
+    def node(name, call):
+        tensor = {"class_name": "__keras_tensor__", "config": {"keras_history": [name, call, 0]}}
+        return {"args": [tensor], "kwargs": {}}
+
+    first, second = two_dense_layers()
+    first["inbound_nodes"] = [node("x", 0), node("dense_1", 1)]
+    second["inbound_nodes"] = [node("dense_1", 3)]
+    layers = [layer("InputLayer", "x", batch_shape=[None, 3], dtype="float32"), first, second]
+    config = layer(
+        "Functional", "net", layers=layers, input_layers=["x", 0, 0], output_layers=["dense", 0, 0]
+    )
+    (kernel1, bias1), (kernel2, bias2) = WEIGHTS.values()
+    twice = np.maximum(np.maximum(X @ kernel1 + bias1, 0) @ kernel1 + bias1, 0)
+    check(zip_bytes(archive_members(config)), twice @ kernel2 + bias2)
+
+
 def test_name_lists_in_parts():
     def split(file):
         for group, key in [("model_weights", "layer_names"), ("model_weights/dense", "weight_names")]:

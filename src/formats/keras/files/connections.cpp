@@ -1,9 +1,10 @@
 #include "formats/keras/files/connections.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/text.h"
 #include "formats/keras/files/python_json.h"
 
 namespace tercel {
@@ -60,6 +61,22 @@ Json in_input_order(const Json& argument, const Json& entry) {
   return ordered;
 }
 
+using ReferencesByLayer = std::vector<std::vector<KerasTensorRef*>>;
+
+/// Sorted, and each once.
+std::vector<std::size_t> used_calls(const std::vector<KerasTensorRef*>& references) {
+  std::set<std::size_t> calls;
+  for (const KerasTensorRef* reference : references) calls.insert(reference->call);
+  return {calls.begin(), calls.end()};
+}
+
+void check_calls(const KerasLayer& layer, const std::vector<std::size_t>& used) {
+  if (used.empty() || (used.size() == layer.calls.size() && used.back() < used.size())) return;
+  fail(ErrorCode::InvalidModel,
+       "layer '{}' has {}, which its connections do not match; save the model again with a newer Keras",
+       layer.name, counted(std::ssize(layer.calls), "call"));
+}
+
 class FunctionalConnector {
  public:
   explicit FunctionalConnector(KerasLayer& model) : model_(model) {
@@ -90,27 +107,29 @@ class FunctionalConnector {
     return ends;
   }
 
-  /// Keras 2 mostly counts a nested model's own graph as its call 0. Every call is used, so the lowest number
-  /// tells. Keras 3 does the same, but only in the list of outputs and not for a Sequential.
+  /// The numbers in a file may count calls that are no part of the model: in Keras 2 a nested model's own
+  /// graph, and in early Keras 3 calls made elsewhere. Every listed call is used, so their order tells which
+  /// is which. Keras 3 numbers the outputs apart, and there counts from 1 for a Functional.
   void renumber_calls(int major_version) {
-    std::vector<std::size_t> first(model_.layers.size(), 1);
-    if (major_version < 3) {
-      for_each_reference(
-          [&](KerasTensorRef& ref) { first[ref.layer] = std::min(first[ref.layer], ref.call); });
-      for_each_reference([&](KerasTensorRef& ref) { ref.call -= first[ref.layer]; });
-    } else {
-      for (KerasTensorRef& ref : model_.outputs) {
-        if (model_.layers[ref.layer].saved_class == "Functional" && ref.call > 0) --ref.call;
+    ReferencesByLayer references(model_.layers.size());
+    add_operands(references);
+    if (major_version < 3) add_ends(references);
+    for (std::size_t i = 0; i < references.size(); ++i) {
+      const std::vector<std::size_t> used = used_calls(references[i]);
+      if (used.size() != model_.layers[i].calls.size()) continue;
+      for (KerasTensorRef* ref : references[i]) {
+        ref->call = std::lower_bound(used.begin(), used.end(), ref->call) - used.begin();
       }
     }
-    for_each_reference([&](KerasTensorRef& ref) {
-      const KerasLayer& layer = model_.layers[ref.layer];
-      if (layer.calls.size() == 1) ref.call = 0;  // Early Keras 3 also counts calls in other models.
-      if (ref.call >= layer.calls.size()) {
-        fail(ErrorCode::InvalidModel, "call {} of layer '{}' is used, but it has only {}", ref.call,
-             layer.name, layer.calls.size());
+    if (major_version >= 3) {
+      for (KerasTensorRef& ref : model_.outputs) {
+        const KerasLayer& layer = model_.layers[ref.layer];
+        if (ref.call > 0 && (layer.saved_class == "Functional" || layer.calls.size() == 1)) --ref.call;
       }
-    });
+      add_ends(references);
+    }
+    for (std::size_t i = 0; i < references.size(); ++i)
+      check_calls(model_.layers[i], used_calls(references[i]));
   }
 
  private:
@@ -166,20 +185,23 @@ class FunctionalConnector {
     return call;
   }
 
-  void for_each_reference(FunctionRef<void(KerasTensorRef&)> visit) {
-    const auto visit_operands = [&](std::vector<KerasOperand>& operands) {
+  void add_operands(ReferencesByLayer& references) {
+    const auto add = [&](std::vector<KerasOperand>& operands) {
       for (KerasOperand& operand : operands) {
-        if (!operand.number) visit(operand.tensor);
+        if (!operand.number) references[operand.tensor.layer].push_back(&operand.tensor);
       }
     };
     for (KerasLayer& layer : model_.layers) {
       for (KerasCall& call : layer.calls) {
-        visit_operands(call.inputs);
-        for (auto& [name, operands] : call.named_inputs) visit_operands(operands);
+        add(call.inputs);
+        for (auto& [name, operands] : call.named_inputs) add(operands);
       }
     }
-    for (KerasTensorRef& ref : model_.inputs) visit(ref);
-    for (KerasTensorRef& ref : model_.outputs) visit(ref);
+  }
+
+  void add_ends(ReferencesByLayer& references) {
+    for (KerasTensorRef& ref : model_.inputs) references[ref.layer].push_back(&ref);
+    for (KerasTensorRef& ref : model_.outputs) references[ref.layer].push_back(&ref);
   }
 
   KerasLayer& model_;
