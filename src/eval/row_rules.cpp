@@ -114,6 +114,8 @@ class RuleChooser {
   }
 
   [[noreturn]] void fail_count(const std::vector<std::string>& names) const {
+    // A label may be missing only because its row is bad, and that is then the error to give.
+    if (data_.kind() == DataSet::Kind::Table) data_.read({}, [](const Row&, double) {});
     const bool is_partial = data_.kind() != DataSet::Kind::Folder && std::ssize(names) > classes_;
     fail(ErrorCode::InvalidArgument,
          "{}, but {} has {}{}: {}; name the model's classes, in order, with --labels", classes_text(),

@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 from sklearn import metrics
 
 from support.command import DIGITS, error_of, on_terminal, parse_model, save_model, tercel, tercel_json
+from support.paths import SAMPLES_DIR
 
 NAMES = ["down", "stop", "up"]
 
@@ -215,6 +216,11 @@ def test_bad_rows_stop_it_or_are_counted():
     assert "skipped 2 bad rows" in warnings
 
 
+def test_a_bad_row_is_not_taken_for_a_missing_label():
+    table = write("t.csv", "1,2,a\n3,4,a\n5,?,b\n")
+    assert "t.csv:3: value 2" in error_of("eval", identity_model(2), table, "--column", -1)
+
+
 def test_a_value_that_the_input_cannot_hold(problem):
     model = linear_model(problem.weights, "(uint8[N, 6] x) => (float[N, 3] y)")
     for value in ["0.5", "256", "-1"]:
@@ -274,6 +280,13 @@ def test_progress_is_only_for_a_terminal():
     arguments = ["eval", DIGITS, DIGITS.with_name("held_out.csv"), "--column", "digit"]
     assert "rows\x1b[K\r\x1b[K" in on_terminal(*arguments)
     assert tercel(*arguments).stderr == ""
+
+
+@pytest.mark.skipif(not SAMPLES_DIR.is_dir(), reason="the public samples are missing")
+def test_a_real_table():
+    folder = SAMPLES_DIR / "keras"
+    result = tercel_json("eval", folder / "keypoint_classifier.hdf5", folder / "keypoint.csv", "--column", 0)
+    assert (result["correct"], result["samples"]) == (4295, 4450)
 
 
 def test_run_takes_text_rows(problem):

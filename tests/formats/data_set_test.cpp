@@ -56,7 +56,8 @@ TEST_F(DataSetTest, ReadsRowsAsPeopleSaveThem) {
 }
 
 TEST_F(DataSetTest, FindsTheTargetsAfterWhitespace) {
-  for (const char* text : {"1,2.5 3", "1, 2.5 3 ", "1,2.5\t3", "1 , 2.5   3,", "1;2,5 3", "1\t2.5 3"}) {
+  for (const char* text :
+       {"1,2.5 3", "1, 2.5 3 ", "1,2.5\t3", "1 , 2.5   3,", "1;2,5 3", "1\t2.5 3", R"("1","2.5 3")"}) {
     EXPECT_EQ(read(text, {.mode = DataMode::Regression, .size = {2, 1}}), NumberRows({{1, 2.5, 3}})) << text;
   }
   EXPECT_TRUE(refuses("1 2 3", {"rows.txt:1:", "3 parts"}, regression));

@@ -54,6 +54,8 @@ class DataSet::Reading {
   }
 
  private:
+  static constexpr std::int64_t kRowsPerProgress = 16;
+
   /// Returns false at the end of the file.
   bool read_row(RecordSource& source, Row& row) {
     const std::int64_t misfits = misfits_;
@@ -63,8 +65,11 @@ class DataSet::Reading {
       row.place.line = source.line();
       row.features = fitted(record->features);
       take_answer(*record, row);
-      const auto files = static_cast<double>(data_.files_.size());
-      visit_(row, (static_cast<double>(row.place.file) + source.progress()) / files);
+      if (counts_.rows % kRowsPerProgress == 0) {
+        progress_ = (static_cast<double>(row.place.file) + source.progress()) /
+                    static_cast<double>(data_.files_.size());
+      }
+      visit_(row, progress_);
       ++counts_.rows;
       counts_.cut += record->features.size() > row.features.size() ? 1 : 0;
       counts_.padded += record->features.size() < row.features.size() ? 1 : 0;
@@ -72,7 +77,7 @@ class DataSet::Reading {
       const std::string message = data_.place_text({row.place.file, source.line()}) + ": " + bad.what();
       if (!options_.on_bad_row) {
         fail(ErrorCode::InvalidArgument, "{}{}", message,
-             options_.advice("\n--skip-bad-rows leaves out such rows, and counts them."));
+             options_.advice(" (--skip-bad-rows leaves such rows out)"));
       }
       if (counts_.skipped++ == 0) first_bad_ = message;
       if (misfits == 0 && misfits_ == 1) first_misfit_ = message;
@@ -130,6 +135,7 @@ class DataSet::Reading {
   Visit visit_;
   RowSize size_;
   ReadCounts counts_;
+  double progress_ = 0;
   std::vector<double> padded_;
   std::string first_bad_;
   /// The rows of another length.

@@ -38,6 +38,16 @@ bool take_quoted(std::string_view& rest, std::string& text) {
   }
 }
 
+/// A spreadsheet takes the last feature and the first target for one cell, and may quote them together.
+void add_field(std::string_view text, const Dialect& dialect, Fields& fields) {
+  if (const std::size_t gap = text.find(' '); dialect.has_gap && gap != std::string_view::npos) {
+    fields.texts.emplace_back(text.substr(0, gap));
+    fields.gaps.push_back(fields.texts.size());
+    text = without_padding(text.substr(gap));
+  }
+  fields.texts.emplace_back(text);
+}
+
 std::string not_a_number_advice(std::string_view text, char other_mark, const DataOptions& options) {
   if (text.find('\0') != std::string_view::npos || text.find('\xFF') != std::string_view::npos) {
     return "; if the file is not damaged, name its encoding" + options.advice(" with --encoding");
@@ -57,11 +67,6 @@ std::string not_a_number_advice(std::string_view text, char other_mark, const Da
 
 }  // namespace
 
-std::string_view without_line_end(std::string_view line) {
-  // Ctrl-Z ends a file that DOS tools have joined.
-  return line.substr(0, line.find_last_not_of(" \t\r,;\x1A") + 1);
-}
-
 Fields split_fields(std::string_view line, const Dialect& dialect) {
   const auto skip_blanks = [&] {
     while (!line.empty() && dialect.is_blank(line.front())) line.remove_prefix(1);
@@ -75,7 +80,7 @@ Fields split_fields(std::string_view line, const Dialect& dialect) {
     if (line.front() == '"' && !take_quoted(line, text)) fields.has_open_quote = true;
     const auto length = std::find_if(line.begin(), line.end(), ends_field) - line.begin();
     text += line.substr(0, length);
-    fields.texts.emplace_back(without_padding(text));
+    add_field(without_padding(text), dialect, fields);
     line.remove_prefix(length);
     skip_blanks();
     if (line.starts_with(dialect.separator)) {

@@ -32,7 +32,14 @@ struct Fields {
 };
 
 /// `line` without the whitespace and the separators at its end.
-std::string_view without_line_end(std::string_view line);
+inline std::string_view without_line_end(std::string_view line) {
+  // Ctrl-Z ends a file that DOS tools have joined.
+  const auto is_spare = [](char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == ',' || c == ';' || c == '\x1A';
+  };
+  while (!line.empty() && is_spare(line.back())) line.remove_suffix(1);
+  return line;
+}
 
 Fields split_fields(std::string_view line, const Dialect& dialect);
 

@@ -113,23 +113,19 @@ bool LineReader::refill() {
   return true;
 }
 
-std::optional<std::string_view> LineReader::next() {
-  std::size_t end = text_.find(line_end_, position_);
+std::size_t LineReader::read_to_line_end() {
+  std::size_t end = std::string::npos;
   while (end == std::string::npos) {
     // Excel for Mac ends lines with a carriage return alone.
     if (line_number_ == 0 && text_.find('\r') < text_.find_last_not_of('\r')) {
       line_end_ = '\r';
-      end = text_.find(line_end_);
-      break;
+      return text_.find(line_end_);
     }
     const std::size_t searched = text_.size() - position_;
-    if (!refill()) return std::nullopt;
+    if (!refill()) break;
     end = text_.find(line_end_, searched);
   }
-  const std::string_view line(text_.data() + position_, end - position_);
-  position_ = end + 1;
-  ++line_number_;
-  return line;
+  return end;
 }
 
 std::string first_bytes(const std::filesystem::path& path, std::size_t count) {

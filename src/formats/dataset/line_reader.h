@@ -21,7 +21,15 @@ class LineReader {
 
   /// The next line, valid until the next call. A line feed or a carriage return follows it in memory. Bytes
   /// that the encoding does not allow are never dropped: they are, or become, invalid UTF-8.
-  std::optional<std::string_view> next();
+  std::optional<std::string_view> next() {
+    std::size_t end = std::string_view(text_).find(line_end_, position_);
+    if (end == std::string_view::npos) end = read_to_line_end();
+    if (end == std::string_view::npos) return std::nullopt;
+    const std::string_view line(text_.data() + position_, end - position_);
+    position_ = end + 1;
+    ++line_number_;
+    return line;
+  }
 
   std::int64_t line_number() const { return line_number_; }
   std::int64_t bytes_read() const { return bytes_read_; }
@@ -35,6 +43,8 @@ class LineReader {
   void read_block(std::string& target);
   void convert_pending();
   bool refill();
+  /// The position in `text_`, or `npos` at the end of the file.
+  std::size_t read_to_line_end();
 
   std::filesystem::path path_;
   std::ifstream file_;

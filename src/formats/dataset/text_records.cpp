@@ -51,7 +51,7 @@ class TextRecords final : public RecordSource {
   const Record* next() override {
     while (const std::optional<std::string_view> line = next_line()) {
       if (first_is_unclear_) fail_unclear(*line);
-      if (parse(*line)) return &parser_->record();
+      if (parser_->parse_plain(*line) || parse_fields(*line)) return &parser_->record();
     }
     return nullptr;
   }
@@ -204,8 +204,7 @@ class TextRecords final : public RecordSource {
   }
 
   /// Returns false for a line of empty fields.
-  bool parse(std::string_view line) {
-    if (parser_->parse_plain(line)) return true;
+  bool parse_fields(std::string_view line) {
     if (parser_->dialect().decimal_mark == 0) {
       const NumberedLine numbered{line_, std::string(line)};
       parser_->set_decimal_mark(decimal_mark_in({&numbered, 1}));
@@ -220,7 +219,8 @@ class TextRecords final : public RecordSource {
     for (const NumberedLine& line : unread()) {
       try {
         const Record& record = parser_->record();
-        if (parse(line.text)) ++counts[{std::ssize(record.features), std::ssize(record.targets)}];
+        if (!parser_->parse_plain(line.text) && !parse_fields(line.text)) continue;
+        ++counts[{std::ssize(record.features), std::ssize(record.targets)}];
       } catch (const BadRow&) {
         continue;  // It is reported when its turn comes.
       }
