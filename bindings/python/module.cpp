@@ -1,4 +1,5 @@
 #include "arrays.h"
+#include "data_sets.h"
 #include "errors.h"
 #include "keras_lite.h"
 #include "session.h"
@@ -69,5 +70,6 @@ NB_MODULE(_core, module) {
   tercel::bind_session(module);
   tercel::bind_keras_lite(module);
   tercel::bind_test_hooks(module);
+  tercel::bind_data_sets(module);
   module.attr("__version__") = TERCEL_PYTHON_VERSION;
 }

@@ -9,12 +9,6 @@
 namespace tercel {
 namespace {
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 bool is_python_path(nb::handle object) {
   return PyUnicode_Check(object.ptr()) || nb::hasattr(object, "__fspath__");
 }

@@ -12,6 +12,12 @@ namespace tercel {
 /// A `str` or an `os.PathLike`.
 std::filesystem::path path_from_python(nb::handle path);
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 /// What Python knows as `tercel.Session`.
 class PythonSession {
  public:

@@ -1,0 +1,80 @@
+#include "data_sets.h"
+
+#include "arrays.h"
+#include "base/error.h"
+#include "formats/dataset/data_set.h"
+#include "session.h"
+
+namespace tercel {
+namespace {
+
+nb::list texts_to_python(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(python_text(text));
+  return list;
+}
+
+RowRules rules_from_python(nb::handle mode, const nb::list& labels) {
+  std::vector<std::string> names;
+  for (const nb::handle label : labels) names.push_back(utf8_of(label, "a label"));
+  return {.mode = data_mode_named(utf8_of(mode, "the mode")), .labels = Labels(std::move(names))};
+}
+
+nb::object matrix_to_python(std::vector<double> values, std::int64_t rows) {
+  const auto owner = std::make_shared<std::vector<double>>(std::move(values));
+  return array_from_result(Tensor::borrow(std::as_writable_bytes(std::span(*owner)),
+                                          {rows, std::ssize(*owner) / rows}, DataType::Float64, owner));
+}
+
+nb::list data_set_labels(nb::handle path) {
+  const DataSet data(path_from_python(path), {});
+  if (data.kind() != DataSet::Kind::Folder) {
+    fail(ErrorCode::InvalidArgument,
+         "{}: expected a folder with a file for each label; one file is for "
+         "mode='regression'",
+         data.path().string());
+  }
+  return texts_to_python(data.file_labels());
+}
+
+/// The features, the targets or class indices, and a message for each thing that was left out.
+nb::tuple read_data_set(nb::handle path, nb::handle mode, const nb::list& labels, std::int64_t maxlen,
+                        nb::handle encoding) {
+  std::vector<std::string> messages;
+  const DataSet data(
+      path_from_python(path),
+      {.maxlen = maxlen,
+       .encoding = utf8_of(encoding, "the encoding"),
+       .on_note = [&](const std::string& note) { messages.push_back(note); },
+       .on_bad_row = [&](const std::string& cause) { messages.push_back(cause + " (skipped)"); }});
+  const RowRules rules = rules_from_python(mode, labels);
+  std::vector<double> features;
+  std::vector<double> answers;
+  const auto keep = [&](const Row& row, double) {
+    features.insert(features.end(), row.features.begin(), row.features.end());
+    answers.insert(answers.end(), row.targets.begin(), row.targets.end());
+    if (row.targets.empty()) answers.push_back(static_cast<double>(row.label));
+  };
+  const std::int64_t rows = without_gil([&] { return data.read(rules, keep).rows; });
+  return nb::make_tuple(matrix_to_python(std::move(features), rows),
+                        matrix_to_python(std::move(answers), rows), texts_to_python(messages));
+}
+
+/// Streams the rows as `eval` does. Their count, and the sum of their last values, show that all were read.
+nb::tuple scan_data_set(nb::handle path) {
+  const DataSet data(path_from_python(path), {});
+  double sum = 0;
+  const ReadCounts counts = data.read({.mode = DataMode::Categorical, .labels = Labels(data.file_labels())},
+                                      [&](const Row& row, double) { sum += row.features.back(); });
+  return nb::make_tuple(counts.rows, sum);
+}
+
+}  // namespace
+
+void bind_data_sets(nb::module_& module) {
+  module.def("data_set_labels", data_set_labels);
+  module.def("read_data_set", read_data_set);
+  module.def("scan_data_set", scan_data_set);
+}
+
+}  // namespace tercel
