@@ -16,7 +16,7 @@ RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: help demo test docs lint sanitize bench test-models clean test-packages test-build
+.PHONY: help demo test docs lint sanitize bench bench-data test-models clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -55,6 +55,9 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 bench: test-build .venv/bench.installed ## Race ONNX Runtime and OpenVINO (installs PyTorch)
 	$(VENV_PYTHON) bench/models.py
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py
+
+bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/datasets.py
 
 test-models: test-build .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m models tests/models
