@@ -76,6 +76,8 @@ def test_a_file_from_an_editor_gives_the_same(encoding):
         ('{"layers": [{"class_na', "model.json:1:23: the file stops short"),
         ('{"layers": []}\n0.5, 1]]}', "more text follows"),
         ('{"layers": [1,]}', "model.json:1:15: not valid JSON"),
+        ('{\0"\0', "a null byte"),
+        ('// saved today\n{"layers": []}', "model.json:1:1: JSON cannot hold a comment"),
         ('{"layers": [1e999]}', "1e999"),
         ('{"class_name": "Sequential", "config": {"layers": []}}', "architecture without weights"),
         ('{"modelTopology": {}}', "TensorFlow.js"),
@@ -125,6 +127,7 @@ def test_a_bad_layer_is_named(change, message):
         (lite_model([6, 4], conv(2, 1)), "'conv1d_2'"),
         (lite_model([6], reshape(4, 2)), "'reshape_2'"),
         (lite_model([2], dense(2, 2), sd="3"), "'sd' should be a number"),
+        (lite_model([2], dense(2, 2), mean=None), "'mean' has no number"),
         (lite_model([2], dense(2, 2), std=3), "calls 'std' 'sd'"),
     ],
 )

@@ -36,6 +36,11 @@ std::string json_text_in_utf8(std::string_view bytes, const std::string& name) {
   return text;
 }
 
+/// JSON allows neither, but such a file is still meant as JSON, and should get a message that says so.
+bool starts_with_pasted_line(std::string_view text) {
+  return text.starts_with("//") || text.starts_with("```");
+}
+
 /// The library's own account of an error, without its code and position.
 std::string_view json_error_reason(const nlohmann::json::exception& error) {
   const std::string_view text = error.what();
@@ -53,6 +58,9 @@ std::string json_syntax_message(std::string_view text, std::size_t at,
                        rest.starts_with("NaN") ? "NaN" : "infinite");
   }
   if (rest.empty()) return "the file stops short, in the middle of the JSON; copy or export it again";
+  if (starts_with_pasted_line(rest)) return "JSON cannot hold a comment or a code fence; delete it";
+  if (rest.starts_with('\0'))
+    return "a null byte, as in UTF-16 without a byte-order mark; save the file as UTF-8";
   if (std::string_view(error.what()).ends_with("expected end of input")) {
     return "more text follows the end of the JSON; delete it, or export the model again";
   }
@@ -62,7 +70,8 @@ std::string json_syntax_message(std::string_view text, std::size_t at,
 }  // namespace
 
 bool starts_like_json(std::span<const std::byte> bytes) {
-  const std::string_view text = as_text(bytes);
+  std::string_view text = as_text(bytes);
+  while (starts_with_pasted_line(text)) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
   const std::size_t first = text.find_first_not_of(" \t\r\n\0\xef\xbb\xbf\xfe\xff"sv);
   return first != std::string_view::npos && text[first] == '{';
 }

@@ -75,7 +75,8 @@ json read_lite_settings(const json& entry, const LiteClass& known) {
     const std::string& key = item.key();
     if (is_among(key, elsewhere)) continue;
     if (!is_among(key, known.settings)) {
-      fail(ErrorCode::Unsupported, "keras-lite has no setting '{}' for this class{}", key,
+      fail(ErrorCode::Unsupported,
+           "keras-lite has no setting '{}' for this class, and the boards would ignore it; remove it{}", key,
            suggestion(key, known.settings));
     }
     if (key != "weights") settings[key] = shallow_setting(key, *item);
@@ -237,8 +238,10 @@ const json& find_lite_layers(const json& file) {
 
 /// A single 0 means that the step is not used, and `neutral` changes nothing.
 std::vector<double> read_lite_constant(const json& file, const std::string& key, double neutral) {
-  if (!file.contains(key) || file[key].is_null() || file[key] == 0 || file[key] == neutral) return {};
+  if (!file.contains(key) || file[key] == 0 || file[key] == neutral) return {};
   const json& value = shallow_setting(key, file[key]);
+  // The Arduino kit writes NaN as null.
+  if (value.empty()) fail(ErrorCode::InvalidModel, "'{}' has no number; give it one, or 0 for none", key);
   std::vector<double> numbers;
   for (const json& item : value) {
     if (!item.is_number()) fail(ErrorCode::InvalidModel, "'{}' should be a number or a list of numbers", key);

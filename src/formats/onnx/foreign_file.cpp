@@ -65,7 +65,9 @@ std::optional<std::string_view> foreign_file_text(std::span<const std::byte> byt
   if (starts_with_any(text, {"<!", "<html", "<HTML", "<?xml"})) {
     return "an HTML or XML page; download the file itself, not the page that shows it";
   }
-  if (text.starts_with("{")) return "JSON, not ONNX; look for a file that ends in .onnx";
+  if (text.starts_with("{")) {
+    return "JSON, not ONNX; read a keras-lite model with import_model, or look for a file that ends in .onnx";
+  }
   if (text.starts_with("ir_version:")) {
     return "in protobuf's text format; load it with Python's onnx package, and save it as .onnx";
   }

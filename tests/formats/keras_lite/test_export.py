@@ -53,7 +53,8 @@ def assert_written_faithfully(model, path):
             "Dense Dense",
         ),
         (
-            "Reshape((-1, 2)), Conv1D(3, 3, 2, 'same'), AveragePooling1D(2, 1), BatchNormalization(), Flatten()",
+            "Reshape((-1, 2)), Conv1D(3, 3, 2, 'same'), AveragePooling1D(2, 1), BatchNormalization(),"
+            "Flatten()",
             "Reshape Conv1D AveragePooling1D Flatten",
         ),
         (
@@ -62,8 +63,8 @@ def assert_written_faithfully(model, path):
             "Reshape Conv1D MaxPooling1D Conv1D GlobalAveragePooling1D",
         ),
         (
-            "Reshape((8, 3)), Conv1D(4, 3, activation='relu'), BatchNormalization(), MaxPooling1D(), Flatten(),"
-            "Dense(2)",
+            "Reshape((8, 3)), Conv1D(4, 3, activation='relu'), BatchNormalization(), MaxPooling1D(),"
+            "Flatten(), Dense(2)",
             "Reshape Conv1D MaxPooling1D Flatten Dense",
         ),
         (
@@ -106,7 +107,7 @@ def test_a_functional_line_with_nested_and_shared_layers(keras, suffix, tmp_path
         ("Dense(2), ReLU(6, name='odd')", "max_value"),
         ("Dense(2), Softmax(1, name='odd')", "axis"),
         ("Dense(2, 'relu'), Activation('sigmoid', name='odd')", "no activation of its own"),
-        ("Dense(2), AveragePooling1D(), ReLU(name='odd')", "must follow a Dense or Conv1D"),
+        ("Dense(2), AveragePooling1D(2), ReLU(name='odd')", "must follow a Dense or Conv1D"),
         ("Dense(2), BatchNormalization(1, name='odd')", "axis"),
         ("Dense(2, 'relu'), BatchNormalization(name='odd')", "no Dense or Conv1D follows it"),
         ("BatchNormalization(name='odd'), ReLU(), Dense(2)", "an activation follows it"),

@@ -54,7 +54,7 @@ class Model:
         return output
 
     def predict_classes(self, x: ArrayLike) -> NDArray[Any]:
-        """The best class of each sample after a softmax, 0 or 1 after a sigmoid, and otherwise the outputs."""
+        """Each sample's best class after a softmax, 0 or 1 after a sigmoid, and otherwise the outputs."""
         output = self.predict(x)
         if self._activation == "softmax":
             return np.asarray(output.argmax(axis=-1))
