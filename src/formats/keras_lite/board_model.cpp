@@ -145,11 +145,9 @@ class BoardModelBuilder {
   /// The last layer with weights, if all those after it pass `commutes`.
   template <class Test>
   BoardLayer* reach_back(const Test& commutes) {
-    for (auto layer = model_.layers.rbegin(); layer != model_.layers.rend(); ++layer) {
-      if (layer->has_weights()) return &*layer;
-      if (!commutes(*layer)) break;
-    }
-    return nullptr;
+    const auto stops = [&](const BoardLayer& layer) { return layer.has_weights() || !commutes(layer); };
+    const auto found = std::find_if(model_.layers.rbegin(), model_.layers.rend(), stops);
+    return found != model_.layers.rend() && found->has_weights() ? &*found : nullptr;
   }
 
   void fold_activation(const std::string& activation) {
@@ -181,8 +179,8 @@ class BoardModelBuilder {
   /// Padding would add zeros that the map has not shifted.
   void pass_waiting_maps(BoardLayer& layer) {
     const bool pads = layer.padding != "valid" && layer.window > 1;
-    for (auto waiting = waiting_.rbegin(); waiting != waiting_.rend(); ++waiting) {
-      const ChannelMap& map = waiting->map;
+    for (std::size_t i = waiting_.size(); i-- > 0;) {
+      const ChannelMap& map = waiting_[i].map;
       if (layer.has_weights() ? pads || !maps_channels_of(map, layer.input)
                               : !map_commutes_with(map, layer)) {
         const std::string_view cause = pads                                  ? "pads its input"

@@ -58,7 +58,7 @@ const LiteClass& find_lite_class(const json& entry) {
 }
 
 /// Copying JSON recurses, so nothing nested is let through.
-const json& shallow_setting(const std::string& key, const json& value) {
+json shallow_setting(const std::string& key, const json& value) {
   const auto is_nested = [](const json& item) { return item.is_structured(); };
   if (value.is_object() || (value.is_array() && std::any_of(value.begin(), value.end(), is_nested))) {
     fail(ErrorCode::InvalidModel, "'{}' should be a plain value or a list of them", key);
@@ -239,7 +239,7 @@ const json& find_lite_layers(const json& file) {
 /// A single 0 means that the step is not used, and `neutral` changes nothing.
 std::vector<double> read_lite_constant(const json& file, const std::string& key, double neutral) {
   if (!file.contains(key) || file[key] == 0 || file[key] == neutral) return {};
-  const json& value = shallow_setting(key, file[key]);
+  const json value = shallow_setting(key, file[key]);
   // The Arduino kit writes NaN as null.
   if (value.empty()) fail(ErrorCode::InvalidModel, "'{}' has no number; give it one, or 0 for none", key);
   std::vector<double> numbers;
