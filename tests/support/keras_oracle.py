@@ -38,6 +38,9 @@ def randomize_weights(model, seed=0):
         is_spread = "variance" in weight.name or "stddev" in weight.name
         values = generator.uniform(0.5, 2, shape) if is_spread else generator.uniform(-0.6, 0.6, shape)
         weight.assign(values.astype(np.float32))
+    for layer in model.layers:
+        if type(layer).__name__ == "Normalization":
+            layer.finalize_state()  # It computes with copies of its weights.
     return model
 
 

@@ -7,13 +7,25 @@ namespace {
 
 /// The amounts for all axes, before and then after, if `pad` adds zeros by constant amounts.
 std::vector<int64_t> zero_padding(const Node& pad, const Rewriter& rewriter) {
-  if (string_of(pad, "mode", "constant") != "constant" || !input_name(pad, 3).empty()) return {};
+  if (string_of(pad, "mode", "constant") != "constant") return {};
   if (pad.inputs.size() == 1)
     return float_of(pad, "value", 0) == 0 ? ints_of(pad, "pads") : std::vector<int64_t>();
   const Tensor* amounts = rewriter.constant(pad.inputs[1]);
   const std::string& value = input_name(pad, 2);
   if (!amounts || (!value.empty() && scalar_beside(value, pad.inputs[0], rewriter) != 0.0)) return {};
-  return to_vector<int64_t>(*amounts);
+  std::vector<int64_t> given = to_vector<int64_t>(*amounts);
+  if (input_name(pad, 3).empty()) return given;
+
+  const Tensor* axes = rewriter.constant(pad.inputs[3]);
+  const int64_t rank = rewriter.rank(pad.inputs[0]);
+  if (!axes || rank < 0) return {};
+  const std::vector<int64_t> listed = to_vector<int64_t>(*axes);
+  std::vector<int64_t> all(2 * rank);
+  for (int64_t i = 0; i < std::ssize(given); ++i) {
+    const int64_t axis = resolve_axis(listed[i % std::ssize(listed)], rank);
+    all[i / std::ssize(listed) * rank + axis] = given[i];
+  }
+  return all;
 }
 
 }  // namespace

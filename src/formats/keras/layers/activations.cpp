@@ -122,7 +122,9 @@ std::string serialised_function_name(const nlohmann::json& function) {
   const std::string module = text_member(function, "module");
   const bool is_built_in =
       module.starts_with("keras.") || module.starts_with("tf_keras.") || module.starts_with("tensorflow.");
-  return is_built_in ? name : fmt::format("{}.{}", module, name);
+  if (!is_built_in && !name.ends_with("softmax_v2"))
+    unsupported("the activation '{}' is a custom function; use one of keras.activations", name);
+  return name;
 }
 
 }  // namespace
@@ -141,6 +143,10 @@ std::string activation_name(const KerasConfig& config, std::string_view key, std
 
 KerasValue apply_activation(LayerCall& call, std::string_view name, const KerasValue& x) {
   if (name == "hard_sigmoid" && !call.version_at_least(3)) return sloped(call.graph, "HardSigmoid", x, 0.2);
+  if (name == "sparsemax" && !call.version_at_least(3, 16)) {
+    unsupported(
+        "older releases of Keras compute sparsemax by another formula; save the model with Keras 3.16");
+  }
   const auto plain = plain_activations().find(name);
   if (plain != plain_activations().end()) return call.graph.node(std::string(plain->second), {x});
   return composed_activations().at(name)(call.graph, x);

@@ -66,9 +66,11 @@ KerasValue attention_mask(LayerCall& call, const KerasValue& query, const KerasV
     all = all.name.empty() ? wide : graph.combine("And", {all, wide});
   };
   const auto add_steps = [&](const KerasValue& x, const std::string& keyword, const Ints& new_axes) {
-    const KerasValue given = call.take(SIZE_MAX, keyword);
+    KerasValue given = call.take(SIZE_MAX, keyword);
+    // Since 3.8, Keras looks only at the query itself.
+    if (keyword == "query_mask" && call.version_at_least(3, 8)) given = {};
     if (given.name.empty() && !x.mask) return;
-    if (!call.version_at_least(2, 10) || (keyword == "query_mask" && !x.mask)) {
+    if (!call.version_at_least(2, 10)) {
       unsupported("releases of Keras differ on whether its {} counts; pass an attention_mask instead",
                   keyword);
     }

@@ -28,6 +28,12 @@ std::string keras_dtype_name(const KerasConfig& config) {
   return text("name").empty() ? "float32" : text("name");
 }
 
+KerasValues KerasArguments::all() const {
+  KerasValues values = inputs;
+  for (const auto& [keyword, more] : named) values.insert(values.end(), more.begin(), more.end());
+  return values;
+}
+
 KerasValue with_mask(KerasValue x, const KerasValue& steps) {
   x.mask = steps.name.empty() ? nullptr : std::make_shared<const KerasMask>(KerasMask{steps});
   return x;
@@ -47,9 +53,10 @@ LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWa
   for (const char* keyword : {"inputs", "sequences", "x"}) {
     if (given.empty()) given = take_all(keyword);
   }
-  // Keras 3 records the masks that it passes, and they replace those that have been followed here. A list
-  // has no entries for the inputs without one.
+  // Until 3.16, Keras 3 records the masks that it passes, and they replace those that have been followed
+  // here. A list has no entries for the inputs without one.
   const KerasValues masks = take_all("mask");
+  is_given_mask_ = !masks.empty();
   const auto is_masked = [](const KerasValue& x) { return x.mask != nullptr; };
   const bool is_sparse =
       masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), is_masked));

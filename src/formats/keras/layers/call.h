@@ -18,6 +18,8 @@ struct KerasArguments {
   KerasConfig options;
   /// Such a recurrent layer gives its results in the order of its input, whichever way it goes.
   bool is_half_of_bidirectional = false;
+
+  KerasValues all() const;
 };
 
 /// "layer 'conv' (Conv2D)"
@@ -43,6 +45,8 @@ class LayerCall {
   const KerasConfig& options() const { return arguments_.options; }
   bool is_half_of_bidirectional() const { return arguments_.is_half_of_bidirectional; }
 
+  /// True if the call has the argument `mask`.
+  bool is_given_mask() const { return is_given_mask_; }
   /// The booleans of the mask on `x`, which have no name if there is none.
   static KerasValue mask_of(const KerasValue& x);
 
@@ -72,6 +76,7 @@ class LayerCall {
  private:
   KerasArguments arguments_;
   size_t next_weight_ = 0;
+  bool is_given_mask_ = false;
 };
 
 /// `x` with these booleans as its mask, or with none if they have no name.

@@ -96,7 +96,7 @@ KerasValues convert_time_distributed(LayerCall& call) {
   KerasValues results = call.apply(inner, {.inputs = {steps}});
   for (KerasValue& y : results) {
     if (is_dense) {
-      y.mask = mask_after_steps(call, x);
+      y.mask = mask_after_steps(call);
       continue;
     }
     const bool has_mask = y.mask || x.mask;

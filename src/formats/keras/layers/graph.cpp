@@ -199,6 +199,17 @@ KerasValues KerasGraph::node(std::string op_type, const KerasValues& inputs, Att
   return results;
 }
 
+bool KerasGraph::depends_on(const KerasValues& values, const std::string& source) const {
+  std::unordered_set<std::string_view> needed;
+  for (const KerasValue& value : values) needed.insert(value.name);
+  const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+  for (auto each = graph_.nodes.rbegin(); each != graph_.nodes.rend() && !is_needed(source); ++each) {
+    if (std::any_of(each->outputs.begin(), each->outputs.end(), is_needed))
+      needed.insert(each->inputs.begin(), each->inputs.end());
+  }
+  return is_needed(source);
+}
+
 KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
   const std::string hint = fmt::format("{}/{}", scope_, role);
   std::string& name = constants_[hint];

@@ -68,6 +68,9 @@ class KerasGraph {
   KerasValue node(std::string op_type, const KerasValues& inputs, Attributes attributes = {});
   KerasValues node(std::string op_type, const KerasValues& inputs, Attributes attributes, size_t outputs);
 
+  /// True if one of `values` is, or is computed from, the value `source`.
+  bool depends_on(const KerasValues& values, const std::string& source) const;
+
   /// A layer that is called twice shares its constants.
   KerasValue constant(std::string_view role, const Tensor& tensor);
   KerasValue scalar(std::string_view role, double value);

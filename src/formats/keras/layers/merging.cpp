@@ -8,27 +8,22 @@ namespace {
 
 bool has_mask(const KerasValue& x) { return x.mask != nullptr; }
 
-/// Keras 2 keeps the steps that every mask keeps. The rule of Keras 3 has changed between releases, but it
-/// records the resulting mask with each call that takes it.
+/// Keras 2 keeps the steps that all masks keep, and Keras from 3.5 those that any does, counting an input
+/// without one as all kept. The releases between differ, but record the mask with each call that takes it.
 std::shared_ptr<const KerasMask> merged_mask(LayerCall& call, bool keeps_steps) {
   const KerasValues& inputs = call.inputs();
-  KerasValues masks;
+  const bool has_new_rule = call.version_at_least(3, 5);
+  if (has_new_rule && keeps_steps && !std::all_of(inputs.begin(), inputs.end(), has_mask)) return nullptr;
+  if (call.version_at_least(3) && !has_new_rule) return nullptr;
+  KerasValue steps;
   for (const KerasValue& x : inputs) {
     if (!x.mask) continue;
     if (!x.mask->lost_in.empty()) return x.mask;
-    keeps_steps = keeps_steps && x.mask->steps.rank() == inputs.front().rank() - 1;
-    masks.push_back(x.mask->steps);
+    const KerasValue& own = x.mask->steps;
+    if (!keeps_steps || own.rank() != inputs.front().rank() - 1) return lost_mask(call.layer);
+    const bool is_new = !steps.name.empty() && steps.name != own.name;
+    steps = is_new ? call.graph.combine(call.version_at_least(3) ? "Or" : "And", {steps, own}) : own;
   }
-  if (masks.empty()) return nullptr;
-  const bool all_masked = masks.size() == inputs.size();
-  if (!all_masked && call.version_at_least(3, 8) && call.layer.class_name != "Concatenate") return nullptr;
-  KerasValue steps = masks.front();
-  const auto is_first = [&](const KerasValue& mask) { return mask.name == steps.name; };
-  const bool is_one_mask = std::all_of(masks.begin(), masks.end(), is_first);
-  if (!keeps_steps || (call.version_at_least(3) && !(all_masked && is_one_mask)))
-    return lost_mask(call.layer);
-  for (size_t i = 1; i < masks.size() && !is_one_mask; ++i)
-    steps = call.graph.combine("And", {steps, masks[i]});
   return with_mask({}, steps).mask;
 }
 

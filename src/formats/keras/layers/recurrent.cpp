@@ -154,6 +154,15 @@ KerasValues initial_states(LayerCall& call) {
   return states;
 }
 
+/// Keras 3 hands a layer its input's mask only if that input is its one tensor argument.
+KerasValue swept_sequence(LayerCall& call, const KerasValues& initial) {
+  KerasValue x = call.graph.cast(call.inputs().front(), DataType::Float32);
+  if (call.version_at_least(3) && !initial.empty() && !call.is_given_mask() &&
+      !call.is_half_of_bidirectional())
+    x.mask = nullptr;
+  return x;
+}
+
 KerasValue reversed_steps(KerasGraph& graph, const KerasValue& y) {
   return graph.slice(y, {1}, {-1}, {INT64_MIN}, {-1});
 }
@@ -193,7 +202,8 @@ KerasValues sweep_cell(LayerCall& call, const KerasValue& x, const KerasValues& 
 
 }  // namespace
 
-std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call, const KerasValue& x) {
+std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call) {
+  const KerasValue& x = call.inputs().front();
   if (!x.mask || !call.version_at_least(3, 16)) return x.mask;
   // Keras 3.16 drops it. Whether later releases do is not known.
   return call.version_at_least(3, 17) ? lost_mask(call.layer) : nullptr;
@@ -204,7 +214,7 @@ KerasValues convert_recurrent(LayerCall& call) {
   if (call.config.get_bool("time_major", false))
     unsupported("time_major=True is not supported; put the batch first");
   const KerasValues initial = initial_states(call);
-  const KerasValue x = graph.cast(call.inputs().front(), DataType::Float32);
+  const KerasValue x = swept_sequence(call, initial);
   require(x.rank() == 3, "its input must have 3 axes, but has the shape {}", list_text(x.shape));
   const bool backwards = call.config.get_bool("go_backwards", false);
   const bool all_steps = call.config.get_bool("return_sequences", false);
@@ -215,7 +225,7 @@ KerasValues convert_recurrent(LayerCall& call) {
   KerasValue& y = results[0];
   if (all_steps) {
     if (backwards && !call.is_half_of_bidirectional()) y = reversed_steps(graph, y);
-    y.mask = mask_after_steps(call, x);
+    y.mask = mask_after_steps(call);
   } else if (x.mask && (zero_if_masked || !initial.empty())) {
     // The last result is then not always the final state.
     y = graph.squeeze(backwards ? graph.slice(y, {1}, {0}, {1}) : graph.slice(y, {1}, {-1}, {INT64_MAX}), 1);
@@ -231,7 +241,7 @@ KerasValues convert_bidirectional(LayerCall& call) {
   const std::vector<KerasLayer>& layers = call.layer.layers;
   require(layers.size() == 2, "it must wrap a forward and a backward layer");
   const KerasValues initial = initial_states(call);
-  const KerasValue& x = call.inputs().front();
+  const KerasValue x = swept_sequence(call, initial);
   const auto middle = initial.begin() + std::ssize(initial) / 2;
   const auto run = [&](const KerasLayer& layer, const KerasValues& states) {
     return call.apply(
@@ -257,7 +267,7 @@ KerasValues convert_bidirectional(LayerCall& call) {
   for (KerasValue& y : results) {
     if (y.rank() != 3) continue;
     if (is_reversed) y = reversed_steps(graph, y);
-    y.mask = mask_after_steps(call, x);
+    y.mask = mask_after_steps(call);
   }
   results.insert(results.end(), forward.begin() + 1, forward.end());
   results.insert(results.end(), backward.begin() + 1, backward.end());

@@ -70,13 +70,14 @@ KerasValues convert_repeat_vector(LayerCall& call) {
 KerasValues convert_zero_padding(LayerCall& call) {
   const int64_t rank = spatial_rank_of(call.layer);
   const Ints margins = read_margins(call, "padding", rank);
-  Ints pads(2 * (rank + 2));
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    pads[axis + 2] = margins[2 * axis];
-    pads[rank + axis + 4] = margins[2 * axis + 1];
-  }
-  return {call.from_image(
-      call.graph.node("Pad", {call.image(call.input(), rank), call.graph.ints("pads", pads)}))};
+  Ints pads(2 * rank);
+  for (int64_t i = 0; i < 2 * rank; ++i) pads[i % 2 * rank + i / 2] = margins[i];
+  // Unless the axes are listed, ONNX Runtime 1.26 merges the zeros into a MaxPool's padding, which it skips.
+  const KerasValues inputs{call.image(call.input(), rank),
+                           call.graph.ints("pads", pads),
+                           {},
+                           call.graph.ints("axes", axis_range(2, 2 + rank))};
+  return {call.from_image(call.graph.node("Pad", inputs))};
 }
 
 KerasValues convert_cropping(LayerCall& call) {

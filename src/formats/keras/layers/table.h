@@ -87,8 +87,8 @@ KerasValues convert_unit_normalization(LayerCall& call);
 const LayerKind* find_operation(const KerasLayer& layer, int major_version);
 
 // recurrent.cpp
-/// The mask on the result of a layer that goes through the steps of `x`.
-std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call, const KerasValue& x);
+/// The mask on the result of a layer that goes through the steps of its input.
+std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call);
 KerasValues convert_bidirectional(LayerCall& call);
 KerasValues convert_recurrent(LayerCall& call);
 

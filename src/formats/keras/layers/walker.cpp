@@ -178,9 +178,14 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
   KerasValues outputs;
   try {
     const LayerKind& kind = kind_of(layer, model.major_version);
+    spent_masks_.update(arguments);
+    const KerasValues tensors = arguments.all();
     LayerCall call(layer, std::move(arguments), *this);
     outputs = kind.convert(call);
     if (!outputs.empty()) call.require_all_taken();
+    // The layers within a model have been noted one by one.
+    if (!outputs.empty() && call.version_at_least(3, 8) && kind.convert != convert_nested_model)
+      spent_masks_.note(layer, tensors, outputs.front());
     pass_mask_on(layer, kind.mask, call.inputs(), outputs);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) reject("{}: {}", describe(layer), error.what());

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/keras/layers/call.h"
+#include "formats/keras/layers/spent_masks.h"
 
 namespace tercel {
 
@@ -32,6 +32,7 @@ class KerasWalker {
   void check_within(const KerasLayer& layer);
   void refuse(const KerasLayer& layer, std::string_view reason);
 
+  SpentMasks spent_masks_{graph};
   std::vector<std::string> refusals_;
   std::string prefix_;
   int depth_ = 0;
