@@ -21,7 +21,7 @@ BLOCK_ROWS = 2000
 # The number format, the separator and the readings' deviation, as MicroPython and Arduino boards log them.
 STYLES = {"integers": ("%d", ", ", 8000), "decimals": ("%.2f", ",", 40)}
 
-# A child's peak memory starts at its parent's, so a small interpreter stands between this one and the command.
+# A child's peak memory starts at its parent's, so the command gets a small interpreter for a parent.
 MEASURE_PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
@@ -99,8 +99,8 @@ def measure(style: str, megabytes: float) -> str:
             f"{style}: NumPy's rows and sum are {expected}, but Tercel's {found}, and eval's rows {samples}"
         )
     return (
-        f"| {style} | {size:.0f} MB | {size / ours:.0f} MB/s | {size / theirs:.0f} MB/s | {theirs / ours:.1f} "
-        f"| {seconds:.1f} s | {peak:.0f} MB |"
+        f"| {style} | {size:.0f} MB | {size / ours:.0f} MB/s | {size / theirs:.0f} MB/s | "
+        f"{theirs / ours:.1f} | {seconds:.1f} s | {peak:.0f} MB |"
     )
 
 

@@ -189,7 +189,7 @@ def test_nan_is_never_right():
 def test_regression_figures(layout):
     random = np.random.default_rng(1)
     # The offset would spoil a variance that is taken from sums of squares.
-    x = random.integers(0, 9, (50, 2)) + [0, 2**23]
+    x = random.integers(0, 9, (50, 2)) + np.array([0, 2**23])
     y = x + random.normal(size=x.shape)
     pairs = "".join(f"{a},{b} {c},{d}\n" for (a, b), (c, d) in zip(x, y, strict=True))
     np.savez("data.npz", x, y)

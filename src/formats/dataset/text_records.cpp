@@ -50,7 +50,7 @@ class TextRecords final : public RecordSource {
 
   const Record* next() override {
     while (const std::optional<std::string_view> line = next_line()) {
-      if (first_is_unclear_) fail_unclear(*line);
+      if (first_is_unclear_) check_unclear(*line);
       if (parser_->parse_plain(*line) || parse_fields(*line)) return &parser_->record();
     }
     return nullptr;
@@ -174,7 +174,7 @@ class TextRecords final : public RecordSource {
     if (options_.header_lines) return;
     for (; position_ < opening_.size(); ++position_) {
       const LineKind kind = kind_of(opening_[position_]);
-      first_is_unclear_ = kind == LineKind::Unclear;
+      first_is_unclear_ = kind == LineKind::Unclear && columns_.header_size == 0;
       if (kind != LineKind::Heading) return note_numbered_columns(opening_[position_]);
       report_heading(opening_[position_]);
     }
@@ -192,11 +192,15 @@ class TextRecords final : public RecordSource {
                                  line.number, quoted_excerpt(line.text)));
   }
 
-  [[noreturn]] void fail_unclear(std::string_view line) {
+  /// A first row with both words and numbers is bad, unless the user says that it is a header.
+  void check_unclear(std::string_view line) {
     first_is_unclear_ = false;
-    throw BadRow(fmt::format("{} has both words and numbers, so it may be a header or a bad row{}",
-                             quoted_excerpt(line),
-                             options_.advice(fmt::format("; if it is a header, pass --header {}", line_))));
+    try {
+      parse_fields(line);
+    } catch (const BadRow& bad) {
+      throw BadRow(bad.what() +
+                   options_.advice(fmt::format("; if the line is a header, pass --header {}", line_)));
+    }
   }
 
   char decimal_mark_in(std::span<const NumberedLine> lines) const {
