@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import tercel
+from support import keras_oracle
 from support.keras_oracle import check_branches, check_keras_model, import_keras
 
 
@@ -74,8 +76,19 @@ def test_dense_and_shapes(keras, tmp_path):
 
 def test_every_augmentation_is_idle(tmp_path):
     keras = import_keras()
-    names = """AugMix CutMix MixUp RandAugment RandomElasticTransform RandomErasing RandomGaussianBlur
-        RandomColorJitter RandomGrayscale RandomInvert RandomPerspective""".split()
+    names = [
+        "AugMix",
+        "CutMix",
+        "MixUp",
+        "RandAugment",
+        "RandomElasticTransform",
+        "RandomErasing",
+        "RandomGaussianBlur",
+        "RandomColorJitter",
+        "RandomGrayscale",
+        "RandomInvert",
+        "RandomPerspective",
+    ]
     branches = [getattr(keras.layers, name)() for name in names]
     names = "RandomBrightness RandomColorDegeneration RandomHue RandomSaturation RandomSharpness RandomShear"
     branches += [getattr(keras.layers, name)(0.5) for name in names.split()]
@@ -173,3 +186,15 @@ def test_integer_inputs(keras, tmp_path):
     outputs = [keras.layers.Rescaling(1 / 255)(pixels), keras.layers.Embedding(9, 2)(tokens)]
     inputs = [np.array([[0, 9, 128, 255]], np.uint8), np.array([[8, 0, 3]], np.int32)]
     check_keras_model(keras.Model([pixels, tokens], outputs), tmp_path, inputs)
+
+
+def test_mixed_precision_is_computed_in_float32(keras, tmp_path):
+    def build(policy):
+        layers = [keras.Input((6,)), keras.layers.Dense(4, activation="tanh", dtype=policy)]
+        return keras_oracle.randomize_weights(keras.Sequential(layers))
+
+    twin = build("float32")
+    inputs = keras_oracle.random_inputs(twin)
+    for suffix in keras_oracle.SUFFIXES:
+        session = tercel.Session(keras_oracle.save_keras(build("mixed_float16"), tmp_path / f"model{suffix}"))
+        keras_oracle.assert_matches_keras(session, inputs, keras_oracle.call_keras(twin, inputs), suffix)

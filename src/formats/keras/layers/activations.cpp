@@ -107,19 +107,19 @@ const std::map<std::string_view, ActivationRule>& composed_activations() {
   return table;
 }
 
-std::string text_member(const nlohmann::json& object, const char* key) {
+std::string function_field(const nlohmann::json& object, const char* key) {
   const auto found = object.find(key);
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
 /// A function that is not in `keras.activations` is saved with its module, and a layer with its settings.
 std::string serialised_function_name(const nlohmann::json& function) {
-  const std::string name = text_member(function, "config");
+  const std::string name = function_field(function, "config");
   if (name.empty()) {
     unsupported("its activation is a {} object; make that a layer of its own",
-                text_member(function, "class_name"));
+                function_field(function, "class_name"));
   }
-  const std::string module = text_member(function, "module");
+  const std::string module = function_field(function, "module");
   const bool is_built_in =
       module.starts_with("keras.") || module.starts_with("tf_keras.") || module.starts_with("tensorflow.");
   if (!is_built_in && !name.ends_with("softmax_v2"))

@@ -17,6 +17,7 @@ namespace {
 /// The first in which GroupNormalization has a scale for each channel.
 constexpr int64_t kKerasOpset = 21;
 constexpr int64_t kKerasIrVersion = 10;
+constexpr size_t kMostKerasAxes = 64;
 
 Ints inverse_permutation(const Ints& permutation) {
   Ints inverse(permutation.size());
@@ -159,6 +160,7 @@ ModelDef KerasGraph::finish(const std::string& name) && {
 KerasValue KerasGraph::value_of(const std::string& name) const {
   const ValueInfo& info = facts_.at(name);
   require(info.shape.has_value(), "the rank of '{}' is unknown", name);
+  require(info.shape->size() <= kMostKerasAxes, "a tensor has more than {} axes", kMostKerasAxes);
   return {name, info.type, *info.shape, axis_range(0, std::ssize(*info.shape))};
 }
 

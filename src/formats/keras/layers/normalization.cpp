@@ -35,7 +35,12 @@ Tensor spread_along(const KerasValue& x, const Ints& axes, const Tensor& tensor)
 }
 
 Tensor or_filled(const Tensor& weight, const Shape& shape, float value) {
-  return weight.size() > 0 ? weight : Tensor::constant(shape, value);
+  if (weight.size() > 0) return weight;
+  // No weight in the file vouches for this size.
+  constexpr int64_t kMostElements = int64_t{1} << 26;
+  require(element_count(shape) <= kMostElements, "it normalises over {} elements, which is too many",
+          element_count(shape));
+  return Tensor::constant(shape, value);
 }
 
 Attribute epsilon_attribute(const LayerCall& call) {

@@ -90,9 +90,9 @@ class KerasWalker::ModelWalk {
   }
 
   void push_sources(const std::vector<KerasOperand>& operands, std::vector<Key>& pending) const {
-    for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand) {
-      if (operand->number) continue;
-      const Key source = key_of(operand->tensor);
+    for (size_t i = operands.size(); i-- > 0;) {
+      if (operands[i].number) continue;
+      const Key source = key_of(operands[i].tensor);
       if (results_.contains(source)) continue;
       require(!begun_.contains(source), "{} depends on its own output",
               describe(parent_.layers[source.first]));
