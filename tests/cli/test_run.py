@@ -126,7 +126,9 @@ def test_warnings_go_to_standard_error():
 
 def test_the_demo_shows_what_onnxruntime_answers():
     shown = subprocess.check_output([DIGITS.with_name("demo.sh"), COMMAND], text=True)
-    assert [word for word in shown.split() if word in NAMES] == [
+    answers, _, scores = shown.partition("$ tercel eval")
+    assert "accuracy" in scores.lower()
+    assert [word for word in answers.split() if word in NAMES] == [
         NAMES[i] for i in digit_probabilities().argmax(1)
     ]
 
