@@ -26,12 +26,20 @@ function(tercel_require_library target header library debian_package)
   target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
 endfunction()
 
-# Adds the .cpp files below each folder to a target, so that a new file needs no line in a list.
+# Adds the .cpp files below each folder to a target, so that a new file needs no line in a list. A unity
+# build joins the files of each folder, so that a new one makes no other folder compile again.
 function(tercel_add_folders target)
   foreach(folder IN LISTS ARGN)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     target_sources(${target} PRIVATE ${sources})
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH parent)
+      cmake_path(RELATIVE_PATH parent BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(MAKE_C_IDENTIFIER ${parent} group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
   endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # The language level, warnings and include path that all of the project's targets share.

@@ -23,7 +23,7 @@ endif()
 
 set(package_dir ${PROJECT_BINARY_DIR}/python/tercel)
 set_target_properties(tercel_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package_dir} UNITY_BUILD ON)
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package_dir} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The build folder holds an importable package. Its Python files are links, so an edit needs no rebuild.
 file(MAKE_DIRECTORY ${package_dir}/keras_lite)
