@@ -28,6 +28,9 @@ struct Activation {
   Kind kind = Kind::Identity;
   float alpha = 0;
   float beta = 0;
+
+  /// The others need more registers than a tile of sums leaves, so they follow in a pass of their own.
+  bool fits_in_registers() const { return kind == Kind::Identity || kind == Kind::Clamp; }
 };
 
 /// `y` may be `x`.

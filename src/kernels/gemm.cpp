@@ -1,23 +1,21 @@
 #include "kernels/gemm.h"
 
 #include <cstring>
+#include <span>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/vector-inl.h"
+#include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
-// With 16 registers, 6 x 2 sums leave two for the panel's row and two for broadcasts. Two FMA units need at
-// least eight independent sums.
-constexpr int kTileVectors = 2;
-constexpr int kTileRows = HWY_ARCH_ARM_A64 || kLanes > 8 ? 8 : 6;
-constexpr int64_t kPanelWidth = kTileVectors * kLanes;
+// An odd last vector joins the panel before it, in tiles of about as many sums.
+constexpr int kWideTileRows = kTileRows * kTileVectors / (kTileVectors + 1);
 
 // The rows of a block meet every panel in turn, so they should stay in the level 2 cache.
 constexpr int64_t kBlockFloats = 48 * 1024;
@@ -30,7 +28,7 @@ constexpr int64_t kNoOffset = 0;
 /// Tiles of one height, one below the other.
 struct Strip {
   const Gemm& problem;
-  const int64_t* row_offsets;
+  const float* const* rows;
   int64_t first_row;
   int64_t tiles;
   int64_t column;
@@ -41,41 +39,29 @@ struct Strip {
 
 /// For a tile that overhangs the last column.
 HWY_NOINLINE void finish_partial_tile(const Gemm& problem, const float* sums, int64_t rows,
-                                      int64_t sums_stride, int64_t first_row, int64_t column) {
+                                      int64_t sums_stride, int64_t offset, int64_t columns) {
   const Epilogue& epilogue = problem.epilogue;
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t at = column; at < problem.columns; at += kLanes) {
-      const int64_t available = problem.columns - at;
-      const int64_t offset = (first_row + row) * problem.c_stride + at;
-      Vec value = load(sums + row * sums_stride + (at - column));
-      if (epilogue.residual) value = hn::Add(value, load_up_to(epilogue.residual + offset, available));
+  for (int64_t row = 0; row < rows; ++row, offset += problem.c_stride) {
+    for (int64_t i = 0; i < columns; i += kLanes) {
+      Vec value = load(sums + row * sums_stride + i);
+      if (epilogue.residual) value = hn::Add(value, load_up_to(epilogue.residual + offset + i, columns - i));
       if (epilogue.activation.kind == Activation::Kind::Clamp) {
         value = clamp(value, splat(epilogue.activation.alpha), splat(epilogue.activation.beta));
       }
-      store_up_to(value, problem.c + offset, available);
+      store_up_to(value, problem.c + offset + i, columns - i);
     }
   }
 }
 
+/// `offset` is the tile's place in the result and in the residual.
 template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], int64_t first_row,
-                            int64_t column) {
-  constexpr int64_t kWidth = kVectors * kLanes;
-  if (HWY_UNLIKELY(column + kWidth > problem.columns)) {
-    std::array<float, kRows * kWidth> spilled;
-    TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-        store(sums[r][v], &spilled[r * kWidth + v * kLanes]);
-      }
-    }
-    return finish_partial_tile(problem, spilled.data(), kRows, kWidth, first_row, column);
-  }
+HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], int64_t offset) {
   const int64_t stride = problem.c_stride;
-  const int64_t offset = first_row * stride + column;
   if (const float* residual = problem.epilogue.residual) {
-    TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+    residual += offset;
+    TERCEL_UNROLL for (int r = 0; r < kRows; ++r, residual = opaque(residual + stride)) {
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::Add(sums[r][v], load(residual + offset + r * stride + v * kLanes));
+        sums[r][v] = hn::Add(sums[r][v], load(residual + v * kLanes));
       }
     }
   }
@@ -88,20 +74,33 @@ HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], i
     }
   }
   float* c = problem.c + offset;
-  TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { store(sums[r][v], c + r * stride + v * kLanes); }
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r, c = opaque(c + stride)) {
+    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { store(sums[r][v], c + v * kLanes); }
   }
 }
 
-/// More than `kTileVectors` vectors span several panels: that gives a single row enough independent sums.
+template <int kRows, int kVectors>
+HWY_INLINE void spill_tile(const Gemm& problem, const Vec (&sums)[kRows][kVectors], int64_t offset,
+                           int64_t column) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  std::array<float, kRows * kWidth> spilled;
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[r][v], &spilled[r * kWidth + v * kLanes]);
+  }
+  finish_partial_tile(problem, spilled.data(), kRows, kWidth, offset, problem.columns - column);
+}
+
+/// More than `kTileVectors` vectors span several panels.
 template <int kRows, int kVectors>
 void multiply_strip(const Strip& strip) {
   const Gemm& problem = strip.problem;
   const GemmRows& a = problem.a;
   const int64_t depth = a.depth;
   const int64_t panel_floats = a.segments * depth * kPanelWidth;
-  const int64_t* segment_offsets = a.segment_offsets ? a.segment_offsets : &kNoOffset;
+  const int64_t* first_segment = a.segment_offsets ? a.segment_offsets : &kNoOffset;
+  const int64_t* segments_end = first_segment + (depth > 0 ? a.segments : 0);
   const float* panel = problem.packed_b + strip.column / kPanelWidth * panel_floats;
+  const bool overhangs = strip.column + kVectors * kLanes > problem.columns;
   const char* prefetch = strip.prefetch;
   const int64_t prefetch_step = strip.prefetch_step;
 
@@ -112,19 +111,20 @@ void multiply_strip(const Strip& strip) {
           &bias[v * kLanes]);
   }
 
-  for (int64_t tile = 0; tile < strip.tiles; ++tile) {
+  int64_t offset = strip.first_row * problem.c_stride + strip.column;
+  const float* const* const rows_end = strip.rows + strip.tiles * kRows;
+  for (const float* const* next = strip.rows; next != rows_end; next += kRows) {
     Vec sums[kRows][kVectors];
+    const float* rows[kRows];
     TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = next[r];
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { sums[r][v] = load(&bias[v * kLanes]); }
     }
     const float* b = panel;
-    for (int64_t segment = 0; segment < a.segments; ++segment) {
-      const float* rows[kRows];
-      TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-        rows[r] = a.data + segment_offsets[segment] + strip.row_offsets[tile * kRows + r];
-      }
-#pragma GCC unroll 2
-      for (int64_t k = 0; k < depth; ++k, b += kPanelWidth, prefetch += prefetch_step) {
+    for (const int64_t* segment = first_segment; segment != segments_end; ++segment) {
+      int64_t k = *segment;
+      const int64_t end = k + depth;
+      do {
         if constexpr (kRows > 1) __builtin_prefetch(prefetch, 0, 2);
         Vec weights[kVectors];
         TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -135,38 +135,54 @@ void multiply_strip(const Strip& strip) {
             sums[r][v] = hn::MulAdd(splat(rows[r][k]), weights[v], sums[r][v]);
           }
         }
-      }
+        b += kPanelWidth;
+        prefetch += prefetch_step;
+      } while (++k != end);
     }
-    finish_tile(problem, sums, strip.first_row + tile * kRows, strip.column);
+    if (HWY_UNLIKELY(overhangs)) {
+      spill_tile(problem, sums, offset, strip.column);
+    } else {
+      finish_tile(problem, sums, offset);
+    }
+    offset += kRows * problem.c_stride;
   }
 }
 
 using StripFunction = void (*)(const Strip&);
 
-template <int... kHeights>
-constexpr auto strip_functions(std::integer_sequence<int, kHeights...> /*heights*/) {
-  return std::array{std::array<StripFunction, kTileVectors>{multiply_strip<kHeights + 1, 1>,
-                                                            multiply_strip<kHeights + 1, 2>}...};
+/// By rows less one.
+template <int kVectors, int... kHeights>
+constexpr std::array<StripFunction, kTileRows> strip_functions(
+    std::integer_sequence<int, kHeights...> /*rows*/) {
+  return {multiply_strip<kHeights + 1, kVectors>...};
 }
 
-/// By rows, then vectors, each less one.
-constexpr auto kStripFunctions = strip_functions(std::make_integer_sequence<int, kTileRows>());
+/// By vectors less one.
+constexpr std::array kStripFunctions{strip_functions<1>(std::make_integer_sequence<int, kTileRows>()),
+                                     strip_functions<2>(std::make_integer_sequence<int, kTileRows>()),
+                                     strip_functions<3>(std::make_integer_sequence<int, kWideTileRows>())};
 
-void find_rows(const GemmRows& a, int64_t first, int64_t count, int64_t* offsets) {
+void find_rows(const GemmRows& a, int64_t first, int64_t count, const float** rows) {
   if (a.rows_per_line == 0) {
-    for (int64_t i = 0; i < count; ++i) offsets[i] = (first + i) * a.stride;
+    for (int64_t i = 0; i < count; ++i) rows[i] = a.data + (first + i) * a.stride;
     return;
   }
   int64_t x = first % a.rows_per_line;
-  for (int64_t i = 0, line = first / a.rows_per_line; i < count; ++line, x = 0) {
-    const int64_t start =
-        line / a.lines_per_image * a.image_stride + line % a.lines_per_image * a.line_stride;
-    for (; x < a.rows_per_line && i < count; ++x, ++i) offsets[i] = start + x * a.stride;
+  int64_t line = first / a.rows_per_line % a.lines_per_image;
+  int64_t image = first / a.rows_per_line / a.lines_per_image;
+  for (int64_t i = 0; i < count; x = 0) {
+    const float* start = a.data + image * a.image_stride + line * a.line_stride;
+    for (; x < a.rows_per_line && i < count; ++x, ++i) rows[i] = start + x * a.stride;
+    if (++line == a.lines_per_image) {
+      line = 0;
+      ++image;
+    }
   }
 }
 
-void multiply_row(const Gemm& problem, int64_t row, int64_t offset, int64_t column, int64_t column_end) {
-  Strip strip{problem, &offset, row, 1, column, nullptr, 0};
+/// Spanning several panels gives a single row enough independent sums.
+void multiply_row(const Gemm& problem, int64_t row, const float* data, int64_t column, int64_t column_end) {
+  Strip strip{problem, &data, row, 1, column, nullptr, 0};
   const auto take = [&](int vectors, StripFunction multiply) {
     for (; column_end - strip.column > (vectors - 1) * kLanes; strip.column += vectors * kLanes)
       multiply(strip);
@@ -177,26 +193,26 @@ void multiply_row(const Gemm& problem, int64_t row, int64_t offset, int64_t colu
   take(1, multiply_strip<1, 1>);
 }
 
-void multiply_block(const Gemm& problem, int64_t first_row, int64_t rows, const int64_t* offsets,
+void multiply_block(const Gemm& problem, int64_t first_row, std::span<const float* const> rows,
                     int64_t column_begin, int64_t column_end) {
-  // Tiles of nearly equal height, because a last tile of one or two rows would leave the FMA units idle.
-  const int64_t tiles = (rows + kTileRows - 1) / kTileRows;
-  const int64_t height = rows / tiles;
-  const int64_t taller = rows % tiles;
-  const int64_t taller_rows = taller * (height + 1);
   const int64_t depth = problem.a.segments * problem.a.depth;
-  const int64_t full_step = (kPanelWidth * int64_t{sizeof(float)}) / tiles;
-
-  for (int64_t column = column_begin; column < column_end; column += kPanelWidth) {
-    const int vectors = column_end - column > kLanes ? 2 : 1;
-    const bool is_last = column + kPanelWidth >= problem.columns;
-    const auto* next =
-        reinterpret_cast<const char*>(problem.packed_b + (is_last ? 0 : (column + kPanelWidth) * depth));
+  const TileHeights usual(std::ssize(rows));
+  const int64_t full_step = (kPanelWidth * int64_t{sizeof(float)} + usual.tiles - 1) / usual.tiles;
+  for (int64_t column = column_begin; column < column_end;) {
+    const int64_t left = (column_end - column + kLanes - 1) / kLanes;
+    const int64_t vectors = left > kTileVectors + 1 ? kTileVectors : left;
+    const TileHeights heights = vectors > kTileVectors ? TileHeights(std::ssize(rows), kWideTileRows) : usual;
+    const int64_t next_column = column + vectors * kLanes;
+    const bool is_last = next_column >= problem.columns;
+    const auto* next = reinterpret_cast<const char*>(problem.packed_b + (is_last ? 0 : next_column * depth));
     const int64_t step = is_last ? 0 : full_step;
-    if (taller > 0)
-      kStripFunctions[height][vectors - 1]({problem, offsets, first_row, taller, column, next, step});
-    kStripFunctions[height - 1][vectors - 1]({problem, offsets + taller_rows, first_row + taller_rows,
-                                              tiles - taller, column, next + taller * depth * step, step});
+    const auto& functions = kStripFunctions[vectors - 1];
+    const int64_t done = heights.taller_rows();
+    if (done > 0)
+      functions[heights.height]({problem, rows.data(), first_row, heights.taller, column, next, step});
+    functions[heights.height - 1]({problem, &rows[done], first_row + done, heights.tiles - heights.taller,
+                                   column, next + heights.taller * depth * step, step});
+    column = next_column;
   }
 }
 
@@ -220,19 +236,17 @@ void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t 
   const int64_t block_rows =
       row_end - row_begin == 1 ? 1 : rows_per_block(problem, row_end - row_begin, columns);
   const Activation& activation = problem.epilogue.activation;
-  std::array<int64_t, kMostBlockRows> offsets;
+  std::array<const float*, kMostBlockRows> starts;
   for (int64_t first = row_begin; first < row_end; first += block_rows) {
     const int64_t rows = std::min(block_rows, row_end - first);
-    find_rows(problem.a, first, rows, offsets.data());
+    find_rows(problem.a, first, rows, starts.data());
     if (rows == 1) {
-      multiply_row(problem, first, offsets[0], column_begin, column_end);
+      multiply_row(problem, first, starts[0], column_begin, column_end);
     } else {
-      multiply_block(problem, first, rows, offsets.data(), column_begin, column_end);
+      multiply_block(problem, first, std::span(starts).first(rows), column_begin, column_end);
     }
 
-    // Anything but a clamp needs more registers than a tile leaves, so it follows while the block is in
-    // cache.
-    if (activation.kind == Activation::Kind::Identity || activation.kind == Activation::Kind::Clamp) continue;
+    if (activation.fits_in_registers()) continue;
     const int64_t rows_per_run = columns == problem.c_stride ? rows : 1;
     for (int64_t row = first; row < first + rows; row += rows_per_run) {
       float* c = problem.c + row * problem.c_stride + column_begin;

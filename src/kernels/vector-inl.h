@@ -32,6 +32,14 @@ HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, kFloats, to); }
 
+/// Hides how a pointer was computed. GCC would otherwise work out all the addresses of an unrolled loop
+/// beforehand, and run out of registers.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// The first `count` lanes, and zeros. Nothing past them is touched.
 HWY_INLINE Vec load_first(const float* from, int64_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
