@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
+#include "ops/bands.h"
 #include "ops/infer_context.h"
 #include "ops/node_context.h"
 #include "ops/run_context.h"
@@ -36,6 +38,11 @@ class Operator {
 
   /// A faster task for the shapes in `context`, all of which are known, or nothing to use `run`.
   virtual Task prepare(const InferContext& /*context*/) const { return {}; }
+
+  /// The same work a band of lines at a time, if it can be done so.
+  virtual std::optional<BandTask> prepare_bands(const InferContext& /*context*/) const {
+    return std::nullopt;
+  }
 
   /// Called once before any `prepare`, to lay out constant inputs for the kernels. Returns the inputs that it
   /// has no more need of: their contents are then unavailable.

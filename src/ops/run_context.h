@@ -90,6 +90,12 @@ class RunContext {
     subgraphs_ = subgraphs;
     scratch_.reset();
   }
+  /// For reading the inputs of another step that runs together with this one.
+  RunContext for_step(const StepSlots& step) const {
+    RunContext other(slots_, scratch_, pool_);
+    other.step_ = &step;
+    return other;
+  }
   void end_step() {
     if (!deferred_.empty()) convert_deferred();
   }

@@ -27,6 +27,8 @@ bool widen_half(const Node& node, Rewriter& rewriter);
 bool use_channels_last(const Node& node, Rewriter& rewriter);
 /// A Transpose back to channels-first moves past the next operator, until it meets its inverse.
 bool sink_transpose(const Node& node, Rewriter& rewriter);
+/// A convolution of an input with few channels absorbs the Transpose before it.
+bool read_channels_first(const Node& node, Rewriter& rewriter);
 
 /// A float Gemm, or a MatMul by a constant matrix, becomes a PackedMatMul.
 bool pack_matmul(const Node& node, Rewriter& rewriter);

@@ -6,6 +6,7 @@
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "runtime/arena.h"
+#include "runtime/band_chain.h"
 
 namespace tercel {
 namespace {
@@ -87,9 +88,10 @@ class Planner {
 
     if (!folded && step.op->is_view() && !context.constant(0)) {
       slots_[step.outputs.front()].buffer = slots_[step.inputs.front()].buffer;
-    } else if (!folded) {
+    } else if (!folded && !join_chain(step, context)) {
       Task task = make_task(*step.op, context, program_.fast);
       add_step(step, task ? std::move(task) : [](RunContext&) {});
+      start_chain(step, context);
     }
     for (size_t i = 0; i < step.outputs.size(); ++i) {
       if (!context.has_output(i)) continue;
@@ -99,7 +101,33 @@ class Planner {
     }
   }
 
+  bool passes_on_bands(const Step& step, const InferContext& context) const {
+    return program_.fast && step.outputs.size() == 1 && context.has_output(0) &&
+           program_.readers[step.outputs[0]] == 1 && context.output(0).type == DataType::Float32 &&
+           BandChain::is_large(checked_mul(element_count(context.output_sizes(0)), sizeof(float)));
+  }
+
+  void start_chain(const Step& step, const InferContext& context) {
+    if (!passes_on_bands(step, context)) return;
+    if (std::optional<BandTask> bands = step.op->prepare_bands(context))
+      chain_.emplace(step, std::move(*bands));
+  }
+
+  /// Merges the step into the one before it, whose result then needs no memory.
+  bool join_chain(const Step& step, const InferContext& context) {
+    if (!chain_ || step.inputs.empty() || step.inputs[0] != chain_->last_step().outputs[0]) return false;
+    std::optional<BandTask> bands = step.op->prepare_bands(context);
+    if (!bands || !chain_->extend(step, std::move(*bands), program_.threads)) return false;
+    BandChain chain = std::move(*chain_);
+    plan_.steps.pop_back();
+    add_step(step, chain.task());
+    slots_[step.inputs[0]].first_step = slots_[step.inputs[0]].last_step = kNoStep;
+    if (passes_on_bands(step, context)) chain_ = std::move(chain);
+    return true;
+  }
+
   void add_step(const Step& step, Task task) {
+    chain_.reset();
     const auto position = static_cast<int>(plan_.steps.size());
     for (const int slot : step.reads) slots_[slots_[slot].buffer].last_step = position;
     for (const int slot : step.outputs) {
@@ -172,6 +200,8 @@ class Planner {
   const Program& program_;
   std::vector<Slot> slots_;
   Plan plan_;
+  /// The plan's last step, if the next may join it.
+  std::optional<BandChain> chain_;
 };
 
 }  // namespace

@@ -40,7 +40,10 @@ class CompiledSubgraphs final : public SubgraphRunner {
 class ProgramBuilder {
  public:
   ProgramBuilder(Analysis& analysis, const std::shared_ptr<ThreadPool>& pool, bool fast, bool top_level)
-      : analysis_(analysis), pool_(pool), top_level_(top_level), program_{.fast = fast} {}
+      : analysis_(analysis),
+        pool_(pool),
+        top_level_(top_level),
+        program_{.fast = fast, .threads = pool->threads()} {}
 
   Program build(const Graph& graph, std::span<const std::string> captures) {
     for (const ValueDecl& input : graph.inputs) program_.inputs.push_back(define(input.name));
@@ -64,6 +67,7 @@ class ProgramBuilder {
  private:
   int define(const std::string& name) {
     program_.constants.emplace_back();
+    program_.readers.push_back(0);
     return slots_[name] = static_cast<int>(program_.constants.size()) - 1;
   }
 
@@ -71,6 +75,7 @@ class ProgramBuilder {
     ValueInfo& info = analysis_.facts.at(name);
     if (!slots_.contains(name)) program_.constants[define(name)] = without_contents(info);
     const int slot = slots_.at(name);
+    ++program_.readers[slot];
     ValueInfo& held = program_.constants[slot];
     if (held.kind == TypeKind::Unknown) return slot;
     if (!packed && !held.constant && info.constant) {

@@ -34,6 +34,9 @@ struct Program {
   std::vector<ValueInfo> constants;
   /// Whether to use the operators' fast tasks.
   bool fast = true;
+  int threads = 1;
+  /// By slot: how often steps read it, or it is an output.
+  std::vector<int> readers;
 };
 
 /// Simplifies and lowers the graph if `optimize`, and builds its operators. Each constant is dropped once its

@@ -10,14 +10,6 @@
 namespace tercel {
 namespace {
 
-/// Nodes that make the constant `name`, so that the text need not list its elements.
-std::string filled_weights(std::string_view name, std::string_view sizes) {
-  return fmt::format(
-      "{0}_shape = Constant<value_ints = [{1}]>() {0} = ConstantOfShape<value = float[1] "
-      "{{0.01}}>({0}_shape)\n",
-      name, sizes);
-}
-
 /// `nodes` make `y` from `x`, which alternates between two shapes of one rank.
 void expect_no_warm_allocation(const std::string& nodes, const Shape& first, const Shape& second) {
   std::string open_dims = "?";

@@ -13,4 +13,11 @@ Model text_model(std::string_view text, int opset) {
   return ModelAccess::wrap(parse_model({"test.onnxtxt", whole}));
 }
 
+std::string filled_weights(std::string_view name, std::string_view sizes) {
+  return fmt::format(
+      "{0}_shape = Constant<value_ints = [{1}]>() {0} = ConstantOfShape<value = float[1] "
+      "{{0.01}}>({0}_shape)\n",
+      name, sizes);
+}
+
 }  // namespace tercel

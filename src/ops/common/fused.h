@@ -30,10 +30,11 @@ class FusedOperator : public Operator {
   void set_output_shape(InferContext& context, Dims shape) const;
   /// Keeps the bias, or zeros, and returns the inputs that are then packed.
   SmallInts pack_bias(const InputInfos& inputs, int64_t channels);
-  /// For the channels from `first_channel` on.
-  kernels::Epilogue epilogue(const RunContext& context, int64_t first_channel = 0) const {
+  /// For the channels from `first_channel` on, of the pixel that is `offset` floats into the output.
+  kernels::Epilogue epilogue(const RunContext& context, int64_t first_channel = 0, int64_t offset = 0) const {
     const float* residual = context.floats(kFusedResidual);
-    return {bias_.data() + first_channel, residual ? residual + first_channel : nullptr, activation_};
+    return {bias_.data() + first_channel, residual ? residual + offset + first_channel : nullptr,
+            activation_};
   }
 
  private:

@@ -1,9 +1,11 @@
-// Conv in one or two dimensions, on channels-last floats with constant weights.
+// Conv in one or two dimensions, on channels-last floats with constant weights. With `channels_first_input`,
+// it reads an input of few channels as ONNX lays it out.
 
 #include "kernels/depthwise.h"
 #include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
-#include "ops/conv/image.h"
+#include "ops/conv/window_rows.h"
+#include "ops/conv/winograd_conv.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -14,10 +16,11 @@ class ChannelsLastConv final : public FusedOperator {
   explicit ChannelsLastConv(const NodeContext& node)
       : FusedOperator(node),
         rule_(node),
+        reads_channels_first_(node.get_flag("channels_first_input")),
         weights_shape_(node.sizes(kFusedWeights)),
         filters_(weights_shape_[0]),
         group_inputs_(weights_shape_[1]),
-        taps_(element_count(IntSpan(weights_shape_).subspan(2))) {}
+        taps_(element_count(kernel())) {}
 
   void infer_types(InferContext& context) const override {
     // `pack` relies on the shape rule's checks, even if the input's rank is unknown.
@@ -25,7 +28,8 @@ class ChannelsLastConv final : public FusedOperator {
   }
 
   void infer_shapes(InferContext& context) const override {
-    set_output_shape(context, channels_last(rule_.output_shape(context, channels_first_input(context))));
+    const Dims x = reads_channels_first_ ? context.shape(0) : channels_first_input(context);
+    set_output_shape(context, channels_last(rule_.output_shape(context, x)));
   }
 
   Dim multiply_adds(const InferContext& context) const override {
@@ -35,36 +39,86 @@ class ChannelsLastConv final : public FusedOperator {
   SmallInts pack(const InputInfos& inputs) override {
     const Tensor& weights = *inputs.constant(kFusedWeights);
     if (is_depthwise()) {
-      const std::vector<float> by_channel = to_vector<float>(weights);
-      depthwise_weights_ = AlignedBuffer(weights.byte_size());
-      for (int64_t i = 0; i < weights.size(); ++i) {
-        depthwise_weights_.as<float>()[i % taps_ * filters_ + i / taps_] = by_channel[i];
-      }
+      pack_depthwise(weights);
     } else {
-      const int64_t group_filters = filters_ / rule_.groups();
-      for (int64_t filter = 0; filter < filters_; filter += group_filters) {
-        group_weights_.emplace_back(kernels::MatrixSource{
-            .data = skip_elements(DataType::Float32, weights.data(), filter * group_inputs_ * taps_),
-            .depth = group_inputs_,
-            .columns = group_filters,
-            .depth_stride = taps_,
-            .column_stride = group_inputs_ * taps_,
-            .segments = taps_,
-            .segment_stride = 1});
-      }
+      pack_groups(weights);
     }
     return pack_bias(inputs, filters_);
   }
 
   Task prepare(const InferContext& context) const override {
-    const Shape x = context.sizes(0);
-    const ImageWindow window(
-        x[0], rule_.resolve(IntSpan(x).subspan(1, x.size() - 2), IntSpan(weights_shape_).subspan(2)));
-    return is_depthwise() ? depthwise_task(window) : gemm_task(window);
+    const ImageWindow window = window_of(context);
+    if (is_depthwise()) return depthwise_task(window);
+    if (!uses_winograd(window)) return direct_task(window);
+    return [this, window, direct = direct_task(window)](RunContext& run) {
+      if (!winograd_->run(run, window, epilogue(run))) direct(run);
+    };
+  }
+
+  std::optional<BandTask> prepare_bands(const InferContext& context) const override {
+    const ImageWindow window = window_of(context);
+    if (uses_winograd(window)) return std::nullopt;
+    const ImageLayout layout = layout_of(window);
+    BandTask task{.images = window.images,
+                  .vertical = window.vertical,
+                  .input_image = layout.image(),
+                  .input_line = layout.line,
+                  .output_line = window.horizontal.output * filters_,
+                  .weights = element_count(weights_shape_)};
+    if (is_depthwise()) {
+      task.compute = [this, across = window.horizontal](const RunContext& run, const Band& band) {
+        kernels::depthwise({band.vertical, across, filters_, band.x, depthwise_weights_.as<float>(), band.y,
+                            epilogue(run, 0, band.output_offset)},
+                           0, band.vertical.output);
+      };
+      return task;
+    }
+    task.scratch_line = window.is_padded() ? padded_line_floats(window, layout) : 0;
+    task.compute = [this, window, layout, windows = WindowRows(window, layout, group_inputs_)](
+                       const RunContext& run, const Band& band) {
+      const kernels::GemmRows rows = windows.rows(padded_band(band, window, layout), 1, band.vertical);
+      for (int64_t group = 0; group < rule_.groups(); ++group) {
+        const kernels::Gemm problem = group_product(run, rows, group, band.y, band.output_offset);
+        kernels::gemm(problem, 0, rows.count, 0, problem.columns);
+      }
+    };
+    return task;
   }
 
  private:
+  IntSpan kernel() const { return IntSpan(weights_shape_).subspan(2); }
   bool is_depthwise() const { return group_inputs_ == 1 && filters_ == rule_.groups() && filters_ > 1; }
+  bool uses_winograd(const ImageWindow& window) const { return winograd_ && winograd_->beats_direct(window); }
+
+  ImageWindow window_of(const InferContext& context) const {
+    const Shape x = context.sizes(0);
+    return {x[0], rule_.resolve(IntSpan(x).subspan(reads_channels_first_ ? 2 : 1, x.size() - 2), kernel())};
+  }
+
+  ImageLayout layout_of(const ImageWindow& window) const {
+    return {window, group_inputs_ * rule_.groups(), reads_channels_first_};
+  }
+
+  void pack_depthwise(const Tensor& weights) {
+    const std::vector<float> by_channel = to_vector<float>(weights);
+    depthwise_weights_ = AlignedBuffer(weights.byte_size());
+    for (int64_t filter = 0; filter < filters_; ++filter) {
+      for (int64_t tap = 0; tap < taps_; ++tap) {
+        depthwise_weights_.as<float>()[tap * filters_ + filter] = by_channel[filter * taps_ + tap];
+      }
+    }
+  }
+
+  void pack_groups(const Tensor& weights) {
+    const int64_t group_filters = filters_ / rule_.groups();
+    for (int64_t filter = 0; filter < filters_; filter += group_filters) {
+      const void* data = skip_elements(DataType::Float32, weights.data(), filter * group_inputs_ * taps_);
+      group_weights_.emplace_back(
+          WindowRows::weights(data, group_filters, group_inputs_, taps_, reads_channels_first_));
+    }
+    if (rule_.groups() > 1 || reads_channels_first_) return;
+    winograd_ = WinogradConv::for_weights(weights, rule_.window(), group_weights_.front().data());
+  }
 
   Task depthwise_task(const ImageWindow& window) const {
     // Short sums make each multiply-add several times dearer than in a GEMM.
@@ -83,48 +137,35 @@ class ChannelsLastConv final : public FusedOperator {
     };
   }
 
-  Task gemm_task(const ImageWindow& window) const {
-    const int64_t channels = group_inputs_ * rule_.groups();
-    const int64_t line = checked_mul(window.padded_width(), channels);
-    // Neighbouring taps of a row read one run of memory, which matters most when there are few channels.
-    const int64_t taps_per_run =
-        rule_.groups() == 1 && window.horizontal.dilation == 1 ? window.horizontal.kernel : 1;
-    std::vector<int64_t> offsets;
-    for (int64_t tap = 0; tap < taps_; tap += taps_per_run) {
-      offsets.push_back(tap / window.horizontal.kernel * window.vertical.dilation * line +
-                        tap % window.horizontal.kernel * window.horizontal.dilation * channels);
-    }
-    const kernels::GemmRows rows{.count = window.output_pixels(),
-                                 .depth = taps_per_run * group_inputs_,
-                                 .stride = window.horizontal.stride * channels,
-                                 .segments = std::ssize(offsets),
-                                 .rows_per_line = window.horizontal.output,
-                                 .line_stride = window.vertical.stride * line,
-                                 .lines_per_image = window.vertical.output,
-                                 .image_stride = checked_mul(window.padded_height(), line)};
+  kernels::Gemm group_product(const RunContext& context, kernels::GemmRows rows, int64_t group, float* y,
+                              int64_t output_offset) const {
+    const PackedMatrix& weights = group_weights_[group];
+    const int64_t filter = group * weights.columns();
+    rows.data += group * group_inputs_;
+    return {rows,       weights.data(), weights.columns(),
+            y + filter, filters_,       epilogue(context, filter, output_offset)};
+  }
 
-    return [this, window, channels, rows, offsets](RunContext& context) {
-      const float* x = padded_image(context, window, channels);
-      const auto problem_of = [&](int64_t group) {
-        const PackedMatrix& weights = group_weights_[group];
-        const int64_t filter = group * weights.columns();
-        kernels::Gemm problem{
-            rows,     weights.data(),           weights.columns(), context.output_floats(0) + filter,
-            filters_, epilogue(context, filter)};
-        problem.a.data = x + group * group_inputs_;
-        problem.a.segment_offsets = offsets.data();
-        return problem;
-      };
-      parallel_gemms(rule_.groups(), problem_of, context.pool());
+  Task direct_task(const ImageWindow& window) const {
+    const ImageLayout layout = layout_of(window);
+    return [this, window, layout, windows = WindowRows(window, layout, group_inputs_)](RunContext& context) {
+      const kernels::GemmRows rows =
+          windows.rows(padded_image(context, window, layout), window.images, window.vertical);
+      float* y = context.output_floats(0);
+      parallel_gemms(
+          rule_.groups(), [&](int64_t group) { return group_product(context, rows, group, y, 0); },
+          context.pool());
     };
   }
 
   ConvShape rule_;
+  bool reads_channels_first_;
   Shape weights_shape_;
   int64_t filters_;
   int64_t group_inputs_;
   int64_t taps_;
   std::vector<PackedMatrix> group_weights_;
+  std::optional<WinogradConv> winograd_;
   AlignedBuffer depthwise_weights_;
 };
 

@@ -100,7 +100,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
       phases.push_back(plan_phase(window, input, static_cast<int64_t>(phase)));
 
     return [this, window, input, phases](RunContext& run) {
-      const float* padded = padded_image(run, input, channels_);
+      const float* padded = padded_image(run, input, {input, channels_});
       const int64_t input_line = input.padded_width() * channels_;
       const int64_t output_line = window.horizontal.input * filters_;
       for (const Phase& phase : phases) {

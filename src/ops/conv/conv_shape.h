@@ -15,6 +15,7 @@ class ConvShape {
   explicit ConvShape(const NodeContext& node);
 
   int64_t groups() const { return groups_; }
+  const Window& window() const { return window_; }
   Dims output_shape(const InferContext& context, const Dims& x) const;
   WindowAxes resolve(IntSpan input, IntSpan kernel) const { return window_.resolve(input, kernel); }
 

@@ -3,6 +3,28 @@
 #include <algorithm>
 
 namespace tercel {
+namespace {
+
+/// Writes `count` padded lines of one image, from line `first` of the padded image on.
+void pad_lines(const float* image, const ImageWindow& window, const ImageLayout& layout, int64_t first,
+               int64_t count, float* padded) {
+  const int64_t plane_line = window.padded_width() * layout.pixel;
+  const int64_t before = window.horizontal.pad_begin * layout.pixel;
+  const int64_t top = first - window.vertical.pad_begin;
+  float* const end = padded + count * layout.planes * plane_line;
+  // The padding after one run and before the next is one fill.
+  float* written = padded;
+  for (int64_t row = std::max<int64_t>(top, 0); row < std::min(top + count, window.vertical.input); ++row) {
+    for (int64_t plane = 0; plane < layout.planes; ++plane) {
+      float* run = padded + ((row - top) * layout.planes + plane) * plane_line + before;
+      std::fill(written, run, 0.0F);
+      written = std::copy_n(image + plane * layout.plane + row * layout.line, layout.line, run);
+    }
+  }
+  std::fill(written, end, 0.0F);
+}
+
+}  // namespace
 
 Dims channels_first(Dims shape) {
   if (shape.size() > 1) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
@@ -22,27 +44,35 @@ Dims channels_first_input(const InferContext& context) {
   return shape;
 }
 
-const float* padded_image(RunContext& context, const ImageWindow& window, int64_t channels) {
+int64_t padded_line_floats(const ImageWindow& window, const ImageLayout& layout) {
+  return checked_mul(window.padded_width(), layout.pixel * layout.planes);
+}
+
+const float* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout) {
   const float* x = context.floats(0);
   if (!window.is_padded()) return x;
   const int64_t height = window.padded_height();
   const int64_t lines = checked_mul(window.images, height);
-  const int64_t line_floats = checked_mul(window.padded_width(), channels);
-  const int64_t before = window.horizontal.pad_begin * channels;
-  const int64_t inside = window.horizontal.input * channels;
+  const int64_t line_floats = padded_line_floats(window, layout);
   float* padded = context.scratch<float>(checked_mul(lines, line_floats)).data();
   context.pool().parallel_for(lines, line_floats * 8, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (int64_t line = begin; line < end; ++line) {
-      float* out = padded + line * line_floats;
-      const int64_t row = line % height - window.vertical.pad_begin;
-      if (row >= 0 && row < window.vertical.input) {
-        out = std::fill_n(out, before, 0.0F);
-        out = std::copy_n(x + (line / height * window.vertical.input + row) * inside, inside, out);
-      }
-      std::fill(out, padded + (line + 1) * line_floats, 0.0F);
+    while (begin < end) {
+      const int64_t first = begin % height;
+      const int64_t count = std::min(end - begin, height - first);
+      pad_lines(x + begin / height * layout.image(), window, layout, first, count,
+                padded + begin * line_floats);
+      begin += count;
     }
   });
   return padded;
+}
+
+const float* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout) {
+  if (!window.is_padded()) return band.x;
+  ImageWindow part = window;
+  part.vertical = band.vertical;
+  pad_lines(band.x, part, layout, 0, part.padded_height(), band.scratch);
+  return band.scratch;
 }
 
 }  // namespace tercel

@@ -20,6 +20,22 @@ struct ImageWindow {
   bool is_padded() const { return padded_height() != vertical.input || padded_width() != horizontal.input; }
 };
 
+/// The distances in an input, in floats. Channels first, each channel is a plane; otherwise there is one.
+struct ImageLayout {
+  ImageLayout(const ImageWindow& window, int64_t channels, bool channels_first = false)
+      : planes(channels_first ? channels : 1),
+        pixel(channels / planes),
+        line(window.horizontal.input * pixel),
+        plane(window.vertical.input * line) {}
+
+  int64_t image() const { return planes * plane; }
+
+  int64_t planes;
+  int64_t pixel;
+  int64_t line;
+  int64_t plane;
+};
+
 /// [batch, spatial..., channels] to [batch, channels, spatial...], and back.
 Dims channels_first(Dims shape);
 Dims channels_last(Dims shape);
@@ -27,7 +43,12 @@ Dims channels_last(Dims shape);
 /// The shape of input 0, channels first. If its rank is unknown, it is taken to be that of the weights.
 Dims channels_first_input(const InferContext& context);
 
+/// A padded line has that line of each plane in turn.
+int64_t padded_line_floats(const ImageWindow& window, const ImageLayout& layout);
+
 /// Input 0 with its padding written out, in scratch memory, or the input itself if it has none.
-const float* padded_image(RunContext& context, const ImageWindow& window, int64_t channels);
+const float* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout);
+/// The same for the lines that a band reads.
+const float* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout);
 
 }  // namespace tercel

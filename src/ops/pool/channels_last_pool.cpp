@@ -34,41 +34,86 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     context.set_shape(0, std::move(shape));
   }
 
+  std::optional<BandTask> prepare_bands(const InferContext& context) const override {
+    // A band's window does not tell padding from the overhang of `ceil_mode`, which is never counted.
+    if (count_padding_) return std::nullopt;
+    const Geometry pool = geometry_of(context.sizes(0));
+    const auto compute = [this, pool](const RunContext& /*run*/, const Band& band) {
+      for (int64_t i = 0; i < band.vertical.output; ++i) {
+        kernels::pool_row(pooling_, pool.layout(), span_of(band.vertical, i, pool.input_line), band.x,
+                          band.y + i * pool.output_line);
+      }
+    };
+    return BandTask{.images = pool.images,
+                    .vertical = pool.down,
+                    .input_image = pool.down.input * pool.input_line,
+                    .input_line = pool.input_line,
+                    .output_line = pool.output_line,
+                    .compute = compute};
+  }
+
  private:
+  /// Distances are in floats.
+  struct Geometry {
+    int64_t images;
+    WindowAxis down;
+    WindowAxis across;
+    int64_t channels;
+    int64_t input_line;
+    int64_t output_line;
+    int64_t row_step;
+    int64_t column_step;
+    std::vector<kernels::PoolSpan> columns;
+
+    kernels::PoolRowLayout layout() const { return {channels, row_step, column_step, columns}; }
+  };
+
   /// `stride` is the distance between the input's neighbours along the axis.
+  kernels::PoolSpan span_of(const WindowAxis& axis, int64_t output, int64_t stride) const {
+    const WindowTaps taps = taps_of(axis, output);
+    const int64_t divisor = count_padding_ ? taps.padded_count : taps.count;
+    return {taps.first * stride, taps.count, 1 / static_cast<float>(divisor)};
+  }
+
   std::vector<kernels::PoolSpan> spans_along(const WindowAxis& axis, int64_t stride) const {
     std::vector<kernels::PoolSpan> spans(axis.output);
-    for (int64_t i = 0; i < axis.output; ++i) {
-      const WindowTaps taps = taps_of(axis, i);
-      const int64_t divisor = count_padding_ ? taps.padded_count : taps.count;
-      spans[i] = {taps.first * stride, taps.count, 1 / static_cast<float>(divisor)};
-    }
+    for (int64_t i = 0; i < axis.output; ++i) spans[i] = span_of(axis, i, stride);
     return spans;
   }
 
-  Task task_for(IntSpan shape) const override {
+  Geometry geometry_of(IntSpan shape) const {
     const auto axes = window_.resolve(shape.subspan(1, shape.size() - 2), window_.kernel_shape());
     const WindowAxis down = axes.size() == 2 ? axes[0] : WindowAxis();
     const WindowAxis across = axes.back();
     const int64_t channels = shape.back();
-    const int64_t row_size = checked_mul(across.input, channels);
-    const int64_t row_step = checked_mul(down.dilation, row_size);
-    const int64_t column_step = checked_mul(across.dilation, channels);
-    const int64_t taps = std::min(down.kernel, down.input) * std::min(across.kernel, across.input);
-    const int64_t output_row_size = checked_mul(across.output, channels);
-    const int64_t row_cost = checked_mul(output_row_size, taps + 4);
-    return [=, pooling = pooling_, batch = shape[0], image_size = down.input * row_size,
-            rows = spans_along(down, row_size), columns = spans_along(across, channels)](RunContext& run) {
-      const kernels::PoolRowLayout layout{channels, row_step, column_step, columns};
+    const int64_t input_line = checked_mul(across.input, channels);
+    return {.images = shape[0],
+            .down = down,
+            .across = across,
+            .channels = channels,
+            .input_line = input_line,
+            .output_line = checked_mul(across.output, channels),
+            .row_step = checked_mul(down.dilation, input_line),
+            .column_step = checked_mul(across.dilation, channels),
+            .columns = spans_along(across, channels)};
+  }
+
+  Task task_for(IntSpan shape) const override {
+    const Geometry pool = geometry_of(shape);
+    const int64_t taps =
+        std::min(pool.down.kernel, pool.down.input) * std::min(pool.across.kernel, pool.across.input);
+    const int64_t row_cost = checked_mul(pool.output_line, taps + 4);
+    return [this, pool, row_cost, rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
       const int64_t height = std::ssize(rows);
       const float* x = run.floats(0);
       float* y = run.output_floats(0);
-      run.pool().parallel_for(batch * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-        for (int64_t i = begin; i < end; ++i) {
-          kernels::pool_row(pooling, layout, rows[i % height], x + i / height * image_size,
-                            y + i * output_row_size);
-        }
-      });
+      run.pool().parallel_for(
+          pool.images * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+            for (int64_t i = begin; i < end; ++i) {
+              kernels::pool_row(pooling_, pool.layout(), rows[i % height],
+                                x + i / height * pool.down.input * pool.input_line, y + i * pool.output_line);
+            }
+          });
     };
   }
 

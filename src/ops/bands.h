@@ -1,0 +1,38 @@
+// Steps that can compute a few lines of a channels-last image at a time. A plan chains them, so that a large
+// tensor between two of them passes through the cache and is never whole.
+#pragma once
+
+#include <functional>
+
+#include "kernels/window.h"
+#include "ops/run_context.h"
+
+namespace tercel {
+
+/// Some lines of the output of one image.
+struct Band {
+  /// As if the lines that the band reads and writes were all that there is.
+  kernels::WindowAxis vertical;
+  const float* x = nullptr;
+  float* y = nullptr;
+  /// Where `y` would lie in the whole output, in floats.
+  int64_t output_offset = 0;
+  float* scratch = nullptr;
+};
+
+/// Sizes are in floats.
+struct BandTask {
+  int64_t images = 0;
+  kernels::WindowAxis vertical;
+  int64_t input_image = 0;
+  int64_t input_line = 0;
+  int64_t output_line = 0;
+  /// For each line of a band's input, padding included.
+  int64_t scratch_line = 0;
+  /// Every band reads all of them.
+  int64_t weights = 0;
+  /// Runs on one thread. The context gives every input but the first, and no output or scratch memory.
+  std::function<void(const RunContext&, const Band&)> compute;
+};
+
+}  // namespace tercel

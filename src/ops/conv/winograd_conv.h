@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "base/aligned_buffer.h"
+#include "kernels/winograd.h"
+#include "ops/conv/image.h"
+
+namespace tercel {
+
+/// Decides where Winograd's method pays for one convolution, and spreads it over strips and threads.
+class WinogradConv {
+ public:
+  /// Nothing if the method does not suit. `packed` is `weights` packed for the direct way, and must last.
+  static std::optional<WinogradConv> for_weights(const Tensor& weights, const Window& window,
+                                                 const float* packed);
+
+  bool beats_direct(const ImageWindow& window) const;
+
+  /// Returns false if the direct way has to do it again, because not all sums are finite.
+  bool run(RunContext& context, const ImageWindow& window, const kernels::Epilogue& epilogue) const;
+
+ private:
+  WinogradConv(int64_t channels, int64_t filters, const float* packed);
+
+  kernels::Winograd problem() const;
+  int64_t strip_patches() const;
+
+  int64_t channels_;
+  int64_t filters_;
+  const float* packed_;
+  /// Empty unless they are few.
+  AlignedBuffer transformed_weights_;
+};
+
+}  // namespace tercel

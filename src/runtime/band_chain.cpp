@@ -1,0 +1,169 @@
+#include "runtime/band_chain.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/cache_size.h"
+
+namespace tercel {
+
+struct LineRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
+
+namespace {
+
+constexpr size_t kMostStages = 4;
+/// Each thread computes again the lines that its first window shares with its neighbour's last.
+constexpr int64_t kFewestLinesPerThread = 6;
+constexpr int64_t kCacheLineFloats = kAlignment / sizeof(float);
+
+int64_t cache_floats() { return level2_cache_bytes() / int64_t{sizeof(float)}; }
+
+/// The lines that these lines of the output read, padding included.
+LineRange reach_of(const kernels::WindowAxis& axis, LineRange output) {
+  return {axis.position(output.begin, 0), axis.position(output.end - 1, axis.kernel - 1) + 1};
+}
+
+}  // namespace
+
+/// The lines in the buffers of one thread. They outlast a piece of a parallel loop, because the thread's next
+/// piece usually follows on.
+struct alignas(kAlignment) BandChain::HeldLines {
+  int64_t image = -1;
+  std::array<LineRange, kMostStages> lines{};
+};
+
+/// One thread's work.
+class BandChain::Runner {
+ public:
+  Runner(const BandChain& chain, RunContext& context, float* memory, HeldLines& held)
+      : chain_(chain), context_(context), memory_(memory), held_(held) {}
+
+  /// `lines` are counted through all images.
+  void run(LineRange lines, float* output) {
+    const BandTask& last = chain_.stages_.back().task;
+    const int64_t height = last.vertical.output;
+    for (int64_t line = lines.begin; line < lines.end;) {
+      if (line / height != held_.image) held_ = {.image = line / height};
+      const int64_t first = line % height;
+      const int64_t left = std::min(lines.end - line, height - first);
+      const int64_t count = ceil_div(left, ceil_div(left, chain_.band_lines_));
+      compute(chain_.stages_.size() - 1, {first, first + count}, output + line * last.output_line);
+      line += count;
+    }
+  }
+
+ private:
+  void compute(size_t position, LineRange lines, float* y) {
+    const Stage& stage = chain_.stages_[position];
+    const BandTask& task = stage.task;
+    const RunContext context = context_.for_step(*stage.step);
+    const LineRange reach = reach_of(task.vertical, lines);
+    const LineRange read{std::max<int64_t>(reach.begin, 0), std::min(reach.end, task.vertical.input)};
+    Band band{.vertical = task.vertical,
+              .x = position > 0
+                       ? provide(position - 1, read)
+                       : context.floats(0) + held_.image * task.input_image + read.begin * task.input_line,
+              .y = y,
+              .output_offset = (held_.image * task.vertical.output + lines.begin) * task.output_line,
+              .scratch = memory_ + chain_.scratch_};
+    band.vertical.input = read.size();
+    band.vertical.output = lines.size();
+    band.vertical.pad_begin = read.begin - reach.begin;
+    band.vertical.pad_end = reach.end - read.end;
+    task.compute(context, band);
+  }
+
+  /// Puts these lines of a stage's result at the start of its buffer, reusing those that it holds.
+  const float* provide(size_t position, LineRange wanted) {
+    const Stage& stage = chain_.stages_[position];
+    const int64_t line = stage.task.output_line;
+    float* buffer = memory_ + stage.buffer;
+    LineRange& held = held_.lines[position];
+    const bool overlaps = held.begin <= wanted.begin && wanted.begin < held.end;
+    const int64_t kept = overlaps ? std::min(held.end, wanted.end) - wanted.begin : 0;
+    if (overlaps)
+      std::memmove(buffer, buffer + (wanted.begin - held.begin) * line, kept * line * sizeof(float));
+    if (kept < wanted.size()) compute(position, {wanted.begin + kept, wanted.end}, buffer + kept * line);
+    held = wanted;
+    return buffer;
+  }
+
+  const BandChain& chain_;
+  RunContext& context_;
+  float* memory_;
+  HeldLines& held_;
+};
+
+bool BandChain::is_large(int64_t bytes) { return bytes > level2_cache_bytes(); }
+
+void BandChain::lay_out(int64_t lines) {
+  band_lines_ = lines;
+  scratch_ = 0;
+  int64_t most_scratch = 0;
+  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+    const BandTask& task = stage->task;
+    if (stage != stages_.rbegin()) {
+      stage->buffer = scratch_;
+      scratch_ += round_up(std::min(lines, task.vertical.output) * task.output_line, kCacheLineFloats);
+    }
+    lines = reach_of(task.vertical, {0, std::min(lines, task.vertical.output)}).size();
+    most_scratch = std::max(most_scratch, checked_mul(lines, task.scratch_line));
+  }
+  thread_floats_ = checked_add(scratch_, round_up(most_scratch, kCacheLineFloats));
+}
+
+bool BandChain::extend(const Step& step, BandTask task, int threads) {
+  const auto image_floats = [](const BandTask& each) { return each.vertical.output * each.output_line; };
+  const auto always_reads_lines = [](const BandTask& each) {
+    const kernels::WindowAxis& axis = each.vertical;
+    return axis.input > 0 && reach_of(axis, {0, 1}).end > 0 && axis.position(axis.output - 1, 0) < axis.input;
+  };
+  const BandTask& before = stages_.back().task;
+  int64_t weights = task.weights;
+  for (const Stage& stage : stages_) weights += stage.task.weights;
+  // Where the tensors grow again is the cheapest place to end one chain and start the next.
+  if (stages_.size() == kMostStages || image_floats(task) > image_floats(before) ||
+      task.input_line != before.output_line || !always_reads_lines(before) || !always_reads_lines(task) ||
+      weights > cache_floats() / 2 || task.images * task.vertical.output < kFewestLinesPerThread * threads) {
+    return false;
+  }
+
+  BandChain longer = *this;
+  const int64_t height = task.vertical.output;
+  longer.stages_.push_back({&step, std::move(task)});
+  longer.lay_out(1);
+  if (longer.thread_floats_ > cache_floats()) return false;
+  int64_t lines = 1;
+  for (; lines < height; ++lines) {
+    longer.lay_out(lines + 1);
+    if (longer.thread_floats_ > cache_floats() / 2) break;
+  }
+  longer.lay_out(lines);
+  *this = std::move(longer);
+  return true;
+}
+
+Task BandChain::task() const {
+  return [chain = *this](RunContext& context) {
+    const int threads = context.pool().threads();
+    float* memory = context.scratch<float>(threads * chain.thread_floats_).data();
+    const std::span<HeldLines> held = context.scratch<HeldLines>(threads);
+    std::uninitialized_fill(held.begin(), held.end(), HeldLines());
+    const BandTask& last = chain.stages_.back().task;
+    float* output = context.output_floats(0);
+    // Only a large tensor is chained, so there is always enough work to share.
+    context.pool().parallel_for(last.images * last.vertical.output, level2_cache_bytes(),
+                                [&](int64_t begin, int64_t end, int thread) {
+                                  Runner(chain, context, memory + thread * chain.thread_floats_, held[thread])
+                                      .run({begin, end}, output);
+                                });
+  };
+}
+
+}  // namespace tercel

@@ -1,0 +1,33 @@
+#include "ops/conv/winograd_conv.h"
+
+#include <gtest/gtest.h>
+
+#include "ops/common/packed_matrix.h"
+#include "ops/conv/window_rows.h"
+
+namespace tercel {
+namespace {
+
+bool chooses_winograd(int64_t channels, int64_t size, float weight = 0.5F) {
+  const Tensor weights = Tensor::constant<float>({channels, channels, 3, 3}, weight);
+  const PackedMatrix packed(WindowRows::weights(weights.data(), channels, channels, 9, false));
+  const Node node;
+  const auto conv = WinogradConv::for_weights(weights, Window(NodeContext(node, {})), packed.data());
+  const WindowAxis axis{.input = size + 2, .output = size, .kernel = 3};
+  return conv && conv->beats_direct({1, {axis, axis}});
+}
+
+TEST(WinogradConv, IsChosenForManyChannelsAndSeveralPatches) {
+  EXPECT_TRUE(chooses_winograd(32, 12));
+  EXPECT_TRUE(chooses_winograd(256, 7));
+}
+
+TEST(WinogradConv, IsNotChosenWhereItsTransformsCostMoreThanTheySave) {
+  EXPECT_FALSE(chooses_winograd(4, 64));
+  EXPECT_FALSE(chooses_winograd(256, 2));
+}
+
+TEST(WinogradConv, IsNotChosenForWholeNumbers) { EXPECT_FALSE(chooses_winograd(32, 12, 3)); }
+
+}  // namespace
+}  // namespace tercel
