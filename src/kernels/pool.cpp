@@ -69,28 +69,77 @@ HWY_INLINE Vec pool_vectors(Vec so_far, const float* x, int64_t count, int64_t s
   return so_far;
 }
 
+/// One window of any size.
 template <class Pooler>
-void pool_row_with(const PoolRowLayout& shared, const PoolSpan& row_span, const float* image, float* y) {
+HWY_NOINLINE void pool_any_window(const PoolRowLayout& shared, int64_t rows, int64_t taps, float scale,
+                                  const float* x, float* y) {
   // Copies, because a vector store may alias anything.
   const auto [channels, row_step, column_step, columns] = shared;
-  const PoolSpan row = row_span;
-  for (const PoolSpan column : columns) {
-    const float* x = image + row.offset + column.offset;
-    const float scale = row.scale * column.scale;
-    int64_t c = 0;
-    for (; c + kPoolBlock <= channels; c += kPoolBlock) {
-      auto block = PoolBlock<Pooler>::neutral();
-      for (int64_t r = 0; r < row.taps; ++r) block.join(x + r * row_step + c, column.taps, column_step);
-      block.finish(scale, y + c);
+  int64_t c = 0;
+  for (; c + kPoolBlock <= channels; c += kPoolBlock) {
+    auto block = PoolBlock<Pooler>::neutral();
+    for (int64_t r = 0; r < rows; ++r) block.join(x + r * row_step + c, taps, column_step);
+    block.finish(scale, y + c);
+  }
+  for (; c < channels; c += kLanes) {
+    Vec joined = splat(Pooler::kNeutral);
+    for (int64_t r = 0; r < rows; ++r) {
+      joined = pool_vectors<Pooler>(joined, x + r * row_step + c, taps, column_step, channels - c);
     }
-    for (; c < channels; c += kLanes) {
-      Vec joined = splat(Pooler::kNeutral);
-      for (int64_t r = 0; r < row.taps; ++r) {
-        joined = pool_vectors<Pooler>(joined, x + r * row_step + c, column.taps, column_step, channels - c);
-      }
-      store_up_to(Pooler::finish(joined, scale), y + c, channels - c);
+    store_up_to(Pooler::finish(joined, scale), y + c, channels - c);
+  }
+}
+
+/// A small window as a tree without loops.
+template <class Pooler, int kRows, int kTaps>
+HWY_INLINE Vec pool_small_window(const float* x, int64_t row_step, int64_t column_step) {
+  if constexpr (kRows > 1) {
+    return Pooler::join(pool_small_window<Pooler, 1, kTaps>(x, row_step, column_step),
+                        pool_small_window<Pooler, kRows - 1, kTaps>(x + row_step, row_step, column_step));
+  } else if constexpr (kTaps > 1) {
+    return Pooler::join(load(x),
+                        pool_small_window<Pooler, 1, kTaps - 1>(x + column_step, row_step, column_step));
+  } else {
+    return load(x);
+  }
+}
+
+/// For a row of `kRows` taps and at least a vector of channels. Windows of `kTaps` columns go the quick way.
+template <class Pooler, int kRows, int kTaps>
+void pool_small_windows(const PoolRowLayout& shared, float row_scale, const float* line, float* y) {
+  const auto [channels, row_step, column_step, columns] = shared;
+  // The last vector overlaps the one before it, which is quicker than a partial one.
+  const int64_t last = channels - kLanes;
+  for (const PoolSpan column : columns) {
+    const float* x = line + column.offset;
+    const float scale = row_scale * column.scale;
+    if (HWY_LIKELY(column.taps == kTaps)) {
+      const auto pool_at = [&](int64_t c) HWY_ATTR {
+        store(Pooler::finish(pool_small_window<Pooler, kRows, kTaps>(x + c, row_step, column_step), scale),
+              y + c);
+      };
+      for (int64_t c = 0; c < last; c += kLanes) pool_at(c);
+      pool_at(last);
+    } else {
+      pool_any_window<Pooler>(shared, kRows, column.taps, scale, x, y);
     }
     y += channels;
+  }
+}
+
+template <class Pooler>
+void pool_row_with(const PoolRowLayout& layout, const PoolSpan& row, const float* image, float* y) {
+  const float* line = image + row.offset;
+  if (layout.channels >= kLanes && !layout.columns.empty()) {
+    const int64_t taps = layout.columns[layout.columns.size() / 2].taps;
+    if (row.taps == 1 && taps == 2) return pool_small_windows<Pooler, 1, 2>(layout, row.scale, line, y);
+    if (row.taps == 1 && taps == 3) return pool_small_windows<Pooler, 1, 3>(layout, row.scale, line, y);
+    if (row.taps == 2 && taps == 2) return pool_small_windows<Pooler, 2, 2>(layout, row.scale, line, y);
+    if (row.taps == 3 && taps == 3) return pool_small_windows<Pooler, 3, 3>(layout, row.scale, line, y);
+  }
+  for (const PoolSpan& column : layout.columns) {
+    pool_any_window<Pooler>(layout, row.taps, column.taps, row.scale * column.scale, line + column.offset, y);
+    y += layout.channels;
   }
 }
 
