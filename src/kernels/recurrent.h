@@ -1,19 +1,56 @@
-// One step of a recurrent cell with the default activations. `gates` holds the gates' sums in ONNX's order,
-// `size` floats each, and the states are updated in place.
+// One step of a recurrent cell, for one item of a batch.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace tercel::kernels {
 
-/// The gates are input, output, forget and candidate.
-void update_lstm(const float* gates, std::int64_t size, float* cell, float* hidden);
+/// A cell's activation. `Linear` is `alpha * x + beta`, kept from `low` to `high`.
+struct GateActivation {
+  enum class Kind { Sigmoid, Tanh, Linear };
 
-/// y = sigmoid(reset) * hidden. The gates are update, reset and candidate.
-void reset_gru(const float* gates, std::int64_t size, const float* hidden, float* y);
+  Kind kind = Kind::Linear;
+  float alpha = 1;
+  float beta = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
 
-/// `recalled` is what the state adds to the candidate once the reset gate has scaled it, or null if the
-/// candidate's sum is complete.
-void update_gru(const float* gates, const float* recalled, std::int64_t size, float* hidden);
+/// Gates and activations are in ONNX's order.
+enum class CellUpdate {
+  Rnn,
+  Lstm,
+  /// A GRU whose reset gate scales the candidate's product. `cell` holds that product.
+  GruLinearBeforeReset,
+  /// The halves of any other GRU. The first leaves the reset state in `cell`, and the second multiplies it.
+  GruReset,
+  GruCandidate,
+};
+
+/// Each gate and each state is padded to `stride` floats, which is a multiple of the GEMM tile's width.
+struct CellStep {
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  const GateActivation* activations = nullptr;
+  /// The recurrent weights of all gates, packed for GEMM.
+  const float* weights = nullptr;
+  /// What the candidate's product starts from, for `GruLinearBeforeReset`.
+  const float* late_bias = nullptr;
+  /// The gates' sums, which start as the input's share with the biases. They are overwritten.
+  float* sums = nullptr;
+  const float* previous = nullptr;
+  float* hidden = nullptr;
+  float* cell = nullptr;
+};
+
+/// Updates the states from sums that already hold the recurrent products.
+void finish_cell(CellUpdate update, const CellStep& step);
+
+/// Adds the recurrent products and updates the states, for the units from `begin` to `end`, which are
+/// multiples of the tile's width. A step that reads the weights in the other order than the one before it
+/// starts with those that are still in the cache.
+void advance_cell(CellUpdate update, const CellStep& step, std::int64_t begin, std::int64_t end,
+                  bool descending);
 
 }  // namespace tercel::kernels

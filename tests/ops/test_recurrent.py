@@ -37,9 +37,19 @@ def test_directions_and_lengths(op, extra, direction, lengths):
 
 
 @pytest.mark.parametrize(("op", "extra"), CELLS)
-@pytest.mark.parametrize(("hidden", "batch"), [(1, 2), (16, 1), (37, 1), (19, 9)])
+@pytest.mark.parametrize(("hidden", "batch"), [(1, 2), (16, 1), (37, 1), (70, 1), (19, 9)])
 def test_sizes(simd_target, op, extra, hidden, batch):
     check_cell(op, operands(op, hidden, batch=batch), **extra)
+
+
+@pytest.mark.parametrize(("op", "extra"), CELLS)
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("names", [["HardSigmoid", "Relu", "Relu"], ["Tanh", "Affine", "Sigmoid"]])
+def test_activations_with_a_vector_form(op, extra, batch, names):
+    functions = names[: {"RNN": 1, "GRU": 2, "LSTM": 3}[op]]
+    inputs = operands(op, 21, directions=2, batch=batch, lengths=[3] * batch)
+    parameters = {"activation_alpha": [0.2, 0.3], "activation_beta": [0.5, 0.4]}
+    check_cell(op, inputs, direction="bidirectional", activations=functions * 2, **parameters, **extra)
 
 
 @pytest.mark.parametrize(("op", "extra"), CELLS)

@@ -69,6 +69,19 @@ class GateParameters {
 
 }  // namespace
 
+std::optional<kernels::GateActivation> GateFunction::vector_form() const {
+  using kernels::GateActivation;
+  if (!std::isinf(clip)) return std::nullopt;
+  if (name == "Sigmoid") return GateActivation{.kind = GateActivation::Kind::Sigmoid};
+  if (name == "Tanh") return GateActivation{.kind = GateActivation::Kind::Tanh};
+  if (name == "Relu") return GateActivation{.low = 0};
+  const auto slope = static_cast<float>(alpha);
+  const auto offset = static_cast<float>(beta);
+  if (name == "Affine") return GateActivation{.alpha = slope, .beta = offset};
+  if (name == "HardSigmoid") return GateActivation{.alpha = slope, .beta = offset, .low = 0, .high = 1};
+  return std::nullopt;
+}
+
 std::vector<GateFunction> read_gate_functions(const NodeContext& node,
                                               std::span<const std::string_view> defaults,
                                               int64_t directions) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "kernels/recurrent.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -18,6 +20,8 @@ struct GateFunction {
   double clip = std::numeric_limits<double>::infinity();
 
   double operator()(double x) const { return formula(std::clamp(x, -clip, clip), alpha, beta); }
+  /// The same function for the kernels, if they have it.
+  std::optional<kernels::GateActivation> vector_form() const;
 };
 
 /// Reads `activations`, `activation_alpha`, `activation_beta` and `clip`. The result has as many functions

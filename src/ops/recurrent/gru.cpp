@@ -5,12 +5,12 @@
 namespace tercel {
 namespace {
 
-/// The candidate's weights are packed apart, because the reset gate acts on what goes into them or comes out.
-/// The cell state, which GRU lacks, holds that term.
+/// The reset gate acts on what goes into the candidate's weights or comes out of them. The cell state, which
+/// GRU lacks, holds that term.
 class Gru final : public Recurrent {
  public:
   explicit Gru(const NodeContext& node)
-      : Recurrent(node, {.gate_groups = {2, 1},
+      : Recurrent(node, {.gates = 3,
                          .default_functions = {"Sigmoid", "Tanh"},
                          .has_late_bias = node.get_flag("linear_before_reset")}) {}
 
@@ -35,24 +35,9 @@ class Gru final : public Recurrent {
   }
 
   void fast_step(const FastStep& step) const override {
-    const Sweep<float>& sweep = step.sweep;
-    const int64_t size = step.layout.hidden;
-    const PackedMatrix& candidate = step.recurrence[1];
-    step.accumulate(sweep.hidden(0), step.recurrence[0], Update);
-    if (linear_before_reset()) {
-      parallel_gemm(
-          candidate.product(sweep.hidden(0), step.layout.batch, sweep.cell(0), {.bias = step.late_bias}),
-          step.pool);
-    } else {
-      step.for_each_item([&](int64_t item) {
-        kernels::reset_gru(step.gates(item), size, sweep.hidden(item), sweep.cell(item));
-      });
-      step.accumulate(sweep.cell(0), candidate, Candidate);
-    }
-    step.for_each_item([&](int64_t item) {
-      kernels::update_gru(step.gates(item), linear_before_reset() ? sweep.cell(item) : nullptr, size,
-                          sweep.hidden(item));
-    });
+    if (linear_before_reset()) return step.advance(kernels::CellUpdate::GruLinearBeforeReset);
+    step.advance(kernels::CellUpdate::GruReset);
+    step.advance(kernels::CellUpdate::GruCandidate);
   }
 };
 

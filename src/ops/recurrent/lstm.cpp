@@ -9,7 +9,7 @@ class Lstm final : public Recurrent {
  public:
   explicit Lstm(const NodeContext& node)
       : Recurrent(node,
-                  {.gate_groups = {4},
+                  {.gates = 4,
                    .default_functions = {"Sigmoid", "Tanh", "Tanh"},
                    .is_fast = !node.get_flag("input_forget") && !node.has_input(RecurrentInput::Peepholes)}),
         coupled_(node.get_flag("input_forget")) {}
@@ -31,13 +31,7 @@ class Lstm final : public Recurrent {
     }
   }
 
-  void fast_step(const FastStep& step) const override {
-    step.accumulate(step.sweep.hidden(0), step.recurrence[0], Input);
-    step.for_each_item([&](int64_t item) {
-      kernels::update_lstm(step.gates(item), step.layout.hidden, step.sweep.cell(item),
-                           step.sweep.hidden(item));
-    });
-  }
+  void fast_step(const FastStep& step) const override { step.advance(kernels::CellUpdate::Lstm); }
 
   bool coupled_;
 };

@@ -4,6 +4,30 @@
 #include <numeric>
 
 namespace tercel {
+namespace {
+
+int64_t padded_gate_size(int64_t size) {
+  const int64_t panel = kernels::gemm_tile().columns;
+  return ceil_div(size, panel) * panel;
+}
+
+/// One direction of W or R.
+PackedMatrix pack_gates(const Tensor& weights, int64_t pass, int64_t gates) {
+  const int64_t size = weights.shape()[1] / gates;
+  const int64_t depth = weights.shape()[2];
+  const int64_t padded = padded_gate_size(size);
+  const auto gate_data = [&](int64_t gate) {
+    return skip_elements(DataType::Float32, weights.data(), (pass * gates + gate) * size * depth);
+  };
+  if (padded == size) return PackedMatrix::from_rows(gate_data(0), depth, gates * size, /*transposed=*/true);
+  std::vector<float> rows(gates * padded * depth);
+  for (int64_t gate = 0; gate < gates; ++gate) {
+    copy_elements(DataType::Float32, gate_data(gate), &rows[gate * padded * depth], size * depth);
+  }
+  return PackedMatrix::from_rows(rows.data(), depth, gates * padded, /*transposed=*/true);
+}
+
+}  // namespace
 
 double PlainStep::from_state(int64_t gate, int64_t unit, const double* state) const {
   const int64_t row = gate * size + unit;
@@ -11,16 +35,9 @@ double PlainStep::from_state(int64_t gate, int64_t unit, const double* state) co
                             recurrence_bias ? recurrence_bias[row] : 0);
 }
 
-void FastStep::accumulate(const float* states, const PackedMatrix& matrix, int64_t first_gate) const {
-  float* target = sums + first_gate * layout.hidden;
-  kernels::Gemm problem = matrix.product(states, layout.batch, target, {.residual = target});
-  problem.c_stride = stride;
-  parallel_gemm(problem, pool);
-}
-
 Recurrent::Recurrent(const NodeContext& node, RecurrentCell cell)
     : cell_(std::move(cell)),
-      gates_(std::accumulate(cell_.gate_groups.begin(), cell_.gate_groups.end(), int64_t{0})),
+      gates_(cell_.gates),
       direction_(node.get_choice<RecurrentDirection>("direction", {"forward", "reverse", "bidirectional"})),
       batch_first_(node.get_flag("layout")),
       functions_(read_gate_functions(node, cell_.default_functions, directions())) {
@@ -74,7 +91,12 @@ Dim Recurrent::multiply_adds(const InferContext& context) const {
 }
 
 RecurrentLayout Recurrent::layout_for(IntSpan input, int64_t hidden) const {
-  return {input[batch_first_ ? 1 : 0], input[batch_first_ ? 0 : 1], hidden, direction_, batch_first_};
+  return {input[batch_first_ ? 1 : 0],
+          input[batch_first_ ? 0 : 1],
+          hidden,
+          padded_gate_size(hidden),
+          direction_,
+          batch_first_};
 }
 
 void Recurrent::run(RunContext& context) const {
@@ -91,7 +113,6 @@ void Recurrent::run(RunContext& context) const {
   const double* biases = read(RecurrentInput::Bias);
   const double* peepholes = read(RecurrentInput::Peepholes);
   double* projected = context.scratch<double>(rows).data();
-  double* previous = context.scratch<double>(size).data();
 
   Sweep<double> sweep(context, layout);
   for (int64_t pass = 0; pass < directions(); ++pass, w += rows * features) {
@@ -104,78 +125,91 @@ void Recurrent::run(RunContext& context) const {
           projected[row] =
               std::inner_product(input, input + features, w + row * features, bias ? bias[row] : 0);
         }
-        std::copy_n(sweep.hidden(item), size, previous);
         plain_step({size, &functions_[pass * cell_.default_functions.size()], projected,
                     r + pass * rows * size, bias ? bias + rows : nullptr,
-                    peepholes ? peepholes + pass * 3 * size : nullptr, previous, sweep.hidden(item),
-                    sweep.cell(item)});
+                    peepholes ? peepholes + pass * 3 * size : nullptr, sweep.previous(item),
+                    sweep.hidden(item), sweep.cell(item)});
       }
     });
   }
 }
 
-bool Recurrent::has_default_functions() const {
-  const std::vector<std::string_view>& defaults = cell_.default_functions;
-  for (size_t i = 0; i < functions_.size(); ++i) {
-    if (functions_[i].name != defaults[i % defaults.size()] || !std::isinf(functions_[i].clip)) return false;
-  }
-  return true;
-}
-
 SmallInts Recurrent::pack(const InputInfos& inputs) {
   const Tensor* w = inputs.constant(RecurrentInput::W);
   const Tensor* r = inputs.constant(RecurrentInput::R);
-  if (!w || !r || w->type() != DataType::Float32 || !cell_.is_fast || !has_default_functions()) return {};
-  const int64_t size = check_weights(inputs).value();
-  const auto pack_gates = [&](const Tensor& weights, int64_t first, int64_t count) {
-    const int64_t depth = weights.shape()[2];
-    return PackedMatrix::from_rows(skip_elements(DataType::Float32, weights.data(), first * size * depth),
-                                   depth, count * size, /*transposed=*/true);
-  };
-  for (int64_t gate = 0; gate < directions() * gates_;) {
-    packed_.push_back({.input = pack_gates(*w, gate, gates_)});
-    for (const int64_t count : cell_.gate_groups) {
-      packed_.back().recurrence.push_back(pack_gates(*r, gate, count));
-      gate += count;
-    }
+  if (!w || !r || w->type() != DataType::Float32 || !cell_.is_fast) return {};
+  for (const GateFunction& function : functions_) {
+    const std::optional<kernels::GateActivation> activation = function.vector_form();
+    if (!activation) return {};
+    activations_.push_back(*activation);
+  }
+  check_weights(inputs);
+  for (int64_t pass = 0; pass < directions(); ++pass) {
+    packed_.push_back({pack_gates(*w, pass, gates_), pack_gates(*r, pass, gates_)});
   }
   return {RecurrentInput::W, RecurrentInput::R};
 }
 
 Task Recurrent::prepare(const InferContext& context) const {
   if (packed_.empty()) return {};
-  const RecurrentLayout layout =
-      layout_for(context.sizes(RecurrentInput::X), packed_[0].recurrence[0].depth());
+  const RecurrentLayout layout = layout_for(context.sizes(RecurrentInput::X), packed_[0].recurrence.depth());
   return [this, layout](RunContext& run) { run_packed(run, layout); };
 }
 
-void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) const {
-  const int64_t width = gates_ * layout.hidden;
-  const int64_t rows = layout.steps * layout.batch;
-  const int64_t folded = cell_.has_late_bias ? width - layout.hidden : width;
-  float* sums = context.scratch<float>(checked_mul(rows, width)).data();
-  const float* biases = context.floats(RecurrentInput::Bias);
-  float* bias = biases ? context.scratch<float>(width).data() : nullptr;
-
-  Sweep<float> sweep(context, layout);
-  for (int64_t pass = 0; pass < directions(); ++pass) {
-    const PackedDirection& weights = packed_[pass];
-    const float* late_bias = nullptr;
-    if (biases) {
-      const float* both = biases + 2 * pass * width;
-      std::transform(both, both + folded, both + width, bias, std::plus<>());
-      std::copy(both + folded, both + width, bias + folded);
-      if (cell_.has_late_bias) late_bias = both + width + folded;
+void Recurrent::gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const {
+  std::fill_n(biases, (gates_ + 1) * layout.padded, 0.0F);
+  if (!given) return;
+  for (int64_t gate = 0; gate < gates_; ++gate) {
+    const float* of_input = given + gate * layout.hidden;
+    const float* of_state = of_input + gates_ * layout.hidden;
+    float* bias = biases + gate * layout.padded;
+    if (cell_.has_late_bias && gate == gates_ - 1) {
+      std::copy_n(of_input, layout.hidden, bias);
+      std::copy_n(of_state, layout.hidden, bias + layout.padded);
+    } else {
+      std::transform(of_input, of_input + layout.hidden, of_state, bias, std::plus<>());
     }
-    if (rows > 0) {
-      parallel_gemm(weights.input.product(context.floats(RecurrentInput::X), rows, sums, {.bias = bias}),
-                    context.pool());
-    }
-    sweep.run(pass, [&](int64_t time) {
-      fast_step({sweep, layout, context.pool(), weights.recurrence, late_bias,
-                 sums + layout.input_row(time, 0) * width, layout.input_row(0, 1) * width, time});
-    });
   }
+}
+
+void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) const {
+  ThreadPool& pool = context.pool();
+  const int64_t width = gates_ * layout.padded;
+  const int64_t rows = layout.steps * layout.batch;
+  const int64_t step_cost = 2 * width * layout.hidden * std::max<int64_t>(layout.batch, 2);
+  // With a thread each, the directions never wait for one another. Long steps can use more threads than two.
+  constexpr int64_t kLongStep = 2'000'000;
+  const int64_t at_once =
+      pool.threads() > 1 && (pool.threads() < 4 || step_cost < kLongStep) ? directions() : 1;
+
+  struct Room {
+    Sweep<float> sweep;
+    float* sums;
+    float* biases;
+  };
+  std::array<std::optional<Room>, 2> rooms;
+  for (int64_t i = 0; i < at_once; ++i) {
+    rooms[i] = Room{Sweep<float>(context, layout), context.scratch<float>(checked_mul(rows, width)).data(),
+                    context.scratch<float>(width + layout.padded).data()};
+  }
+  const auto run_pass = [&](int64_t pass, Room& room) {
+    const float* given = context.floats(RecurrentInput::Bias);
+    gather_biases(given ? given + 2 * pass * gates_ * layout.hidden : nullptr, layout, room.biases);
+    if (rows > 0) {
+      const float* x = context.floats(RecurrentInput::X);
+      parallel_gemm(packed_[pass].input.product(x, rows, room.sums, {.bias = room.biases}), pool);
+    }
+    const kernels::GateActivation* activations = &activations_[pass * cell_.default_functions.size()];
+    room.sweep.run(pass, [&](int64_t time) {
+      fast_step({room.sweep, layout, pool, packed_[pass].recurrence, activations, room.biases + width,
+                 room.sums + layout.input_row(time, 0) * width, layout.input_row(0, 1) * width, time});
+    });
+  };
+  pool.parallel_for(at_once, layout.steps * step_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t i = begin; i < end; ++i) {
+      for (int64_t pass = i; pass < directions(); pass += at_once) run_pass(pass, *rooms[i]);
+    }
+  });
 }
 
 }  // namespace tercel

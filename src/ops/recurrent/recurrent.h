@@ -1,7 +1,7 @@
 // What RNN, GRU and LSTM share. Each of them adds only its cell: one step, plain and fast.
 #pragma once
 
-#include "ops/common/packed_matrix.h"
+#include "ops/recurrent/fast_step.h"
 #include "ops/recurrent/gate_function.h"
 #include "ops/recurrent/sweep.h"
 
@@ -30,38 +30,8 @@ struct PlainStep {
   }
 };
 
-/// One step of the whole batch, on the fast path.
-struct FastStep {
-  const Sweep<float>& sweep;
-  const RecurrentLayout& layout;
-  ThreadPool& pool;
-  /// This direction's parts of R, and the recurrence bias that is not in `sums` yet, or null.
-  std::span<const PackedMatrix> recurrence;
-  const float* late_bias;
-  /// The gates' sums, which start as the input's share with the biases. Items are `stride` apart.
-  float* sums;
-  int64_t stride;
-  int64_t time;
-
-  float* gates(int64_t item) const { return sums + item * stride; }
-  /// Adds `states * matrix` onto the sums, from `first_gate` on.
-  void accumulate(const float* states, const PackedMatrix& matrix, int64_t first_gate) const;
-
-  template <class Visit>
-  void for_each_item(Visit visit) const {
-    constexpr int64_t kUnitCost = 200;
-    pool.parallel_for(layout.batch, kUnitCost * layout.hidden,
-                      [&](int64_t begin, int64_t end, int /*thread*/) {
-                        for (int64_t item = begin; item < end; ++item) {
-                          if (sweep.is_active(item, time)) visit(item);
-                        }
-                      });
-  }
-};
-
 struct RecurrentCell {
-  /// The gates in each of the matrices that R is packed as.
-  std::vector<int64_t> gate_groups;
+  int64_t gates;
   std::vector<std::string_view> default_functions;
   /// The last gate's recurrence bias cannot be added in advance.
   bool has_late_bias = false;
@@ -84,20 +54,21 @@ class Recurrent : public Operator {
   const RecurrentCell& cell() const { return cell_; }
 
  private:
+  /// Each gate's columns are padded to whole panels.
   struct PackedDirection {
     PackedMatrix input;
-    std::vector<PackedMatrix> recurrence;
+    PackedMatrix recurrence;
   };
 
   virtual void plain_step(const PlainStep& step) const = 0;
-  /// For the default activations, without `clip`.
   virtual void fast_step(const FastStep& step) const = 0;
 
   int64_t directions() const { return direction_ == RecurrentDirection::Bidirectional ? 2 : 1; }
   /// Checks the shapes of W and R, and gives the hidden size.
   Dim check_weights(const InputInfos& inputs) const;
   RecurrentLayout layout_for(IntSpan input, int64_t hidden) const;
-  bool has_default_functions() const;
+  /// Writes each gate's bias, and then the late one, as `FastStep` lays out its sums.
+  void gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const;
   void run_packed(RunContext& context, const RecurrentLayout& layout) const;
 
   RecurrentCell cell_;
@@ -106,6 +77,7 @@ class Recurrent : public Operator {
   bool batch_first_;
   std::optional<int64_t> hidden_size_;
   std::vector<GateFunction> functions_;
+  std::vector<kernels::GateActivation> activations_;
   std::vector<PackedDirection> packed_;
 };
 

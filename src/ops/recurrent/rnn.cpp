@@ -1,4 +1,4 @@
-#include "kernels/activation.h"
+#include "kernels/recurrent.h"
 #include "ops/recurrent/recurrent.h"
 #include "ops/registry.h"
 
@@ -7,21 +7,14 @@ namespace {
 
 class Rnn final : public Recurrent {
  public:
-  explicit Rnn(const NodeContext& node)
-      : Recurrent(node, {.gate_groups = {1}, .default_functions = {"Tanh"}}) {}
+  explicit Rnn(const NodeContext& node) : Recurrent(node, {.gates = 1, .default_functions = {"Tanh"}}) {}
 
  private:
   void plain_step(const PlainStep& step) const override {
     for (int64_t unit = 0; unit < step.size; ++unit) step.hidden[unit] = step.functions[0](step.sum(0, unit));
   }
 
-  void fast_step(const FastStep& step) const override {
-    step.accumulate(step.sweep.hidden(0), step.recurrence[0], 0);
-    step.for_each_item([&](int64_t item) {
-      kernels::activate({kernels::Activation::Kind::Tanh}, step.gates(item), step.sweep.hidden(item),
-                        step.layout.hidden);
-    });
-  }
+  void fast_step(const FastStep& step) const override { step.advance(kernels::CellUpdate::Rnn); }
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ struct RecurrentLayout {
   int64_t steps;
   int64_t batch;
   int64_t hidden;
+  /// The room that one item's state, or one gate of it, takes while the layer runs.
+  int64_t padded;
   RecurrentDirection direction;
   bool batch_first;
 
@@ -43,13 +45,15 @@ class Sweep {
   /// Checks the sequence lengths.
   Sweep(RunContext& context, const RecurrentLayout& layout);
 
-  /// Goes through one direction. `step` must advance the states of the items that are active at its time.
+  /// Goes through one direction. `step` must write `hidden` and update `cell` for the items that are active
+  /// at its time.
   void run(int64_t pass, FunctionRef<void(int64_t time)> step);
 
   bool is_active(int64_t item, int64_t time) const { return lengths_.empty() || time < lengths_[item]; }
-  /// The items' states follow each other.
-  T* hidden(int64_t item) const { return states_[0].current + item * layout_.hidden; }
-  T* cell(int64_t item) const { return states_[1].current + item * layout_.hidden; }
+  /// The items' states are `padded` apart. `previous` is the hidden state before this step.
+  const T* previous(int64_t item) const { return previous_ + item * layout_.padded; }
+  T* hidden(int64_t item) const { return states_[0].current + item * layout_.padded; }
+  T* cell(int64_t item) const { return states_[1].current + item * layout_.padded; }
 
  private:
   struct State {
@@ -65,6 +69,7 @@ class Sweep {
   std::span<const std::int32_t> lengths_;
   int64_t longest_;
   std::array<State, 2> states_;
+  T* previous_ = nullptr;
   T* sequence_;
 };
 
