@@ -1,6 +1,5 @@
 #include "kernels/gemm.h"
 
-#include <cstring>
 #include <span>
 #include <utility>
 
@@ -255,29 +254,6 @@ void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t 
   }
 }
 
-void pack_panels(const MatrixSource& source, float* packed) {
-  const auto* bytes = static_cast<const char*>(source.data);
-  const auto address = [&](int64_t segment, int64_t k, int64_t column) {
-    return bytes +
-           (segment * source.segment_stride + k * source.depth_stride + column * source.column_stride) *
-               int64_t{sizeof(float)};
-  };
-  for (int64_t column = 0; column < source.columns; column += kPanelWidth) {
-    const int64_t width = std::min(kPanelWidth, source.columns - column);
-    for (int64_t segment = 0; segment < source.segments; ++segment) {
-      for (int64_t k = 0; k < source.depth; ++k, packed += kPanelWidth) {
-        if (width == kPanelWidth && source.column_stride == 1) {
-          std::memcpy(packed, address(segment, k, column), kPanelWidth * sizeof(float));
-          continue;
-        }
-        if (width < kPanelWidth) std::fill_n(packed, kPanelWidth, 0.0F);
-        for (int64_t i = 0; i < width; ++i)
-          std::memcpy(packed + i, address(segment, k, column + i), sizeof(float));
-      }
-    }
-  }
-}
-
 GemmTile tile_size() { return {kTileRows, kPanelWidth}; }
 
 }  // namespace tercel::kernels::HWY_NAMESPACE
@@ -287,19 +263,9 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(gemm_part);
-HWY_EXPORT(pack_panels);
 HWY_EXPORT(tile_size);
 
 GemmTile gemm_tile() { return HWY_DYNAMIC_DISPATCH(tile_size)(); }
-
-std::int64_t packed_floats(const MatrixSource& source) {
-  const std::int64_t width = gemm_tile().columns;
-  return (source.columns + width - 1) / width * width * source.segments * source.depth;
-}
-
-void pack_matrix(const MatrixSource& source, float* packed) {
-  HWY_DYNAMIC_DISPATCH(pack_panels)(source, packed);
-}
 
 void gemm(const Gemm& problem, std::int64_t row_begin, std::int64_t row_end, std::int64_t column_begin,
           std::int64_t column_end) {
