@@ -15,7 +15,7 @@ std::byte* Scratch::take_bytes(int64_t bytes) {
 void Scratch::merge_overflow() {
   overflow_.clear();
   block_ = {};
-  block_ = AlignedBuffer(used_);
+  block_ = LastingBuffer(used_);
 }
 
 }  // namespace tercel

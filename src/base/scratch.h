@@ -8,6 +8,7 @@
 
 #include "base/aligned_buffer.h"
 #include "base/arithmetic.h"
+#include "base/lasting_buffer.h"
 
 namespace tercel {
 
@@ -30,7 +31,7 @@ class Scratch {
   std::byte* take_bytes(int64_t bytes);
   void merge_overflow();
 
-  AlignedBuffer block_;
+  LastingBuffer block_;
   std::vector<AlignedBuffer> overflow_;
   size_t used_ = 0;
 };

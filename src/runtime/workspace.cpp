@@ -16,7 +16,7 @@ void Workspace::adopt(std::shared_ptr<const Plan> plan) {
   plan_.reset();
   if (!arena_.data() || arena_.size() < static_cast<size_t>(plan->arena_bytes)) {
     arena_ = {};
-    arena_ = AlignedBuffer(plan->arena_bytes);
+    arena_ = LastingBuffer(plan->arena_bytes);
   }
   for (const auto& [slot, value] : plan->constants) slots_[slot] = value;
   for (const Placement& tensor : plan->in_arena) {

@@ -34,7 +34,7 @@ class Workspace {
   std::shared_ptr<const Plan> plan_;
   std::vector<Value> slots_;
   std::vector<void*> output_memory_;
-  AlignedBuffer arena_;
+  LastingBuffer arena_;
   Scratch scratch_;
 };
 

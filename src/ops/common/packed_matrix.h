@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/aligned_buffer.h"
 #include "base/arithmetic.h"
+#include "base/lasting_buffer.h"
 #include "base/thread_pool.h"
 #include "kernels/gemm.h"
 
@@ -41,7 +41,7 @@ class PackedMatrix {
  private:
   int64_t depth_ = 0;
   int64_t columns_ = 0;
-  AlignedBuffer panels_;
+  LastingBuffer panels_;
 };
 
 }  // namespace tercel

@@ -101,7 +101,7 @@ class ChannelsLastConv final : public FusedOperator {
 
   void pack_depthwise(const Tensor& weights) {
     const std::vector<float> by_channel = to_vector<float>(weights);
-    depthwise_weights_ = AlignedBuffer(weights.byte_size());
+    depthwise_weights_ = LastingBuffer(weights.byte_size());
     for (int64_t filter = 0; filter < filters_; ++filter) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
         depthwise_weights_.as<float>()[tap * filters_ + filter] = by_channel[filter * taps_ + tap];
@@ -166,7 +166,7 @@ class ChannelsLastConv final : public FusedOperator {
   int64_t taps_;
   std::vector<PackedMatrix> group_weights_;
   std::optional<WinogradConv> winograd_;
-  AlignedBuffer depthwise_weights_;
+  LastingBuffer depthwise_weights_;
 };
 
 }  // namespace

@@ -120,7 +120,7 @@ WinogradConv::WinogradConv(int64_t channels, int64_t filters, const float* packe
     : channels_(channels), filters_(filters), packed_(packed) {
   const int64_t bytes = kernels::winograd_weight_floats(channels, filters) * int64_t{sizeof(float)};
   if (bytes > level2_cache_bytes() * 5 / 4) return;
-  transformed_weights_ = AlignedBuffer(bytes);
+  transformed_weights_ = LastingBuffer(bytes);
   kernels::transform_winograd_weights(problem(), transformed_weights_.as<float>());
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/aligned_buffer.h"
+#include "base/lasting_buffer.h"
 #include "kernels/winograd.h"
 #include "ops/conv/image.h"
 
@@ -30,7 +30,7 @@ class WinogradConv {
   int64_t filters_;
   const float* packed_;
   /// Empty unless they are few.
-  AlignedBuffer transformed_weights_;
+  LastingBuffer transformed_weights_;
 };
 
 }  // namespace tercel
