@@ -21,6 +21,8 @@ bool recognise_gated_activation(const Node& node, Rewriter& rewriter);
 bool recognise_gelu(const Node& node, Rewriter& rewriter);
 bool recognise_layer_norm(const Node& node, Rewriter& rewriter);
 
+/// Spelt-out attention, with the Transposes around it, becomes one FusedAttention.
+bool fuse_attention(const Node& node, Rewriter& rewriter);
 /// A float16 convolution or product is computed in float32, and rounded once.
 bool widen_half(const Node& node, Rewriter& rewriter);
 /// Convolution and pooling go channels-last, between two Transposes.
