@@ -1,4 +1,4 @@
-"""Attention becomes one step in the exporters' spellings, and keeps the answers of the nodes that it replaces."""
+"""Attention becomes one step in the spellings of exporters, and keeps its answers."""
 
 import numpy as np
 import pytest
@@ -67,7 +67,9 @@ def test_masks_broadcast(shape):
     assert attention_steps(FILLED_AND_ADDED, feeds) == "FusedAttention"
 
 
-@pytest.mark.parametrize("name, axis", [("q", 0), ("q", 1), ("q", 2), ("k", 0), ("k", 1), ("k", 2), ("v", 2)])
+@pytest.mark.parametrize(
+    ("name", "axis"), [("q", 0), ("q", 1), ("q", 2), ("k", 0), ("k", 1), ("k", 2), ("v", 2)]
+)
 def test_operands_broadcast_even_if_that_shows_only_in_the_run(name, axis):
     feeds = inputs()
     feeds[name] = feeds[name].take([0], axis)
@@ -144,7 +146,7 @@ def test_only_keys_and_values_may_have_their_last_axis_moved(operand, permutatio
 
 
 @pytest.mark.parametrize(
-    "parts, fuses",
+    ("parts", "fuses"),
     [
         ("qh = Gather(t, i2) kh = Gather(t, i0) vh = Gather(t, i1)", True),
         (
@@ -166,7 +168,7 @@ def test_one_projection_for_queries_keys_and_values_is_read_in_place(parts, fuse
 
 
 @pytest.mark.parametrize("shape", [None, ["batch", 3, "length", 4]])
-@pytest.mark.parametrize("tail, fuses", [("length, size", True), ("size, length", False)])
+@pytest.mark.parametrize(("tail", "fuses"), [("length, size", True), ("size, length", False)])
 def test_keys_transposed_between_reshapes(shape, tail, fuses):
     nodes = f"""lead = Shape<end = 2>(k) length = Shape<start = 2, end = 3>(k) size = Shape<start = 3>(k)
         flat = Concat<axis = 0>(rest, {tail}) full = Concat<axis = 0>(lead, size, length)
