@@ -49,6 +49,13 @@ def test_activations_saved_as_functions(keras, tmp_path):
     check_branches(keras, (4,), [keras.layers.Dense(3, activation=f) for f in functions], tmp_path)
 
 
+def test_layers_given_as_activations(keras, tmp_path):
+    layers = keras.layers
+    given = [layers.LeakyReLU(0.1), layers.ReLU(0.5, 0.2), layers.ELU(0.7)]
+    branches = [layers.Dense(3, activation=layer) for layer in given]
+    check_branches(keras, (5, 4), [*branches, layers.Conv1D(2, 3, activation=layers.LeakyReLU())], tmp_path)
+
+
 def test_dense_and_shapes(keras, tmp_path):
     layers = keras.layers
     branches = [

@@ -112,6 +112,47 @@ std::string function_field(const nlohmann::json& object, const char* key) {
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
+KerasValue elu_layer(KerasGraph& graph, const KerasConfig& config, const KerasValue& x) {
+  return sloped(graph, "Elu", x, config.get_double("alpha", 1));
+}
+
+KerasValue leaky_relu_layer(KerasGraph& graph, const KerasConfig& config, const KerasValue& x) {
+  return sloped(graph, "LeakyRelu", x, config.get_double("negative_slope", config.get_double("alpha", 0.3)));
+}
+
+KerasValue relu_layer(KerasGraph& graph, const KerasConfig& config, const KerasValue& x) {
+  const double slope = config.get_double("negative_slope", 0);
+  const double threshold = config.get_double("threshold", 0);
+  const bool has_limit = config.has("max_value");
+  if (slope != 0 && threshold == 0 && !has_limit) return sloped(graph, "LeakyRelu", x, slope);
+
+  KerasValue y = threshold == 0 ? x : thresholded(graph, x, threshold);
+  if (has_limit) y = clipped(graph, y, 0, config.get_double("max_value"));
+  if (!has_limit && threshold == 0) y = graph.node("Relu", {y});
+  if (slope == 0) return y;
+  const KerasValue below =
+      graph.node("Relu", {graph.combine("Sub", {graph.scalar("threshold", threshold), x})});
+  return graph.node("Sub", {y, graph.node("Mul", {below, graph.scalar("negative_slope", slope)})});
+}
+
+bool is_keras_module(std::string_view module) {
+  return module.starts_with("keras.") || module.starts_with("tf_keras.") || module.starts_with("tensorflow.");
+}
+
+using ActivationLayerRule = KerasValue (*)(KerasGraph& graph, const KerasConfig& config, const KerasValue& x);
+
+/// The rule for a layer that is given as in `activation=LeakyReLU(0.1)`, or null.
+ActivationLayerRule layer_as_activation(const KerasConfig& config) {
+  if (!config.has("activation")) return nullptr;
+  const nlohmann::json& object = config.json()["activation"];
+  const std::string module = function_field(object, "module");
+  if (!object.contains("config") || !(module.empty() || is_keras_module(module))) return nullptr;
+  const std::string name = function_field(object, "class_name");
+  if (name == "LeakyReLU") return leaky_relu_layer;
+  if (name == "ReLU") return relu_layer;
+  return name == "ELU" ? elu_layer : nullptr;
+}
+
 /// A function that is not in `keras.activations` is saved with its module, and a layer with its settings.
 std::string serialised_function_name(const nlohmann::json& function) {
   const std::string name = function_field(function, "config");
@@ -119,10 +160,7 @@ std::string serialised_function_name(const nlohmann::json& function) {
     unsupported("its activation is a {} object; make that a layer of its own",
                 function_field(function, "class_name"));
   }
-  const std::string module = function_field(function, "module");
-  const bool is_built_in =
-      module.starts_with("keras.") || module.starts_with("tf_keras.") || module.starts_with("tensorflow.");
-  if (!is_built_in && !name.ends_with("softmax_v2"))
+  if (!is_keras_module(function_field(function, "module")) && !name.ends_with("softmax_v2"))
     unsupported("the activation '{}' is a custom function; use one of keras.activations", name);
   return name;
 }
@@ -152,7 +190,14 @@ KerasValue apply_activation(LayerCall& call, std::string_view name, const KerasV
   return composed_activations().at(name)(call.graph, x);
 }
 
+void check_activation(const KerasConfig& config) {
+  if (config.has("activation") && !layer_as_activation(config)) activation_name(config, "activation");
+}
+
 KerasValue activated(LayerCall& call, const KerasValue& x) {
+  if (const ActivationLayerRule rule = layer_as_activation(call.config)) {
+    return rule(call.graph, KerasConfig(call.config.json()["activation"]["config"]), x);
+  }
   return apply_activation(call, activation_name(call.config, "activation"), x);
 }
 
@@ -169,13 +214,10 @@ KerasValue softmax_over(KerasGraph& graph, const KerasValue& x, const Ints& axes
 
 KerasValues convert_activation(LayerCall& call) { return {activated(call, call.input())}; }
 
-KerasValues convert_elu(LayerCall& call) {
-  return {sloped(call.graph, "Elu", call.input(), call.config.get_double("alpha", 1))};
-}
+KerasValues convert_elu(LayerCall& call) { return {elu_layer(call.graph, call.config, call.input())}; }
 
 KerasValues convert_leaky_relu(LayerCall& call) {
-  const double slope = call.config.get_double("negative_slope", call.config.get_double("alpha", 0.3));
-  return {sloped(call.graph, "LeakyRelu", call.input(), slope)};
+  return {leaky_relu_layer(call.graph, call.config, call.input())};
 }
 
 KerasValues convert_prelu(LayerCall& call) {
@@ -184,22 +226,7 @@ KerasValues convert_prelu(LayerCall& call) {
   return {call.graph.node("PRelu", {x, call.graph.constant_for(x, "alpha", alpha)})};
 }
 
-KerasValues convert_relu(LayerCall& call) {
-  KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
-  const double slope = call.config.get_double("negative_slope", 0);
-  const double threshold = call.config.get_double("threshold", 0);
-  const bool has_limit = call.config.has("max_value");
-  if (slope != 0 && threshold == 0 && !has_limit) return {sloped(graph, "LeakyRelu", x, slope)};
-
-  KerasValue y = threshold == 0 ? x : thresholded(graph, x, threshold);
-  if (has_limit) y = clipped(graph, y, 0, call.config.get_double("max_value"));
-  if (!has_limit && threshold == 0) y = graph.node("Relu", {y});
-  if (slope == 0) return {y};
-  const KerasValue below =
-      graph.node("Relu", {graph.combine("Sub", {graph.scalar("threshold", threshold), x})});
-  return {graph.node("Sub", {y, graph.node("Mul", {below, graph.scalar("negative_slope", slope)})})};
-}
+KerasValues convert_relu(LayerCall& call) { return {relu_layer(call.graph, call.config, call.input())}; }
 
 KerasValues convert_softmax(LayerCall& call) {
   const KerasValue x = call.input();

@@ -34,6 +34,8 @@ std::string activation_name(const KerasConfig& config, std::string_view key,
 KerasValue apply_activation(LayerCall& call, std::string_view name, const KerasValue& x);
 /// Applies the layer's `activation`.
 KerasValue activated(LayerCall& call, const KerasValue& x);
+/// Throws if `activated` would refuse the setting.
+void check_activation(const KerasConfig& config);
 KerasValue softmax_over(KerasGraph& graph, const KerasValue& x, const Ints& axes);
 KerasValues convert_activation(LayerCall& call);
 KerasValues convert_elu(LayerCall& call);

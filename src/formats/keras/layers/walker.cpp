@@ -34,7 +34,7 @@ void check_keras_settings(const KerasLayer& layer, const KerasConfig& options, c
       policy.find("_from_") != std::string::npos || layer.config.has("quantization_config")) {
     unsupported("it is quantised; save the model before calling quantize()");
   }
-  if (layer.config.has("activation")) activation_name(layer.config, "activation");
+  check_activation(layer.config);
 }
 
 void pass_mask_on(const KerasLayer& layer, MaskRule rule, const KerasValues& inputs, KerasValues& outputs) {
