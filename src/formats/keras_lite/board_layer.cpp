@@ -137,6 +137,65 @@ void take_board_weights(const KerasLayer& layer, BoardLayer& board) {
   board.output.back() = columns;
 }
 
+ChannelMap map_of_batch_norm(const KerasLayer& layer, const Shape& input) {
+  size_t next = 0;
+  const auto take = [&](bool present) {
+    return present ? board_weights_of_shape(layer, next++, {input.back()}) : std::vector<double>();
+  };
+  const std::vector<double> gamma = take(layer.config.get_bool("scale", true));
+  const std::vector<double> beta = take(layer.config.get_bool("center", true));
+  const std::vector<double> mean = take(true);
+  const std::vector<double> variance = take(true);
+  if (mean.empty()) fail(ErrorCode::InvalidModel, "it has no channels");
+  const double epsilon = layer.config.get_double("epsilon", 1e-3);
+  ChannelMap map;
+  for (size_t i = 0; i < mean.size(); ++i) {
+    map.scale.push_back((gamma.empty() ? 1 : gamma[i]) / std::sqrt(variance[i] + epsilon));
+    map.shift.push_back((beta.empty() ? 0 : beta[i]) - mean[i] * map.scale[i]);
+  }
+  return map;
+}
+
+std::vector<double> channel_setting(const KerasLayer& layer, const std::string& key, double fallback) {
+  if (!layer.config.has(key)) return {fallback};
+  const std::vector<double> numbers = layer.config.get_doubles(key);
+  const nlohmann::json* row = &layer.config.json()[key];
+  while (row->is_array() && !row->empty() && row->front().is_array()) row = &row->front();
+  if (row->size() != numbers.size())
+    fail(ErrorCode::Unsupported, "'{}' can only vary along the last axis", key);
+  return numbers;
+}
+
+/// Each is one number, or one for each channel.
+void match_channel_counts(std::vector<double>& a, std::vector<double>& b, const Shape& input) {
+  const size_t count = std::max(a.size(), b.size());
+  for (std::vector<double>* numbers : {&a, &b}) {
+    if (numbers->size() != 1 && (numbers->empty() || std::ssize(*numbers) != input.back())) {
+      fail(ErrorCode::Unsupported, "it has {} numbers for {} channels", numbers->size(), input.back());
+    }
+    numbers->resize(count, double{numbers->front()});
+  }
+}
+
+ChannelMap map_of_normalization(const KerasLayer& layer, const Shape& input) {
+  constexpr double kLeastDeviation = 1e-7;
+  const Shape shape = layer.config.get_ints("axis").empty() ? Shape() : Shape{input.back()};
+  const bool is_given = layer.config.has("mean");
+  std::vector<double> mean =
+      is_given ? channel_setting(layer, "mean", 0) : board_weights_of_shape(layer, 0, shape);
+  std::vector<double> variance =
+      is_given ? channel_setting(layer, "variance", 1) : board_weights_of_shape(layer, 1, shape);
+  match_channel_counts(mean, variance, input);
+  const bool inverts = layer.config.get_bool("invert", false);
+  ChannelMap map;
+  for (size_t i = 0; i < mean.size(); ++i) {
+    const double deviation = std::max(std::sqrt(variance[i]), kLeastDeviation);
+    map.scale.push_back(inverts ? deviation : 1 / deviation);
+    map.shift.push_back(inverts ? mean[i] : -mean[i] / deviation);
+  }
+  return map;
+}
+
 }  // namespace
 
 bool acts_only_in_training(const KerasLayer& layer) {
@@ -148,12 +207,14 @@ bool is_activation_layer(const KerasLayer& layer) {
   return is_any_of(layer.class_name, {"Activation", "ReLU", "Softmax"});
 }
 
+bool is_channel_map(const KerasLayer& layer) {
+  return is_any_of(layer.class_name, {"BatchNormalization", "Normalization", "Rescaling"});
+}
+
 std::vector<std::string> reasons_against_board(const KerasLayer& layer) {
   const std::string& name = layer.class_name;
   if (acts_only_in_training(layer) || is_any_of(name, {"InputLayer", "Identity", "Reshape"})) return {};
-  if (is_any_of(name, {"Normalization", "Rescaling"})) {
-    return {"keras-lite has no such layer; leave it out, and normalise in the board's script"};
-  }
+  if (is_any_of(name, {"Normalization", "Rescaling"})) return {};
   if (!is_any_of(name, {"Dense", "Conv1D", "Flatten", "BatchNormalization"}) && !is_window_pool(name) &&
       !is_global_pool(name) && !is_activation_layer(layer)) {
     return {"keras-lite has no such layer"};
@@ -191,23 +252,12 @@ std::string activation_of_layer(const KerasLayer& layer, const Shape& input) {
   return named_board_activation(layer);
 }
 
-ChannelMap map_of_batch_norm(const KerasLayer& layer, const Shape& input) {
+ChannelMap map_of_layer(const KerasLayer& layer, const Shape& input) {
   require_last_axis(layer, input);
-  size_t next = 0;
-  const auto take = [&](bool present) {
-    return present ? board_weights_of_shape(layer, next++, {input.back()}) : std::vector<double>();
-  };
-  const std::vector<double> gamma = take(layer.config.get_bool("scale", true));
-  const std::vector<double> beta = take(layer.config.get_bool("center", true));
-  const std::vector<double> mean = take(true);
-  const std::vector<double> variance = take(true);
-  if (mean.empty()) fail(ErrorCode::InvalidModel, "it has no channels");
-  const double epsilon = layer.config.get_double("epsilon", 1e-3);
-  ChannelMap map;
-  for (size_t i = 0; i < mean.size(); ++i) {
-    map.scale.push_back((gamma.empty() ? 1 : gamma[i]) / std::sqrt(variance[i] + epsilon));
-    map.shift.push_back((beta.empty() ? 0 : beta[i]) - mean[i] * map.scale[i]);
-  }
+  if (layer.class_name == "BatchNormalization") return map_of_batch_norm(layer, input);
+  if (layer.class_name == "Normalization") return map_of_normalization(layer, input);
+  ChannelMap map{channel_setting(layer, "scale", 1), channel_setting(layer, "offset", 0)};
+  match_channel_counts(map.scale, map.shift, input);
   return map;
 }
 

@@ -19,10 +19,12 @@ std::vector<std::string> reasons_against_board(const KerasLayer& layer);
 
 bool acts_only_in_training(const KerasLayer& layer);
 bool is_activation_layer(const KerasLayer& layer);
+/// BatchNormalization, Normalization or Rescaling.
+bool is_channel_map(const KerasLayer& layer);
 
 /// These take a layer against which there is no reason. They throw if it does not suit `input`.
 BoardLayer to_board_layer(const KerasLayer& layer, const Shape& input);
 std::string activation_of_layer(const KerasLayer& layer, const Shape& input);
-ChannelMap map_of_batch_norm(const KerasLayer& layer, const Shape& input);
+ChannelMap map_of_layer(const KerasLayer& layer, const Shape& input);
 
 }  // namespace tercel

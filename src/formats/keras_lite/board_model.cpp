@@ -52,6 +52,19 @@ void fold_map_before(const ChannelMap& map, BoardLayer& layer) {
   }
 }
 
+/// Keras subtracts the mean first. After folding, the board subtracts two large sums, and float32 keeps too
+/// little of their difference.
+void require_modest_shift(const ChannelMap& map) {
+  constexpr double kLargestShift = 1000;
+  for (std::size_t i = 0; i < map.shift.size(); ++i) {
+    if (std::abs(map.shift[i]) <= kLargestShift) continue;
+    fail(ErrorCode::Unsupported,
+         "folding it would lose precision, because the mean of channel {} is {:.3g} times its deviation; "
+         "subtract the mean before the model, and leave out a reading that never changes",
+         i, std::abs(map.shift[i]));
+  }
+}
+
 bool fits_float32(const std::vector<double>& numbers) {
   return std::all_of(numbers.begin(), numbers.end(),
                      [](double x) { return std::isfinite(static_cast<float>(x)); });
@@ -81,7 +94,7 @@ class BoardModelBuilder {
     refuse_waiting_maps("no Dense or Conv1D follows it");
     for (const BoardLayer& layer : model_.layers) {
       if (fits_float32(layer.kernel) && fits_float32(layer.bias)) continue;
-      problems_.push_back(describe(layer) + ": folding a BatchNormalization makes a weight NaN or infinite");
+      problems_.push_back(describe(layer) + ": folding a normalisation makes a weight NaN or infinite");
     }
     if (problems_.empty() && model_.layers.empty()) problems_.emplace_back("no layer computes anything");
     if (!problems_.empty()) {
@@ -94,7 +107,7 @@ class BoardModelBuilder {
   }
 
  private:
-  /// A BatchNormalization that no earlier layer could take, and that the next Dense or Conv1D must.
+  /// A normalisation that no earlier layer could take, and that the next Dense or Conv1D must.
   struct WaitingMap {
     const KerasLayer* source;
     ChannelMap map;
@@ -118,7 +131,7 @@ class BoardModelBuilder {
   /// them.
   void resume_after_refusal(const KerasLayer& layer) {
     waiting_.clear();
-    shapes_lost_ = shapes_lost_ || !(is_activation_layer(layer) || layer.class_name == "BatchNormalization");
+    shapes_lost_ = shapes_lost_ || !(is_activation_layer(layer) || is_channel_map(layer));
   }
 
   void add_sound_layer(const KerasLayer& layer) {
@@ -127,7 +140,7 @@ class BoardModelBuilder {
     if (shape_.empty())
       fail(ErrorCode::InvalidModel, "the shape of its input is unknown; start with an Input");
     if (is_activation_layer(layer)) return fold_activation(activation_of_layer(layer, shape_));
-    if (layer.class_name == "BatchNormalization") return fold_map(layer, map_of_batch_norm(layer, shape_));
+    if (is_channel_map(layer)) return fold_map(layer, map_of_layer(layer, shape_));
     BoardLayer board = to_board_layer(layer, shape_);
     pass_waiting_maps(board);
     shape_ = board.output;
@@ -172,6 +185,7 @@ class BoardModelBuilder {
         maps_channels_of(map, target->output)) {
       fold_map_after(map, *target);
     } else {
+      require_modest_shift(map);
       waiting_.push_back({&source, std::move(map)});
     }
   }

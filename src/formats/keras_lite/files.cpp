@@ -31,8 +31,7 @@ KerasModel read_any_keras_file(const std::filesystem::path& path, const std::str
   read_model_file(content, path);
   fail(ErrorCode::Unsupported,
        "{}: keras-lite JSON holds Keras layers, which an ONNX graph no longer has; convert the .keras or .h5 "
-       "file "
-       "that this model came from",
+       "file that this model came from",
        name);
 }
 

@@ -45,13 +45,13 @@ std::vector<std::string_view> arithmetic_faults(const BoardLayer& layer, const B
   }
   if (layer.activation == "softmax" && softmax_may_overflow(layer, values)) {
     faults.emplace_back(
-        "the board's softmax gives NaN if a score exceeds about 88; keep the inputs normalised (D3)");
+        "the board's softmax gives NaN if a score exceeds about 88; that is rare, but if it prints nan, "
+        "check that its script normalises the readings as the training did (D3)");
   }
   if (layer.padding == "same" && same_padding_differs(layer)) {
     faults.emplace_back(
         "with this stride the board places 'same' padding differently from Keras, and gives other results; "
-        "use "
-        "'valid' padding or a stride of 1 (D4)");
+        "use 'valid' padding or a stride of 1 (D4)");
   }
   if (layer.padding == "causal") {
     faults.emplace_back("the board raises an error for 'causal' padding; use 'valid' or 'same' (D5)");
@@ -63,8 +63,7 @@ std::string_view layout_fault(const BoardLayer& layer, const BoardValues& values
   if (layer.class_name == "Dense") {
     if (!values.listed && layer.input.size() == 1) return "";
     return "the board's Dense fails on anything but flat data; put a Flatten before it, or use a Conv1D of "
-           "size 1 "
-           "(D8)";
+           "size 1 (D8)";
   }
   if (layer.class_name == "Reshape") {
     if (values.listed)
@@ -75,8 +74,7 @@ std::string_view layout_fault(const BoardLayer& layer, const BoardValues& values
   if (values.listed) return "";
   if (is_first && layer.input.size() > 1) {
     return "the board raises ValueError unless its script passes predict() a list of [time, channel] "
-           "matrices; to "
-           "pass flat rows, start the model with a Reshape (D7)";
+           "matrices; to pass flat rows, start the model with a Reshape (D7)";
   }
   return layer.input.size() == 1
              ? "the board raises ValueError for a Flatten of flat data; remove the layer (D7)"

@@ -47,6 +47,9 @@ def assert_written_faithfully(model, path):
     [
         ("GaussianNoise(1), Dense(4, 'relu', False), Dropout(0.5), Dense(3), Softmax()", "Dense Dense"),
         ("Dense(4, use_bias=False), BatchNormalization(epsilon=0.1), ReLU(), ReLU()", "Dense"),
+        ("Rescaling(0.25, -1), Reshape((8, 3)), Conv1D(2, 3), Rescaling(2)", "Reshape Conv1D"),
+        ("Normalization(axis=None, mean=3, variance=4, invert=True), Dense(2)", "Dense"),
+        ("Reshape((12, 2)), Normalization(mean=[1, -2], variance=[4, 9]), Conv1D(2, 3)", "Reshape Conv1D"),
         ("BatchNormalization(center=False), BatchNormalization(scale=False), Dense(2)", "Dense"),
         (
             "Dense(4, 'relu'), BatchNormalization(), Dropout(0.1), Dense(2), Activation('sigmoid')",
@@ -110,6 +113,9 @@ def test_a_functional_line_with_nested_and_shared_layers(keras, suffix, tmp_path
         ("Dense(2), AveragePooling1D(2), ReLU(name='odd')", "must follow a Dense or Conv1D"),
         ("Dense(2), BatchNormalization(1, name='odd')", "axis"),
         ("Dense(2, 'relu'), BatchNormalization(name='odd')", "no Dense or Conv1D follows it"),
+        ("Rescaling(2, 1, name='odd'), Conv1D(2, 3, padding='same')", "pads its input"),
+        ("Normalization(axis=1, name='odd'), Dense(2)", "axis"),
+        ("Normalization(axis=None, mean=9, variance=0, name='odd'), Dense(2)", "lose precision"),
         ("BatchNormalization(name='odd'), ReLU(), Dense(2)", "an activation follows it"),
         ("BatchNormalization(name='odd'), Conv1D(2, 3, padding='same')", "pads its input"),
         ("BatchNormalization(name='odd'), MaxPooling1D(), Dense(2)", "negative scale"),
@@ -119,6 +125,20 @@ def test_what_the_format_cannot_say_is_refused_by_name(keras, layers, reason, tm
     with pytest.raises(tercel.Error, match=rf"layer 'odd' \(\w+\): .*{reason}"):
         keras_lite.save(sequential(keras, (5, 4), layers), tmp_path / "model.json")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("axis", [-1, None])
+def test_an_adapted_normalization_is_folded(keras, axis, tmp_path):
+    model = sequential(keras, (3,), f"Normalization(axis={axis}), Dense(2)")
+    model.layers[0].adapt(np.float32([[1, 5, -2], [2, 9, 4], [6, 8, 0]]))
+    assert assert_written_faithfully(model, tmp_path / "model.json") == "Dense"
+
+
+def test_a_fold_that_float32_cannot_hold_is_refused(keras, tmp_path):
+    model = sequential(keras, (1,), "BatchNormalization(name='pressure'), Dense(1)")
+    model.layers[0].set_weights(np.float32([[1], [0], [101325], [0.01]]))
+    with pytest.raises(tercel.Error, match=r"'pressure'.*lose precision"):
+        keras_lite.save(model, tmp_path / "model.json")
 
 
 def test_branches_and_all_else_are_refused_together(keras, tmp_path):

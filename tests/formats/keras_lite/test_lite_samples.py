@@ -15,13 +15,17 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"{FOLDER} is missin
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: str(path.relative_to(FOLDER)))
-def test_each_model_gives_what_numpy_gives(path):
+def test_each_model_gives_what_numpy_gives(path, tmp_path):
     model = load_json(path)
     x = np.random.default_rng(0).normal(size=(4, *model["layers"][0]["batch_input_shape"][1:]))
     raw = np.float32(x * model.get("sd", 1) + model.get("mean", 0))
     expected = predict(model, x) * (model.get("labelMaxAbs") or 1)
-    (result,) = tercel.Session(path, threads=1).run(None, {"input": raw})
-    np.testing.assert_allclose(result, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+    copies = [tmp_path / "model.onnx", tmp_path / "model.json"]
+    for copy in copies:
+        command.tercel("convert", path, copy)
+    for file in [path, *copies]:
+        (result,) = tercel.Session(file, threads=1).run(None, {"input": raw})
+        np.testing.assert_allclose(result, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("name", [path.parent.name for path in MODELS if path.name == "model.json"])
