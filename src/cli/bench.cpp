@@ -110,7 +110,8 @@ class BenchCommand final : public Command {
     BenchResult result{.load_seconds = loading.seconds(),
                        .threads = session.threads(),
                        .instruction_set = session_.optimize ? current_simd_target() : "none"};
-    result.inputs = inputs_.empty() ? make_up_inputs(session) : read_inputs(model, inputs_);
+    result.inputs = inputs_.empty() ? make_up_inputs(session)
+                                    : read_inputs(model, inputs_, {.on_note = report_note}).front();
     result.timing = time_session(session, result.inputs);
     json_ ? write_bench(result) : print_bench(result);
   }

@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "cli/common/console.h"
+#include "cli/common/data_flags.h"
 #include "cli/common/inputs.h"
 #include "cli/common/model_options.h"
 #include "cli/common/ranking.h"
 #include "cli/common/values.h"
 #include "formats/arrays/arrays.h"
+#include "tensor/convert.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -16,6 +19,39 @@ struct RunResults {
   std::vector<Value> values;
   std::vector<std::optional<Ranking>> rankings;
 };
+
+/// One output of several runs, with a row for each.
+Tensor stacked_output(const std::vector<std::vector<Value>>& runs, size_t index, const std::string& name) {
+  const Value& first = runs.front()[index];
+  for (const std::vector<Value>& run : runs) {
+    if (run[index].kind() == Value::Kind::Tensor && run[index].tensor().shape() == first.tensor().shape())
+      continue;
+    fail(ErrorCode::InvalidArgument,
+         "output '{}' is not a tensor of one shape for all rows; run them one at a time", name);
+  }
+  Shape shape = first.tensor().shape();
+  if (shape.empty() || shape.front() != 1) shape.insert(shape.begin(), 1);
+  shape.front() = std::ssize(runs);
+  const DataType type = first.tensor().type();
+  const std::int64_t size = first.tensor().size();
+  Tensor stacked = Tensor::zeros(shape, type);
+  for (std::int64_t i = 0; i < shape.front(); ++i) {
+    convert_elements(type, runs[i][index].tensor().data(), type,
+                     skip_elements(type, stacked.mutable_data(), i * size), size);
+  }
+  return stacked;
+}
+
+std::vector<Value> run_all(const Session& session, const std::vector<NamedInputs>& inputs) {
+  std::vector<std::vector<Value>> runs;
+  runs.reserve(inputs.size());
+  for (const NamedInputs& run : inputs) runs.push_back(session.run_named(run));
+  if (runs.size() == 1) return runs.front();
+  std::vector<Value> outputs;
+  for (const ValueSpec& output : session.outputs())
+    outputs.emplace_back(stacked_output(runs, outputs.size(), output.name));
+  return outputs;
+}
 
 void save_results(const RunResults& results, const std::string& path) {
   std::vector<NamedTensor> arrays;
@@ -76,24 +112,22 @@ class RunCommand final : public Command {
       output_ = path;
     };
     const auto set_top = [this](const std::string& text) { top_ = parse_whole_number(text, 1); };
-    return {
-        "run",
-        "Run a model on inputs from files",
-        model_.around({inputs_option(inputs_),
-                       {"-o,--output", "OUT.npz", "Save the outputs instead of printing them", set_output},
-                       {"--top", "K", "Print the K best classes for each sample", set_top},
-                       json_option(json_),
-                       threads_option(session_),
-                       no_optimize_option(session_)}),
-        {"tercel run model.onnx -i image.npy --top 5",
-         "tercel run bert.onnx -i input_ids=ids.npy attention_mask=mask.npy -o out.npz",
-         "tercel run model.onnx -i inputs.npz --json"}};
+    return {"run",
+            "Run a model on inputs from files",
+            model_.around(data_.between(
+                {inputs_option(inputs_),
+                 {"-o,--output", "OUT.npz", "Save the outputs instead of printing them", set_output},
+                 {"--top", "K", "Print the K best classes for each sample", set_top}},
+                {json_option(json_), threads_option(session_), no_optimize_option(session_)})),
+            {"tercel run model.onnx -i image.npy --top 5",
+             "tercel run bert.onnx -i input_ids=ids.npy attention_mask=mask.npy -o out.npz",
+             "tercel run model.onnx -i inputs.npz --json"}};
   }
 
   void execute() override {
     const Model model = model_.load();
     const Session session = open_session(model, session_);
-    RunResults results{session.outputs(), session.run_named(read_inputs(model, inputs_))};
+    RunResults results{session.outputs(), run_all(session, read_inputs(model, inputs_, data_.options()))};
     if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model.labels());
     results.rankings.resize(results.values.size());
 
@@ -109,6 +143,7 @@ class RunCommand final : public Command {
   ModelOptions model_;
   SessionOptions session_;
   std::vector<std::string> inputs_;
+  DataFlags data_;
   std::string output_;
   std::int64_t top_ = 0;
   bool json_ = false;

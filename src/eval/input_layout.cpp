@@ -88,6 +88,13 @@ Shape InputLayout::shape_for(int64_t rows) const {
   return shape;
 }
 
+void check_maxlen(const InputLayout& layout, const ValueSpec& input, int64_t maxlen) {
+  if (maxlen > 0 && maxlen != layout.row_length()) {
+    fail(ErrorCode::InvalidArgument, "maxlen is {}, but input '{}' takes {} for each sample", maxlen,
+         input.name, counted(layout.row_length(), "value"));
+  }
+}
+
 void store_row(std::span<const double> values, DataType type, void* target) {
   if (type == DataType::Float32) {
     std::transform(values.begin(), values.end(), static_cast<float*>(target),

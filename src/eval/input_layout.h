@@ -32,6 +32,9 @@ class InputLayout {
   std::int64_t row_length_ = 0;
 };
 
+/// Throws if rows are cut or padded to a length that the input does not take.
+void check_maxlen(const InputLayout& layout, const ValueSpec& input, std::int64_t maxlen);
+
 /// Writes `values` as elements of `type`. Throws `BadRow` for one that would be more than rounded.
 void store_row(std::span<const double> values, DataType type, void* target);
 

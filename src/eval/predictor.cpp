@@ -28,10 +28,7 @@ InputLayout layout_for_data(const Session& session, const DataSet& data) {
     });
   }
   InputLayout layout(input, maxlen > 0 ? maxlen : length, shape);
-  if (maxlen > 0 && maxlen != layout.row_length()) {
-    fail(ErrorCode::InvalidArgument, "maxlen is {}, but input '{}' takes {} for each sample", maxlen,
-         input.name, counted(layout.row_length(), "value"));
-  }
+  check_maxlen(layout, input, maxlen);
   return layout;
 }
 

@@ -134,8 +134,9 @@ class RuleChooser {
         continue;
       fail(ErrorCode::InvalidArgument,
            "{}: '{}' is not one of the labels {}; rename or move the file, or give other names with "
-           "--labels{}",
-           file.path.string(), file.label, quoted_names(given_), suggestion(file.label, given_));
+           "--labels{}{}",
+           file.path.string(), file.label, quoted_names(given_), unicode_form_advice(file.label),
+           suggestion(file.label, given_));
     }
   }
 

@@ -296,3 +296,50 @@ def test_run_takes_text_rows(problem):
     for argument in [rows, f"x={rows}", with_targets]:
         assert tercel_json("run", model, "-i", argument)["outputs"][0]["value"] == problem.scores[:4].tolist()
     assert "short.txt:1: the row has 2 features" in error_of("run", model, "-i", write("short.txt", "1,2"))
+
+
+@pytest.mark.parametrize("shape", ["1, 2", "2"])
+def test_run_gives_each_row_to_a_model_with_a_batch_of_one(shape):
+    model = save_model(f"g (float[{shape}] x) => (float[{shape}] y) {{ y = Neg (x) }}")
+    result = tercel_json("run", model, "-i", write("rows.txt", "1,2\n3,4\n5,6"))
+    assert result["outputs"][0]["value"] == [[-1, -2], [-3, -4], [-5, -6]]
+
+
+def test_run_needs_as_many_rows_for_each_input():
+    model = save_model("g (float[1, 1] a, float[1, 1] b) => (float[1, 1] y) { y = Add (a, b) }")
+    assert "as many rows" in error_of("run", model, "-i", write("a.txt", "1\n2"), write("b.txt", "1"))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (b"1,2,3,9\n4,5", ["--maxlen", 3]),
+        (b"1,2,3,9 7\n4,5 7", ["--maxlen", 3]),
+        ("1,2,3\n0,4,5".encode("utf-16le"), ["--encoding", "utf-16le"]),
+        (b"a,kind,b,c\n1,up,2,3\n0,down,4,5", ["--column", "kind"]),
+        (b"\x12\x03boot\n1,2,3\n7,\n0,4,5", ["--skip-bad-rows"]),
+    ],
+)
+def test_run_reads_text_as_eval_does(content, options):
+    Path("rows.txt").write_bytes(content)
+    result = tercel_json("run", identity_model(3), "-i", "rows.txt", *options)
+    assert result["outputs"][0]["value"] == [[1, 2, 3], [0, 4, 5]]
+
+
+@pytest.mark.parametrize("spare", ["0", "1700000000", "2024-01-31 10:00:00", "10:00:00.123"])
+def test_a_spare_column_is_named_as_the_cause(spare):
+    table = write("table.csv", f",a,b,c,label\n{spare},1,2,3,0\n")
+    message = error_of("eval", identity_model(3), table, "--column", "label")
+    assert "timestamp" in message
+    assert not any(flag in message for flag in ["--maxlen", "--decimal", "--header"])
+
+
+def test_a_first_row_with_only_a_label_is_bad_and_not_a_title():
+    table = write("table.csv", ",,,0\n1,2,3,2\n")
+    assert "table.csv:1: value 1 is missing" in error_of("eval", identity_model(3), table, "--column", -1)
+
+
+def test_names_in_another_unicode_form_are_explained():
+    write("data/cafe\u0301.txt", "1,2")
+    write("data/tea.txt", "2,1")
+    assert "Unicode form" in error_of("eval", identity_model(2), "data", "--labels", "caf\u00e9,tea")

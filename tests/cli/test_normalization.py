@@ -131,3 +131,9 @@ def test_one_probability_chooses_between_two_labels():
     last_rows = tercel("run", "b.onnx", "-i", rows).stdout.splitlines()[-3:]
     assert [line.split()[2] for line in last_rows] == ["still", "walk", "walk"]
     assert "sigmoid" in error_of("run", "b.onnx", "-i", save_array("x.npy", [[3]]), "--top", "1")
+
+
+def test_a_mean_for_each_sensor_of_a_flat_row_is_explained():
+    model = save_model("g (float[N, 60] x) => (float[N, 60] y) { y = Neg (x) }")
+    message = error_of("inspect", model, "--mean", "1,2,3,4,5,6")
+    assert "10 steps of 6 readings, repeat the list 10 times" in message

@@ -105,3 +105,10 @@ def test_real_data_sets_match_numpy():
     for path in files:
         expected = np.loadtxt(path.read_text().replace(",", " ").splitlines())
         assert_array_equal(np.hstack(Data_reader(path, "regression").read(shuffle=False)), expected)
+
+
+def test_a_label_finds_its_file_in_either_unicode_form(tmp_path):
+    (tmp_path / "cafe\u0301.txt").write_text("1,2")
+    (tmp_path / "th\u00e9.txt").write_text("3,4")
+    data, labels = Data_reader(tmp_path, "binary", ["the\u0301", "caf\u00e9"]).read(shuffle=False)
+    assert (data.tolist(), labels.tolist()) == ([[1, 2], [3, 4]], [1, 0])

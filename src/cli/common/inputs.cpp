@@ -67,7 +67,6 @@ std::string numpy_type_name(DataType type) {
 }
 
 Tensor converted_for(const ValueDecl& input, const GivenArray& given) {
-  if (given.is_text) return read_text_input(given.origin, spec_of(input));
   const DataType from = given.tensor.type();
   const DataType to = input.type.element;
   if (input.type.kind != TypeKind::Tensor || from == to) return given.tensor;
@@ -84,6 +83,16 @@ Tensor converted_for(const ValueDecl& input, const GivenArray& given) {
   return converted;
 }
 
+void add_to_runs(std::vector<NamedInputs>& runs, const std::string& name,
+                 const std::vector<Tensor>& batches) {
+  if (runs.empty()) runs.resize(batches.size());
+  if (runs.size() != batches.size()) {
+    fail(ErrorCode::InvalidArgument, "input '{}' is given for {}, but '{}' for {}; give each as many rows",
+         name, counted(std::ssize(batches), "run"), runs.front().begin()->first, runs.size());
+  }
+  for (size_t i = 0; i < runs.size(); ++i) runs[i][name] = batches[i];
+}
+
 class InputMatcher {
  public:
   explicit InputMatcher(const Model& model) : declared_(ModelAccess::definition(model).graph.inputs) {
@@ -98,7 +107,7 @@ class InputMatcher {
     }
   }
 
-  NamedInputs match() {
+  std::vector<NamedInputs> match(const DataOptions& text_options) {
     std::map<std::string, const GivenArray*> chosen;
     for (const GivenArray& given : given_) {
       if (given.input.empty() || chosen.emplace(given.input, &given).second) continue;
@@ -118,9 +127,15 @@ class InputMatcher {
     for (const std::string& name : needed_names_) {
       if (!chosen.contains(name)) require_optional(*find(name));
     }
-    NamedInputs inputs;
-    for (const auto& [name, given] : chosen) inputs[name] = converted_for(*find(name), *given);
-    return inputs;
+    std::vector<NamedInputs> runs;
+    for (const auto& [name, given] : chosen) {
+      const ValueDecl& input = *find(name);
+      add_to_runs(runs, name,
+                  given->is_text ? read_text_input(given->origin, spec_of(input), text_options)
+                                 : std::vector{converted_for(input, *given)});
+    }
+    if (runs.empty()) runs.emplace_back();
+    return runs;
   }
 
  private:
@@ -213,10 +228,11 @@ Option inputs_option(std::vector<std::string>& target) {
           [&target](const std::string& text) { target.push_back(text); }, Option::Count::Several};
 }
 
-NamedInputs read_inputs(const Model& model, const std::vector<std::string>& arguments) {
+std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
+                                     const DataOptions& text_options) {
   InputMatcher matcher(model);
   for (const std::string& argument : arguments) matcher.read(argument);
-  return matcher.match();
+  return matcher.match(text_options);
 }
 
 }  // namespace tercel

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "cli/common/data_flags.h"
 #include "eval/input_layout.h"
 #include "formats/dataset/data_set.h"
 
@@ -12,8 +13,12 @@ namespace {
 /// A regression file's rows serve too, if their features alone are what the model takes.
 RowRules text_input_rules(const DataSet& data, const ValueSpec& input) {
   RowRules rules{.size = {InputLayout::fixed_length(input)}};
+  const std::int64_t maxlen = data.options().maxlen;
+  if (maxlen > 0) check_maxlen(InputLayout(input, maxlen), input, maxlen);
+  if (data.kind() == DataSet::Kind::Table) return rules;
   data.preview([&](const Record&, const RowSize& usual) {
-    if (usual.features == rules.size.features) rules.mode = DataMode::Regression;
+    if (usual.features == rules.size.features || (maxlen > 0 && usual.features > 1))
+      rules.mode = DataMode::Regression;
     return false;
   });
   if (rules.mode) report_note(data.path().string() + ": the targets at the ends of the rows are left out");
@@ -22,8 +27,9 @@ RowRules text_input_rules(const DataSet& data, const ValueSpec& input) {
 
 }  // namespace
 
-Tensor read_text_input(const std::string& path, const ValueSpec& input) {
-  const DataSet data(path, {.on_note = report_note});
+std::vector<Tensor> read_text_input(const std::string& path, const ValueSpec& input,
+                                    const DataOptions& options) {
+  const DataSet data(path, options);
   std::optional<InputLayout> layout;
   const auto bytes = std::make_shared<std::vector<std::byte>>();
   const ReadCounts counts = data.read(text_input_rules(data, input), [&](const Row& row, double) {
@@ -33,11 +39,19 @@ Tensor read_text_input(const std::string& path, const ValueSpec& input) {
     store_row(row.features, layout->type(), bytes->data() + start);
   });
   if (!layout) fail(ErrorCode::Internal, "{} was read without a row", path);
-  if (layout->fixed_batch() > 0 && layout->fixed_batch() != counts.rows) {
+  report_changed_rows(counts, options);
+  if (layout->fixed_batch() > 1 && layout->fixed_batch() != counts.rows) {
     fail(ErrorCode::InvalidArgument, "{} has {}, but input '{}' takes exactly {} in a run", path,
          counted(counts.rows, "row"), input.name, layout->fixed_batch());
   }
-  return Tensor::borrow(std::span(*bytes), layout->shape_for(counts.rows), layout->type(), bytes);
+  const std::int64_t rows = layout->fixed_batch() == 1 ? 1 : counts.rows;
+  const std::size_t size = bytes->size() / counts.rows * rows;
+  std::vector<Tensor> batches;
+  for (std::size_t start = 0; start < bytes->size(); start += size) {
+    batches.push_back(Tensor::borrow(std::span(*bytes).subspan(start, size), layout->shape_for(rows),
+                                     layout->type(), bytes));
+  }
+  return batches;
 }
 
 }  // namespace tercel

@@ -31,7 +31,8 @@ class DataSet::Reading {
       row.label = *label;
     }
     const std::unique_ptr<RecordSource> source = data_.open(file, rules_.mode, options_);
-    if (size_.features == 0) size_.features = source->usual_size().features;
+    usual_features_ = source->usual_size().features;
+    if (size_.features == 0) size_.features = usual_features_;
     if (size_.targets == 0) size_.targets = source->usual_size().targets;
     const std::int64_t before = counts_.rows;
     while (read_row(*source, row)) {
@@ -100,14 +101,23 @@ class DataSet::Reading {
 
   [[noreturn]] void fail_length(std::int64_t count) {
     ++misfits_;
-    const bool may_be_decimal = count == 2 && size_.features == 1;
-    std::string advice = options_.advice(
-        may_be_decimal ? "; if its commas are decimal, pass --decimal comma"
-                       : fmt::format("; --maxlen {} cuts or pads rows to that length", size_.features));
-    if (advice.empty() && rules_.mode) advice = "; maxlen cuts or pads rows to one length";
     throw BadRow(fmt::format("the row has {}, but {} {}{}", counted(count, "feature"),
                              rules_.size.features > 0 ? "the model takes" : "other rows have", size_.features,
-                             advice));
+                             length_advice(count)));
+  }
+
+  /// To cut rows that start with an index would give wrong answers, so maxlen is not offered for those.
+  std::string length_advice(std::int64_t count) const {
+    if (!options_.has_flags) return rules_.mode ? "; maxlen cuts or pads rows to one length" : "";
+    const std::string_view spare = "; delete any index or timestamp column, which counts as a feature";
+    const bool is_table = data_.kind_ == Kind::Table;
+    if (count == 2 && size_.features == 1) {
+      return fmt::format("{}; if its commas are decimal, pass --decimal comma", is_table ? spare : "");
+    }
+    const bool has_spare = count == usual_features_ && data_.kind_ != Kind::Arrays &&
+                           (is_table ? count > size_.features : count == size_.features + 1);
+    return has_spare ? std::string(spare)
+                     : fmt::format("; --maxlen {} cuts or pads rows to that length", size_.features);
   }
 
   void take_answer(const Record& record, Row& row) {
@@ -134,6 +144,8 @@ class DataSet::Reading {
   const RowRules& rules_;
   Visit visit_;
   RowSize size_;
+  /// In the file that is being read.
+  std::int64_t usual_features_ = 0;
   ReadCounts counts_;
   double progress_ = 0;
   std::vector<double> padded_;

@@ -116,6 +116,8 @@ LineKind line_kind(std::span<const std::string> fields, bool is_as_wide_as_data)
   for (const std::string& text : fields) {
     if (!text.empty()) ++(is_meant_as_number(text) ? numbers : words);
   }
+  // Only a label is left of this row.
+  if (numbers + words == 0 && !fields.empty()) return LineKind::Data;
   if (numbers == 0 || (fields.front().starts_with('#') && !means_no_value(fields.front()))) {
     return LineKind::Heading;
   }

@@ -48,10 +48,20 @@ void add_field(std::string_view text, const Dialect& dialect, Fields& fields) {
   fields.texts.emplace_back(text);
 }
 
+/// As "12:00:01.123 -> 7" and "2024-01-31" do.
+bool starts_like_timestamp(std::string_view text) {
+  const std::size_t end = text.find_first_not_of("0123456789");
+  if (end == 0 || end == std::string_view::npos) return false;
+  return text[end] == ':' ||
+         ((text[end] == '-' || text[end] == '/') && std::count(text.begin(), text.end(), text[end]) > 1);
+}
+
 std::string not_a_number_advice(std::string_view text, char other_mark, const DataOptions& options) {
   if (text.find('\0') != std::string_view::npos || text.find('\xFF') != std::string_view::npos) {
     return "; if the file is not damaged, name its encoding" + options.advice(" with --encoding");
   }
+  if (starts_like_timestamp(text))
+    return "; delete the timestamps, since all but the answer counts as a feature";
   if (parse_decimal(text, other_mark)) {
     const std::string_view mark = other_mark == '.' ? "comma" : "point";
     return fmt::format(", as the file's decimal mark is the {}", mark) +

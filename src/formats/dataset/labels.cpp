@@ -45,16 +45,23 @@ std::int64_t Labels::of(const Record& record) const {
   const std::optional<double> number = is_text ? label_number(record.label) : record.targets[0];
   if (number) found = numbered(*number);
   if (found) return *found;
-  throw BadRow(fmt::format(
-      "{} is not one of the labels {}{}",
-      is_text ? quoted_excerpt(record.label) : fmt::to_string(record.targets[0]), quoted_names(names_),
-      number && by_number_.empty() ? fmt::format(", or an index below {}", size()) : ""));
+  throw BadRow(fmt::format("{} is not one of the labels {}{}",
+                           is_text ? quoted_excerpt(record.label) : fmt::to_string(record.targets[0]),
+                           quoted_names(names_),
+                           number && by_number_.empty() ? fmt::format(", or an index below {}", size())
+                                                        : std::string(unicode_form_advice(record.label))));
 }
 
 std::optional<double> label_number(std::string_view label) {
   const std::optional<double> number =
       parse_decimal(label, label.find(',') == std::string_view::npos ? '.' : ',');
   return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::string_view unicode_form_advice(std::string_view name) {
+  if (std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; })) return "";
+  return "; if a label looks the same, its Unicode form differs, as when macOS stores an accent apart from "
+         "its letter, so copy the name from here";
 }
 
 std::optional<std::int64_t> one_hot_position(std::span<const double> row) {

@@ -36,6 +36,9 @@ class Labels {
 /// The value of a label that is a finite number, with either decimal mark.
 std::optional<double> label_number(std::string_view label);
 
+/// Advice for a name that matched no label, if it may only be spelt in another Unicode form.
+std::string_view unicode_form_advice(std::string_view name);
+
 /// The position of the 1, if all else is 0.
 std::optional<std::int64_t> one_hot_position(std::span<const double> row);
 

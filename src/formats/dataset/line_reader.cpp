@@ -139,6 +139,9 @@ bool is_text_file(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   const std::string start = first_bytes(path, 64);
+  // A serial monitor's log may start with noise, and UTF-16 without a mark has null bytes.
+  const bool is_named_text = path.extension() == ".txt" || path.extension() == ".csv";
+  if (is_named_text && !start.starts_with("\x93NUMPY") && !start.starts_with("PK\3\4")) return true;
   const auto is_binary = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
   return byte_order_mark(start) || (!start.empty() && std::none_of(start.begin(), start.end(), is_binary));
 }

@@ -59,7 +59,7 @@ class LineReader {
   std::int64_t bytes_read_ = 0;
 };
 
-/// Whether the start of a regular file could be text.
+/// Whether a regular file could be text, by its start or else its extension.
 bool is_text_file(const std::filesystem::path& path);
 
 /// Up to `count` bytes from the start of a file. Empty if it cannot be read.

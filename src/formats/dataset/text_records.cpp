@@ -184,7 +184,7 @@ class TextRecords final : public RecordSource {
   void note_numbered_columns(const NumberedLine& line) const {
     constexpr std::size_t kFewest = 3;
     const std::vector<std::string> texts = texts_of(line);
-    if (!options_.has_flags || texts.size() < kFewest) return;
+    if (!options_.has_flags || columns_.header_size != 0 || texts.size() < kFewest) return;
     for (std::size_t i = 0; i < std::max(kFewest, texts.size() - 1); ++i) {
       if (texts[i] != std::to_string(i)) return;
     }

@@ -47,10 +47,16 @@ std::map<int64_t, Shape> feature_layouts(const Shape& sample, int64_t channels) 
   lengths.reserve(layouts.size());
   for (const auto& [length, shape] : layouts) lengths.push_back(std::to_string(length));
   const bool is_ambiguous = std::count(sample.begin(), sample.end(), count) > 1;
+  std::string advice = value.type.shape && is_fixed_sample(sample) ? "" : ", or pin the open sizes";
+  // Only the user knows whether a flat row goes step by step, or sensor by sensor.
+  if (advice.empty() && sample.size() == 1 && count > 0 && sample.front() % count == 0) {
+    advice = fmt::format(". If a row is {0} steps of {1} readings, repeat the list {0} times",
+                         sample.front() / count, count);
+  }
   fail(ErrorCode::InvalidArgument, "{} numbers {} '{}'{}; give {}{}", count,
        is_ambiguous ? "could mean more than one axis of" : "do not fit", value.name,
        sample.empty() ? "" : fmt::format(", whose samples have the shape {}", list_text(sample)),
-       join(lengths, " or "), value.type.shape && is_fixed_sample(sample) ? "" : ", or pin the open sizes");
+       join(lengths, " or "), advice);
 }
 
 }  // namespace

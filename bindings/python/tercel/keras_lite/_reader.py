@@ -2,9 +2,10 @@
 
 import codecs
 import operator
+import os
+import unicodedata
 import warnings
 from collections.abc import Iterable
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class Data_reader:
 
     def __init__(
         self,
-        path_name: str | PathLike[str],
+        path_name: str | os.PathLike[str],
         mode: str = "categorical",
         label_name: Iterable[str] | None = None,
     ) -> None:
@@ -60,7 +61,7 @@ class Data_reader:
         data, answers, messages = _core.read_data_set(
             self.path_name,
             self.mode,
-            [str(label) for label in self.label_name],
+            self._labels_as_files_spell_them(),
             operator.index(maxlen or 0),
             codecs.lookup(encoding or "utf-8").name,
         )
@@ -71,6 +72,18 @@ class Data_reader:
             return data, labels
         order = np.random.RandomState(random_seed).permutation(len(data))
         return data[order], labels[order]
+
+    def _labels_as_files_spell_them(self) -> list[str]:
+        """macOS stores an accent apart from its letter, and a keyboard does not."""
+        labels = [str(label) for label in self.label_name]
+        if not os.path.isdir(self.path_name):
+            return labels
+        stems = _core.data_set_labels(self.path_name)
+        spellings = {unicodedata.normalize("NFC", stem): stem for stem in stems}
+        return [
+            label if label in stems else spellings.get(unicodedata.normalize("NFC", label), label)
+            for label in labels
+        ]
 
     def _encode(self, answers: NDArray[np.float64]) -> NDArray[Any]:
         if self.mode == "regression":
