@@ -19,6 +19,8 @@ constexpr std::chrono::microseconds kSpinTime{500};
 /// A thread takes its share in this many pieces, so that one that falls behind can be relieved.
 constexpr std::int64_t kPiecesPerThread = 4;
 
+constexpr auto kIdleBody = [](std::int64_t /*begin*/, std::int64_t /*end*/, int /*thread*/) {};
+
 void relax_core() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
@@ -61,18 +63,21 @@ class ThreadPool::Workers {
   ~Workers() { stop(); }
 
   bool try_run(std::int64_t count, const Body& body) {
-    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
+      return false;
     const auto threads = std::ssize(shares_);
     for (std::int64_t thread = 0; thread < threads; ++thread) {
       shares_[thread].next.store(count * thread / threads, std::memory_order_relaxed);
       shares_[thread].end = count * (thread + 1) / threads;
     }
     piece_ = std::max<std::int64_t>(1, count / (threads * kPiecesPerThread));
-    body_.store(&body);
-    announce();
-    work(body, 0);
-    body_.store(nullptr);
-    while (!spin_until([this] { return joined_.load() == 0; })) std::this_thread::yield();
+    body_ = body;
+    announce(kOpen);
+    work(0);
+    // Adding `kOpen` again clears it, and carries into the count of loops.
+    if ((state_.fetch_add(kOpen) & kJoined) != 0) {
+      while (!spin_until([this] { return (state_.load() & kJoined) == 0; })) std::this_thread::yield();
+    }
     busy_.store(false, std::memory_order_release);
     return true;
   }
@@ -84,50 +89,65 @@ class ThreadPool::Workers {
     std::int64_t end = 0;
   };
 
-  void announce() {
-    generation_.fetch_add(1);
-    if (sleeping_.load() > 0) generation_.notify_all();
+  /// The parts of `state_`, from the lowest bit: the workers in the loop, two flags, and a count of loops.
+  static constexpr std::uint32_t kJoined = 0xFFFF;
+  static constexpr std::uint32_t kStopping = kJoined + 1;
+  static constexpr std::uint32_t kOpen = 2 * kStopping;
+
+  void announce(std::uint32_t flag) {
+    state_.fetch_add(flag);
+    if (sleeping_.load() > 0) state_.notify_all();
   }
 
   void stop() {
-    stopping_.store(true);
-    announce();
+    announce(kStopping);
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void work(const Body& body, int thread) {
+  void work(int thread) {
+    const Body body = body_;
+    const std::int64_t piece = piece_;
     for (std::size_t offset = 0; offset < shares_.size(); ++offset) {
       Share& share = shares_[(thread + offset) % shares_.size()];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const std::int64_t begin = share.next.fetch_add(piece_, std::memory_order_relaxed);
-        if (begin < share.end) body(begin, std::min(begin + piece_, share.end), thread);
+        const std::int64_t begin = share.next.fetch_add(piece, std::memory_order_relaxed);
+        if (begin < share.end) body(begin, std::min(begin + piece, share.end), thread);
       }
     }
+  }
+
+  /// Returns the state, without its count of workers, once that differs from `seen`.
+  std::uint32_t await_change(std::uint32_t seen) {
+    std::uint32_t state = 0;
+    const auto changed = [&] {
+      state = state_.load();
+      return (state & ~kJoined) != seen;
+    };
+    if (!spin_until(changed)) {
+      sleeping_.fetch_add(1);
+      while (!changed()) state_.wait(state);
+      sleeping_.fetch_sub(1);
+    }
+    return state & ~kJoined;
   }
 
   void serve(int thread) {
-    std::uint32_t seen = 0;
-    while (!stopping_.load()) {
-      if (!spin_until([&] { return generation_.load(std::memory_order_relaxed) != seen; })) {
-        sleeping_.fetch_add(1);
-        generation_.wait(seen);
-        sleeping_.fetch_sub(1);
-      }
-      seen = generation_.load();
-      joined_.fetch_add(1);
-      if (const Body* body = body_.load()) work(*body, thread);
-      joined_.fetch_sub(1);
+    for (std::uint32_t seen = await_change(0); (seen & kStopping) == 0; seen = await_change(seen)) {
+      if ((seen & kOpen) == 0) continue;
+      seen = state_.fetch_add(1) & ~kJoined;
+      if ((seen & kOpen) != 0) work(thread);
+      state_.fetch_sub(1);
+      if ((seen & kStopping) != 0) return;
     }
   }
 
+  // A hand-over takes as long as the cache lines that it moves, so these are grouped by who touches them.
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
-  std::atomic<bool> busy_{false};
-  std::atomic<bool> stopping_{false};
   std::atomic<int> sleeping_{0};
-  alignas(kAlignment) std::atomic<std::uint32_t> generation_{0};
-  std::atomic<int> joined_{0};
-  std::atomic<const Body*> body_{nullptr};
+  alignas(kAlignment) std::atomic<bool> busy_{false};
+  alignas(kAlignment) std::atomic<std::uint32_t> state_{0};
+  Body body_ = kIdleBody;
   std::int64_t piece_ = 1;
 };
 

@@ -40,6 +40,8 @@ def test_channel_counts(simd_target, channels):
     x = random([2, channels, 5, 4], low=-2, high=-1)
     for op in ("MaxPool", "AveragePool"):
         check_node(op, [x], **WINDOWS[1][1])
+        check_node(op, [x], kernel_shape=[2, 2], pads=[1, 1, 0, 1])
+        check_node(op, [x], kernel_shape=[1, 2], strides=[1, 2])
         check_node(f"Global{op}", [x])
 
 

@@ -53,6 +53,12 @@ def test_activations_with_a_vector_form(op, extra, batch, names):
 
 
 @pytest.mark.parametrize(("op", "extra"), CELLS)
+@pytest.mark.parametrize(("direction", "directions"), [("forward", 1), ("bidirectional", 2)])
+def test_steps_long_enough_for_threads(op, extra, direction, directions):
+    check_cell(op, operands(op, 330, directions, batch=1), direction=direction, **extra)
+
+
+@pytest.mark.parametrize(("op", "extra"), CELLS)
 def test_optional_inputs_and_outputs(op, extra):
     check_cell(op, operands(op)[:3], [False, True], opset=7, **extra)
     check_cell(op, operands(op), 1, constants=[1, 2], **extra)

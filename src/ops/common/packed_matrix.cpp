@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace tercel {
+namespace {
+
+/// Calls `multiply` with ranges of `count` panels or tiles, each of which takes `cost` operations.
+void share_product(ThreadPool& pool, int64_t count, int64_t cost,
+                   FunctionRef<void(int64_t, int64_t)> multiply) {
+  // About five microseconds. The inputs and results of a shorter product take longer to move between cores
+  // than sharing saves, and shorter pieces than this lose more at their edges than they gain in balance.
+  constexpr double kWorthwhileCost = 450'000;
+  constexpr double kMostPiecesPerThread = 4;
+  const double worth = static_cast<double>(count) * static_cast<double>(cost) / kWorthwhileCost;
+  if (worth < 1) return multiply(0, count);
+  const auto per_thread = static_cast<int64_t>(std::clamp(worth / pool.threads(), 1.0, kMostPiecesPerThread));
+  const int64_t pieces = std::min(count, per_thread * pool.threads());
+  pool.parallel_for(pieces, count / pieces * cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+    multiply(count * begin / pieces, count * end / pieces);
+  });
+}
+
+}  // namespace
 
 void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
   const int64_t rows = problem.a.count;
@@ -15,12 +34,12 @@ void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
   if (problem.columns * problem.a.segments >= rows && panels >= pool.threads()) {
     // A few rows are bound by loading the weights, not by arithmetic.
     const int64_t cost = operations * tile.columns * std::max(rows, tile.rows / 2);
-    pool.parallel_for(panels, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+    share_product(pool, panels, cost, [&](int64_t begin, int64_t end) {
       kernels::gemm(problem, 0, rows, begin * tile.columns, std::min(end * tile.columns, problem.columns));
     });
   } else {
     const int64_t cost = operations * tile.rows * problem.columns;
-    pool.parallel_for(ceil_div(rows, tile.rows), cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+    share_product(pool, ceil_div(rows, tile.rows), cost, [&](int64_t begin, int64_t end) {
       kernels::gemm(problem, begin * tile.rows, std::min(end * tile.rows, rows), 0, problem.columns);
     });
   }

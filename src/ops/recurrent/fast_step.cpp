@@ -54,10 +54,12 @@ void multiply_batch_states(const FastStep& step, CellUpdate update) {
 void advance_single_item(const FastStep& step, CellUpdate update) {
   const kernels::CellStep cell = cell_step_of(step, 0);
   const bool descending = step.time % 2 != 0;
-  if (step.pool.threads() == 1) return kernels::advance_cell(update, cell, 0, cell.stride, descending);
+  // Below this, passing the state between cores in every step takes what sharing saves.
+  constexpr int64_t kSharedBytes = 384 * 1024;
+  const int64_t bytes = step.recurrence.columns() * cell.size * int64_t{sizeof(float)};
+  if (bytes < kSharedBytes) return kernels::advance_cell(update, cell, 0, cell.stride, descending);
   const int64_t panel = kernels::gemm_tile().columns;
   const int64_t panels = cell.stride / panel;
-  const int64_t bytes = step.recurrence.columns() * cell.size * int64_t{sizeof(float)};
   step.pool.parallel_for(panels, bytes / panels, [&](int64_t begin, int64_t end, int /*thread*/) {
     kernels::advance_cell(update, cell, begin * panel, end * panel, descending);
   });

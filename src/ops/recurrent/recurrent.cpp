@@ -27,6 +27,13 @@ PackedMatrix pack_gates(const Tensor& weights, int64_t pass, int64_t gates) {
   return PackedMatrix::from_rows(rows.data(), depth, gates * padded, /*transposed=*/true);
 }
 
+void project_inputs(const kernels::Gemm& problem, ThreadPool& pool) {
+  // A shorter sum is quicker to compute than to fetch from another core.
+  constexpr int64_t kSharedDepth = 48;
+  if (problem.a.depth >= kSharedDepth) return parallel_gemm(problem, pool);
+  kernels::gemm(problem, 0, problem.a.count, 0, problem.columns);
+}
+
 }  // namespace
 
 double PlainStep::from_state(int64_t gate, int64_t unit, const double* state) const {
@@ -197,7 +204,7 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
     gather_biases(given ? given + 2 * pass * gates_ * layout.hidden : nullptr, layout, room.biases);
     if (rows > 0) {
       const float* x = context.floats(RecurrentInput::X);
-      parallel_gemm(packed_[pass].input.product(x, rows, room.sums, {.bias = room.biases}), pool);
+      project_inputs(packed_[pass].input.product(x, rows, room.sums, {.bias = room.biases}), pool);
     }
     const kernels::GateActivation* activations = &activations_[pass * cell_.default_functions.size()];
     room.sweep.run(pass, [&](int64_t time) {
