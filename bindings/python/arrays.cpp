@@ -128,20 +128,20 @@ Tensor without_spare_bits(Tensor tensor) {
 }
 
 /// NumPy allocates if `data` is null.
-nb::object new_array_like(const Tensor& tensor, void* data) {
-  if (tensor.rank() > NPY_MAXDIMS) {
-    fail(ErrorCode::Unsupported, "a result has {} axes, but NumPy allows {}", tensor.rank(), NPY_MAXDIMS);
+nb::object array_over(DataType type, const Shape& shape, void* data) {
+  if (shape.size() > NPY_MAXDIMS) {
+    fail(ErrorCode::Unsupported, "a result has {} axes, but NumPy allows {}", shape.size(), NPY_MAXDIMS);
   }
   std::array<npy_intp, NPY_MAXDIMS> sizes;
-  std::copy(tensor.shape().begin(), tensor.shape().end(), sizes.begin());
-  return owned(PyArray_NewFromDescr(&PyArray_Type, new_dtype_reference(tensor.type()),
-                                    static_cast<int>(tensor.rank()), sizes.data(), nullptr, data,
-                                    data != nullptr ? NPY_ARRAY_CARRAY : 0, nullptr));
+  std::copy(shape.begin(), shape.end(), sizes.begin());
+  return owned(PyArray_NewFromDescr(&PyArray_Type, new_dtype_reference(type), static_cast<int>(shape.size()),
+                                    sizes.data(), nullptr, data, data != nullptr ? NPY_ARRAY_CARRAY : 0,
+                                    nullptr));
 }
 
 nb::object copy_to_array(const Tensor& tensor) {
-  nb::object array = new_array_like(tensor, nullptr);
-  void* data = PyArray_DATA(as_ndarray(array));
+  nb::object array = new_array(tensor.type(), tensor.shape());
+  void* data = array_memory(array);
   if (tensor.type() == DataType::String) {
     auto* item = static_cast<PyObject**>(data);
     for (const std::string& text : tensor.values<std::string>()) *item++ = python_text(text).release().ptr();
@@ -183,6 +183,10 @@ Tensor tensor_over_array(nb::object& array) {
   return tensor;
 }
 
+nb::object new_array(DataType type, const Shape& shape) { return array_over(type, shape, nullptr); }
+
+void* array_memory(nb::handle array) { return PyArray_DATA(as_ndarray(array)); }
+
 nb::object array_from_result(const Tensor& tensor) {
   if (tensor.byte_size() <= kLargestCopiedResult || tensor.type() == DataType::String ||
       !TensorAccess::is_sole_owner(tensor)) {
@@ -190,7 +194,7 @@ nb::object array_from_result(const Tensor& tensor) {
   }
   auto* kept = new Tensor(tensor);
   nb::capsule owner(kept, [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });
-  nb::object array = new_array_like(*kept, kept->mutable_data());
+  nb::object array = array_over(kept->type(), kept->shape(), kept->mutable_data());
   if (PyArray_SetBaseObject(as_ndarray(array), owner.release().ptr()) < 0) throw nb::python_error();
   return array;
 }

@@ -17,6 +17,10 @@ nb::handle dtype_for(DataType type);
 /// The tensor is valid while `array` lives.
 Tensor tensor_over_array(nb::object& array);
 
+/// An uninitialised array, and its memory.
+nb::object new_array(DataType type, const Shape& shape);
+void* array_memory(nb::handle array);
+
 /// An array that takes over the tensor's memory if nothing else refers to that, and is otherwise a copy.
 nb::object array_from_result(const Tensor& tensor);
 

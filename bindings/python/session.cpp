@@ -3,6 +3,7 @@
 #include "arrays.h"
 #include "base/error.h"
 #include "errors.h"
+#include "runtime/session_access.h"
 #include "tercel/import.h"
 #include "values.h"
 
@@ -113,7 +114,9 @@ std::optional<SmallVector<std::size_t>> PythonSession::find_outputs(nb::handle n
       return known.is(name) || PyUnicode_Compare(known.ptr(), name.ptr()) == 0;
     });
     if (found == output_names_.end()) return std::nullopt;
-    positions.push_back(found - output_names_.begin());
+    const auto position = static_cast<std::size_t>(found - output_names_.begin());
+    if (std::find(positions.begin(), positions.end(), position) != positions.end()) return std::nullopt;
+    positions.push_back(position);
   }
   return positions;
 }
@@ -126,19 +129,40 @@ nb::object PythonSession::run_arrays(nb::handle output_names, nb::handle feeds) 
 
   // Our own references: once the GIL is released, another thread may empty the dict.
   SmallVector<nb::object, 4> arrays(input_names_.size());
-  std::vector<Tensor> inputs;
-  inputs.reserve(arrays.size());
+  SmallVector<Tensor, 3> inputs(arrays.size());
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     arrays[i] = nb::borrow(PyDict_GetItem(feeds.ptr(), input_names_[i].ptr()));
     if (!arrays[i].is_valid() || !is_numpy_array(arrays[i])) return {};
     const ValueSpec& spec = session_.inputs()[i];
-    inputs.push_back(converted_input(spec.name, spec.type, [&] { return tensor_over_array(arrays[i]); }));
+    inputs[i] = converted_input(spec.name, spec.type, [&] { return tensor_over_array(arrays[i]); });
   }
-  const std::vector<Tensor> outputs = without_gil([&] { return session_.run(inputs); });
+  if (nb::object results = run_as_before(inputs, *positions); results.is_valid()) return results;
+  const std::vector<Tensor> outputs =
+      without_gil([&] { return session_.run(std::vector<Tensor>(inputs.begin(), inputs.end())); });
 
   nb::object results = owned(PyList_New(std::ssize(*positions)));
   for (std::size_t i = 0; i < positions->size(); ++i) {
     PyList_SET_ITEM(results.ptr(), i, array_from_result(outputs[(*positions)[i]]).release().ptr());
+  }
+  return results;
+}
+
+nb::object PythonSession::run_as_before(std::span<const Tensor> inputs,
+                                        const SmallVector<std::size_t>& positions) const {
+  SmallVector<nb::object, 4> outputs(output_names_.size());
+  const auto place_output = [&](std::size_t i, DataType type, const Shape& shape) {
+    outputs[i] = new_array(type, shape);
+    return array_memory(outputs[i]);
+  };
+  // Declared after the arrays, so that the GIL is back before an exception frees them.
+  std::optional<nb::gil_scoped_release> released;
+  const auto release_gil = [&] { released.emplace(); };
+  if (!SessionAccess::run_as_before(session_, inputs, {place_output, release_gil})) return {};
+  released.reset();
+
+  nb::object results = owned(PyList_New(std::ssize(positions)));
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    PyList_SET_ITEM(results.ptr(), i, outputs[positions[i]].release().ptr());
   }
   return results;
 }

@@ -31,6 +31,8 @@ class PythonSession {
   std::optional<SmallVector<std::size_t>> find_outputs(nb::handle names) const;
   /// The lean path: exactly the model's inputs, all as arrays. Returns null for any other call.
   nb::object run_arrays(nb::handle output_names, nb::handle feeds) const;
+  /// Has the engine write straight into new arrays. Returns null unless the shapes are as in the last run.
+  nb::object run_as_before(std::span<const Tensor> inputs, const SmallVector<std::size_t>& positions) const;
   nb::object run_values(nb::handle output_names, nb::handle feeds) const;
 
   Session session_;

@@ -47,6 +47,7 @@ class Session {
 
  private:
   friend struct SessionAccess;
+  friend struct SessionAccess;
 
   class Impl;
   std::unique_ptr<Impl> impl_;

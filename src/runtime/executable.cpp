@@ -1,11 +1,13 @@
 #include "runtime/executable.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace tercel {
 namespace {
 
 constexpr size_t kMostPlans = 64;
+constexpr std::chrono::microseconds kBriefRun{10};
 
 bool plan_suits(const Plan& plan, Workspace& workspace) {
   for (size_t i = 0; i < plan.inputs.size(); ++i) {
@@ -17,6 +19,12 @@ bool plan_suits(const Plan& plan, Workspace& workspace) {
     if (!same) return false;
   }
   return true;
+}
+
+/// False if the data, and not only the shapes, may decide how much there is to do.
+bool has_fixed_work(const Plan& plan) {
+  return std::all_of(plan.steps.begin(), plan.steps.end(),
+                     [](const PlannedStep& planned) { return planned.task && !planned.step->subgraphs; });
 }
 
 }  // namespace
@@ -118,6 +126,29 @@ std::vector<Value> Executable::run(std::span<const Tensor> inputs) const {
   Lease lease(*this);
   for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
   return run_and_collect(lease.workspace());
+}
+
+bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHost& host) const {
+  Lease lease(*this);
+  for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
+  Workspace& workspace = lease.workspace();
+  const Plan* plan = workspace.plan();
+  if (!plan || !plan_suits(*plan, workspace)) return false;
+  const auto& direct = plan->direct_outputs;
+  if (std::find(direct.begin(), direct.end(), std::nullopt) != direct.end()) return false;
+  for (size_t i = 0; i < direct.size(); ++i) {
+    const Placement& output = plan->in_caller[direct[i].value_or(0)];
+    workspace.set_output_memory(i, host.place_output(i, output.type, output.shape));
+  }
+  if (workspace.is_brief()) {
+    workspace.execute(*pool_);
+    return true;
+  }
+  host.before_long_run();
+  const auto start = std::chrono::steady_clock::now();
+  workspace.execute(*pool_);
+  if (std::chrono::steady_clock::now() - start < kBriefRun && has_fixed_work(*plan)) workspace.mark_brief();
+  return true;
 }
 
 void Executable::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/session_access.h"
 #include "runtime/workspace.h"
 
 namespace tercel {
@@ -27,6 +28,8 @@ class Executable {
   /// `check` sees each output's position and the type and shape of its result, before that is written.
   using OutputCheck = FunctionRef<void(size_t, DataType, const Shape&)>;
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs, OutputCheck check) const;
+  /// See `SessionAccess::run_as_before`.
+  bool run_as_before(std::span<const Tensor> inputs, const RunHost& host) const;
 
  private:
   class Lease;

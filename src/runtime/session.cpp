@@ -9,6 +9,7 @@
 #include "runtime/defaults.h"
 #include "runtime/executable.h"
 #include "runtime/input_check.h"
+#include "runtime/session_access.h"
 
 namespace tercel {
 namespace {
@@ -127,6 +128,12 @@ void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs
     fail(ErrorCode::InvalidArgument, "output '{}' is {}{}, but the tensor given for it is {}{}",
          impl_->outputs[i].name, type, list_text(shape), outputs[i].type(), list_text(outputs[i].shape()));
   });
+}
+
+bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor> inputs,
+                                  const RunHost& host) {
+  session.impl_->check_inputs(inputs);
+  return session.impl_->executable->run_as_before(inputs, host);
 }
 
 std::vector<Value> Session::run_named(const std::map<std::string, Value>& inputs,

@@ -14,6 +14,7 @@ Workspace::Workspace(const Program& program)
 
 void Workspace::adopt(std::shared_ptr<const Plan> plan) {
   plan_.reset();
+  is_brief_ = false;
   if (!arena_.data() || arena_.size() < static_cast<size_t>(plan->arena_bytes)) {
     arena_ = {};
     arena_ = LastingBuffer(plan->arena_bytes);

@@ -17,6 +17,9 @@ class Workspace {
   /// Null before the first `adopt`.
   const Plan* plan() const { return plan_.get(); }
   void adopt(std::shared_ptr<const Plan> plan);
+  /// Whether the plan is known to take only a few microseconds.
+  bool is_brief() const { return is_brief_; }
+  void mark_brief() { is_brief_ = true; }
 
   Value& input(size_t i) { return slots_[program_.inputs[i]]; }
   const Value& output(size_t i) const { return slots_[program_.outputs[i]]; }
@@ -32,6 +35,7 @@ class Workspace {
 
   const Program& program_;
   std::shared_ptr<const Plan> plan_;
+  bool is_brief_ = false;
   std::vector<Value> slots_;
   std::vector<void*> output_memory_;
   LastingBuffer arena_;

@@ -125,6 +125,27 @@ def test_keywords_and_any_mapping(session):
     assert_same(session.run(output_names=["forth"], input_feed=MappingProxyType(FEEDS)), [FORTH])
 
 
+@pytest.mark.parametrize("names", [None, ["back"], ["back", "forth"], ["back", "back"]])
+def test_repeated_calls_give_fresh_results(session, names):
+    expected = [{"forth": FORTH, "back": BACK}[name] for name in names or ["forth", "back"]]
+    runs = [session.run(names, {name: x * scale for name, x in FEEDS.items()}) for scale in range(5)]
+    for scale, results in enumerate(runs):
+        assert_same(results, [x * scale for x in expected])
+        assert len(results) == 1 or not np.shares_memory(*results)
+
+
+def test_a_repeated_call_is_still_checked():
+    text = "g (float[3] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }"
+    session = tercel.Session(with_header(text).encode())
+    x = np.float32([5, 6, 7])
+    for index in range(3):
+        assert_same(session.run(None, {"x": x, "i": np.int64([index])}), [x[[index]]])
+        with pytest.raises(ValueError, match="Gather"):
+            session.run(None, {"x": x, "i": np.int64([3])})
+        with pytest.raises(ValueError, match="must hold"):
+            session.run(None, {"x": x.view(np.int32), "i": np.int64([0])})
+
+
 def test_many_threads_share_a_session(session):
     def work(size):
         a = np.arange(size, dtype=np.float32)
@@ -137,7 +158,8 @@ def test_many_threads_share_a_session(session):
 
 def test_other_python_threads_go_on_during_a_run(session):
     # The interpreter is told never to take the GIL away, so only a run can let the other thread in.
-    feeds = {"a": np.ones(100_000, np.float32), "b": np.ones(100_000, np.float32)}
+    feeds = {"a": np.ones(500_000, np.float32), "b": np.ones(500_000, np.float32)}
+    session.run(None, feeds)
     gate, passed = threading.Lock(), []
     gate.acquire()
     other = threading.Thread(target=lambda: passed.append(gate.acquire()))

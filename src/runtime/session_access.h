@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "base/function_ref.h"
+#include "tercel/session.h"
+
+namespace tercel {
+
+/// What a language binding does during `run_as_before`.
+struct RunHost {
+  /// Gives the memory for the output at a position.
+  FunctionRef<void*(std::size_t, DataType, const Shape&)> place_output;
+  /// Called once all outputs are placed, unless the run is known to take only a few microseconds.
+  FunctionRef<void()> before_long_run;
+};
+
+/// What a language binding may do with a session and users may not.
+struct SessionAccess {
+  /// Like `run`, but allocates nothing. Returns false, having run nothing, unless the inputs have the shapes
+  /// of the last run and these decide the shapes of all outputs.
+  static bool run_as_before(const Session& session, std::span<const Tensor> inputs, const RunHost& host);
+};
+
+}  // namespace tercel
