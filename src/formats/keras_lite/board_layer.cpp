@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "formats/keras/layers/table.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
@@ -28,12 +29,17 @@ int64_t single_board_setting(const KerasConfig& config, std::string_view key, in
   return values[0];
 }
 
-/// An activation that is not built in is saved as an object.
+/// One that cannot be imported still gets a name, so that the refusal lists keras-lite's own activations.
 std::string named_board_activation(const KerasLayer& layer) {
   if (layer.class_name == "ReLU") return "relu";
   if (layer.class_name == "Softmax") return "softmax";
   if (!layer.config.has("activation")) return "linear";
-  return layer.config.json()["activation"].is_string() ? layer.config.get_string("activation") : "custom";
+  try {
+    return activation_name(layer.config, "activation");
+  } catch (const Error&) {
+    const nlohmann::json& activation = layer.config.json()["activation"];
+    return activation.is_string() ? activation.get<std::string>() : "custom";
+  }
 }
 
 void add_activation_reasons(const KerasLayer& layer, std::vector<std::string>& reasons) {

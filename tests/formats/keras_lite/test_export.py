@@ -134,6 +134,13 @@ def test_an_adapted_normalization_is_folded(keras, axis, tmp_path):
     assert assert_written_faithfully(model, tmp_path / "model.json") == "Dense"
 
 
+def test_tensorflows_own_functions_are_known_activations(keras, tmp_path):
+    import tensorflow as tf
+
+    layers = [keras.layers.Dense(3, function) for function in (tf.nn.relu, tf.nn.sigmoid, tf.nn.softmax)]
+    assert_written_faithfully(keras.Sequential([keras.Input((2,)), *layers]), tmp_path / "model.json")
+
+
 def test_a_fold_that_float32_cannot_hold_is_refused(keras, tmp_path):
     model = sequential(keras, (1,), "BatchNormalization(name='pressure'), Dense(1)")
     model.layers[0].set_weights(np.float32([[1], [0], [101325], [0.01]]))
