@@ -23,7 +23,7 @@ HWY_INLINE Vec activated(Vec x, Vec alpha, Vec beta) {
     case Kind::HardSigmoid: return clamp(hn::MulAdd(alpha, x, beta), splat(0), splat(1));
     case Kind::HardSwish: return hn::Mul(x, clamp(hn::MulAdd(alpha, x, beta), splat(0), splat(1)));
     case Kind::Sigmoid: return vector_sigmoid(x);
-    case Kind::Swish: return hn::Div(x, one_plus_exp(hn::Mul(hn::Neg(alpha), x)));
+    case Kind::Swish: return hn::Div(x, one_plus_power_of_two(hn::Mul(hn::Mul(alpha, splat(-kLog2OfE)), x)));
     case Kind::Tanh: return vector_tanh(x);
     case Kind::Exp: return vector_exp(x);
     case Kind::Erf: return vector_erf(x);

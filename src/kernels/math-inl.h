@@ -15,6 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 
 inline constexpr hn::RebindToSigned<FloatTag> kInts;
+inline constexpr float kLog2OfE = 1.44269504F;
 
 /// The coefficients start at the constant term.
 template <class... Floats>
@@ -41,7 +42,7 @@ struct ExpParts {
 };
 
 HWY_INLINE ExpParts split_exp(Vec x) {
-  const Vec rounded = hn::MulAdd(x, splat(1.44269504F), splat(ExpParts::kRounder));
+  const Vec rounded = hn::MulAdd(x, splat(kLog2OfE), splat(ExpParts::kRounder));
   const Vec n = hn::Sub(rounded, splat(ExpParts::kRounder));
   // The first part of ln 2 has so few bits that its product is exact, even without a fused multiply-add.
   const Vec r = hn::NegMulAdd(n, splat(1.42860677e-6F), hn::NegMulAdd(n, splat(0x1.62E4p-1F), x));
@@ -50,8 +51,8 @@ HWY_INLINE ExpParts split_exp(Vec x) {
 }
 
 /// 2^n. It is 0 for n = -127, and infinite for n = 128.
-HWY_INLINE Vec exp_scale(const ExpParts& parts) {
-  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, parts.rounded)));
+HWY_INLINE Vec exp_scale(Vec rounded) {
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded)));
 }
 
 HWY_INLINE Vec exp_mantissa(const ExpParts& parts) { return hn::MulAdd(parts.r, parts.slope, splat(1)); }
@@ -70,20 +71,35 @@ HWY_INLINE Vec vector_exp(Vec x) {
 /// A quicker e^x for x <= 0, as in a softmax. Results under 8e-39 become 0.
 HWY_INLINE Vec exp_of_nonpositive(Vec x) {
   const ExpParts parts = split_exp(at_least(x, splat(ExpParts::kLowest)));
-  return hn::Mul(exp_mantissa(parts), exp_scale(parts));
+  return hn::Mul(exp_mantissa(parts), exp_scale(parts.rounded));
 }
 
 /// e^x - 1 for |x| <= 87, without cancellation near 0.
 HWY_INLINE Vec bounded_expm1(Vec x) {
   const ExpParts parts = split_exp(x);
-  const Vec scale = exp_scale(parts);
+  const Vec scale = exp_scale(parts.rounded);
   return hn::MulAdd(hn::Mul(parts.r, parts.slope), scale, hn::Sub(scale, splat(1)));
+}
+
+/// 2^x + addend, for -127 <= x <= 128. It takes fewer multiplications than e^x, but magnifies the rounding of
+/// a large x. That suits gates such as x * sigmoid(x), which are then next to 0 or to x.
+HWY_INLINE Vec power_of_two_plus(Vec x, Vec addend) {
+  const Vec rounded = hn::Add(x, splat(ExpParts::kRounder));
+  const Vec fraction = hn::Sub(x, hn::Sub(rounded, splat(ExpParts::kRounder)));
+  // 2^f for |f| <= 1/2
+  const Vec mantissa =
+      polynomial(fraction, 1.0F, 0.693147F, 0.24022242F, 0.055507336F, 0.009671513F, 0.0013264727F);
+  return hn::MulAdd(mantissa, exp_scale(rounded), addend);
+}
+
+HWY_INLINE Vec one_plus_power_of_two(Vec x) {
+  return power_of_two_plus(clamp(x, splat(-127), splat(128)), splat(1));
 }
 
 /// 1 + e^x: a division by this is a product with sigmoid(-x).
 HWY_INLINE Vec one_plus_exp(Vec x) {
   const ExpParts parts = split_exp(clamp(x, splat(ExpParts::kLowest), splat(ExpParts::kHighest)));
-  return hn::MulAdd(exp_mantissa(parts), exp_scale(parts), splat(1));
+  return hn::MulAdd(exp_mantissa(parts), exp_scale(parts.rounded), splat(1));
 }
 
 HWY_INLINE Vec vector_sigmoid(Vec x) { return hn::Div(splat(1), one_plus_exp(hn::Neg(x))); }
@@ -106,17 +122,19 @@ HWY_INLINE Vec vector_erf(Vec x) {
 /// Below x = -2, where the result is tiny, only the absolute error is small: under 1e-7.
 HWY_INLINE Vec vector_gelu(Vec x) {
   const Vec size = at_most(hn::Abs(x), splat(13.5F));
-  // log P(Z > a) for 0 <= a <= 13.5, weighted by P
+  // log2 P(Z > a) for 0 <= a <= 13.5, weighted by P
   const Vec log_tail =
-      polynomial(size, -0.69314718F, -0.7978868F, -0.31828138F, -0.036453832F, 0.0050085355F, -0.00019145019F,
-                 -8.649003e-5F, 1.8533588e-5F, -1.4642831e-6F, 4.088603e-8F);
-  return hn::NegMulAdd(size, exp_of_nonpositive(log_tail), at_least(x, splat(0)));
+      polynomial(size, -1.0F, -1.1511073F, -0.45918298F, -0.052591763F, 0.007225789F, -0.00027620423F,
+                 -0.00012477874F, 2.6738315e-05F, -2.112514e-06F, 5.898607e-08F);
+  const Vec tail = power_of_two_plus(at_least(log_tail, splat(-127)), splat(0));
+  return hn::NegMulAdd(size, tail, at_least(x, splat(0)));
 }
 
 /// x (1 + tanh u) / 2 is x sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
 HWY_INLINE Vec vector_gelu_tanh(Vec x) {
-  constexpr float kFactor = -1.5957691216F;
-  return hn::Div(x, one_plus_exp(hn::Mul(x, polynomial(hn::Mul(x, x), kFactor, kFactor * 0.044715F))));
+  constexpr float kFactor = -1.5957691216F * kLog2OfE;
+  return hn::Div(x,
+                 one_plus_power_of_two(hn::Mul(x, polynomial(hn::Mul(x, x), kFactor, kFactor * 0.044715F))));
 }
 
 /// log((1 + s) / (1 - s)) for |s| <= 1/3, by its Taylor series.
@@ -146,11 +164,13 @@ HWY_NOINLINE void map_vectors(const float* x, float* y, int64_t count, float alp
   const Vec alphas = splat(alpha);
   const Vec betas = splat(beta);
   int64_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    const Vec first = kFunction(load(x + i), alphas, betas);
-    const Vec second = kFunction(load(x + i + kLanes), alphas, betas);
-    store(first, y + i);
-    store(second, y + i + kLanes);
+  // Each function is one long chain, so several must be under way at once.
+  constexpr int kChains = 4;
+  for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
+    Vec results[kChains];
+    TERCEL_UNROLL for (int v = 0; v < kChains; ++v) results[v] =
+        kFunction(load(x + i + v * kLanes), alphas, betas);
+    TERCEL_UNROLL for (int v = 0; v < kChains; ++v) store(results[v], y + i + v * kLanes);
   }
   for (; i < count; i += kLanes) {
     store_up_to(kFunction(load_up_to(x + i, count - i), alphas, betas), y + i, count - i);
