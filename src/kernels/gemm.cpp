@@ -22,7 +22,26 @@ constexpr int64_t kMostBlockRows = 32 * kTileRows;
 // A right-hand side this small stays in the level 1 cache, and short blocks then write the result in order.
 constexpr int64_t kResidentFloats = 4 * 1024;
 
+// A tile of sums this long has time to fetch the memory for its result.
+constexpr int64_t kLongDepth = 128;
+// The products between two bursts of prefetching.
+constexpr int64_t kFetchInterval = 64;
+
+constexpr int64_t kLineBytes = 64;
 constexpr int64_t kNoOffset = 0;
+
+/// Fetches the next panel from memory a little at a time, while this one is in use.
+struct Prefetch {
+  HWY_INLINE void advance(int64_t products) {
+    for (due += products * step; done < due; done += kLineBytes) __builtin_prefetch(panel + done, 0, 2);
+  }
+
+  const char* panel = nullptr;
+  /// In bytes, as are the others.
+  int64_t step = 0;
+  int64_t due = 0;
+  int64_t done = 0;
+};
 
 /// Tiles of one height, one below the other.
 struct Strip {
@@ -31,9 +50,7 @@ struct Strip {
   int64_t first_row;
   int64_t tiles;
   int64_t column;
-  /// The next panel is fetched from memory a little at a time, while this one is in use.
-  const char* prefetch;
-  int64_t prefetch_step;
+  Prefetch prefetch;
 };
 
 /// For a tile that overhangs the last column.
@@ -89,7 +106,26 @@ HWY_INLINE void spill_tile(const Gemm& problem, const Vec (&sums)[kRows][kVector
   finish_partial_tile(problem, spilled.data(), kRows, kWidth, offset, problem.columns - column);
 }
 
+template <int kRows>
+HWY_INLINE void fetch_tile(const float* tile, int64_t stride) {
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r, tile = opaque(tile + stride)) __builtin_prefetch(tile);
+}
+
 /// More than `kTileVectors` vectors span several panels.
+template <int kRows, int kVectors>
+HWY_INLINE void add_products(Vec (&sums)[kRows][kVectors], const float* const (&rows)[kRows], int64_t k,
+                             const float* panel_row, int64_t panel_floats) {
+  Vec weights[kVectors];
+  TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    weights[v] = hn::Load(kFloats, panel_row + v / kTileVectors * panel_floats + v % kTileVectors * kLanes);
+  }
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[r][v] = hn::MulAdd(splat(rows[r][k]), weights[v], sums[r][v]);
+    }
+  }
+}
+
 template <int kRows, int kVectors>
 void multiply_strip(const Strip& strip) {
   const Gemm& problem = strip.problem;
@@ -97,11 +133,11 @@ void multiply_strip(const Strip& strip) {
   const int64_t depth = a.depth;
   const int64_t panel_floats = a.segments * depth * kPanelWidth;
   const int64_t* first_segment = a.segment_offsets ? a.segment_offsets : &kNoOffset;
-  const int64_t* segments_end = first_segment + (depth > 0 ? a.segments : 0);
+  const int64_t* segments_end = first_segment + a.segments;
   const float* panel = problem.packed_b + strip.column / kPanelWidth * panel_floats;
   const bool overhangs = strip.column + kVectors * kLanes > problem.columns;
-  const char* prefetch = strip.prefetch;
-  const int64_t prefetch_step = strip.prefetch_step;
+  const bool fetches_result = panel_floats >= kLongDepth * kPanelWidth;
+  Prefetch prefetch = strip.prefetch;
 
   alignas(64) std::array<float, kVectors * kLanes> bias;
   for (int v = 0; v < kVectors; ++v) {
@@ -119,24 +155,26 @@ void multiply_strip(const Strip& strip) {
       rows[r] = next[r];
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { sums[r][v] = load(&bias[v * kLanes]); }
     }
+    if (kRows > 1 && fetches_result) {
+      fetch_tile<kRows>(problem.c + offset, problem.c_stride);
+      if (problem.epilogue.residual) fetch_tile<kRows>(problem.epilogue.residual + offset, problem.c_stride);
+    }
     const float* b = panel;
-    for (const int64_t* segment = first_segment; segment != segments_end; ++segment) {
-      int64_t k = *segment;
-      const int64_t end = k + depth;
-      do {
-        if constexpr (kRows > 1) __builtin_prefetch(prefetch, 0, 2);
-        Vec weights[kVectors];
-        TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-          weights[v] = hn::Load(kFloats, b + v / kTileVectors * panel_floats + v % kTileVectors * kLanes);
+    // The loops are unrolled late, by the pragma, because GCC spills sums from one that is written out.
+    if (depth == 1) {
+#pragma GCC unroll 4
+      for (const int64_t* k = first_segment; k != segments_end; ++k, b += kPanelWidth) {
+        add_products(sums, rows, *k, b, panel_floats);
+      }
+    } else {
+      for (const int64_t* segment = first_segment; segment != segments_end; ++segment) {
+        for (int64_t k = *segment, end = k + depth; k != end;) {
+          const int64_t stop = std::min(end, k + kFetchInterval);
+          if constexpr (kRows > 1) prefetch.advance(stop - k);
+#pragma GCC unroll 4
+          for (; k != stop; ++k, b += kPanelWidth) add_products(sums, rows, k, b, panel_floats);
         }
-        TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-          TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-            sums[r][v] = hn::MulAdd(splat(rows[r][k]), weights[v], sums[r][v]);
-          }
-        }
-        b += kPanelWidth;
-        prefetch += prefetch_step;
-      } while (++k != end);
+      }
     }
     if (HWY_UNLIKELY(overhangs)) {
       spill_tile(problem, sums, offset, strip.column);
@@ -181,7 +219,7 @@ void find_rows(const GemmRows& a, int64_t first, int64_t count, const float** ro
 
 /// Spanning several panels gives a single row enough independent sums.
 void multiply_row(const Gemm& problem, int64_t row, const float* data, int64_t column, int64_t column_end) {
-  Strip strip{problem, &data, row, 1, column, nullptr, 0};
+  Strip strip{problem, &data, row, 1, column};
   const auto take = [&](int vectors, StripFunction multiply) {
     for (; column_end - strip.column > (vectors - 1) * kLanes; strip.column += vectors * kLanes)
       multiply(strip);
@@ -208,9 +246,13 @@ void multiply_block(const Gemm& problem, int64_t first_row, std::span<const floa
     const auto& functions = kStripFunctions[vectors - 1];
     const int64_t done = heights.taller_rows();
     if (done > 0)
-      functions[heights.height]({problem, rows.data(), first_row, heights.taller, column, next, step});
-    functions[heights.height - 1]({problem, &rows[done], first_row + done, heights.tiles - heights.taller,
-                                   column, next + heights.taller * depth * step, step});
+      functions[heights.height]({problem, rows.data(), first_row, heights.taller, column, {next, step}});
+    functions[heights.height - 1]({problem,
+                                   &rows[done],
+                                   first_row + done,
+                                   heights.tiles - heights.taller,
+                                   column,
+                                   {next + heights.taller * depth * step, step}});
     column = next_column;
   }
 }

@@ -32,12 +32,12 @@ HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, kFloats, to); }
 
-/// Hides how a pointer was computed. GCC would otherwise work out all the addresses of an unrolled loop
-/// beforehand, and run out of registers.
+/// Hides how a pointer or an index was computed. GCC would otherwise work out all the addresses of an
+/// unrolled loop beforehand, and run out of registers.
 template <class T>
-HWY_INLINE T* opaque(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
+HWY_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 /// The first `count` lanes, and zeros. Nothing past them is touched.

@@ -1,5 +1,7 @@
 #include "ops/conv/window_rows.h"
 
+#include <utility>
+
 namespace tercel {
 
 WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int64_t group_channels)
@@ -16,7 +18,15 @@ WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int
                          tap % across.kernel * across.dilation * layout.pixel);
     }
   }
-  rows_ = {.depth = taps_per_run * pixel_depth,
+  int64_t depth = taps_per_run * pixel_depth;
+  // Looking up each element costs less than starting a short run.
+  if (constexpr int64_t kShortRun = 16; depth < kShortRun && offsets_.size() > 1) {
+    for (const int64_t start : std::exchange(offsets_, {})) {
+      for (int64_t i = 0; i < depth; ++i) offsets_.push_back(start + i);
+    }
+    depth = 1;
+  }
+  rows_ = {.depth = depth,
            .stride = across.stride * layout.pixel,
            .segments = std::ssize(offsets_),
            .rows_per_line = across.output,
