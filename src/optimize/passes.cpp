@@ -16,7 +16,8 @@ void lower(Analysis& analysis) {
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
   Rewriter::apply(analysis, std::array{drop_no_op, merge_transposes, fuse_attention, widen_half,
                                        use_channels_last, sink_transpose});
-  Rewriter::apply(analysis, std::array{merge_transposes, read_channels_first, pack_matmul, fuse_epilogue});
+  Rewriter::apply(analysis,
+                  std::array{merge_transposes, read_channels_first, fuse_gate, pack_matmul, fuse_epilogue});
 }
 
 }  // namespace tercel

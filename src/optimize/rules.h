@@ -34,6 +34,8 @@ bool read_channels_first(const Node& node, Rewriter& rewriter);
 
 /// A float Gemm, or a MatMul by a constant matrix, becomes a PackedMatMul.
 bool pack_matmul(const Node& node, Rewriter& rewriter);
+/// A Mul by one factor for each image and channel joins the 1x1 convolution after it.
+bool fuse_gate(const Node& node, Rewriter& rewriter);
 /// A bias, a residual or an activation joins the convolution or product before it.
 bool fuse_epilogue(const Node& node, Rewriter& rewriter);
 

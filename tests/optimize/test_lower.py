@@ -205,3 +205,41 @@ def test_large_narrow_weights_are_packed():
 def test_integer_convolution_uses_the_float32_kernels():
     feeds, constants = {"x": random([1, 40, 4, 4], np.uint8)}, {"w": random([3, 40, 3, 3], np.uint8)}
     assert steps_of("y = ConvInteger(x, w)", feeds, constants).split().count("ChannelsLastConv") == 2
+
+
+def gated_steps(nodes, size=5, filters=7, kernel=1, gate=(2, 20, 1, 1), **options):
+    feeds = {"x": random([2, 20, size, size]), "g": random(gate)}
+    weights = {"w": random([20, 20, 1, 1]), "p": random([filters, 20, kernel, kernel]), "b": random([filters])}
+    return steps_of(f"c = Conv(x, w) {nodes}", feeds, weights, **options)
+
+
+@pytest.mark.usefixtures("simd_target")
+@pytest.mark.parametrize(("size", "filters"), [(2, 20), (9, 20), (9, 7)])
+def test_a_gate_joins_the_pointwise_convolution_after_it(size, filters):
+    excite = "a = GlobalAveragePool(c) s = Sigmoid(a) m = Mul(s, c) d = Conv(m, p, b)"
+    ending = "r = Add(d, x) y = Relu(r)" if filters == 20 else "y = Tanh(d)"
+    steps = gated_steps(f"{excite} {ending}", size, filters, shapes={"x": ["N", 20, size, size]})
+    assert steps.endswith("GatedPointwiseConv Transpose")
+    assert "Mul" not in steps
+
+
+@pytest.mark.parametrize(
+    ("conv", "options"),
+    [
+        ("Conv", {"kernel": 3}),
+        ("Conv<strides = [2, 2]>", {}),
+        ("Conv<pads = [1, 0, 0, 0]>", {}),
+        ("Conv", {"gate": (1, 20, 1, 1)}),
+        ("Conv", {"gate": (2, 1, 1, 1)}),
+        ("Conv", {"gate": (2, 20, 5, 1)}),
+        ("Conv", {"outputs": "y, m"}),
+    ],
+)
+def test_products_that_are_not_gates(conv, options):
+    assert "Gated" not in gated_steps(f"m = Mul(c, g) y = {conv}(m, p)", **options)
+
+
+@pytest.mark.parametrize(("channels", "transposes"), [(1, 1), (3, 1), (7, 1), (8, 2)])
+def test_a_first_convolution_of_few_channels_reads_its_input_as_it_is(channels, transposes):
+    steps = steps_of("y = Conv(x, w)", {"x": random([2, channels, 6, 7])}, {"w": random([4, channels, 3, 3])})
+    assert steps.count("Transpose") == transposes

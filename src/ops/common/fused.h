@@ -14,6 +14,8 @@ namespace tercel {
 inline constexpr size_t kFusedWeights = 1;
 inline constexpr size_t kFusedBias = 2;
 inline constexpr size_t kFusedResidual = 3;
+/// Only a GatedPointwiseConv has this.
+inline constexpr size_t kFusedGate = 4;
 
 bool has_fused_activation(const Node& node);
 void set_fused_activation(Node& node, const kernels::Activation& activation);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/common/fused.h"
 #include "ops/math/activations.h"
 #include "optimize/match.h"
@@ -8,7 +10,8 @@ namespace {
 
 /// A fused node that only `name`'s one user needs, and that has no activation yet.
 const Node* open_epilogue(const std::string& name, const Rewriter& rewriter) {
-  for (const std::string_view op_type : {"ChannelsLastConv", "ChannelsLastConvTranspose", "PackedMatMul"}) {
+  for (const std::string_view op_type :
+       {"ChannelsLastConv", "ChannelsLastConvTranspose", "GatedPointwiseConv", "PackedMatMul"}) {
     const Node* node = rewriter.sole_producer(name, op_type);
     if (node && !has_fused_activation(*node)) return node;
   }
@@ -33,8 +36,9 @@ bool fuse_addend(const Node& node, Rewriter& rewriter) {
     const std::string bias = as_bias(addend, *producer, rewriter);
     if (bias.empty() && !same_shape(result, addend, rewriter)) continue;
     Node fused = *producer;
-    fused.inputs.resize((bias.empty() ? kFusedResidual : kFusedBias) + 1);
-    fused.inputs.back() = bias.empty() ? addend : bias;
+    const size_t position = bias.empty() ? kFusedResidual : kFusedBias;
+    fused.inputs.resize(std::max(fused.inputs.size(), position + 1));
+    fused.inputs[position] = bias.empty() ? addend : bias;
     rewriter.add_fused(std::move(fused));
     return true;
   }

@@ -1,0 +1,100 @@
+// A channels-last 1x1 convolution of x * gate, as after squeeze-and-excite. Input 4 is the gate, with one
+// factor for each image and channel. It scales the weights if they are fewer than the pixels.
+
+#include "kernels/binary.h"
+#include "ops/common/fused.h"
+#include "ops/common/packed_matrix.h"
+#include "ops/registry.h"
+
+namespace tercel {
+namespace {
+
+class GatedPointwiseConv final : public FusedOperator {
+ public:
+  explicit GatedPointwiseConv(const NodeContext& node)
+      : FusedOperator(node),
+        filters_(node.sizes(kFusedWeights)[0]),
+        channels_(node.sizes(kFusedWeights)[1]) {}
+
+  void infer_shapes(InferContext& context) const override {
+    Dims shape = context.shape(0);
+    Dims gate(shape.size(), 1);
+    gate.front() = shape.front();
+    gate.back() = shape.back() = channels_;
+    context.require_shape(0, shape, "the input");
+    context.require_shape(kFusedGate, gate, "the gate");
+    shape.back() = filters_;
+    set_output_shape(context, std::move(shape));
+  }
+
+  Dim multiply_adds(const InferContext& context) const override {
+    return product(context.shape(0)) * filters_;
+  }
+
+  SmallInts pack(const InputInfos& inputs) override {
+    weights_ = PackedMatrix::from_rows(inputs.constant(kFusedWeights)->data(), channels_, filters_, true);
+    return pack_bias(inputs, filters_);
+  }
+
+  Task prepare(const InferContext& context) const override {
+    const Shape x = context.sizes(0);
+    return [this, images = x[0], pixels = element_count(x) / x[0] / channels_](RunContext& run) {
+      if (pixels > 2 * filters_) return scale_weights(run, images, pixels);
+      scale_input(run, images, pixels);
+    };
+  }
+
+ private:
+  void scale_weights(RunContext& context, int64_t images, int64_t pixels) const {
+    const int64_t width = kernels::gemm_tile().columns;
+    const int64_t floats = round_up(filters_, width) * channels_;
+    float* scaled = context.scratch<float>(floats).data();
+    const kernels::BroadcastBlock panel{.inputs = {{{.row_stride = width, .step = 1}, {.row_stride = 1}}},
+                                        .rows = channels_,
+                                        .columns = width};
+    for (int64_t image = 0; image < images; ++image) {
+      const float* gate = context.floats(kFusedGate) + image * channels_;
+      for (int64_t i = 0; i < floats; i += width * channels_) {
+        kernels::combine(kernels::Binary::Mul, panel, weights_.data() + i, gate, scaled + i);
+      }
+      const int64_t offset = image * pixels * filters_;
+      kernels::Gemm problem =
+          weights_.product(context.floats(0) + image * pixels * channels_, pixels,
+                           context.output_floats(0) + offset, epilogue(context, 0, offset));
+      problem.packed_b = scaled;
+      parallel_gemm(problem, context.pool());
+    }
+  }
+
+  void scale_input(RunContext& context, int64_t images, int64_t pixels) const {
+    float* scaled = context.scratch<float>(images * pixels * channels_).data();
+    const float* x = context.floats(0);
+    const float* gate = context.floats(kFusedGate);
+    context.pool().parallel_for(
+        images * pixels, 8 * channels_, [&](int64_t begin, int64_t end, int /*thread*/) {
+          while (begin < end) {
+            const kernels::BroadcastBlock block{
+                .inputs = {{{.row_stride = channels_, .step = 1}, {.step = 1}}},
+                .rows = std::min(end - begin, pixels - begin % pixels),
+                .columns = channels_};
+            kernels::combine(kernels::Binary::Mul, block, x + begin * channels_,
+                             gate + begin / pixels * channels_, scaled + begin * channels_);
+            begin += block.rows;
+          }
+        });
+    parallel_gemm(weights_.product(scaled, images * pixels, context.output_floats(0), epilogue(context)),
+                  context.pool());
+  }
+
+  int64_t filters_;
+  int64_t channels_;
+  PackedMatrix weights_;
+};
+
+}  // namespace
+
+void register_gated_pointwise_conv(OpRegistry& registry) {
+  registry.add<GatedPointwiseConv>("GatedPointwiseConv", {.inputs = {2, 5}, .domain = kInternalDomain});
+}
+
+}  // namespace tercel
