@@ -23,8 +23,8 @@ namespace {
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 /// Addresses are reserved ahead, so that a buffer can start where the last one ended.
 constexpr std::size_t kReservedAhead = 16 * kHugePage;
-/// Up to this total, a huge page would be mostly empty.
-constexpr std::size_t kMostBytesOnHeap = kHugePage / 2;
+/// Up to this total, a huge page would be partly empty, and clearing it would take longer than the load.
+constexpr std::size_t kMostBytesOnHeap = kHugePage;
 
 // ASan sees overruns only on the heap.
 #if defined(MADV_HUGEPAGE) && !defined(__SANITIZE_ADDRESS__) && !defined(TERCEL_UNDER_ASAN)

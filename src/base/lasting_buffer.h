@@ -8,7 +8,7 @@
 namespace tercel {
 
 /// Uninitialised memory that starts on a cache line, for what a session keeps from run to run. Once the
-/// process holds a megabyte of it, buffers lie side by side on huge pages, which spares page faults and TLB
+/// process holds 2 MB of it, buffers lie side by side on huge pages, which spares page faults and TLB
 /// misses. A huge page goes back to the system with the last buffer on it.
 class LastingBuffer {
  public:

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/file_pages.h"
 
 namespace tercel {
 namespace {
@@ -59,8 +60,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
     if (errno == ENODEV) return read_stream(file.get(), path);  // Some file systems cannot map.
     fail_reading(path, std::generic_category().message(errno));
   }
-  return {{static_cast<const std::byte*>(memory), size},
-          std::shared_ptr<void>(memory, [size](void* mapped) { munmap(mapped, size); })};
+  return {{static_cast<const std::byte*>(memory), size}, own_file_mapping(memory, size)};
 }
 
 }  // namespace tercel

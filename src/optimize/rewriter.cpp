@@ -7,6 +7,7 @@
 #include "graph/scope.h"
 #include "ops/evaluate.h"
 #include "optimize/expand.h"
+#include "tensor/weights.h"
 
 namespace tercel {
 namespace {
@@ -228,7 +229,10 @@ void Rewriter::release_inputs(const Node& node) {
       if (input.empty() || --uses_[input] > 0) continue;
       const auto producer = producers_.find(input);
       if (producer == producers_.end()) {
-        if (top_level_ && constant(input)) analysis_.facts.erase(input);
+        const Tensor* superseded = top_level_ ? constant(input) : nullptr;
+        if (!superseded) continue;
+        drop_file_pages(*superseded);
+        analysis_.facts.erase(input);
       } else if (std::all_of(producer->second->outputs.begin(), producer->second->outputs.end(), is_unused)) {
         unused.push_back(producer->second);
       }

@@ -7,6 +7,7 @@
 #include "ops/registry.h"
 #include "optimize/passes.h"
 #include "runtime/executable.h"
+#include "tensor/weights.h"
 
 namespace tercel {
 namespace {
@@ -80,9 +81,10 @@ class ProgramBuilder {
     if (held.kind == TypeKind::Unknown) return slot;
     if (!packed && !held.constant && info.constant) {
       // What is read-only lies in the model's file or in the caller's bytes, which may change or go.
-      if (TensorAccess::is_read_only(*info.constant)) info.constant = info.constant->clone();
+      if (TensorAccess::is_read_only(*info.constant)) info.constant = lasting_copy(*info.constant);
       held.constant = info.constant;
     }
+    if (packed && info.constant) drop_file_pages(*info.constant);
     if (--uses_left_[name] == 0 && top_level_) info.constant.reset();
     return slot;
   }
