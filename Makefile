@@ -54,7 +54,7 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 
 bench: test-build .venv/bench.installed ## Race ONNX Runtime and OpenVINO (installs PyTorch)
 	$(VENV_PYTHON) bench/models.py
-	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py --output build/bench
 
 bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/datasets.py

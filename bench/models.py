@@ -20,12 +20,13 @@ NAMES = (
     "resnet50",
     "minilm_l6",
 )
+BATCHED = ("mobilenet_v2_batch8", "minilm_l6_batch8")
 
 
 def model_name(text: str) -> str:
     """An argparse type. `choices` cannot check a list that may be empty before Python 3.12."""
-    if text not in NAMES:
-        raise argparse.ArgumentTypeError(f"unknown model '{text}'; choose from {', '.join(NAMES)}")
+    if text not in NAMES + BATCHED:
+        raise argparse.ArgumentTypeError(f"unknown model '{text}'; choose from {', '.join(NAMES + BATCHED)}")
     return text
 
 
@@ -44,9 +45,10 @@ def export(name: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     path = model_path(name)
     unfinished = path.with_suffix(".part")
+    network, _, batch = name.partition("_batch")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The tracer warns of each shape that it fixes, as we want it to.
-        networks.export(name, unfinished, inputs_path(path))
+        networks.export(network, int(batch or 1), unfinished, inputs_path(path))
     unfinished.replace(path)
 
 
@@ -55,7 +57,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=model_name, help="the default is all of them")
     parser.add_argument("--force", action="store_true", help="export again what is already there")
     arguments = parser.parse_args()
-    for name in arguments.models or NAMES:
+    for name in arguments.models or NAMES + BATCHED:
         path = model_path(name)
         if arguments.force or not (path.exists() and inputs_path(path).exists()):
             export(name)

@@ -143,15 +143,15 @@ def calibrate_batch_norms(model: nn.Module, samples: Tensor) -> None:
     model.eval()
 
 
-def export(name: str, model_path: Path, inputs_path: Path) -> None:
-    """Writes the network as ONNX at batch 1, and a sample input as .npz."""
+def export(name: str, batch: int, model_path: Path, inputs_path: Path) -> None:
+    """Writes the network as ONNX with a fixed batch, and a sample input as .npz."""
     network = NETWORKS[name]
     torch.manual_seed(0)
     model = network.build().eval()
     with torch.no_grad():
         vary_parameters(model)
         calibrate_batch_norms(model, network.sample(2))
-        sample = network.sample(1)
+        sample = network.sample(batch)
         torch.onnx.export(
             model,
             (sample,),

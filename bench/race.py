@@ -1,8 +1,7 @@
 """Races Tercel against ONNX Runtime and OpenVINO, from Python, in float32.
 
-Times are medians. A ratio above 1 means that Tercel is faster. The engines take turns, so that a busy
-machine slows them alike. Tercel comes from the build in TERCEL_BUILD_DIR (by default build/release), or
-else is the installed one.
+Prints the results as Markdown, and ends with the targets that they meet and miss. Tercel comes from the build
+in TERCEL_BUILD_DIR (by default build/release).
 """
 
 import argparse
@@ -11,66 +10,74 @@ import math
 import os
 import platform
 import sys
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
+import measure
 import models
-import results
-from engines import ENGINES, ONNX_RUNTIME, TERCEL, Arrays
-from results import Result
-from worker import Worker
+from chart import speedup_chart
+from engines import TERCEL, Feeds
+from measure import Workload
+from results import Report, Result
+from tables import markdown
 
-TOLERANCE = 1e-4
-
-
-def relative_error(outputs: Arrays, expected: Arrays) -> float:
-    """The largest difference in any output, over that output's largest value. NaN stays NaN."""
-    if [(array.shape, array.dtype) for array in outputs] != [
-        (array.shape, array.dtype) for array in expected
-    ]:
-        return math.inf
-    errors = [
-        np.abs(output - wanted.astype(np.float64)).max(initial=0) / (np.abs(wanted).max(initial=0) or 1)
-        for output, wanted in zip(outputs, expected, strict=True)
-    ]
-    return float(np.max(errors))
+ROOT = Path(__file__).resolve().parents[1]
+PARTS = ("gemm", "latency", "shapes", "batch", "load")
 
 
-def load_and_check(workers: dict[str, Worker], model: Path, result: Result) -> list[str]:
-    """Returns the engines that may race: those that run the model and agree with ONNX Runtime."""
-    result.version[ONNX_RUNTIME], expected = workers[ONNX_RUNTIME].load(model, result.threads)
-    for engine, worker in workers.items():
-        if engine == ONNX_RUNTIME:
-            continue
-        try:
-            result.version[engine], outputs = worker.load(model, result.threads)
-        except RuntimeError as error:  # A refusal or a crash. The other models should still race.
-            result.failure[engine] = str(error)
-            continue
-        difference = relative_error(outputs, expected)
-        if difference <= TOLERANCE:
-            result.error[engine] = difference
-        else:
-            result.failure[engine] = f"differs from ONNX Runtime by {difference:.1e} of the largest output"
-    return [engine for engine in workers if engine not in result.failure]
+def from_file(model: Path) -> Workload:
+    with np.load(models.inputs_path(model)) as archive:
+        return Workload(model.stem, model, dict(archive))
 
 
-def race(model: Path, threads: int, seconds: float, rounds: int) -> Result:
-    result = Result(model.stem, threads)
-    with ExitStack() as stack:
-        workers = {engine: stack.enter_context(closing(Worker(engine))) for engine in ENGINES}
-        runners = load_and_check(workers, model, result)
-        samples: dict[str, list[float]] = {engine: [] for engine in runners}
-        for _ in range(rounds):
-            for engine in runners:
-                samples[engine] += workers[engine].take_turn(seconds / rounds)
-            runners.append(runners.pop(0))
-    result.median_us = {engine: median(times) * 1e6 for engine, times in samples.items()}
+def trained_workloads(seconds: float) -> Iterator[tuple[Workload, list[Feeds]]]:
+    """Each with calls of distinct lengths, in no order, that take roughly `seconds`."""
+    sys.path.insert(0, str(ROOT / "tests"))
+    from support.real_models import PIPER_TOLERANCE, minilm, piper, sentences, utterance
+
+    def lengths(shortest: int, longest: int, per_second: int) -> list[int]:
+        spread = np.linspace(shortest, longest, max(2, math.ceil(seconds * per_second))).round()
+        return [int(length) for length in np.random.default_rng(0).permutation(np.unique(spread))]
+
+    yield (
+        Workload("all-MiniLM-L6-v2, 8 to 256 tokens", minilm(), sentences(7)),
+        [sentences(length) for length in lengths(8, 256, per_second=30)],
+    )
+    yield (
+        Workload("Piper, 10 to 60 sounds", piper(), utterance(3), PIPER_TOLERANCE),
+        [utterance(length) for length in lengths(10, 60, per_second=6)],
+    )
+
+
+def noted(part: str, result: Result) -> Result:
+    ratio = f"{speedup:.2f}" if (speedup := result.speedup()) else "failed"
+    print(f"{part:<8}{result.model:<36}threads {result.threads}  ratio {ratio}", file=sys.stderr)
     return result
+
+
+def run_parts(arguments: argparse.Namespace) -> Report:
+    report = Report(processor_name())
+    parts, seconds, rounds = arguments.parts, arguments.seconds, arguments.rounds
+    if "gemm" in parts:
+        report.gemm = measure.large_gemm(4 * seconds)
+        report.flops = {model.stem: measure.flops(model) for model in arguments.models}
+    for threads in arguments.threads:
+        for model in arguments.models if "latency" in parts else ():
+            report.latency.append(
+                noted("latency", measure.latency(from_file(model), threads, seconds, rounds))
+            )
+        for workload, calls in trained_workloads(seconds) if "shapes" in parts else ():
+            report.shapes.append(noted("shapes", measure.changing_shapes(workload, calls, threads, rounds)))
+        for model in arguments.batched:
+            report.batch.append(noted("batch", measure.latency(from_file(model), threads, seconds, rounds)))
+    for model in arguments.models if "load" in parts else ():
+        time, memory = measure.startup(from_file(model), arguments.threads[0], arguments.starts)
+        report.load.append(noted("load", time))
+        report.memory.append(noted("memory", memory))
+    return report
 
 
 def processor_name() -> str:
@@ -95,42 +102,51 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "models",
         nargs="*",
-        default=models.NAMES,
         help="a benchmark's name, or FILE.onnx with its inputs in FILE.npz (default: all benchmarks)",
     )
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="default: 1 2")
-    parser.add_argument("--seconds", type=float, default=2, help="for each engine and model (default: 2)")
-    parser.add_argument("--rounds", type=int, default=8, help="turns to split that time into (default: 8)")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument(
+        "--parts",
+        nargs="+",
+        choices=PARTS,
+        help="load includes memory; gemm adds shares of the peak (default: all, or named models' latency)",
+    )
+    parser.add_argument(
+        "--threads", type=int, nargs="+", default=[1, 2], help="default: 1 2; load uses the first"
+    )
+    parser.add_argument("--seconds", type=float, default=1.2, help="for each engine and model (default: 1.2)")
+    parser.add_argument("--rounds", type=int, default=6, help="turns to split that time into (default: 6)")
+    parser.add_argument("--starts", type=int, default=3, help="fresh processes for each load (default: 3)")
+    parser.add_argument(
+        "--output", type=Path, metavar="FOLDER", help="write results.md, results.json and speedup.svg here"
+    )
     arguments = parser.parse_args()
-    if min(*arguments.threads, arguments.seconds, arguments.rounds) <= 0:
-        parser.error("--threads, --seconds and --rounds must be positive")
+    if min(*arguments.threads, arguments.seconds, arguments.rounds, arguments.starts) <= 0:
+        parser.error("--threads, --seconds, --rounds and --starts must be positive")
+    arguments.parts = arguments.parts or (["latency"] if arguments.models else PARTS)
     try:
-        arguments.models = [find_model(text) for text in arguments.models]
+        arguments.models = [find_model(text) for text in arguments.models or models.NAMES]
+        arguments.batched = [find_model(name) for name in models.BATCHED if "batch" in arguments.parts]
     except argparse.ArgumentTypeError as error:
         parser.error(str(error))
     return arguments
 
 
+def write_files(report: Report, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "results.md").write_text(markdown(report))
+    (folder / "results.json").write_text(json.dumps(asdict(report), indent=2) + "\n")
+    if report.latency:
+        (folder / "speedup.svg").write_text(speedup_chart(report.latency), encoding="utf-8")
+
+
 def main() -> int:
     arguments = parse_arguments()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # In the workers, NumPy's own pool would spin too.
-    finished: list[Result] = []
-    for threads in arguments.threads:
-        print(results.heading(threads), flush=True)
-        for model in arguments.models:
-            finished.append(race(model, threads, arguments.seconds, arguments.rounds))
-            print(results.row(finished[-1]), flush=True)
-        print(results.summary(finished[-len(arguments.models) :]), end="\n\n")
-
-    versions = {engine: version for result in finished for engine, version in result.version.items()}
-    print(processor_name(), *(f"{engine} {version}" for engine, version in versions.items()), sep="; ")
-    if arguments.json:
-        rows = [asdict(result) | {"speedups": result.speedups()} for result in finished]
-        arguments.json.write_text(
-            json.dumps({"processor": processor_name(), "results": rows}, indent=2) + "\n"
-        )
-    return int(any(TERCEL in result.failure for result in finished))
+    report = run_parts(arguments)
+    print(markdown(report), end="")
+    if arguments.output:
+        write_files(report, arguments.output)
+    return int(any(TERCEL in result.failure for result in report.all_results()))
 
 
 if __name__ == "__main__":

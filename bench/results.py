@@ -1,62 +1,69 @@
-"""The outcome of a race, as a table."""
+"""What a race finds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-from engines import ENGINES, ONNX_RUNTIME, TERCEL
+from engines import TERCEL
 
 
 @dataclass
 class Result:
     model: str
     threads: int
-    median_us: dict[str, float] = field(default_factory=dict)
+    values: dict[str, float] = field(default_factory=dict)
+    """Each engine's seconds or bytes."""
     error: dict[str, float] = field(default_factory=dict)
     """The largest difference from ONNX Runtime, over the largest output."""
     failure: dict[str, str] = field(default_factory=dict)
     version: dict[str, str] = field(default_factory=dict)
 
-    def speedups(self) -> tuple[float, float] | None:
-        """How many times faster Tercel is than ONNX Runtime, and than the faster peer."""
-        if TERCEL not in self.median_us:
+    def speedup(self, peer: str | None = None) -> float | None:
+        """The value of `peer`, or else of the best one, over Tercel's. None if Tercel failed."""
+        if TERCEL not in self.values:
             return None
-        best_peer = min(time for engine, time in self.median_us.items() if engine != TERCEL)
-        return self.median_us[ONNX_RUNTIME] / self.median_us[TERCEL], best_peer / self.median_us[TERCEL]
+        best = min(value for engine, value in self.values.items() if engine != TERCEL)
+        return (self.values[peer] if peer else best) / self.values[TERCEL]
 
 
-def mean_speedups(results: Sequence[Result]) -> tuple[float, float] | None:
+@dataclass
+class GemmResult:
+    """Medians on one thread, in floating-point operations a second."""
+
+    size: int
+    peak: float
+    gemm: float
+    share: float
+    """Each turn of the GEMM is compared with the turn of the peak before it."""
+
+
+@dataclass
+class Report:
+    processor: str
+    latency: list[Result] = field(default_factory=list)
+    shapes: list[Result] = field(default_factory=list)
+    batch: list[Result] = field(default_factory=list)
+    load: list[Result] = field(default_factory=list)
+    memory: list[Result] = field(default_factory=list)
+    gemm: GemmResult | None = None
+    flops: dict[str, int | None] = field(default_factory=dict)
+
+    def all_results(self) -> list[Result]:
+        return self.latency + self.shapes + self.batch + self.load + self.memory
+
+
+def by_threads(results: Sequence[Result]) -> dict[int, list[Result]]:
+    groups: dict[int, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.threads, []).append(result)
+    return groups
+
+
+def mean_speedup(results: Sequence[Result]) -> float | None:
     """None if any model failed: a mean over the rest would flatter."""
-    pairs = [pair for result in results if (pair := result.speedups())]
-    if len(pairs) < len(results):
-        return None
-    return geometric_mean(pair[0] for pair in pairs), geometric_mean(pair[1] for pair in pairs)
+    speedups = [speedup for result in results if (speedup := result.speedup())]
+    return geometric_mean(speedups) if len(speedups) == len(results) else None
 
 
-def _time_text(microseconds: float | None) -> str:
-    if microseconds is None:
-        return "failed"
-    value, unit = (microseconds, "us") if microseconds < 1000 else (microseconds / 1000, "ms")
-    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
-
-
-def _speedup_cells(speedups: tuple[float, float] | None) -> list[str]:
-    return [f"{speedup:.2f}x" for speedup in speedups] if speedups else ["-", "-"]
-
-
-def _line(label: str, cells: Sequence[str]) -> str:
-    return f"{label:<20}" + "".join(f"{cell:>14}" for cell in cells)
-
-
-def heading(threads: int) -> str:
-    return _line(f"{threads} thread{'s' * (threads != 1)}", [*ENGINES, "vs ORT", "vs best peer"])
-
-
-def row(result: Result) -> str:
-    times = [_time_text(result.median_us.get(engine)) for engine in ENGINES]
-    failures = "".join(f"\n  {engine}: {reason}" for engine, reason in result.failure.items())
-    return _line(result.model, times + _speedup_cells(result.speedups())) + failures
-
-
-def summary(results: Sequence[Result]) -> str:
-    return _line("geometric mean", [""] * len(ENGINES) + _speedup_cells(mean_speedups(results)))
+def threads_text(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads != 1)}"

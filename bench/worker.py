@@ -3,37 +3,65 @@
 import gc
 import multiprocessing
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from engines import ENGINES, Arrays
-from models import inputs_path
+from engines import ENGINES, Arrays, Feeds, Loaded
 
 SHORTEST_SAMPLE = 200e-6  # Seconds. Quicker calls are timed in groups, so that the clock's cost is lost.
 WARM_UP_SHARE = 0.2  # Of each turn: the caches hold another engine's data, and the pool is asleep.
 QUIET_INTERVAL = 0.02
 LONGEST_PAUSE = 2.0
+RUNS_BEFORE_PEAK = 3  # ONNX Runtime lays its memory out anew for the second.
 
+_loaded: Loaded
 _run: Callable[[], Any]
 
 
-def _load(engine: str, model: Path, threads: int) -> tuple[str, Arrays]:
-    global _run
-    with np.load(inputs_path(model)) as archive:
-        feeds = dict(archive)
+@dataclass(frozen=True)
+class Start:
+    version: str
+    outputs: Arrays
+    seconds: float
+    """From the model's path to its first result. The engine's import is left out."""
+
+
+def _start(engine: str, model: Path, threads: int, feeds: Feeds) -> Start:
+    global _loaded, _run
+    feeds = {name: array.copy() for name, array in feeds.items()}  # Unpickled arrays may lie anywhere.
     try:
-        loaded = ENGINES[engine](model, feeds, threads)
-        outputs = loaded.arrays_of(loaded.run())
+        load = ENGINES[engine]()
+        begin = time.perf_counter()
+        _loaded = load(model, threads)
+        _run = _loaded.bind(feeds)
+        outputs = _run()
+        seconds = time.perf_counter() - begin
     except Exception as error:
         # The parent imports no engine, so it could not unpickle the engine's own class.
         raise RuntimeError(str(error)) from error
-    _run = loaded.run
     _wait_until_idle()
-    return loaded.version, outputs
+    return Start(_loaded.version, _loaded.arrays_of(outputs), seconds)
+
+
+def _peak_bytes() -> int:
+    """getrusage will not do, because its figure starts at the parent's."""
+    for _ in range(RUNS_BEFORE_PEAK):
+        _run()
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def _run_each(calls: Sequence[Feeds]) -> float:
+    runs = [_loaded.bind(feeds) for feeds in calls]
+    _run()  # Wakes the pool.
+    begin = time.perf_counter()
+    for run in runs:
+        run()
+    seconds = time.perf_counter() - begin
+    _wait_until_idle()
+    return seconds
 
 
 def _sample(seconds: float, calls: int) -> list[float]:
@@ -72,9 +100,17 @@ class Worker:
         self._engine = engine
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
-    def load(self, model: Path, threads: int) -> tuple[str, Arrays]:
-        """Returns the engine's version, and its outputs for the model's sample input."""
-        return self._process.submit(_load, self._engine, model, threads).result()
+    def start(self, model: Path, threads: int, feeds: Feeds) -> Start:
+        """Loads the model, and runs it once on `feeds`, which `take_turn` and `peak_bytes` use too."""
+        return self._process.submit(_start, self._engine, model, threads, feeds).result()
+
+    def peak_bytes(self) -> int:
+        """The most resident memory that the whole process has had, after a few more runs."""
+        return self._process.submit(_peak_bytes).result()
+
+    def run_each(self, calls: Sequence[Feeds]) -> float:
+        """Returns the seconds that all of them took."""
+        return self._process.submit(_run_each, calls).result()
 
     def take_turn(self, seconds: float) -> list[float]:
         """Returns samples of the seconds per call, once the engine's threads have gone to sleep."""

@@ -11,20 +11,11 @@ from support import real_models
 from support.compare import assert_same
 from support.oracle import random
 from support.paths import COMMAND
+from support.real_models import sentences
 
 pytestmark = pytest.mark.models
 
 THREAD_COUNTS = pytest.mark.parametrize("threads", [1, 2])
-
-
-def sentences(*lengths):
-    """A batch of token ids, padded to the longest as the model's tokenizer would."""
-    start, end, first_word, vocabulary = 101, 102, 1000, 30522
-    mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
-    ids = random(mask.shape, np.int64, first_word, vocabulary) * mask
-    ids[:, 0] = start
-    ids[np.arange(len(lengths)), np.array(lengths) - 1] = end
-    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
 def images(batch):
@@ -83,23 +74,8 @@ def test_resnet18_from_the_command_line(tmp_path):
 @THREAD_COUNTS
 def test_piper_voice_without_noise(threads):
     """The length of the speech depends on the data, so most of this model is planned as it runs."""
-
-    def utterance(length):
-        start, pad, end = 1, 0, 2
-        ids = [
-            start,
-            pad,
-            *(each for sound in random([length], np.int64, 14, 60) for each in (sound, pad)),
-            end,
-        ]
-        return {
-            "input": np.array([ids], np.int64),
-            "input_lengths": np.array([len(ids)], np.int64),
-            "scales": np.array([0, 1, 0], np.float32),
-        }
-
-    # This model magnifies float32 rounding: ONNX Runtime's own optimised and plain results are 1e-4 apart.
-    check_session(real_models.piper(), [utterance(n) for n in (12, 40, 3)], threads, tolerance=5e-4)
+    calls = [real_models.utterance(sounds) for sounds in (12, 40, 3)]
+    check_session(real_models.piper(), calls, threads, real_models.PIPER_TOLERANCE)
 
 
 @THREAD_COUNTS

@@ -1,9 +1,14 @@
-"""Trained models from Hugging Face, fetched once and kept under build/models/."""
+"""Trained models from Hugging Face, fetched once and kept under build/models/, and inputs for them."""
 
 import shutil
 import warnings
 
+import numpy as np
+
 from support.paths import MODELS_DIR
+
+# Piper magnifies float32 rounding: ONNX Runtime's own optimised and plain results are 1e-4 apart.
+PIPER_TOLERANCE = 5e-4
 
 
 def cached(name, write):
@@ -109,3 +114,25 @@ def piper():
 
 def distilgpt2():
     return cached("distilgpt2.onnx", export_distilgpt2)
+
+
+def sentences(*lengths):
+    """For MiniLM: a batch of token ids, padded to the longest as the model's tokenizer would."""
+    start, end, first_word, vocabulary = 101, 102, 1000, 30522
+    mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
+    ids = np.random.default_rng(lengths).integers(first_word, vocabulary, mask.shape) * mask
+    ids[:, 0] = start
+    ids[np.arange(len(lengths)), np.array(lengths) - 1] = end
+    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+
+
+def utterance(length):
+    """For Piper: so many sounds, to be spoken without noise."""
+    start, pad, end = 1, 0, 2
+    sounds = np.random.default_rng(length).integers(14, 60, length)
+    ids = [start, pad, *(each for sound in sounds for each in (sound, pad)), end]
+    return {
+        "input": np.array([ids], np.int64),
+        "input_lengths": np.array([len(ids)], np.int64),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
