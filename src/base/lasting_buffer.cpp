@@ -67,9 +67,10 @@ class HugePagePool {
     const std::scoped_lock lock(mutex_);
     std::byte* end = begin + bytes;
     if (const auto after = gaps_.extract(end)) end = after.mapped();
-    if (auto before = gaps_.lower_bound(begin); before != gaps_.begin() && (--before)->second == begin) {
-      begin = before->first;
-      gaps_.erase(before);
+    if (const auto next = gaps_.lower_bound(begin);
+        next != gaps_.begin() && std::prev(next)->second == begin) {
+      begin = std::prev(next)->first;
+      gaps_.erase(begin);
     }
     std::byte* const first_page = huge_page_ceiling(begin);
     std::byte* const pages_end = huge_page_floor(end);
