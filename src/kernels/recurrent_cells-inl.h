@@ -25,12 +25,37 @@ struct GateValue {
   }
 };
 
+/// e^(kRate x) as scale * (even + odd) / (even - odd), by Pade's approximant of degree 3, whose error is
+/// under 1e-8 here. An activation divides anyway, and the next step waits for less than with a polynomial.
+struct ExpRatio {
+  Vec scale;
+  Vec even;
+  Vec odd;
+};
+
+template <int kRate>
+HWY_INLINE ExpRatio exp_ratio(Vec x) {
+  const Vec rounded = hn::MulAdd(x, splat(1.44269504F * kRate), splat(ExpParts::kRounder));
+  const Vec r = hn::NegMulAdd(hn::Sub(rounded, splat(ExpParts::kRounder)), splat(0.69314718F / kRate), x);
+  const Vec square = hn::Mul(r, r);
+  return {hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded))),
+          polynomial(square, 1.0F, kRate * kRate / 10.0F),
+          hn::Mul(r, polynomial(square, kRate / 2.0F, kRate * kRate * kRate / 120.0F))};
+}
+
 HWY_INLINE GateValue gate_value(const GateActivation& activation, Vec x) {
-  if (activation.kind == GateActivation::Kind::Sigmoid) return {splat(1), one_plus_exp(hn::Neg(x))};
-  if (activation.kind == GateActivation::Kind::Tanh) {
-    // tanh x = (e^2x - 1) / (e^2x + 1). With x <= 0 both parts are small, so products cannot overflow.
-    const Vec shrunk = bounded_expm1(hn::Mul(at_most(hn::Abs(x), splat(10)), splat(-2)));
-    return {hn::CopySign(shrunk, x), hn::Add(shrunk, splat(2))};
+  if (HWY_LIKELY(activation.kind == GateActivation::Kind::Sigmoid)) {
+    const auto [scale, even, odd] =
+        exp_ratio<-1>(clamp(x, splat(-ExpParts::kHighest), splat(-ExpParts::kLowest)));
+    const Vec below = hn::Sub(even, odd);
+    return {below, hn::MulAdd(scale, hn::Add(even, odd), below)};
+  }
+  if (HWY_LIKELY(activation.kind == GateActivation::Kind::Tanh)) {
+    // (e^2x - 1) / (e^2x + 1), in a form that does not cancel near 0.
+    const auto [scale, even, odd] = exp_ratio<2>(clamp(x, splat(-10), splat(10)));
+    const Vec less = hn::Sub(scale, splat(1));
+    const Vec more = hn::Add(scale, splat(1));
+    return {hn::MulAdd(less, even, hn::Mul(more, odd)), hn::MulAdd(more, even, hn::Mul(less, odd))};
   }
   const Vec line = hn::MulAdd(x, splat(activation.alpha), splat(activation.beta));
   return {clamp(line, splat(activation.low), splat(activation.high)), splat(1)};

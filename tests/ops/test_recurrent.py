@@ -103,6 +103,20 @@ def test_lstm_attributes(attributes):
     check_cell("LSTM", operands("LSTM", directions=2), direction="bidirectional", **attributes)
 
 
+@pytest.mark.parametrize(("name", "exact"), [("Tanh", np.tanh), ("Sigmoid", lambda x: 1 / (1 + np.exp(-x)))])
+def test_gates_are_accurate_to_a_few_last_places(simd_target, name, exact):
+    sizes = np.r_[np.geomspace(1e-20, 1, 500), np.linspace(0, 12, 5000), 100, 1e30, np.inf]
+    x = np.r_[sizes, -sizes, np.nan].astype(np.float32).reshape(1, -1, 1)
+    text = f"""g (float[1, N, 1] x) => (float[1, N, 1] h)
+        <float[1, 1, 1] w = {{1}}, float[1, 1, 1] r = {{0}}> {{
+        y, h = RNN<activations = ["{name}"]>(x, w, r)
+    }}"""
+    (h,) = tercel.Session(with_header(text).encode()).run(None, {"x": x})
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(h, exact(x.astype(np.float64)), rtol=1e-6, atol=1e-37)
+    assert np.nanmax(np.abs(h)) == 1
+
+
 def test_peepholes():
     check_cell("LSTM", [*operands("LSTM", directions=2), random([2, 15])], direction="bidirectional")
 
