@@ -5,15 +5,23 @@
 namespace tercel {
 namespace {
 
+/// About five microseconds. The inputs and results of a shorter product take longer to move between cores
+/// than sharing saves, and shorter pieces than this lose more at their edges than they gain in balance.
+constexpr double kWorthwhileCost = 450'000;
+
+bool is_worth_sharing(const kernels::Gemm& problem) {
+  // Fewer rows are bound by loading the weights, and take as long as this many.
+  constexpr int64_t kFewestRows = 3;
+  const auto weights = static_cast<double>(problem.a.segments * problem.a.depth * problem.columns);
+  return 2 * weights * static_cast<double>(std::max(problem.a.count, kFewestRows)) >= kWorthwhileCost;
+}
+
 /// Calls `multiply` with ranges of `count` panels or tiles, each of which takes `cost` operations.
 void share_product(ThreadPool& pool, int64_t count, int64_t cost,
                    FunctionRef<void(int64_t, int64_t)> multiply) {
-  // About five microseconds. The inputs and results of a shorter product take longer to move between cores
-  // than sharing saves, and shorter pieces than this lose more at their edges than they gain in balance.
-  constexpr double kWorthwhileCost = 450'000;
   constexpr double kMostPiecesPerThread = 4;
   const double worth = static_cast<double>(count) * static_cast<double>(cost) / kWorthwhileCost;
-  if (worth < 1) return multiply(0, count);
+  if (count == 0) return;
   const auto per_thread = static_cast<int64_t>(std::clamp(worth / pool.threads(), 1.0, kMostPiecesPerThread));
   const int64_t pieces = std::min(count, per_thread * pool.threads());
   pool.parallel_for(pieces, count / pieces * cost, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -25,7 +33,8 @@ void share_product(ThreadPool& pool, int64_t count, int64_t cost,
 
 void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
   const int64_t rows = problem.a.count;
-  if (pool.threads() == 1) return kernels::gemm(problem, 0, rows, 0, problem.columns);
+  if (pool.threads() == 1 || !is_worth_sharing(problem))
+    return kernels::gemm(problem, 0, rows, 0, problem.columns);
 
   // Each piece reads all of the side that is not split, so that should be the smaller one.
   const kernels::GemmTile tile = kernels::gemm_tile();
