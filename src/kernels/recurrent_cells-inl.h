@@ -35,11 +35,10 @@ struct ExpRatio {
 
 template <int kRate>
 HWY_INLINE ExpRatio exp_ratio(Vec x) {
-  const Vec rounded = hn::MulAdd(x, splat(1.44269504F * kRate), splat(ExpParts::kRounder));
+  const Vec rounded = hn::MulAdd(x, splat(kLog2OfE * kRate), splat(ExpParts::kRounder));
   const Vec r = hn::NegMulAdd(hn::Sub(rounded, splat(ExpParts::kRounder)), splat(0.69314718F / kRate), x);
   const Vec square = hn::Mul(r, r);
-  return {hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded))),
-          polynomial(square, 1.0F, kRate * kRate / 10.0F),
+  return {exp_scale(rounded), polynomial(square, 1.0F, kRate * kRate / 10.0F),
           hn::Mul(r, polynomial(square, kRate / 2.0F, kRate * kRate * kRate / 120.0F))};
 }
 
