@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "optimize/repeats.h"
 #include "optimize/rules.h"
 
 namespace tercel {
@@ -15,9 +16,13 @@ void simplify(Analysis& analysis) {
 void lower(Analysis& analysis) {
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
   Rewriter::apply(analysis, std::array{drop_no_op, merge_transposes, fuse_attention, widen_half,
-                                       use_channels_last, sink_transpose});
-  Rewriter::apply(analysis,
-                  std::array{merge_transposes, read_channels_first, fuse_gate, pack_matmul, fuse_epilogue});
+                                       use_channels_last, sink_transpose, lower_channel_shuffle});
+  Rewriter::apply(analysis, std::array{merge_transposes, read_channels_first, fuse_gate, pack_matmul,
+                                       fuse_epilogue, fuse_channel_shuffle});
+  // These come last, because they would hide the patterns that other rules look for.
+  if (!analysis.missing.empty()) return;
+  merge_repeats(analysis);
+  Rewriter::apply(analysis, std::array{chain_elementwise});
 }
 
 }  // namespace tercel

@@ -257,8 +257,13 @@ const Node* Rewriter::producer(const std::string& name, std::string_view op_type
 }
 
 const Node* Rewriter::sole_producer(const std::string& name, std::string_view op_type) const {
-  const Node* node = producer(name, op_type);
-  return node && node->outputs.size() == 1 && uses_.at(name) == 1 ? node : nullptr;
+  return producer(name, op_type) ? sole_producer(name) : nullptr;
+}
+
+const Node* Rewriter::sole_producer(const std::string& name) const {
+  const auto found = name.empty() ? producers_.end() : producers_.find(name);
+  const bool is_sole = found != producers_.end() && found->second->outputs.size() == 1 && uses_.at(name) == 1;
+  return is_sole ? found->second : nullptr;
 }
 
 std::string Rewriter::add_constant(const Tensor& tensor) {

@@ -39,6 +39,8 @@ class Rewriter {
   const Node* producer(const std::string& name, std::string_view op_type) const;
   /// The same, but only if one input of one node is all that uses the producer, so that it can be absorbed.
   const Node* sole_producer(const std::string& name, std::string_view op_type) const;
+  /// The same for a producer of any type.
+  const Node* sole_producer(const std::string& name) const;
 
   std::string fresh(const std::string& hint) { return analysis_.names.fresh(hint); }
   std::string add_constant(const Tensor& tensor);

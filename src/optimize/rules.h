@@ -29,6 +29,10 @@ bool widen_half(const Node& node, Rewriter& rewriter);
 bool use_channels_last(const Node& node, Rewriter& rewriter);
 /// A Transpose back to channels-first moves past the next operator, until it meets its inverse.
 bool sink_transpose(const Node& node, Rewriter& rewriter);
+/// A channel shuffle (Reshape, Transpose, Reshape) of channels-last data becomes an Interleave.
+bool lower_channel_shuffle(const Node& node, Rewriter& rewriter);
+/// An Interleave absorbs the Concat before it, and the Slice or Split after it.
+bool fuse_channel_shuffle(const Node& node, Rewriter& rewriter);
 /// A convolution of an input with few channels absorbs the Transpose before it.
 bool read_channels_first(const Node& node, Rewriter& rewriter);
 
@@ -38,5 +42,7 @@ bool pack_matmul(const Node& node, Rewriter& rewriter);
 bool fuse_gate(const Node& node, Rewriter& rewriter);
 /// A bias, a residual or an activation joins the convolution or product before it.
 bool fuse_epilogue(const Node& node, Rewriter& rewriter);
+/// Element-wise operators on floats join those before them in an ElementwiseChain.
+bool chain_elementwise(const Node& node, Rewriter& rewriter);
 
 }  // namespace tercel

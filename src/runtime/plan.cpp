@@ -2,30 +2,30 @@
 
 #include <algorithm>
 
-#include "base/aligned_buffer.h"
+#include "ops/common/sharing.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
-#include "runtime/arena.h"
 #include "runtime/band_chain.h"
+#include "runtime/buffers.h"
 
 namespace tercel {
 namespace {
 
-constexpr int kNoStep = -1;
+constexpr int kNoStep = Buffers::kNoStep;
 
 class Planner {
  public:
   Planner(const Program& program, std::vector<InputSignature> inputs)
-      : program_(program), slots_(program.constants.size()), plan_{.inputs = std::move(inputs)} {
-    for (size_t slot = 0; slot < slots_.size(); ++slot) slots_[slot].buffer = static_cast<int>(slot);
+      : program_(program),
+        infos_(program.constants.size()),
+        buffers_(infos_.size()),
+        plan_{.inputs = std::move(inputs)} {
     for (size_t i = 0; i < plan_.inputs.size(); ++i) {
       const InputSignature& input = plan_.inputs[i];
-      Slot& slot = slots_[program.inputs[i]];
-      slot.memory = Placement::Memory::Input;
-      slot.where = static_cast<int64_t>(i);
+      buffers_.of(program.inputs[i]) = {.memory = Placement::Memory::Input, .where = static_cast<int64_t>(i)};
       // Strings are objects, which the arena cannot hold.
       if (input.type != DataType::Undefined && input.type != DataType::String) {
-        slot.info = tensor_info(input.type, to_dims(input.shape));
+        infos_[program.inputs[i]] = tensor_info(input.type, to_dims(input.shape));
       }
     }
   }
@@ -38,28 +38,16 @@ class Planner {
         rethrow_in_step(step, error);
       }
     }
-    claim_outputs();
-    lay_out_arena();
+    for (int64_t i = 0; i < std::ssize(program_.outputs); ++i) buffers_.claim_output(program_.outputs[i], i);
+    plan_.arena_bytes = buffers_.lay_out_arena(plan_.steps.size());
+    record_late_slots();
     record_placements();
     return std::move(plan_);
   }
 
  private:
-  struct Slot {
-    /// Unknown for the program's constants, and for what only the run will tell.
-    ValueInfo info;
-    /// The slot whose memory this one is: itself, unless it is a view. The members below count only there.
-    int buffer = 0;
-    Placement::Memory memory = Placement::Memory::Arena;
-    int64_t where = 0;
-    int first_step = kNoStep;
-    int last_step = kNoStep;
-    bool late = false;
-    bool is_output = false;
-  };
-
   const ValueInfo& info_of(int slot) const {
-    return program_.constants[slot].kind != TypeKind::Unknown ? program_.constants[slot] : slots_[slot].info;
+    return program_.constants[slot].kind != TypeKind::Unknown ? program_.constants[slot] : infos_[slot];
   }
 
   void schedule(const Step& step) {
@@ -86,18 +74,52 @@ class Planner {
       return add_step(step, {});
     }
 
-    if (!folded && step.op->is_view() && !context.constant(0)) {
-      slots_[step.outputs.front()].buffer = slots_[step.inputs.front()].buffer;
-    } else if (!folded && !join_chain(step, context)) {
-      Task task = make_task(*step.op, context, program_.fast);
-      add_step(step, task ? std::move(task) : [](RunContext&) {});
-      start_chain(step, context);
-    }
+    if (!folded) place_step(step, context);
     for (size_t i = 0; i < step.outputs.size(); ++i) {
       if (!context.has_output(i)) continue;
       ValueInfo& output = context.outputs()[i];
-      slots_[step.outputs[i]].info =
+      infos_[step.outputs[i]] =
           folded ? std::move(output) : tensor_info(output.type, std::move(output.shape));
+    }
+  }
+
+  static int64_t bytes_of(const InferContext& context, int64_t elements, size_t output = 0) {
+    return checked_mul(elements, static_cast<int64_t>(element_size(context.output(output).type)));
+  }
+
+  Sharing sharing_of(const Step& step, const InferContext& context) const {
+    if (step.op->is_view()) return {Sharing::Kind::OutputsInInput, {0}};
+    const auto* op = program_.fast ? dynamic_cast<const SharesMemory*>(step.op.get()) : nullptr;
+    return op && context.has_output(0) && buffers_.bytes_of(step.outputs[0]) > 0 ? op->sharing(context)
+                                                                                 : Sharing();
+  }
+
+  /// For a step whose shapes are all known.
+  void place_step(const Step& step, const InferContext& context) {
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      if (!context.has_output(i)) continue;
+      buffers_.set_bytes(step.outputs[i], bytes_of(context, element_count(context.output_sizes(i)), i));
+    }
+    const Sharing sharing = sharing_of(step, context);
+    if (sharing.kind == Sharing::Kind::OutputsInInput && !context.constant(0)) {
+      for (size_t i = 0; i < sharing.starts.size(); ++i) {
+        buffers_.add_view(step.outputs[i], step.inputs[0], bytes_of(context, sharing.starts[i]));
+      }
+      return;
+    }
+    if (join_chain(step, context)) return;
+    Task task = make_task(*step.op, context, program_.fast);
+    add_step(step, task ? std::move(task) : [](RunContext&) {});
+    start_chain(step, context);
+    if (sharing.kind == Sharing::Kind::InPlace) buffers_.allow_overwriting(step.outputs[0], step.inputs);
+    if (sharing.kind == Sharing::Kind::InputsInOutput) embed_inputs(step, context);
+  }
+
+  void embed_inputs(const Step& step, const InferContext& context) {
+    int64_t offset = 0;
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      buffers_.try_embed(step.inputs[i], step.outputs[0], offset);
+      offset += bytes_of(context, element_count(context.sizes(i)));
     }
   }
 
@@ -121,7 +143,7 @@ class Planner {
     BandChain chain = std::move(*chain_);
     plan_.steps.pop_back();
     add_step(step, chain.task());
-    slots_[step.inputs[0]].first_step = slots_[step.inputs[0]].last_step = kNoStep;
+    buffers_.of(step.inputs[0]) = {};
     if (passes_on_bands(step, context)) chain_ = std::move(chain);
     return true;
   }
@@ -129,60 +151,33 @@ class Planner {
   void add_step(const Step& step, Task task) {
     chain_.reset();
     const auto position = static_cast<int>(plan_.steps.size());
-    for (const int slot : step.reads) slots_[slots_[slot].buffer].last_step = position;
+    for (const int slot : step.reads) buffers_.of(slot).last_step = position;
     for (const int slot : step.outputs) {
       if (slot == StepSlots::kNoSlot) continue;
-      slots_[slot].first_step = slots_[slot].last_step = position;
-      slots_[slot].late = !task;
+      buffers_.of(slot) = {.first_step = position, .last_step = position, .late = !task};
     }
     plan_.steps.push_back({.step = &step, .task = std::move(task)});
   }
 
-  /// Lets each output's step write straight into the caller's memory, where no other output has that buffer.
-  void claim_outputs() {
-    for (size_t i = 0; i < program_.outputs.size(); ++i) {
-      Slot& buffer = slots_[slots_[program_.outputs[i]].buffer];
-      const bool is_free = buffer.first_step != kNoStep && !buffer.late && !buffer.is_output;
-      buffer.is_output = true;
-      if (!is_free) continue;
-      buffer.memory = Placement::Memory::Output;
-      buffer.where = static_cast<int64_t>(i);
-    }
-  }
-
-  void lay_out_arena() {
-    std::vector<std::vector<int>> ending(plan_.steps.size());
-    ArenaLayout arena(kAlignment);
-    const auto bytes_of = [&](int slot) {
-      const ValueInfo& info = slots_[slot].info;
-      return checked_mul(element_count(static_shape(info).value_or(Shape())),
-                         static_cast<int64_t>(element_size(info.type)));
-    };
-    for (size_t position = 0; position < plan_.steps.size(); ++position) {
-      for (const int slot : plan_.steps[position].step->outputs) {
-        if (slot == StepSlots::kNoSlot) continue;
-        Slot& buffer = slots_[slot];
-        if (buffer.late) plan_.late_slots.push_back(slot);
-        if (buffer.is_output) continue;
-        if (buffer.late) {
-          plan_.steps[buffer.last_step].releases.push_back(slot);
-        } else {
-          buffer.where = arena.place(bytes_of(slot));
-          ending[buffer.last_step].push_back(slot);
-        }
+  void record_late_slots() {
+    for (const PlannedStep& planned : plan_.steps) {
+      for (const int slot : planned.step->outputs) {
+        if (planned.task || slot == StepSlots::kNoSlot) continue;
+        plan_.late_slots.push_back(slot);
+        const Buffers::Buffer& buffer = buffers_.of(slot);
+        if (!buffer.is_output) plan_.steps[buffer.last_step].releases.push_back(slot);
       }
-      for (const int slot : ending[position]) arena.release(slots_[slot].where, bytes_of(slot));
     }
-    plan_.arena_bytes = arena.size();
   }
 
   void record_placements() {
     plan_.direct_outputs.resize(program_.outputs.size());
-    for (int slot = 0; slot < std::ssize(slots_); ++slot) {
-      const ValueInfo& info = slots_[slot].info;
-      const Slot& buffer = slots_[slots_[slot].buffer];
+    for (int slot = 0; slot < std::ssize(infos_); ++slot) {
+      const ValueInfo& info = infos_[slot];
+      const Buffers::Buffer& buffer = buffers_.of(slot);
       const bool is_needed = buffer.last_step != kNoStep || buffer.is_output;
-      const bool is_input = buffer.memory == Placement::Memory::Input && slots_[slot].buffer == slot;
+      const bool is_input =
+          buffer.memory == Placement::Memory::Input && program_.inputs[buffer.where] == slot;
       const std::optional<Shape> shape = is_needed && !is_input ? static_shape(info) : std::nullopt;
       if (!shape) continue;
       if (info.constant) {
@@ -192,13 +187,17 @@ class Planner {
       if (buffer.memory == Placement::Memory::Output && program_.outputs[buffer.where] == slot) {
         plan_.direct_outputs[buffer.where] = plan_.in_caller.size();
       }
-      (buffer.memory == Placement::Memory::Arena ? plan_.in_arena : plan_.in_caller)
-          .push_back({slot, info.type, *shape, element_count(*shape), buffer.memory, buffer.where});
+      Placement placement{slot, info.type, *shape, element_count(*shape), buffer.memory, buffer.where};
+      const bool in_arena = buffer.memory == Placement::Memory::Arena;
+      (in_arena ? placement.where : placement.offset) += buffers_.offset_of(slot);
+      (in_arena ? plan_.in_arena : plan_.in_caller).push_back(std::move(placement));
     }
   }
 
   const Program& program_;
-  std::vector<Slot> slots_;
+  /// By slot. Unknown for the program's constants, and for what only the run will tell.
+  std::vector<ValueInfo> infos_;
+  Buffers buffers_;
   Plan plan_;
   /// The plan's last step, if the next may join it.
   std::optional<BandChain> chain_;

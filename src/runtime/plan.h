@@ -25,6 +25,8 @@ struct Placement {
   Memory memory = Memory::Arena;
   /// The offset in the arena, or the position of the input or output whose memory it shares.
   int64_t where = 0;
+  /// In bytes, from the start of that input or output.
+  int64_t offset = 0;
 };
 
 struct PlannedStep {

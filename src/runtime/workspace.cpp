@@ -35,7 +35,7 @@ void Workspace::execute(ThreadPool& pool) {
     void* data = tensor.memory == Placement::Memory::Output
                      ? output_memory_[tensor.where]
                      : const_cast<void*>(input(tensor.where).tensor().data());
-    TensorAccess::repoint(slots_[tensor.slot], data);
+    TensorAccess::repoint(slots_[tensor.slot], static_cast<std::byte*>(data) + tensor.offset);
   }
   RunContext context(slots_, scratch_, pool);
   for (const PlannedStep& planned : plan_->steps) {
@@ -72,12 +72,21 @@ void Workspace::run_late(const Step& step, RunContext& context) {
   InferContext inferred(step.node, inputs);
   step.op->infer_types(inferred);
   step.op->infer_shapes(inferred);
-  allocate_and_run(*step.op, inferred, context, program_.fast);
+  if (step.op->makes_outputs() || step.op->is_view()) {
+    return allocate_and_run(*step.op, inferred, context, program_.fast);
+  }
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    if (!inferred.has_output(i)) continue;
+    slots_[step.outputs[i]] = late_memory_.allocate(inferred.output(i).type, inferred.output_sizes(i));
+  }
+  if (const Task task = make_task(*step.op, inferred, program_.fast)) task(context);
+  context.end_step();
 }
 
 void Workspace::clear() {
   if (!plan_) return;
   for (const int slot : plan_->late_slots) slots_[slot] = {};
+  late_memory_.end_run();
 }
 
 }  // namespace tercel

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/late_memory.h"
 #include "runtime/plan.h"
 
 namespace tercel {
@@ -39,6 +40,7 @@ class Workspace {
   std::vector<Value> slots_;
   std::vector<void*> output_memory_;
   LastingBuffer arena_;
+  LateMemory late_memory_;
   Scratch scratch_;
 };
 

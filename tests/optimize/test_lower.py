@@ -150,7 +150,7 @@ def test_a_bias_and_a_residual_are_fused_in_either_order():
     ("nodes", "options", "left"),
     [
         ("y = Relu(p)", {"outputs": "y, p"}, ["Relu"]),
-        ("a = Relu(p) y = Add(a, p)", {}, ["Relu", "Add"]),
+        ("a = Relu(p) y = Add(a, p)", {}, ["ElementwiseChain"]),
         ("y = Add(p, p)", {}, ["Add"]),
         ("a = Relu(p) y = Add(a, z)", {}, ["Add"]),
         ("a = Tanh(p) y = Relu(a)", {}, ["Relu"]),

@@ -37,6 +37,7 @@ class RandomGraph:
     def grow(self, x):
         makers = [self.conv, self.conv_transpose, self.pool, self.batch_norm, self.pad, self.gate]
         makers += [self.transpose, self.reshape, self.concat, self.split, self.reduce, self.matmul, self.gemm]
+        makers += [self.slice, self.shuffle, self.repeat, self.two_branches]
         makers += [self.conv] * 2 + [self.unary] * 2 + [self.binary] * 4
         if np.prod(self.shapes[x]) > MOST_ELEMENTS:
             return self.reduce(x)
@@ -189,7 +190,7 @@ class RandomGraph:
         if not shape:
             return None
         other = self.pick([name for name, own in self.shapes.items() if own == shape])
-        axis = self.integer(-len(shape), len(shape) - 1)
+        axis = self.pick([0, self.integer(-len(shape), len(shape) - 1)])
         shape[axis] *= 2
         return self.add("Concat", self.pick([[x, other], [other, x]]), shape, axis=axis)
 
@@ -205,6 +206,38 @@ class RandomGraph:
         self.nodes[-1].output.append(f"{name}_rest")
         self.shapes[f"{name}_rest"] = parts[1]
         return self.pick([name, f"{name}_rest"])
+
+    def slice(self, x):
+        shape = list(self.shapes[x])
+        if not shape:
+            return None
+        axis = self.pick([0, self.integer(0, len(shape) - 1)])
+        start, step = self.integer(0, shape[axis] - 1), self.pick([1, 1, 2])
+        end = self.integer(start + 1, shape[axis])
+        shape[axis] = len(range(start, end, step))
+        return self.add("Slice", [x, *(self.constant([each]) for each in (start, end, axis, step))], shape)
+
+    def shuffle(self, x):
+        shape = self.shapes[x]
+        if len(shape) not in (3, 4):
+            return None
+        groups = self.pick([count for count in range(1, shape[1] + 1) if shape[1] % count == 0])
+        grouped = self.add("Reshape", [x, self.constant([0, groups, shape[1] // groups, *shape[2:]])], None)
+        swapped = self.add("Transpose", [grouped], None, perm=[0, 2, 1, *range(3, len(shape) + 1)])
+        return self.add("Reshape", [swapped, self.constant([0, *shape[1:]])], shape)
+
+    def repeat(self, x):
+        """Computes `x` a second time."""
+        node = next((node for node in self.nodes if list(node.output) == [x]), None)
+        if node is None:
+            return None
+        again = self.add(node.op_type, node.input, self.shapes[x])
+        self.nodes[-1].attribute.extend(node.attribute)
+        return self.add("Add", [x, self.unary(again)], self.shapes[x])
+
+    def two_branches(self, x):
+        first, second = self.unary(x), self.binary(self.unary(x))
+        return self.add(self.pick(["Mul", "Sub"]), [first, second], self.shapes[second])
 
     def reduce(self, x):
         shape = self.shapes[x]

@@ -82,6 +82,7 @@ StridedCopy::StridedCopy(DataType type, const CopyLayout& layout, Loops loops)
       element_bytes_(static_cast<int64_t>(element_size(type))),
       source_offset_(layout.source_offset()),
       target_offset_(layout.target_offset()),
+      is_one_run_(layout.is_one_run()),
       outer_(layout.axes()),
       columns_(take_innermost(outer_)) {
   choose_plane(loops);
@@ -127,6 +128,7 @@ void StridedCopy::operator()(const void* source, void* target, ThreadPool& pool)
   if (piece_count_ == 0) return;
   const std::byte* from = static_cast<const std::byte*>(source) + source_offset_ * element_bytes_;
   std::byte* to = static_cast<std::byte*>(target) + target_offset_ * element_bytes_;
+  if (is_one_run_ && from == to) return;
   if (piece_count_ == 1) return copy_plane(from, to, rows_.size, columns_.size);
   pool.parallel_for(piece_count_, cost_of_moving(type_, piece_length_ * (cuts_rows_ ? columns_ : rows_).size),
                     [&](int64_t begin, int64_t end, int /*thread*/) { copy_pieces(from, to, begin, end); });

@@ -30,6 +30,11 @@ class CopyLayout {
   /// Adds an innermost axis to a target that is dense.
   CopyLayout& add_dense(int64_t size, int64_t source_stride);
 
+  /// True if the copy moves one run of elements, in their order.
+  bool is_one_run() const {
+    return axes_.empty() || (axes_.size() == 1 && axes_[0].source_stride == 1 && axes_[0].target_stride == 1);
+  }
+
   const Axes& axes() const { return axes_; }
   int64_t source_offset() const { return source_offset_; }
   int64_t target_offset() const { return target_offset_; }
@@ -47,7 +52,7 @@ class StridedCopy {
 
   StridedCopy(DataType type, const CopyLayout& layout, Loops loops = Loops::Plain);
 
-  /// `source` may be `target`, if no element is both read and written.
+  /// `source` may be `target`, if no element is both read and written. One run onto itself costs nothing.
   void operator()(const void* source, void* target, ThreadPool& pool) const;
 
  private:
@@ -63,6 +68,7 @@ class StridedCopy {
   int64_t element_bytes_;
   int64_t source_offset_;
   int64_t target_offset_;
+  bool is_one_run_;
   CopyLayout::Axes outer_;
   CopyAxis rows_;
   CopyAxis columns_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/common/broadcast.h"
+#include "ops/common/sharing.h"
 #include "ops/math/broadcast_loop.h"
 #include "ops/math/elementwise.h"
 
@@ -108,7 +109,7 @@ ArithmeticRule bit_shift_rule(const NodeContext& node) {
 }
 
 /// Folds its inputs from the left.
-class Arithmetic final : public Operator {
+class Arithmetic final : public Operator, public SharesMemory {
  public:
   Arithmetic(const NodeContext& node, const ArithmeticRule& rule)
       : rule_(rule), alone_(node.input_count() == 1) {
@@ -168,6 +169,11 @@ class Arithmetic final : public Operator {
         });
       }
     };
+  }
+
+  /// A third input would be read after the output is first written.
+  Sharing sharing(const InferContext& context) const override {
+    return rule_.kernel && context.input_count() == 2 ? in_place_for_floats(context) : Sharing();
   }
 
  private:

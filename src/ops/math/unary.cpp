@@ -1,5 +1,6 @@
 // The operator behind every entry of unary_functions.cpp.
 
+#include "ops/common/sharing.h"
 #include "ops/math/activations.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/unary_functions.h"
@@ -7,7 +8,7 @@
 namespace tercel {
 namespace {
 
-class UnaryOperator final : public Operator {
+class UnaryOperator final : public Operator, public SharesMemory {
  public:
   explicit UnaryOperator(const NodeContext& node)
       : function_(unary_function_of(node).value()), activation_(activation_of(node)) {}
@@ -57,6 +58,8 @@ class UnaryOperator final : public Operator {
       std::transform(x, x + count, y, [this](float each) { return static_cast<float>(real(each)); });
     });
   }
+
+  Sharing sharing(const InferContext& context) const override { return in_place_for_floats(context); }
 
  private:
   double real(double x) const { return function_.real({x, function_.alpha.value, function_.beta.value}); }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ops/common/int_list.h"
+#include "ops/common/sharing.h"
 #include "ops/common/strided_copy.h"
 #include "ops/registry.h"
 
@@ -35,7 +36,7 @@ class PartCursor {
   int64_t offset_ = 0;
 };
 
-class Concat final : public Operator {
+class Concat final : public Operator, public SharesMemory {
  public:
   explicit Concat(const NodeContext& node)
       : axis_(node.opset() < 4 ? node.get_int("axis", 1) : node.get_int("axis")) {}
@@ -83,6 +84,11 @@ class Concat final : public Operator {
     };
   }
 
+  Sharing sharing(const InferContext& context) const override {
+    const bool end_to_end = split_at_axis(context.output_sizes(0), axis_).outer == 1;
+    return {end_to_end ? Sharing::Kind::InputsInOutput : Sharing::Kind::None};
+  }
+
  private:
   void follow(InferContext& context) const {
     const std::optional<Shape> shape = static_shape(context.output(0));
@@ -100,7 +106,7 @@ class Concat final : public Operator {
   int64_t axis_;
 };
 
-class Split final : public Operator {
+class Split final : public Operator, public SharesMemory {
  public:
   explicit Split(const NodeContext& node)
       : axis_(node.get_int("axis", 0)), lengths_(node, "split", 1, 13), may_be_uneven_(node.opset() >= 18) {
@@ -148,6 +154,15 @@ class Split final : public Operator {
       const void* source = run.input(0).data();
       for (size_t i = 0; i < copies.size(); ++i) copies[i](source, run.output(i).mutable_data(), run.pool());
     };
+  }
+
+  Sharing sharing(const InferContext& context) const override {
+    if (split_at_axis(context.sizes(0), axis_).outer != 1) return {};
+    SmallInts starts{0};
+    for (size_t i = 0; i + 1 < context.output_count(); ++i) {
+      starts.push_back(starts.back() + element_count(context.output_sizes(i)));
+    }
+    return {Sharing::Kind::OutputsInInput, starts};
   }
 
  private:

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/common/int_list.h"
+#include "ops/common/sharing.h"
 #include "ops/common/strided_copy.h"
 #include "ops/registry.h"
 
@@ -77,7 +78,7 @@ CopyLayout slice_layout(IntSpan input, const SliceArguments& slice) {
   return CopyLayout::reading(shape, strides, offset);
 }
 
-class Slice final : public Operator {
+class Slice final : public Operator, public SharesMemory {
  public:
   explicit Slice(const NodeContext& node)
       : starts_(IntList(node, "starts", 1, 10).required()),
@@ -121,6 +122,12 @@ class Slice final : public Operator {
   Task prepare(const InferContext& context) const override {
     const std::optional<CopyLayout> layout = constant_layout(context);
     return layout ? copy_task(context.type(0), *layout) : Task();
+  }
+
+  Sharing sharing(const InferContext& context) const override {
+    const std::optional<CopyLayout> layout = constant_layout(context);
+    if (!layout || !layout->is_one_run()) return {};
+    return {Sharing::Kind::OutputsInInput, {layout->source_offset()}};
   }
 
  private:

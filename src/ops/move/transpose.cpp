@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 #include "ops/common/int_list.h"
+#include "ops/common/sharing.h"
 #include "ops/common/strided_copy.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
 
-class Transpose final : public RearrangingOperator {
+class Transpose final : public RearrangingOperator, public SharesMemory {
  public:
   explicit Transpose(const NodeContext& node)
       : permutation_(node.get_ints("perm")), is_view_(node.input(0).shape && keeps_order(node.shape(0))) {}
@@ -20,6 +21,11 @@ class Transpose final : public RearrangingOperator {
   }
 
   bool is_view() const override { return is_view_; }
+
+  /// For sizes that turn out to be 1 only when the inputs come.
+  Sharing sharing(const InferContext& context) const override {
+    return keeps_order(context.shape(0)) ? Sharing{Sharing::Kind::OutputsInInput, {0}} : Sharing();
+  }
 
  protected:
   CopyLayout layout(IntSpan input, IntSpan /*output*/) const override {

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "optimize/lower/layout.h"
+#include "optimize/match.h"
+#include "optimize/rules.h"
+#include "tensor/access.h"
+
+namespace tercel {
+namespace {
+
+/// The size of the last axis, or 0 if it is not known.
+int64_t last_size_of(const std::string& name, const Rewriter& rewriter) {
+  const std::optional<Dims>& shape = rewriter.info(name).shape;
+  return shape && !shape->empty() && shape->back().known() ? shape->back().value() : 0;
+}
+
+/// The number of groups, if `grouped` is `whole` with its channels on two axes, and otherwise 0.
+int64_t shuffle_groups(const Dims& whole, const Dims& grouped) {
+  const bool splits_channels = grouped.size() == whole.size() + 1 && grouped[0] == whole[0] &&
+                               grouped[1].known() && grouped[2].known() && whole[1].known() &&
+                               grouped[1] * grouped[2] == whole[1] && !whole[1].is(0) &&
+                               std::equal(whole.begin() + 2, whole.end(), grouped.begin() + 3);
+  return splits_channels ? grouped[1].value() : 0;
+}
+
+bool is_last_axis(int64_t axis, int64_t rank) { return axis == -1 || axis == rank - 1; }
+
+/// Reads each run of channels from the part of a Concat that holds all of it.
+bool interleave_parts(const Node& node, Rewriter& rewriter) {
+  const Node* concat = rewriter.producer(node.inputs[0], "Concat");
+  const auto is_whole = [&](const std::string& input) { return input == node.inputs[0]; };
+  if (!concat || !std::all_of(node.inputs.begin(), node.inputs.end(), is_whole) ||
+      !is_last_axis(int_of(*concat, "axis", 1), rewriter.rank(node.inputs[0])) ||
+      concat->inputs.size() != node.inputs.size()) {
+    return false;
+  }
+  const int64_t part = last_size_of(node.inputs[0], rewriter) / std::ssize(node.inputs);
+  std::vector<int64_t> starts = ints_of(node, "starts");
+  for (size_t i = 0; i < starts.size(); ++i) {
+    starts[i] -= static_cast<int64_t>(i) * part;
+    if (last_size_of(concat->inputs[i], rewriter) != part || starts[i] < 0 ||
+        starts[i] + int_of(node, "count", 0) > part) {
+      return false;
+    }
+  }
+  Node direct = node;
+  direct.inputs = concat->inputs;
+  set_attribute(direct, ints_attribute("starts", starts));
+  rewriter.add(std::move(direct));
+  return true;
+}
+
+/// The channel at which a Slice or Split starts, if it takes runs of the last axis and cuts no other.
+std::optional<int64_t> first_channel_taken(const Node& node, const Rewriter& rewriter) {
+  const int64_t rank = rewriter.rank(node.inputs[0]);
+  if (is_op(node, "Split")) {
+    return is_last_axis(int_of(node, "axis", 0), rank) ? std::optional<int64_t>(0) : std::nullopt;
+  }
+  const auto number = [&](size_t input) -> std::optional<int64_t> {
+    const Tensor* list = rewriter.constant(input_name(node, input));
+    return list && list->size() == 1 ? std::optional(to_vector<int64_t>(*list)[0]) : std::nullopt;
+  };
+  const std::optional<int64_t> start = number(1);
+  const bool is_dense = input_name(node, 4).empty() || number(4) == 1;
+  if (!start || !is_dense || !is_last_axis(number(3).value_or(0), rank)) return std::nullopt;
+  return *start >= 0 ? *start : std::max<int64_t>(*start + last_size_of(node.inputs[0], rewriter), 0);
+}
+
+/// Each result of a Slice or Split becomes an Interleave of its own, if it starts and ends with whole turns.
+bool interleave_taken_channels(const Node& node, Rewriter& rewriter) {
+  const Node* whole = rewriter.producer(node.inputs[0], "Interleave");
+  std::optional<int64_t> channel = whole ? first_channel_taken(node, rewriter) : std::nullopt;
+  if (!channel) return false;
+  const int64_t ways = std::ssize(whole->inputs);
+  std::vector<Node> parts;
+  for (const std::string& output : node.outputs) {
+    const int64_t width = last_size_of(output, rewriter);
+    if (width == 0 || width % ways != 0 || *channel % ways != 0) return false;
+    std::vector<int64_t> starts = ints_of(*whole, "starts");
+    for (int64_t& start : starts) start += *channel / ways;
+    parts.push_back(
+        make_internal_node("Interleave", whole->inputs, output,
+                           {ints_attribute("starts", starts), int_attribute("count", width / ways)}));
+    *channel += width;
+  }
+  for (Node& part : parts) rewriter.add(std::move(part));
+  return true;
+}
+
+}  // namespace
+
+bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
+  constexpr int64_t kMostGroups = 8;
+  if (!is_op(node, "Reshape") || !gives_floats(node, rewriter)) return false;
+  const Node* swap = rewriter.producer(node.inputs[0], "Transpose");
+  const Node* grouping = swap ? rewriter.producer(swap->inputs[0], "Reshape") : nullptr;
+  const std::string* source = grouping ? channels_last_source(grouping->inputs[0], rewriter) : nullptr;
+  if (!source || !same_shape(grouping->inputs[0], node.outputs[0], rewriter)) return false;
+  const Dims whole = rewriter.info(node.outputs[0]).shape.value_or(Dims());
+  const int64_t groups = shuffle_groups(whole, rewriter.info(swap->inputs[0]).shape.value_or(Dims()));
+  if (groups < 2 || groups > kMostGroups) return false;
+  std::vector<int64_t> permutation = permutation_of(*swap, rewriter);
+  std::swap(permutation[1], permutation[2]);
+  if (!std::is_sorted(permutation.begin(), permutation.end())) return false;
+
+  const int64_t count = whole[1].value() / groups;
+  std::vector<int64_t> starts(groups);
+  for (int64_t group = 0; group < groups; ++group) starts[group] = group * count;
+  add_with_channels_last_outputs(
+      make_internal_node("Interleave", std::vector(groups, *source), node.outputs[0],
+                         {ints_attribute("starts", starts), int_attribute("count", count)}),
+      std::ssize(whole), rewriter);
+  return true;
+}
+
+bool fuse_channel_shuffle(const Node& node, Rewriter& rewriter) {
+  if (is_op(node, "Interleave")) return interleave_parts(node, rewriter);
+  return (is_op(node, "Slice") || is_op(node, "Split")) && interleave_taken_channels(node, rewriter);
+}
+
+}  // namespace tercel

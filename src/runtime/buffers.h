@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace tercel {
+
+/// Which slots of a plan share memory, for how long, and where it is.
+class Buffers {
+ public:
+  static constexpr int kNoStep = -1;
+
+  struct Buffer {
+    Placement::Memory memory = Placement::Memory::Arena;
+    /// As in `Placement`.
+    int64_t where = 0;
+    int first_step = kNoStep;
+    int last_step = kNoStep;
+    bool late = false;
+    bool is_output = false;
+  };
+
+  explicit Buffers(size_t slots);
+
+  /// The buffer that holds the slot, and how many bytes into it the slot starts.
+  Buffer& of(int slot) { return entries_[root(slot)].buffer; }
+  int64_t offset_of(int slot);
+
+  int64_t bytes_of(int slot) const { return entries_[slot].bytes; }
+  void set_bytes(int slot, int64_t bytes) { entries_[slot].bytes = bytes; }
+
+  /// Makes a new slot a view of an older one.
+  void add_view(int slot, int source, int64_t offset);
+  /// Moves an older slot's buffer into that of the new slot `whole`, unless it is not free to move.
+  void try_embed(int part, int whole, int64_t offset);
+  /// Lets a slot take the memory of one of its step's inputs that nothing reads afterwards.
+  void allow_overwriting(int slot, std::span<const int> inputs) { entries_[slot].overwritable = inputs; }
+  /// Lets the step write output `position` straight into the caller's memory, if the buffer holds no more.
+  void claim_output(int slot, int64_t position);
+  /// Gives each buffer that is in the arena its offset, and returns the arena's size.
+  int64_t lay_out_arena(size_t steps);
+
+ private:
+  struct Entry {
+    /// The slot that this one lies in, `offset` bytes from its start; or itself, and then it has the buffer.
+    int parent = 0;
+    int64_t offset = 0;
+    int64_t bytes = 0;
+    Buffer buffer;
+    /// The inputs of its step, if that works in place.
+    std::span<const int> overwritable;
+  };
+
+  int root(int slot);
+  bool fills_its_buffer(int slot) { return bytes_of(slot) == bytes_of(root(slot)); }
+  bool is_in_arena(int slot);
+  std::optional<int> buffer_to_overwrite(int slot);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tercel
