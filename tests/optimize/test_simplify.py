@@ -278,6 +278,57 @@ def test_layer_norm_look_alikes(old, new, changes):
     assert "LayerNormalization" not in layer_norm(LAYER_NORM.replace(old, new), **changes)
 
 
+RMS = "q = Pow(x, two) v = ReduceMean(q, axes) e = Add(v, epsilon) r = Sqrt(e)"
+KERAS_LAYER_NORM = """m = GlobalAveragePool(x) d = Sub(x, m) q = Mul(d, d) dm = GlobalAveragePool(d) dq = Mul(dm, dm)
+    qm = GlobalAveragePool(q) u = Sub(qm, dq) v = Max(u, zero) e = Add(v, epsilon) r = Sqrt(e) i = Reciprocal(r)
+    f = Mul(i, scale) s = Mul(d, f) y = Add(s, bias)"""
+TENSORFLOW_LAYER_NORM = """m = ReduceMean(x, axes) d = Sub(x, m) q = Mul(d, d) v = ReduceMean(q, axes)
+    e = Add(v, epsilon) r = Sqrt(e) i = Reciprocal(r) f = Mul(i, scale) s = Mul(x, f) t = Mul(m, f)
+    o = Sub(bias, t) y = Add(s, o)"""
+
+
+def normalisation_steps(nodes, rank=3):
+    constants = {"axes": [-1], "zero": 0.0, "one": 1.0, "two": 2.0, "epsilon": 0.01}
+    return steps_of(nodes, {"x": random([4] * rank)}, constants | {"scale": random([4]), "bias": random([4])})
+
+
+@pytest.mark.parametrize(
+    ("rest", "fuses"),
+    [
+        ("n = Div(x, r) y = Mul(scale, n)", True),
+        ("i = Div(one, r) n = Mul(x, i) y = Mul(n, scale)", True),
+        ("i = Reciprocal(r) f = Mul(i, scale) y = Mul(x, f)", True),
+        ("i = Div(two, r) y = Mul(x, i)", False),
+        ("i = Reciprocal(r) y = Mul(q, i)", False),
+        ("y = Mul(x, r)", False),
+    ],
+)
+def test_rms_norm(rest, fuses):
+    steps = normalisation_steps(f"{RMS} {rest}")
+    assert steps == "RMSNormalization" if fuses else "RMSNormalization" not in steps
+
+
+def test_layer_norm_of_keras_and_tensorflow():
+    assert normalisation_steps(KERAS_LAYER_NORM) == "LayerNormalization"
+    assert normalisation_steps(TENSORFLOW_LAYER_NORM) == "LayerNormalization"
+    assert "Normalization" not in normalisation_steps(KERAS_LAYER_NORM, rank=4)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "old", "new"),
+    [
+        (KERAS_LAYER_NORM, "Max(u, zero)", "Max(u, one)"),
+        (KERAS_LAYER_NORM, "Mul(dm, dm)", "Mul(m, m)"),
+        (KERAS_LAYER_NORM, "Mul(d, f)", "Mul(x, f)"),
+        (TENSORFLOW_LAYER_NORM, "Mul(m, f)", "Mul(m, i)"),
+        (TENSORFLOW_LAYER_NORM, "Mul(m, f)", "Mul(v, f)"),
+        (TENSORFLOW_LAYER_NORM, "Sub(bias, t)", "Sub(t, bias)"),
+    ],
+)
+def test_look_alikes_of_their_layer_norm(nodes, old, new):
+    assert "Normalization" not in normalisation_steps(nodes.replace(old, new))
+
+
 def test_softmax_of_very_negative_logits():
     check_node("Softmax", [np.float32([[-3e6, -3e6 + 1, -3e6 - 2]])])
 
