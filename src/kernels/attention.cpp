@@ -4,7 +4,6 @@
 
 #include "base/arithmetic.h"
 #include "kernels/gemm.h"
-#include "kernels/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/attention.cpp"
@@ -109,13 +108,12 @@ HWY_INLINE float finish_scores(const AttentionHead& head, int64_t query, KeyBloc
 
 /// Replaces a padded row of scores by e^(score - largest), and returns their sum.
 HWY_INLINE float weigh_scores(float* scores, int64_t count, float largest) {
-  const auto weigh = [&](int64_t i) HWY_ATTR {
+  Vec sum = splat(0);
+  for (int64_t i = 0; i < count; i += kLanes) {
     const Vec weight = exp_of_nonpositive(hn::Sub(load(scores + i), splat(largest)));
     store(weight, scores + i);
-    return weight;
-  };
-  Vec sum = splat(0);
-  for (int64_t i = 0; i < count; i += kLanes) sum = hn::Add(sum, weigh(i));
+    sum = hn::Add(sum, weight);
+  }
   return sum_of_lanes(sum);
 }
 
@@ -208,24 +206,14 @@ class QueryBlock {
   std::array<float, kAttentionRows> totals_{};
 };
 
-void pack_head_keys(const AttentionHead& head, float* packed) {
-  const StridedMatrix<const float>& keys = head.keys;
-  if (keys.row_stride != 1)
-    return pack_matrix({keys.data, head.depth, head.key_count, keys.row_stride, keys.column_stride}, packed);
-  for (int64_t key = 0; key < head.key_count; key += kPanelWidth, packed += head.depth * kPanelWidth) {
-    const int64_t count = std::min(kPanelWidth, head.key_count - key);
-    if (count < kPanelWidth) std::fill_n(packed, head.depth * kPanelWidth, 0.0F);
-    transpose(element_at(keys, 0, key), keys.column_stride, packed, kPanelWidth, count, head.depth);
-  }
-}
-
 }  // namespace
 
 int64_t head_floats(const AttentionHead& head) { return HeadMemory(head).size; }
 
 void pack_head(const AttentionHead& head, float* memory) {
   const HeadMemory layout(head);
-  pack_head_keys(head, memory + layout.keys);
+  pack_matrix({head.keys.data, head.depth, head.key_count, head.keys.row_stride, head.keys.column_stride},
+              memory + layout.keys);
   for (int64_t key = 0; key < head.key_count; key += kKeyBlock) {
     pack_matrix({element_at(head.values, key, 0), key_block_at(head, key).count, head.value_size,
                  head.values.row_stride, head.values.column_stride},
