@@ -243,3 +243,12 @@ def test_products_that_are_not_gates(conv, options):
 def test_a_first_convolution_of_few_channels_reads_its_input_as_it_is(channels, transposes):
     steps = steps_of("y = Conv(x, w)", {"x": random([2, channels, 6, 7])}, {"w": random([4, channels, 3, 3])})
     assert steps.count("Transpose") == transposes
+
+
+@pytest.mark.parametrize(("x", "z"), [([2, 5], [2, 5]), ([1, 5], [2, 5]), ([2, 1], [2, 5]), ([2, 5], [1, 1])])
+def test_a_residual_that_cannot_widen_a_product_joins_it_even_if_it_broadcasts(x, z):
+    feeds = {"x": random([*x, 20]), "z": random([*z, 20])}
+    options = {"constants": {"w": random([20, 20])}, "shapes": {name: [None, None, 20] for name in feeds}}
+    rest = "p = MatMul(a, w) s = Add(p, x) y = Relu(s)"
+    assert steps_of(f"a = Mul(x, z) {rest}", feeds, **options) == "Mul PackedMatMul"
+    assert steps_of(f"a = Identity(z) {rest}", feeds, **options) != "PackedMatMul"

@@ -1,7 +1,10 @@
-// MatMul of floats by one constant matrix, which `transB` says is stored as [columns, depth].
+// MatMul of floats by one constant matrix, which `transB` says is stored as [columns, depth]. Its residual
+// may broadcast.
 
+#include "ops/common/broadcast.h"
 #include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
+#include "ops/common/strided_copy.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/registry.h"
 
@@ -17,7 +20,9 @@ class PackedMatMul final : public FusedOperator {
         columns_(node.sizes(kFusedWeights)[transposed_ ? 0 : 1]) {}
 
   void infer_shapes(InferContext& context) const override {
-    set_output_shape(context, matmul_shape(context.shape(0), {depth_, columns_}));
+    Dims shape = matmul_shape(context.shape(0), {depth_, columns_});
+    require_broadcasts_to(context, kFusedResidual, shape, "the value added to the result");
+    context.set_shape(0, std::move(shape));
   }
 
   Dim multiply_adds(const InferContext& context) const override {
@@ -30,12 +35,27 @@ class PackedMatMul final : public FusedOperator {
   }
 
   Task prepare(const InferContext& context) const override {
+    if (context.has_input(kFusedResidual) && context.shape(kFusedResidual) != context.output(0).shape)
+      return prepare_for_short_residual(context.sizes(kFusedResidual), context.output_sizes(0));
     return [this, rows = element_count(context.output_sizes(0)) / columns_](RunContext& run) {
       parallel_gemm(weights_.product(run.floats(0), rows, run.output_floats(0), epilogue(run)), run.pool());
     };
   }
 
  private:
+  /// Repeats the residual into the output, and adds to that.
+  Task prepare_for_short_residual(const Shape& residual, const Shape& shape) const {
+    const StridedCopy repeat(DataType::Float32,
+                             CopyLayout::reading(shape, broadcast_strides(residual, shape)));
+    return [this, repeat, rows = element_count(shape) / columns_](RunContext& run) {
+      float* output = run.output_floats(0);
+      repeat(run.floats(kFusedResidual), output, run.pool());
+      kernels::Epilogue finish = epilogue(run);
+      finish.residual = output;
+      parallel_gemm(weights_.product(run.floats(0), rows, output, finish), run.pool());
+    };
+  }
+
   bool transposed_;
   int64_t depth_;
   int64_t columns_;

@@ -29,12 +29,25 @@ std::string as_bias(const std::string& name, const Node& producer, Rewriter& rew
   return values ? rewriter.add_constant(vector_tensor(*values)) : "";
 }
 
+/// Sizes from different inputs are never sure to be equal, though they nearly always are. So a product also
+/// takes a residual that may turn out to broadcast, if that cannot widen the result.
+bool can_be_residual(const std::string& addend, const Node& producer, const Node& sum,
+                     const Rewriter& rewriter) {
+  const std::string& result = producer.outputs[0];
+  if (same_shape(result, addend, rewriter)) return true;
+  const std::optional<Dims>& from = rewriter.info(addend).shape;
+  const std::optional<Dims>& to = rewriter.info(result).shape;
+  const auto may_be_equal = [](const Dim& a, const Dim& b) { return a == b || !a.known(); };
+  return is_op(producer, "PackedMatMul") && from && to && same_shape(result, sum.outputs[0], rewriter) &&
+         std::equal(from->begin(), from->end(), to->begin(), to->end(), may_be_equal);
+}
+
 bool fuse_addend(const Node& node, Rewriter& rewriter) {
   for (const auto& [result, addend] : either_order(node)) {
     const Node* producer = open_epilogue(result, rewriter);
     if (!producer || !input_name(*producer, kFusedResidual).empty()) continue;
     const std::string bias = as_bias(addend, *producer, rewriter);
-    if (bias.empty() && !same_shape(result, addend, rewriter)) continue;
+    if (bias.empty() && !can_be_residual(addend, *producer, node, rewriter)) continue;
     Node fused = *producer;
     const size_t position = bias.empty() ? kFusedResidual : kFusedBias;
     fused.inputs.resize(std::max(fused.inputs.size(), position + 1));
