@@ -279,9 +279,9 @@ def test_layer_norm_look_alikes(old, new, changes):
 
 
 RMS = "q = Pow(x, two) v = ReduceMean(q, axes) e = Add(v, epsilon) r = Sqrt(e)"
-KERAS_LAYER_NORM = """m = GlobalAveragePool(x) d = Sub(x, m) q = Mul(d, d) dm = GlobalAveragePool(d) dq = Mul(dm, dm)
-    qm = GlobalAveragePool(q) u = Sub(qm, dq) v = Max(u, zero) e = Add(v, epsilon) r = Sqrt(e) i = Reciprocal(r)
-    f = Mul(i, scale) s = Mul(d, f) y = Add(s, bias)"""
+KERAS_LAYER_NORM = """m = GlobalAveragePool(x) d = Sub(x, m) q = Mul(d, d) dm = GlobalAveragePool(d)
+    dq = Mul(dm, dm) qm = GlobalAveragePool(q) u = Sub(qm, dq) v = Max(u, zero) e = Add(v, epsilon)
+    r = Sqrt(e) i = Reciprocal(r) f = Mul(i, scale) s = Mul(d, f) y = Add(s, bias)"""
 TENSORFLOW_LAYER_NORM = """m = ReduceMean(x, axes) d = Sub(x, m) q = Mul(d, d) v = ReduceMean(q, axes)
     e = Add(v, epsilon) r = Sqrt(e) i = Reciprocal(r) f = Mul(i, scale) s = Mul(x, f) t = Mul(m, f)
     o = Sub(bias, t) y = Add(s, o)"""
