@@ -56,6 +56,7 @@ def check_against_plain_path(middle, feeds):
 @pytest.mark.parametrize(
     "sizes", [(1, 1, 1, 1), (1, 40, 32, 32), (5, 19, 3, 7), (50, 24, 8, 20), (7, 530, 6, 17)]
 )
+@pytest.mark.usefixtures("simd_target")
 def test_each_spelling_is_one_step(middle, sizes):
     assert attention_steps(middle, inputs(*sizes)) == "FusedAttention"
 
@@ -80,6 +81,7 @@ def test_operands_broadcast_even_if_that_shows_only_in_the_run(name, axis):
 @pytest.mark.parametrize("middle", [ADDED, GUARDED, FILLED, FILLED_AND_ADDED])
 @pytest.mark.parametrize("keys", [19, 600])
 @pytest.mark.parametrize("extreme", [-np.inf, np.finfo(np.float32).min, np.inf, np.nan])
+@pytest.mark.usefixtures("simd_target")
 def test_extreme_masks(middle, keys, extreme):
     feeds = inputs(keys=keys)
     for query, masked in enumerate([slice(None), slice(-1), slice(1, None), slice(3, 4)]):
