@@ -100,7 +100,7 @@ class BandChain::Runner {
   HeldLines& held_;
 };
 
-bool BandChain::is_large(int64_t bytes) { return bytes > level2_cache_bytes(); }
+bool BandChain::is_large(int64_t bytes) { return bytes > level2_cache_bytes() / 4; }
 
 void BandChain::lay_out(int64_t lines) {
   band_lines_ = lines;

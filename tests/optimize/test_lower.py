@@ -209,7 +209,11 @@ def test_integer_convolution_uses_the_float32_kernels():
 
 def gated_steps(nodes, size=5, filters=7, kernel=1, gate=(2, 20, 1, 1), **options):
     feeds = {"x": random([2, 20, size, size]), "g": random(gate)}
-    weights = {"w": random([20, 20, 1, 1]), "p": random([filters, 20, kernel, kernel]), "b": random([filters])}
+    weights = {
+        "w": random([20, 20, 1, 1]),
+        "p": random([filters, 20, kernel, kernel]),
+        "b": random([filters]),
+    }
     return steps_of(f"c = Conv(x, w) {nodes}", feeds, weights, **options)
 
 

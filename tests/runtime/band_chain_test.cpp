@@ -23,7 +23,7 @@ class InvertedResidual : public testing::Test {
 };
 
 TEST_F(InvertedResidual, KeepsItsStepsWhileTheTensorsFitTheCache) {
-  EXPECT_EQ(plan_for(16).steps.size(), 5);  // With a Transpose at each end.
+  EXPECT_EQ(plan_for(12).steps.size(), 5);  // With a Transpose at each end.
 }
 
 TEST_F(InvertedResidual, NeverHoldsALargeExpandedTensor) {
