@@ -15,6 +15,8 @@ set_source_files_properties(${kernel_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+# On a core that another thread shares, an inner loop that starts on a cache line is up to a tenth faster.
+set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
   # On x86, GCC interleaves independent chains of instructions only when asked to.
   set_property(SOURCE kernels/activation.cpp APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns)

@@ -3,6 +3,9 @@
 #include <span>
 #include <utility>
 
+#include "base/arithmetic.h"
+#include "base/cache_size.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -16,27 +19,26 @@ namespace {
 // An odd last vector joins the panel before it, in tiles of about as many sums.
 constexpr int kWideTileRows = kTileRows * kTileVectors / (kTileVectors + 1);
 
-// The rows of a block meet every panel in turn, so they should stay in the level 2 cache.
-constexpr int64_t kBlockFloats = 48 * 1024;
+constexpr int64_t kFewestBlockRows = 10 * kTileRows;
 constexpr int64_t kMostBlockRows = 32 * kTileRows;
-// A right-hand side this small stays in the level 1 cache, and short blocks then write the result in order.
+// A right-hand side this small stays in the level 1 cache.
 constexpr int64_t kResidentFloats = 4 * 1024;
 
-// A tile of sums this long has time to fetch the memory for its result.
-constexpr int64_t kLongDepth = 128;
+// A tile of shorter sums has no time to spare for prefetching results.
+constexpr int64_t kShortDepth = 32;
 // The products between two bursts of prefetching.
 constexpr int64_t kFetchInterval = 64;
 
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kNoOffset = 0;
 
-/// Fetches the next panel from memory a little at a time, while this one is in use.
+/// Fetches what comes next from memory, a little with each product.
 struct Prefetch {
   HWY_INLINE void advance(int64_t products) {
-    for (due += products * step; done < due; done += kLineBytes) __builtin_prefetch(panel + done, 0, 2);
+    for (due += products * step; done < due; done += kLineBytes) __builtin_prefetch(start + done, 0, 2);
   }
 
-  const char* panel = nullptr;
+  const char* start = nullptr;
   /// In bytes, as are the others.
   int64_t step = 0;
   int64_t due = 0;
@@ -51,6 +53,8 @@ struct Strip {
   int64_t tiles;
   int64_t column;
   Prefetch prefetch;
+  /// From a tile to the one whose result and residual it fetches, in floats, or 0.
+  int64_t lookahead = 0;
 };
 
 /// For a tile that overhangs the last column.
@@ -108,7 +112,7 @@ HWY_INLINE void spill_tile(const Gemm& problem, const Vec (&sums)[kRows][kVector
 
 template <int kRows>
 HWY_INLINE void fetch_tile(const float* tile, int64_t stride) {
-  TERCEL_UNROLL for (int r = 0; r < kRows; ++r, tile = opaque(tile + stride)) __builtin_prefetch(tile);
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r, tile = opaque(tile + stride)) __builtin_prefetch(tile, 0, 2);
 }
 
 /// More than `kTileVectors` vectors span several panels.
@@ -136,7 +140,6 @@ void multiply_strip(const Strip& strip) {
   const int64_t* segments_end = first_segment + a.segments;
   const float* panel = problem.packed_b + strip.column / kPanelWidth * panel_floats;
   const bool overhangs = strip.column + kVectors * kLanes > problem.columns;
-  const bool fetches_result = panel_floats >= kLongDepth * kPanelWidth;
   Prefetch prefetch = strip.prefetch;
 
   alignas(64) std::array<float, kVectors * kLanes> bias;
@@ -155,9 +158,10 @@ void multiply_strip(const Strip& strip) {
       rows[r] = next[r];
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { sums[r][v] = load(&bias[v * kLanes]); }
     }
-    if (kRows > 1 && fetches_result) {
-      fetch_tile<kRows>(problem.c + offset, problem.c_stride);
-      if (problem.epilogue.residual) fetch_tile<kRows>(problem.epilogue.residual + offset, problem.c_stride);
+    if (kRows > 1 && strip.lookahead != 0) {
+      fetch_tile<kRows>(problem.c + offset + strip.lookahead, problem.c_stride);
+      if (problem.epilogue.residual)
+        fetch_tile<kRows>(problem.epilogue.residual + offset + strip.lookahead, problem.c_stride);
     }
     const float* b = panel;
     // The loops are unrolled late, by the pragma, because GCC spills sums from one that is written out.
@@ -230,43 +234,90 @@ void multiply_row(const Gemm& problem, int64_t row, const float* data, int64_t c
   take(1, multiply_strip<1, 1>);
 }
 
-void multiply_block(const Gemm& problem, int64_t first_row, std::span<const float* const> rows,
-                    int64_t column_begin, int64_t column_end) {
-  const int64_t depth = problem.a.segments * problem.a.depth;
-  const TileHeights usual(std::ssize(rows));
-  const int64_t full_step = (kPanelWidth * int64_t{sizeof(float)} + usual.tiles - 1) / usual.tiles;
-  for (int64_t column = column_begin; column < column_end;) {
-    const int64_t left = (column_end - column + kLanes - 1) / kLanes;
-    const int64_t vectors = left > kTileVectors + 1 ? kTileVectors : left;
-    const TileHeights heights = vectors > kTileVectors ? TileHeights(std::ssize(rows), kWideTileRows) : usual;
-    const int64_t next_column = column + vectors * kLanes;
-    const bool is_last = next_column >= problem.columns;
-    const auto* next = reinterpret_cast<const char*>(problem.packed_b + (is_last ? 0 : next_column * depth));
-    const int64_t step = is_last ? 0 : full_step;
-    const auto& functions = kStripFunctions[vectors - 1];
-    const int64_t done = heights.taller_rows();
-    if (done > 0)
-      functions[heights.height]({problem, rows.data(), first_row, heights.taller, column, {next, step}});
-    functions[heights.height - 1]({problem,
-                                   &rows[done],
-                                   first_row + done,
-                                   heights.tiles - heights.taller,
-                                   column,
-                                   {next + heights.taller * depth * step, step}});
-    column = next_column;
+/// How the rows of a product go through the level 2 cache: in blocks, each of which meets every panel in
+/// turn.
+struct Blocking {
+  Blocking(const Gemm& problem, int64_t rows, int64_t columns) : block_rows(rows) {
+    const GemmRows& a = problem.a;
+    const int64_t cache = level2_cache_bytes() / int64_t{sizeof(float)};
+    const int64_t weights = a.segments * a.depth * columns;
+    const bool has_large_result = a.count * problem.c_stride > cache * 3 / 8;
+    fetches_result = has_large_result && a.segments * a.depth >= kShortDepth;
+    keeps_weights = weights <= cache * 9 / 16;
+    if (rows <= kFewestBlockRows) return;
+
+    // Short blocks read and write in order, but pass over the weights more often. The windows of a
+    // convolution overlap, so a row brings little more than one segment into the cache.
+    const bool streams = keeps_weights && a.count * (a.depth + problem.c_stride) > cache;
+    const int64_t fitting = streams || weights <= kResidentFloats ? 0 : cache * 3 / 8 / a.depth;
+    const int64_t most = std::clamp(fitting / kTileRows * kTileRows, kFewestBlockRows, kMostBlockRows);
+    if (rows > most) block_rows = round_up(ceil_div(rows, ceil_div(rows, most)), kTileRows);
   }
+
+  int64_t block_rows;
+  bool fetches_result;
+  /// After the first block, they are still in the cache.
+  bool keeps_weights;
+};
+
+/// Some rows against some columns.
+struct Block {
+  const Gemm& problem;
+  int64_t first_row;
+  std::span<const float* const> rows;
+  int64_t column_begin;
+  int64_t column_end;
+  bool has_weights;
+  bool fetches_result;
+};
+
+/// What to fetch while the block meets the panel at `column`: the next panel or, if the weights are at hand,
+/// a share of the next block's rows.
+Prefetch prefetch_for(const Block& block, const TileHeights& heights, int64_t column, int64_t next_column) {
+  constexpr int64_t kBytes = sizeof(float);
+  const GemmRows& a = block.problem.a;
+  const int64_t depth = a.segments * a.depth;
+  const int64_t rows = std::ssize(block.rows);
+  if (!block.has_weights) {
+    if (next_column >= block.problem.columns) return {};
+    return {reinterpret_cast<const char*>(block.problem.packed_b + next_column * depth),
+            ceil_div(kPanelWidth * kBytes, heights.tiles)};
+  }
+  if (a.rows_per_line != 0 || a.stride != depth || block.first_row + rows >= a.count) return {};
+  const int64_t columns = block.column_end - block.column_begin;
+  return {reinterpret_cast<const char*>(block.rows.back() + depth +
+                                        rows * depth * (column - block.column_begin) / columns),
+          (heights.height + 1) * kBytes * (next_column - column) / columns + 1};
 }
 
-int64_t rows_per_block(const Gemm& problem, int64_t rows, int64_t columns) {
-  const int64_t depth = std::max<int64_t>(problem.a.segments * problem.a.depth, 1);
-  // The windows of a convolution overlap, so a row brings little more than one segment into the cache.
-  const int64_t fitting = depth * columns <= kResidentFloats
-                              ? 8 * kTileRows
-                              : kBlockFloats / std::max<int64_t>(problem.a.depth, 1);
-  const int64_t most = std::clamp<int64_t>(fitting / kTileRows * kTileRows, 10 * kTileRows, kMostBlockRows);
-  if (rows <= most) return rows;
-  const int64_t blocks = (rows + most - 1) / most;
-  return ((rows + blocks - 1) / blocks + kTileRows - 1) / kTileRows * kTileRows;
+void multiply_block(const Block& block) {
+  const Gemm& problem = block.problem;
+  const int64_t rows = std::ssize(block.rows);
+  const TileHeights usual(rows);
+  for (int64_t column = block.column_begin; column < block.column_end;) {
+    const int64_t left = ceil_div(block.column_end - column, kLanes);
+    const int64_t vectors = left > kTileVectors + 1 ? kTileVectors : left;
+    const TileHeights heights = vectors > kTileVectors ? TileHeights(rows, kWideTileRows) : usual;
+    const int64_t next_column = column + vectors * kLanes;
+    Strip strip{problem,         block.rows.data(),
+                block.first_row, heights.taller,
+                column,          prefetch_for(block, heights, column, next_column)};
+    if (block.fetches_result) {
+      strip.lookahead =
+          (next_column < block.column_end ? next_column : rows * problem.c_stride + block.column_begin) -
+          column;
+    }
+    const auto& functions = kStripFunctions[vectors - 1];
+    if (heights.taller > 0) functions[heights.height](strip);
+
+    strip.rows += heights.taller_rows();
+    strip.first_row += heights.taller_rows();
+    strip.tiles = heights.tiles - heights.taller;
+    strip.prefetch.due = strip.prefetch.done =
+        heights.taller * problem.a.segments * problem.a.depth * strip.prefetch.step;
+    functions[heights.height - 1](strip);
+    column = next_column;
+  }
 }
 
 }  // namespace
@@ -274,17 +325,20 @@ int64_t rows_per_block(const Gemm& problem, int64_t rows, int64_t columns) {
 void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
                int64_t column_end) {
   const int64_t columns = column_end - column_begin;
-  const int64_t block_rows =
-      row_end - row_begin == 1 ? 1 : rows_per_block(problem, row_end - row_begin, columns);
+  if (problem.a.count == 1 && row_begin < row_end && problem.epilogue.activation.fits_in_registers()) {
+    return multiply_row(problem, 0, problem.a.data, column_begin, column_end);
+  }
+  const Blocking blocking(problem, row_end - row_begin, columns);
   const Activation& activation = problem.epilogue.activation;
   std::array<const float*, kMostBlockRows> starts;
-  for (int64_t first = row_begin; first < row_end; first += block_rows) {
-    const int64_t rows = std::min(block_rows, row_end - first);
+  for (int64_t first = row_begin; first < row_end; first += blocking.block_rows) {
+    const int64_t rows = std::min(blocking.block_rows, row_end - first);
     find_rows(problem.a, first, rows, starts.data());
     if (rows == 1) {
       multiply_row(problem, first, starts[0], column_begin, column_end);
     } else {
-      multiply_block(problem, first, std::span(starts).first(rows), column_begin, column_end);
+      multiply_block({problem, first, std::span(starts).first(rows), column_begin, column_end,
+                      first > row_begin && blocking.keeps_weights, blocking.fetches_result});
     }
 
     if (activation.fits_in_registers()) continue;
