@@ -54,6 +54,15 @@ def test_weights_that_are_inputs(image, kernel, options):
     conv([2, 4, *image], 6, kernel, group=2, constants=[], **options)
 
 
+@pytest.mark.parametrize("stride", [1, 2, 7])
+@pytest.mark.parametrize(
+    ("dilation", "pads"), [(1, [2, 2]), (3, [12, 0]), (5, [0, 7]), (2, [1, 8]), (1, [5, 5])]
+)
+@pytest.mark.parametrize("group", [1, 2])
+def test_long_signals_are_padded_only_at_their_ends(stride, dilation, pads, group):
+    conv([2, 10, 601], 6, [5], group=group, strides=[stride], dilations=[dilation], pads=pads)
+
+
 def test_constant_weights_with_a_bias_that_is_an_input_or_absent():
     conv([1, 3, 5, 5], 4, [3, 3], constants=[1])
     check_node("Conv", [random([1, 3, 5, 5]), random([4, 3, 3, 3])], constants=[1])

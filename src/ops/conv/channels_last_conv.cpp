@@ -49,6 +49,7 @@ class ChannelsLastConv final : public FusedOperator {
   Task prepare(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
     if (is_depthwise()) return depthwise_task(window);
+    if (is_long_padded_signal(window) && !reads_channels_first_) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
     return [this, window, direct = direct_task(window)](RunContext& run) {
       if (!winograd_->run(run, window, epilogue(run))) direct(run);
@@ -146,15 +147,45 @@ class ChannelsLastConv final : public FusedOperator {
             y + filter, filters_,       epilogue(context, filter, output_offset)};
   }
 
+  void multiply_groups(RunContext& context, const kernels::GemmRows& rows, int64_t output_offset) const {
+    float* y = context.output_floats(0) + output_offset;
+    parallel_gemms(
+        rule_.groups(), [&](int64_t group) { return group_product(context, rows, group, y, output_offset); },
+        context.pool());
+  }
+
   Task direct_task(const ImageWindow& window) const {
     const ImageLayout layout = layout_of(window);
     return [this, window, layout, windows = WindowRows(window, layout, group_inputs_)](RunContext& context) {
       const kernels::GemmRows rows =
           windows.rows(padded_image(context, window, layout), window.images, window.vertical);
-      float* y = context.output_floats(0);
-      parallel_gemms(
-          rule_.groups(), [&](int64_t group) { return group_product(context, rows, group, y, 0); },
-          context.pool());
+      multiply_groups(context, rows, 0);
+    };
+  }
+
+  /// Only the two ends are copied to be padded.
+  Task signal_task(const ImageWindow& window) const {
+    const int64_t channels = group_inputs_ * rule_.groups();
+    std::vector<std::pair<SignalPart, WindowRows>> parts;
+    for (const SignalPart& part : split_signal(window)) {
+      parts.emplace_back(part, WindowRows(part.window, layout_of(part.window), group_inputs_));
+    }
+    return [this, window, channels, parts](RunContext& context) {
+      for (const auto& [part, windows] : parts) {
+        const ImageLayout layout = layout_of(part.window);
+        float* padded =
+            context.scratch<float>(part.window.is_padded() ? padded_line_floats(part.window, layout) : 0)
+                .data();
+        for (int64_t image = 0; image < window.images; ++image) {
+          const Band band{
+              .x = context.floats(0) + (image * window.horizontal.input + part.first_input) * channels,
+              .output_offset = (image * window.horizontal.output + part.first_output) * filters_,
+              .scratch = padded};
+          const kernels::GemmRows rows =
+              windows.rows(padded_band(band, part.window, layout), 1, band.vertical);
+          multiply_groups(context, rows, band.output_offset);
+        }
+      }
     };
   }
 

@@ -26,6 +26,35 @@ void pad_lines(const float* image, const ImageWindow& window, const ImageLayout&
 
 }  // namespace
 
+bool is_long_padded_signal(const ImageWindow& window) {
+  constexpr int64_t kShortestSignal = 512;
+  const WindowAxis& axis = window.horizontal;
+  const int64_t reach = (axis.kernel - 1) * axis.dilation + 1;
+  return window.is_padded() && window.padded_height() == 1 && window.vertical.input == 1 &&
+         axis.input >= kShortestSignal && std::max(reach, axis.stride) < axis.input / 8 &&
+         std::max(axis.pad_begin, axis.pad_end) < reach;
+}
+
+std::vector<SignalPart> split_signal(const ImageWindow& window) {
+  const WindowAxis& axis = window.horizontal;
+  const int64_t inner_end = floor_div(axis.input - 1 - axis.position(0, axis.kernel - 1), axis.stride) + 1;
+  std::vector<SignalPart> parts;
+  int64_t begin = 0;
+  for (const int64_t end : {ceil_div(axis.pad_begin, axis.stride), inner_end, axis.output}) {
+    if (end == begin) continue;
+    const int64_t first = axis.position(begin, 0);
+    const int64_t last = axis.position(end - 1, axis.kernel - 1) + 1;
+    WindowAxis part = axis;
+    part.output = end - begin;
+    part.pad_begin = std::max<int64_t>(-first, 0);
+    part.pad_end = std::max<int64_t>(last - axis.input, 0);
+    part.input = last - first - part.pad_begin - part.pad_end;
+    parts.push_back({{1, {part}}, first + part.pad_begin, begin});
+    begin = end;
+  }
+  return parts;
+}
+
 Dims channels_first(Dims shape) {
   if (shape.size() > 1) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
   return shape;

@@ -1,6 +1,8 @@
 // Channels-last images, as the fused convolutions see them. A 1-D signal is an image of one line.
 #pragma once
 
+#include <vector>
+
 #include "ops/conv/conv_shape.h"
 
 namespace tercel {
@@ -35,6 +37,18 @@ struct ImageLayout {
   int64_t line;
   int64_t plane;
 };
+
+/// Consecutive outputs of one signal, with a window over the inputs that they read.
+struct SignalPart {
+  ImageWindow window;
+  int64_t first_input;
+  int64_t first_output;
+};
+
+/// True for images of one line, nearly all of whose outputs read no padding.
+bool is_long_padded_signal(const ImageWindow& window);
+/// For such a signal: those outputs, and the ones before and after them, if there are any.
+std::vector<SignalPart> split_signal(const ImageWindow& window);
 
 /// [batch, spatial..., channels] to [batch, channels, spatial...], and back.
 Dims channels_first(Dims shape);
