@@ -47,7 +47,6 @@ class Session {
 
  private:
   friend struct SessionAccess;
-  friend struct SessionAccess;
 
   class Impl;
   std::unique_ptr<Impl> impl_;

@@ -20,13 +20,13 @@ class DataSetTest : public testing::Test {
  protected:
   /// Each row's features, and then its targets.
   NumberRows read(std::string_view text, const RowRules& rules = {}) {
-    options.has_flags = true;
-    options.on_note = [this](const std::string& note) { notes.push_back(note); };
+    options_.has_flags = true;
+    options_.on_note = [this](const std::string& note) { notes_.push_back(note); };
     NumberRows rows;
-    DataSet(folder.write("rows.txt", text), options).read(rules, [&](const Row& row, double) {
+    DataSet(folder_.write("rows.txt", text), options_).read(rules, [&](const Row& row, double) {
       rows.emplace_back(row.features.begin(), row.features.end());
       rows.back().insert(rows.back().end(), row.targets.begin(), row.targets.end());
-      lines.push_back(row.place.line);
+      lines_.push_back(row.place.line);
     });
     return rows;
   }
@@ -36,11 +36,11 @@ class DataSetTest : public testing::Test {
     return fails_with([&] { read(text, rules); }, parts);
   }
 
-  const RowRules regression{.mode = DataMode::Regression};
-  TemporaryFolder folder;
-  DataOptions options;
-  std::vector<std::string> notes;
-  std::vector<std::int64_t> lines;
+  const RowRules regression_{.mode = DataMode::Regression};
+  TemporaryFolder folder_;
+  DataOptions options_;
+  std::vector<std::string> notes_;
+  std::vector<std::int64_t> lines_;
 };
 
 TEST_F(DataSetTest, ReadsRowsAsPeopleSaveThem) {
@@ -52,7 +52,7 @@ TEST_F(DataSetTest, ReadsRowsAsPeopleSaveThem) {
                            "\"1,5\",-2,3\n4,\"5\",\"0,25\"\n", "+15e-1,\u22122,3.\n4\u00A0,05,.25\n"}) {
     EXPECT_EQ(read(text), NumberRows({{1.5, -2, 3}, {4, 5, 0.25}})) << text;
   }
-  EXPECT_THAT(notes, ElementsAre());
+  EXPECT_THAT(notes_, ElementsAre());
 }
 
 TEST_F(DataSetTest, FindsTheTargetsAfterWhitespace) {
@@ -60,9 +60,9 @@ TEST_F(DataSetTest, FindsTheTargetsAfterWhitespace) {
        {"1,2.5 3", "1, 2.5 3 ", "1,2.5\t3", "1 , 2.5   3,", "1;2,5 3", "1\t2.5 3", R"("1","2.5 3")"}) {
     EXPECT_EQ(read(text, {.mode = DataMode::Regression, .size = {2, 1}}), NumberRows({{1, 2.5, 3}})) << text;
   }
-  EXPECT_TRUE(refuses("1 2 3", {"rows.txt:1:", "3 parts"}, regression));
-  EXPECT_TRUE(refuses("1 2\n3 4\n5", {"rows.txt:3:", "only one part"}, regression));
-  EXPECT_TRUE(refuses("1 2\n3 4\n5 6,7", {"rows.txt:3:", "2 targets"}, regression));
+  EXPECT_TRUE(refuses("1 2 3", {"rows.txt:1:", "3 parts"}, regression_));
+  EXPECT_TRUE(refuses("1 2\n3 4\n5", {"rows.txt:3:", "only one part"}, regression_));
+  EXPECT_TRUE(refuses("1 2\n3 4\n5 6,7", {"rows.txt:3:", "2 targets"}, regression_));
 }
 
 TEST_F(DataSetTest, RoundsAsStrtodDoesAcrossBlocks) {
@@ -77,16 +77,16 @@ TEST_F(DataSetTest, RoundsAsStrtodDoesAcrossBlocks) {
     text += fmt::format("{},{}\n", number, i);
   }
   EXPECT_TRUE(read(text) == expected);
-  EXPECT_EQ(lines.back(), 20000);
+  EXPECT_EQ(lines_.back(), 20000);
 }
 
 TEST_F(DataSetTest, ReportsHeadings) {
   EXPECT_EQ(read("Walk; day 2 of the trial\n\n# 100 Hz\nax,ay,az,溫度\n1,2,3,4\n"),
             NumberRows({{1, 2, 3, 4}}));
-  EXPECT_THAT(notes, ElementsAre(HasSubstr("rows.txt:1: skipped"), HasSubstr(":3:"), HasSubstr(":4:")));
-  EXPECT_THAT(lines, ElementsAre(5));
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("rows.txt:1: skipped"), HasSubstr(":3:"), HasSubstr(":4:")));
+  EXPECT_THAT(lines_, ElementsAre(5));
   read("0,1,2\n5,6,7\n");
-  EXPECT_THAT(notes.back(), HasSubstr("read as data; if it is a header, pass --header 1"));
+  EXPECT_THAT(notes_.back(), HasSubstr("read as data; if it is a header, pass --header 1"));
 }
 
 TEST_F(DataSetTest, TakesNoBadRowForAHeader) {
@@ -95,7 +95,7 @@ TEST_F(DataSetTest, TakesNoBadRowForAHeader) {
   EXPECT_TRUE(refuses("1x,2y\n4,5", {"rows.txt:1:", "'1x'"}));
   EXPECT_TRUE(refuses("4,5\nx,y\n", {"rows.txt:2:", "'x'"}));
   EXPECT_TRUE(refuses("2\n3,4\n5,6", {"rows.txt:1:", "1 feature, but other rows have 2"}));
-  options.header_lines = 0;
+  options_.header_lines = 0;
   EXPECT_TRUE(refuses("x,y\n4,5", {"rows.txt:1:", "'x'"}));
 }
 
@@ -114,11 +114,11 @@ TEST_F(DataSetTest, NeverGuessesAtThousands) {
   EXPECT_TRUE(refuses("1,234\t3", {"rows.txt:1:", "'1,234'", "--decimal"}));
   EXPECT_TRUE(refuses("1,5 2,5", {"rows.txt:1:", "--decimal comma"}));
   EXPECT_TRUE(refuses("1 2\n3 4\n1,5 2", {"rows.txt:3:", "--decimal"}));
-  EXPECT_TRUE(refuses("1 2\n3 4\n1,5 2", {"rows.txt:3:", "--decimal comma"}, regression));
+  EXPECT_TRUE(refuses("1 2\n3 4\n1,5 2", {"rows.txt:3:", "--decimal comma"}, regression_));
   EXPECT_EQ(read("1.234,5;1.234.567"), NumberRows({{1234.5, 1234567}}));
-  options.decimal_mark = ',';
+  options_.decimal_mark = ',';
   EXPECT_EQ(read("1,5 1.234"), NumberRows({{1.5, 1234}}));
-  options.decimal_mark = '.';
+  options_.decimal_mark = '.';
   EXPECT_EQ(read("1.234;3"), NumberRows({{1.234, 3}}));
 }
 
@@ -130,14 +130,14 @@ TEST_F(DataSetTest, LearnsTheDecimalMarkLate) {
 }
 
 TEST_F(DataSetTest, FindsColumns) {
-  options.columns = {"z", "0"};
-  EXPECT_EQ(read("Title\nx;y;z\n1;2,5;3\n", regression), NumberRows({{2.5, 3, 1}}));
-  EXPECT_TRUE(refuses("x,y,z\n1,2,3,4\n", {"rows.txt:2:", "the header has 3"}, regression));
-  EXPECT_TRUE(refuses("x,y,w\n1,2,3\n", {"no column 'z'", "'x', 'y', 'w'"}, regression));
-  EXPECT_TRUE(refuses("z,y,z\n1,2,3\n", {"2 columns are called 'z'"}, regression));
-  EXPECT_TRUE(refuses("z,y\n1,2\n", {"named twice"}, regression));
-  options.columns = {"-4"};
-  EXPECT_TRUE(refuses("1,2,3\n", {"no column -4"}, regression));
+  options_.columns = {"z", "0"};
+  EXPECT_EQ(read("Title\nx;y;z\n1;2,5;3\n", regression_), NumberRows({{2.5, 3, 1}}));
+  EXPECT_TRUE(refuses("x,y,z\n1,2,3,4\n", {"rows.txt:2:", "the header has 3"}, regression_));
+  EXPECT_TRUE(refuses("x,y,w\n1,2,3\n", {"no column 'z'", "'x', 'y', 'w'"}, regression_));
+  EXPECT_TRUE(refuses("z,y,z\n1,2,3\n", {"2 columns are called 'z'"}, regression_));
+  EXPECT_TRUE(refuses("z,y\n1,2\n", {"named twice"}, regression_));
+  options_.columns = {"-4"};
+  EXPECT_TRUE(refuses("1,2,3\n", {"no column -4"}, regression_));
   EXPECT_TRUE(refuses("1,2,3\n", {"no column -4"}, {.mode = DataMode::Categorical}));
 }
 
