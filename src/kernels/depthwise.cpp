@@ -1,10 +1,12 @@
 #include "kernels/depthwise.h"
 
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/depthwise.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/vector-inl.h"
+#include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -12,6 +14,7 @@ namespace {
 
 /// Enough independent sums for two FMA units, with registers left for a row of five weights.
 constexpr int kBlockPixels = 8;
+constexpr int kFewestSlidingPixels = 4;
 
 /// Up to `kBlockPixels` neighbours on one line of the output.
 struct PixelBlock {
@@ -26,7 +29,8 @@ struct PixelBlock {
   bool clamps;
 };
 
-HWY_INLINE void finish_block(const PixelBlock& block, Vec (&sums)[kBlockPixels]) {
+template <int kPixels>
+HWY_INLINE void finish_block(const PixelBlock& block, Vec (&sums)[kPixels]) {
   if (!block.clamps) return;
   const Vec low = splat(block.problem.epilogue.activation.alpha);
   const Vec high = splat(block.problem.epilogue.activation.beta);
@@ -34,25 +38,25 @@ HWY_INLINE void finish_block(const PixelBlock& block, Vec (&sums)[kBlockPixels])
 }
 
 /// Loads each input once for all the pixels that use it. Padding is skipped by branches that go the same way
-/// for every channel, and so cost next to nothing. It needs at least one vector of channels.
-template <int kWidth, int kStride>
+/// for every channel, and so cost next to nothing. It needs at least one vector of channels, and no window
+/// that is all padding.
+template <int kWidth, int kStride, int kPixels>
 void sliding_block(const PixelBlock& block) {
-  constexpr int kColumns = (kBlockPixels - 1) * kStride + kWidth;
+  constexpr int kColumns = (kPixels - 1) * kStride + kWidth;
   const Depthwise& problem = block.problem;
   const int64_t channels = problem.channels;
   const int64_t line_stride = problem.vertical.dilation * problem.horizontal.input * channels;
   const int64_t start = problem.horizontal.position(block.first_pixel, 0);
-  const int64_t first = std::clamp<int64_t>(-start, 0, kColumns);
-  const int64_t end = std::min(problem.horizontal.input - start, (block.pixels - 1) * kStride + kWidth);
-  const int64_t pixels = block.pixels;
-  const int64_t kernel_rows = first < end ? block.kernel_rows : 0;
-  const float* const x = block.x + (first < end ? (start + first) * channels : 0);
+  const int64_t first = std::max<int64_t>(-start, 0);
+  const int64_t end = problem.horizontal.input - start;
+  const int64_t kernel_rows = block.kernel_rows;
+  const float* const x = block.x + (start + first) * channels;
   const float* const all_weights = block.weights;
   const float* const bias = problem.epilogue.bias;
 
   for (int64_t next = 0; next < channels; next += kLanes) {
     const int64_t channel = std::min(next, channels - kLanes);  // The last vector overlaps the one before.
-    Vec sums[kBlockPixels];
+    Vec sums[kPixels];
     TERCEL_UNROLL for (Vec& sum : sums) sum = load(bias + channel);
     for (int64_t row = 0; row < kernel_rows; ++row) {
       Vec weights[kWidth];
@@ -62,19 +66,21 @@ void sliding_block(const PixelBlock& block) {
       int64_t offset = row * line_stride + channel;
       TERCEL_UNROLL for (int column = 0; column < kColumns; ++column) {
         if (column < kWidth - 1 && column < first) continue;
-        if (column >= end) break;
+        if (column > kColumns - kWidth && column >= end) break;
         const Vec value = load(x + offset);
-        offset += channels;
+        offset = opaque(offset + channels);
         TERCEL_UNROLL for (int k = 0; k < kWidth; ++k) {
           const int reach = column - k;
-          if (reach < 0 || reach % kStride != 0 || reach / kStride >= kBlockPixels) continue;
+          if (reach < 0 || reach % kStride != 0 || reach / kStride >= kPixels) continue;
           sums[reach / kStride] = hn::MulAdd(value, weights[k], sums[reach / kStride]);
         }
       }
     }
     finish_block(block, sums);
-    TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
-      if (pixel < pixels) store(sums[pixel], block.y + pixel * channels + channel);
+    float* y = block.y + channel;
+    TERCEL_UNROLL for (const Vec& sum : sums) {
+      store(sum, y);
+      y = opaque(y + channels);
     }
   }
 }
@@ -110,14 +116,29 @@ void general_block(const PixelBlock& block) {
 
 using BlockFunction = void (*)(const PixelBlock&);
 
-BlockFunction choose_block_function(const Depthwise& problem) {
+template <int kWidth, int kStride, int... kMorePixels>
+constexpr std::array<BlockFunction, sizeof...(kMorePixels)> sliding_blocks(
+    std::integer_sequence<int, kMorePixels...> /*pixels*/) {
+  return {sliding_block<kWidth, kStride, kFewestSlidingPixels + kMorePixels>...};
+}
+
+template <int kWidth, int kStride>
+constexpr auto kSlidingBlocks = sliding_blocks<kWidth, kStride>(
+    std::make_integer_sequence<int, kBlockPixels + 1 - kFewestSlidingPixels>());
+
+BlockFunction choose_block_function(const Depthwise& problem, int64_t pixels) {
   const WindowAxis& axis = problem.horizontal;
-  if (problem.channels < kLanes || axis.dilation != 1 || axis.pad_begin >= axis.kernel) return general_block;
-  if (axis.kernel == 3 && axis.stride == 1) return sliding_block<3, 1>;
-  if (axis.kernel == 3 && axis.stride == 2) return sliding_block<3, 2>;
-  if (axis.kernel == 5 && axis.stride == 1) return sliding_block<5, 1>;
-  if (axis.kernel == 5 && axis.stride == 2) return sliding_block<5, 2>;
-  if (axis.kernel == 7 && axis.stride == 1) return sliding_block<7, 1>;
+  if (problem.channels < kLanes || axis.dilation != 1 || axis.input == 0 ||
+      std::max(axis.pad_begin, axis.pad_end) >= axis.kernel || pixels < kFewestSlidingPixels ||
+      pixels > kBlockPixels) {
+    return general_block;
+  }
+  const int64_t size = pixels - kFewestSlidingPixels;
+  if (axis.kernel == 3 && axis.stride == 1) return kSlidingBlocks<3, 1>[size];
+  if (axis.kernel == 3 && axis.stride == 2) return kSlidingBlocks<3, 2>[size];
+  if (axis.kernel == 5 && axis.stride == 1) return kSlidingBlocks<5, 1>[size];
+  if (axis.kernel == 5 && axis.stride == 2) return kSlidingBlocks<5, 2>[size];
+  if (axis.kernel == 7 && axis.stride == 1) return kSlidingBlocks<7, 1>[size];
   return general_block;
 }
 
@@ -129,9 +150,9 @@ void depthwise_lines(const Depthwise& problem, int64_t line_begin, int64_t line_
   const int64_t width = problem.horizontal.output;
   const int64_t input_line = problem.horizontal.input * problem.channels;
   const int64_t output_line = width * problem.channels;
-  const int64_t blocks = (width + kBlockPixels - 1) / kBlockPixels;
-  const int64_t block_pixels = (width + blocks - 1) / blocks;
-  const BlockFunction compute_block = choose_block_function(problem);
+  const TileHeights blocks(width, kBlockPixels);
+  const std::array compute{choose_block_function(problem, blocks.height),
+                           choose_block_function(problem, blocks.height + 1)};
   const bool clamps = epilogue.activation.kind == Activation::Kind::Clamp && !epilogue.residual;
 
   for (int64_t line = line_begin; line < line_end; ++line) {
@@ -143,10 +164,12 @@ void depthwise_lines(const Depthwise& problem, int64_t line_begin, int64_t line_
     const int64_t input_row =
         line / vertical.output * vertical.input + (first < end ? vertical.position(row, first) : 0);
     float* y = problem.y + line * output_line;
-    for (int64_t pixel = 0; pixel < width; pixel += block_pixels) {
-      compute_block({problem, problem.x + input_row * input_line,
-                     problem.weights + first * problem.horizontal.kernel * problem.channels, end - first,
-                     pixel, std::min(block_pixels, width - pixel), y + pixel * problem.channels, clamps});
+    for (int64_t pixel = 0; pixel < width;) {
+      const int64_t extra = pixel < blocks.taller_rows() ? 1 : 0;
+      compute[extra]({problem, problem.x + input_row * input_line,
+                      problem.weights + first * problem.horizontal.kernel * problem.channels, end - first,
+                      pixel, blocks.height + extra, y + pixel * problem.channels, clamps});
+      pixel += blocks.height + extra;
     }
 
     for (int64_t i = 0; epilogue.residual && i < output_line; i += kLanes) {

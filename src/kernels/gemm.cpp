@@ -57,31 +57,15 @@ struct Strip {
   int64_t lookahead = 0;
 };
 
-/// For a tile that overhangs the last column.
-HWY_NOINLINE void finish_partial_tile(const Gemm& problem, const float* sums, int64_t rows,
-                                      int64_t sums_stride, int64_t offset, int64_t columns) {
-  const Epilogue& epilogue = problem.epilogue;
-  for (int64_t row = 0; row < rows; ++row, offset += problem.c_stride) {
-    for (int64_t i = 0; i < columns; i += kLanes) {
-      Vec value = load(sums + row * sums_stride + i);
-      if (epilogue.residual) value = hn::Add(value, load_up_to(epilogue.residual + offset + i, columns - i));
-      if (epilogue.activation.kind == Activation::Kind::Clamp) {
-        value = clamp(value, splat(epilogue.activation.alpha), splat(epilogue.activation.beta));
-      }
-      store_up_to(value, problem.c + offset + i, columns - i);
-    }
-  }
-}
-
-/// `offset` is the tile's place in the result and in the residual.
+/// `offset` is the tile's place in the result and in the residual. Its last vector has `last` columns.
 template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], int64_t offset) {
+HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], int64_t offset, int64_t last) {
   const int64_t stride = problem.c_stride;
   if (const float* residual = problem.epilogue.residual) {
     residual += offset;
     TERCEL_UNROLL for (int r = 0; r < kRows; ++r, residual = opaque(residual + stride)) {
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::Add(sums[r][v], load(residual + v * kLanes));
+        sums[r][v] = hn::Add(sums[r][v], load_up_to(residual + v * kLanes, v + 1 < kVectors ? kLanes : last));
       }
     }
   }
@@ -95,19 +79,10 @@ HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], i
   }
   float* c = problem.c + offset;
   TERCEL_UNROLL for (int r = 0; r < kRows; ++r, c = opaque(c + stride)) {
-    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) { store(sums[r][v], c + v * kLanes); }
+    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store_up_to(sums[r][v], c + v * kLanes, v + 1 < kVectors ? kLanes : last);
+    }
   }
-}
-
-template <int kRows, int kVectors>
-HWY_INLINE void spill_tile(const Gemm& problem, const Vec (&sums)[kRows][kVectors], int64_t offset,
-                           int64_t column) {
-  constexpr int64_t kWidth = kVectors * kLanes;
-  std::array<float, kRows * kWidth> spilled;
-  TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[r][v], &spilled[r * kWidth + v * kLanes]);
-  }
-  finish_partial_tile(problem, spilled.data(), kRows, kWidth, offset, problem.columns - column);
 }
 
 template <int kRows>
@@ -139,7 +114,7 @@ void multiply_strip(const Strip& strip) {
   const int64_t* first_segment = a.segment_offsets ? a.segment_offsets : &kNoOffset;
   const int64_t* segments_end = first_segment + a.segments;
   const float* panel = problem.packed_b + strip.column / kPanelWidth * panel_floats;
-  const bool overhangs = strip.column + kVectors * kLanes > problem.columns;
+  const int64_t last_columns = problem.columns - strip.column - (kVectors - 1) * kLanes;
   Prefetch prefetch = strip.prefetch;
 
   alignas(64) std::array<float, kVectors * kLanes> bias;
@@ -180,10 +155,10 @@ void multiply_strip(const Strip& strip) {
         }
       }
     }
-    if (HWY_UNLIKELY(overhangs)) {
-      spill_tile(problem, sums, offset, strip.column);
+    if (HWY_UNLIKELY(last_columns < kLanes)) {
+      finish_tile(problem, sums, offset, last_columns);
     } else {
-      finish_tile(problem, sums, offset);
+      finish_tile(problem, sums, offset, kLanes);
     }
     offset += kRows * problem.c_stride;
   }

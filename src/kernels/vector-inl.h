@@ -51,15 +51,31 @@ HWY_INLINE Vec load_first(const float* from, int64_t count) {
 #endif
 }
 
-HWY_INLINE void store_first(Vec value, float* to, int64_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  std::array<float, kLanes> lanes;
-  store(value, lanes.data());
-  for (int64_t i = 0; i < kLanes; ++i) {
-    if (i < count) to[i] = lanes[i];
+/// Stores half of the lanes if `count` has that bit, and goes on with the half that is left.
+template <class Tag>
+HWY_INLINE void store_by_halves(Tag /*tag*/, [[maybe_unused]] hn::Vec<Tag> value, [[maybe_unused]] float* to,
+                                [[maybe_unused]] int64_t count) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (hn::MaxLanes(Tag()) > 1) {
+    constexpr hn::Half<Tag> kHalf;
+    constexpr int64_t kHalfLanes = hn::MaxLanes(kHalf);
+    auto rest = hn::LowerHalf(kHalf, value);
+    if ((count & kHalfLanes) != 0) {
+      hn::StoreU(rest, kHalf, to);
+      rest = hn::UpperHalf(kHalf, value);
+      to += kHalfLanes;
+    }
+    store_by_halves(kHalf, rest, to, count);
   }
-#else
+#endif
+}
+
+/// Fewer lanes than a vector has. Before AVX-512, a masked store takes longer than these few plain ones.
+HWY_INLINE void store_first(Vec value, float* to, int64_t count) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
+#else
+  store_by_halves(kFloats, value, to, count);
 #endif
 }
 
