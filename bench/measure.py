@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -66,6 +67,13 @@ def started(
         yield {engine: worker for engine, worker in workers.items() if engine not in result.failure}, starts
 
 
+def level_the_field(workers: dict[str, Worker], threads: int) -> None:
+    """Single threads take their turns on one core, since each core of a shared machine has its own noise."""
+    if threads == 1:
+        for worker in workers.values():
+            worker.move_to(min(os.sched_getaffinity(0)))
+
+
 def in_turn(workers: dict[str, Worker], round_number: int) -> list[tuple[str, Worker]]:
     """Each round begins with another engine."""
     order, first = list(workers.items()), round_number % max(len(workers), 1)
@@ -82,6 +90,7 @@ def latency(workload: Workload, threads: int, seconds: float, rounds: int) -> Re
     result = Result(workload.name, threads)
     samples: dict[str, list[float]] = defaultdict(list)
     with started(workload, ENGINES, result) as (workers, _):
+        level_the_field(workers, threads)
         for round_number in range(rounds):
             for engine, worker in in_turn(workers, round_number):
                 samples[engine] += worker.take_turn(seconds / rounds)
@@ -92,6 +101,7 @@ def changing_shapes(workload: Workload, calls: Sequence[Feeds], threads: int, ro
     """The mean seconds of `calls`, none of which an engine sees twice."""
     result = Result(workload.name, threads)
     with started(workload, [TERCEL, ONNX_RUNTIME], result) as (workers, _):
+        level_the_field(workers, threads)
         result.values = dict.fromkeys(workers, 0.0)
         for round_number in range(min(rounds, len(calls))):
             for engine, worker in in_turn(workers, round_number):

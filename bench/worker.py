@@ -1,7 +1,8 @@
-"""An engine in a process of its own, so that no two share a heap, a thread pool or CPU affinity."""
+"""An engine in a process of its own, so that no two share a heap or a thread pool."""
 
 import gc
 import multiprocessing
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -44,6 +45,11 @@ def _start(engine: str, model: Path, threads: int, feeds: Feeds) -> Start:
         raise RuntimeError(str(error)) from error
     _wait_until_idle()
     return Start(_loaded.version, _loaded.arrays_of(outputs), seconds)
+
+
+def _move_to(cpu: int) -> None:
+    for thread in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {cpu})
 
 
 def _peak_bytes() -> int:
@@ -103,6 +109,10 @@ class Worker:
     def start(self, model: Path, threads: int, feeds: Feeds) -> Start:
         """Loads the model, and runs it once on `feeds`, which `take_turn` and `peak_bytes` use too."""
         return self._process.submit(_start, self._engine, model, threads, feeds).result()
+
+    def move_to(self, cpu: int) -> None:
+        """Confines all of the engine's threads to one logical processor."""
+        self._process.submit(_move_to, cpu).result()
 
     def peak_bytes(self) -> int:
         """The most resident memory that the whole process has had, after a few more runs."""
