@@ -17,6 +17,9 @@ from engines import ENGINES, ONNX_RUNTIME, TERCEL, TERCEL_BUILD, Arrays, Feeds
 from results import GemmResult, Result
 from worker import Start, Worker
 
+SHORTEST_TURN = 0.04  # Seconds.
+FEWEST_CALLS_PER_TURN = 8
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -91,6 +94,10 @@ def latency(workload: Workload, threads: int, seconds: float, rounds: int) -> Re
     samples: dict[str, list[float]] = defaultdict(list)
     with started(workload, ENGINES, result) as (workers, _):
         level_the_field(workers, threads)
+        # A shared core changes speed within a second. Unless turns are shorter than that, one engine's median
+        # may fall among its fast calls and another's among its slow ones.
+        call = median(workers[ONNX_RUNTIME].take_turn(SHORTEST_TURN))
+        rounds = max(rounds, round(seconds / max(SHORTEST_TURN, FEWEST_CALLS_PER_TURN * call)))
         for round_number in range(rounds):
             for engine, worker in in_turn(workers, round_number):
                 samples[engine] += worker.take_turn(seconds / rounds)

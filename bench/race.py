@@ -114,7 +114,7 @@ def parse_arguments() -> argparse.Namespace:
         "--threads", type=int, nargs="+", default=[1, 2], help="default: 1 2; load uses the first"
     )
     parser.add_argument("--seconds", type=float, default=1.5, help="for each engine and model (default: 1.5)")
-    parser.add_argument("--rounds", type=int, default=9, help="turns to split that time into (default: 9)")
+    parser.add_argument("--rounds", type=int, default=9, help="the fewest turns for that time (default: 9)")
     parser.add_argument("--starts", type=int, default=3, help="fresh processes for each load (default: 3)")
     parser.add_argument(
         "--output", type=Path, metavar="FOLDER", help="write results.md, results.json and speedup.svg here"
