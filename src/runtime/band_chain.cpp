@@ -125,12 +125,14 @@ bool BandChain::extend(const Step& step, BandTask task, int threads) {
     return axis.input > 0 && reach_of(axis, {0, 1}).end > 0 && axis.position(axis.output - 1, 0) < axis.input;
   };
   const BandTask& before = stages_.back().task;
+  // A step that reads planes may cut the same tensor into other lines.
+  if (task.input_line != before.output_line || task.vertical.input != before.vertical.output) return false;
   int64_t weights = task.weights;
   for (const Stage& stage : stages_) weights += stage.task.weights;
   // Where the tensors grow again is the cheapest place to end one chain and start the next.
   if (stages_.size() == kMostStages || image_floats(task) > image_floats(before) ||
-      task.input_line != before.output_line || !always_reads_lines(before) || !always_reads_lines(task) ||
-      weights > cache_floats() / 2 || task.images * task.vertical.output < kFewestLinesPerThread * threads) {
+      !always_reads_lines(before) || !always_reads_lines(task) || weights > cache_floats() / 2 ||
+      task.images * task.vertical.output < kFewestLinesPerThread * threads) {
     return false;
   }
 

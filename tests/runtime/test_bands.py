@@ -81,3 +81,9 @@ def test_a_result_with_another_reader_stays_whole():
         {"expand": [WIDE, 8, 1, 1], "project": [8, WIDE, 1, 1]},
         outputs="y, z",
     )
+
+
+def test_a_reader_that_takes_the_lines_for_planes():
+    # The Transposes cancel, and at a width of 1 the lines of both steps are equally long.
+    nodes = "e = Conv(x, expand) t = Transpose<perm = [0, 2, 3, 1]>(e) y = Conv(t, across)"
+    check_chain(nodes, [256, 8, 4, 1], {"expand": [512, 8, 1, 1], "across": [2, 4, 1, 3]})
