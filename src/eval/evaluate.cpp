@@ -44,7 +44,7 @@ ClassAnswer answer_from_scores(std::span<const double> scores, int64_t expected)
 /// Gathers rows into jobs, scores several at once, and adds up their results in the order of the rows.
 class Scorer {
  public:
-  Scorer(const Predictor& model, const EvalOptions& options, Evaluation& result)
+  Scorer(const BatchPredictor& model, const EvalOptions& options, Evaluation& result)
       : model_(model),
         options_(options),
         result_(result),
@@ -134,7 +134,7 @@ class Scorer {
     if (miss.badness > 0) result_.worst.offer(miss);
   }
 
-  const Predictor& model_;
+  const BatchPredictor& model_;
   const EvalOptions& options_;
   Evaluation& result_;
   int threads_;
@@ -148,7 +148,7 @@ class Scorer {
 }  // namespace
 
 Evaluation evaluate(const Session& session, const DataSet& data, const EvalOptions& options) {
-  const Predictor model(session, data);
+  const BatchPredictor model(session, data);
   const RowRules rules = choose_row_rules(model, data, options.mode, options.labels);
   Evaluation result{.mode = rules.mode.value_or(DataMode::Categorical),
                     .labels = rules.labels,

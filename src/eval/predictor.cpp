@@ -34,7 +34,7 @@ InputLayout layout_for_data(const Session& session, const DataSet& data) {
 
 }  // namespace
 
-Predictor::Predictor(const Session& session, const DataSet& data)
+BatchPredictor::BatchPredictor(const Session& session, const DataSet& data)
     : session_(&session), layout_(layout_for_data(session, data)) {
   // Enough rows to fill the kernels' tiles, and few enough for what they turn into to stay in cache.
   constexpr int64_t kBatchValues = 16384;
@@ -55,7 +55,7 @@ Predictor::Predictor(const Session& session, const DataSet& data)
   }
 }
 
-Tensor Predictor::run(const Tensor& features, int64_t first, int64_t rows) const {
+Tensor BatchPredictor::run(const Tensor& features, int64_t first, int64_t rows) const {
   const DataType type = layout_.type();
   const std::span bytes(skip_elements(type, features.data(), first * layout_.row_length()),
                         skip_elements(type, features.data(), (first + rows) * layout_.row_length()));
@@ -75,7 +75,7 @@ Tensor Predictor::run(const Tensor& features, int64_t first, int64_t rows) const
   return output;
 }
 
-Tensor Predictor::predict(const Tensor& features, int64_t rows) const {
+Tensor BatchPredictor::predict(const Tensor& features, int64_t rows) const {
   Tensor results = Tensor::zeros({rows, width_}, result_type_);
   for (int64_t first = 0; first < rows; first += batch_) {
     const int64_t wanted = std::min(batch_, rows - first);

@@ -9,10 +9,10 @@
 namespace tercel {
 
 /// A model with one input, seen as a function from rows to rows of its first output.
-class Predictor {
+class BatchPredictor {
  public:
   /// Looks at the start of `data`, and tries the model once. `session` must outlive the predictor.
-  Predictor(const Session& session, const DataSet& data);
+  BatchPredictor(const Session& session, const DataSet& data);
 
   const InputLayout& layout() const { return layout_; }
   /// The values that the model gives for a row.

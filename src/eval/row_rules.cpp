@@ -59,7 +59,7 @@ AnswerCensus take_census(const DataSet& data, std::size_t most) {
 
 class RuleChooser {
  public:
-  RuleChooser(const Predictor& model, const DataSet& data, const std::vector<std::string>& labels)
+  RuleChooser(const BatchPredictor& model, const DataSet& data, const std::vector<std::string>& labels)
       : model_(model),
         data_(data),
         given_(labels),
@@ -140,7 +140,7 @@ class RuleChooser {
     }
   }
 
-  const Predictor& model_;
+  const BatchPredictor& model_;
   const DataSet& data_;
   const std::vector<std::string>& given_;
   /// 0 if the model does not show it.
@@ -150,7 +150,7 @@ class RuleChooser {
 
 }  // namespace
 
-RowRules choose_row_rules(const Predictor& model, const DataSet& data, std::optional<DataMode> mode,
+RowRules choose_row_rules(const BatchPredictor& model, const DataSet& data, std::optional<DataMode> mode,
                           const std::vector<std::string>& labels) {
   RuleChooser chooser(model, data, labels);
   RowRules rules{.mode = mode ? *mode : chooser.infer_mode(), .size = {model.layout().row_length()}};

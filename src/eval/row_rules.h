@@ -6,7 +6,7 @@ namespace tercel {
 
 /// Matches a model to a data set: infers the mode unless it is given, and orders the classes. `labels` are
 /// the model's own, if it has any. Throws if the two do not fit.
-RowRules choose_row_rules(const Predictor& model, const DataSet& data, std::optional<DataMode> mode,
+RowRules choose_row_rules(const BatchPredictor& model, const DataSet& data, std::optional<DataMode> mode,
                           const std::vector<std::string>& labels);
 
 }  // namespace tercel

@@ -75,7 +75,7 @@ class BoardModelBuilder {
   explicit BoardModelBuilder(std::vector<std::string> problems)
       : problems_(std::move(problems)), shapes_lost_(!problems_.empty()) {}
 
-  void add(const ChainLink& link) {
+  void add(const ChainedLayer& link) {
     const KerasLayer& layer = *link.layer;
     try {
       std::vector<std::string> reasons = reasons_against_board(layer);
@@ -219,7 +219,7 @@ class BoardModelBuilder {
 BoardModel make_board_model(const KerasModel& model) {
   KerasChain chain = chain_of_layers(model);
   BoardModelBuilder builder(std::move(chain.problems));
-  for (const ChainLink& link : chain.links) builder.add(link);
+  for (const ChainedLayer& link : chain.links) builder.add(link);
   return builder.finish();
 }
 

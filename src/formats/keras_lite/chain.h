@@ -8,7 +8,7 @@
 
 namespace tercel {
 
-struct ChainLink {
+struct ChainedLayer {
   const KerasLayer* layer = nullptr;
   /// Whether it, or a model around it, is called with `training=True`.
   bool training = false;
@@ -16,7 +16,7 @@ struct ChainLink {
 
 struct KerasChain {
   /// From the InputLayer on, with nested models opened. They point into the model.
-  std::vector<ChainLink> links;
+  std::vector<ChainedLayer> links;
   /// Where the model branches. If it does, `links` has the layers of all branches.
   std::vector<std::string> problems;
 };
