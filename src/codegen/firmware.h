@@ -1,0 +1,86 @@
+// A model as a list of calls of C kernels, with its weights and its memory. The writers turn it into text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tercel/tensor.h"
+
+namespace tercel {
+
+/// Where a tensor's elements start.
+struct CPointer {
+  enum class Memory { Null, Input, Output, Constant, Arena };
+
+  Memory memory = Memory::Null;
+  /// Which input, output or constant. Until the arena is laid out, which of its buffers.
+  std::int64_t index = 0;
+  DataType type = DataType::Float32;
+  /// In elements.
+  std::int64_t offset = 0;
+
+  CPointer operator+(std::int64_t elements) const { return {memory, index, type, offset + elements}; }
+};
+
+/// A name that a kernel's file defines, such as that of an enumerator.
+struct CName {
+  std::string text;
+};
+
+/// A member of a constant structure. A pointer must be null or point to a constant.
+using CField = std::pair<std::string, std::variant<std::int64_t, float, CName, CPointer>>;
+
+/// A constant structure of a type that a kernel's file defines. The fields are in the type's order.
+struct CStruct {
+  std::string type;
+  std::vector<CField> fields;
+};
+
+/// A structure is passed by address.
+using CArgument = std::variant<std::int64_t, float, CName, CPointer, CStruct>;
+
+struct CCall {
+  /// The function `tercel_NAME`, which codegen/kernels/NAME.c defines.
+  std::string kernel;
+  std::vector<CArgument> arguments;
+};
+
+struct CConstant {
+  /// Says what it is for: "weights". It need not be unique.
+  std::string role;
+  Tensor values;
+};
+
+struct CLayer {
+  /// As the model has them, so not safe to write into C.
+  std::string name;
+  std::string type;
+  Shape output_shape;
+  /// None for a layer that only sees its input in another shape.
+  std::vector<CCall> calls;
+  std::int64_t multiply_adds = 0;
+  /// The constants that this layer is the first to use, and the arena that is in use while it runs.
+  std::int64_t flash_bytes = 0;
+  std::int64_t ram_bytes = 0;
+};
+
+struct CPort {
+  std::string name;
+  DataType type = DataType::Float32;
+  Shape shape;
+};
+
+struct Firmware {
+  std::vector<CPort> inputs;
+  std::vector<CPort> outputs;
+  std::vector<std::string> labels;
+  std::vector<CConstant> constants;
+  std::vector<CLayer> layers;
+  /// The arena has an array for each element type, so that no memory is used as two. The counts are elements.
+  std::vector<std::pair<DataType, std::int64_t>> arena;
+};
+
+}  // namespace tercel

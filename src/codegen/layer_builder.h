@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "codegen/firmware.h"
+#include "ops/operator.h"
+
+namespace tercel {
+
+class FirmwareBuilder;
+
+/// What an operator's emitter sees: one node of the lowered graph, whose shapes are all known and valid.
+/// It refuses what it cannot do with `unsupported`; the node's name is added for it.
+class LayerBuilder {
+ public:
+  LayerBuilder(FirmwareBuilder& firmware, const Node& node)
+      : firmware_(firmware), node_(node), last_(&node) {}
+
+  /// For attributes, and for the inputs' types, sizes and constants. It lasts as long as the builder.
+  const NodeContext& node() const;
+  Shape output_shape(size_t i = 0) const;
+  DataType output_type(size_t i = 0) const;
+  /// False if the output is left out, or if nothing reads it.
+  bool needs_output(size_t i) const;
+
+  /// Null for an omitted input, and for an output that is not needed. A constant goes into flash as it is.
+  CPointer input(size_t i);
+  CPointer output(size_t i = 0);
+  /// Equal constants are stored once.
+  CPointer constant(std::string role, const Tensor& values);
+  /// Memory for this layer alone.
+  CPointer scratch(int64_t count, DataType type = DataType::Float32);
+
+  /// Output 0 may have the memory of input `i`, if that is no smaller and nothing reads it later.
+  void allow_in_place(size_t i);
+  /// The output is the elements of input 0 from `offset` on, and takes no call.
+  void view(size_t output = 0, int64_t offset = 0);
+
+  /// The one node that reads the layer's one result, as its input 0, if all its other inputs are constant.
+  const NodeContext* sole_reader() const;
+  /// Makes that node part of this layer, whose outputs are from now on that node's.
+  void absorb_reader();
+
+  void call(std::string kernel, std::vector<CArgument> arguments);
+
+ private:
+  FirmwareBuilder& firmware_;
+  const Node& node_;
+  const Node* last_;
+};
+
+using Emitter = void (*)(LayerBuilder&);
+
+/// Each file in codegen/emitters/ defines `add_NAME_emitters`, which the build finds by the file's name.
+class EmitterTable {
+ public:
+  void add(std::initializer_list<std::string_view> op_types, Emitter emitter);
+};
+
+}  // namespace tercel
