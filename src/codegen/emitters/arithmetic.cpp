@@ -1,0 +1,136 @@
+// The operators that combine floats element by element, and the product of two computed matrices.
+
+#include "codegen/emitters/arithmetic.h"
+
+#include "codegen/loops.h"
+#include "ops/math/elementwise.h"
+
+namespace tercel {
+namespace {
+
+COperand input_operand(LayerBuilder& layer, size_t i) {
+  require_float32_inputs(layer.node(), {i});
+  return {layer.input(i), layer.node().sizes(i)};
+}
+
+void fold_operands(LayerBuilder& layer, const std::string& kernel) {
+  const NodeContext& node = layer.node();
+  ignore_legacy_broadcast(node);
+  if (node.input_count() == 1) return layer.view();
+  const Shape shape = layer.output_shape();
+  // A third input would be read after the output is first written.
+  for (size_t i = 0; i < 2 && node.input_count() == 2; ++i) {
+    if (element_count(node.sizes(i)) == element_count(shape)) layer.allow_in_place(i);
+  }
+  const COperand y{layer.output(), shape};
+  for (size_t i = 1; i < node.input_count(); ++i) {
+    const COperand a = i == 1 ? input_operand(layer, 0) : y;
+    emit_broadcast(layer, kernel, a, input_operand(layer, i), y);
+  }
+}
+
+/// `shape` as [outer, channels, inner], if an operand that broadcasts to it has a number for each channel.
+std::optional<AxisSplit> split_at_operand(IntSpan shape, IntSpan operand) {
+  AxisSplit split{1, 1, 1};
+  for (const LoopAxis& axis : broadcast_axes(shape, operand, shape)) {
+    if (axis.b_step != 0 && split.length != 1) return std::nullopt;
+    (axis.b_step != 0 ? split.length : split.length == 1 ? split.outer : split.inner) *= axis.size;
+  }
+  if (split.length == 1) std::swap(split.outer, split.inner);
+  return split;
+}
+
+/// Makes one pass of this node and a `next_op_type` after it, if both have a constant for each channel.
+bool fuse_channel_pair(LayerBuilder& layer, std::string_view next_op_type, std::string kernel) {
+  const NodeContext& node = layer.node();
+  const NodeContext* next = layer.sole_reader();
+  if (!next || next->node().op_type != next_op_type || !next->node().domain.empty()) return false;
+  const Tensor* first = node.constant(1);
+  const Tensor* second = next->constant(1);
+  const Shape shape = node.sizes(0);
+  if (!first || !second || first->type() != DataType::Float32 || shape != layer.output_shape() ||
+      first->shape() != second->shape()) {
+    return false;
+  }
+  const std::optional<AxisSplit> split = split_at_operand(shape, first->shape());
+  if (!split) return false;
+  ignore_legacy_broadcast(node);
+  ignore_legacy_broadcast(*next);
+  std::vector<CArgument> arguments{layer.input(0), layer.input(1), layer.constant("operand", *second)};
+  layer.absorb_reader();
+  layer.allow_in_place(0);
+  arguments.insert(arguments.end(), {layer.output(), split->outer, split->length, split->inner});
+  layer.call(std::move(kernel), std::move(arguments));
+  return true;
+}
+
+void emit_mean(LayerBuilder& layer) {
+  fold_operands(layer, "add");
+  if (layer.node().input_count() == 1) return;
+  const COperand y{layer.output(), layer.output_shape()};
+  const Tensor count = scalar_tensor(static_cast<float>(layer.node().input_count()));
+  emit_broadcast(layer, "divide", y, {layer.constant("count", count), {}}, y);
+}
+
+void emit_power(LayerBuilder& layer) {
+  const NodeContext& node = layer.node();
+  const Tensor* exponent = node.constant(1);
+  if (!exponent) return fold_operands(layer, "power");
+  ignore_legacy_broadcast(node);
+  const COperand x = input_operand(layer, 0);
+  const COperand y{layer.output(), layer.output_shape()};
+  if (element_count(x.shape) == element_count(y.shape)) layer.allow_in_place(0);
+  if (to_vector<double>(*exponent) == std::vector{2.0}) {
+    layer.call("square", {x.data, y.data, element_count(y.shape)});
+  } else {
+    const CPointer floats = layer.constant("exponent", exponent->cast(DataType::Float32));
+    emit_broadcast(layer, "power", x, {floats, exponent->shape()}, y);
+  }
+}
+
+void emit_computed_matmul(LayerBuilder& layer) {
+  const COperand a = input_operand(layer, 0);
+  const COperand b = input_operand(layer, 1);
+  const int64_t rows = a.shape.size() > 1 ? a.shape[a.shape.size() - 2] : 1;
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.size() > 1 ? b.shape.back() : 1;
+  const auto batch_of = [](IntSpan shape) { return shape.first(std::max<size_t>(shape.size(), 2) - 2); };
+  const IntSpan a_batch = batch_of(a.shape);
+  const IntSpan b_batch = batch_of(b.shape);
+  Shape batch = layer.output_shape();
+  batch.resize(std::max(a_batch.size(), b_batch.size()));
+  std::vector<LoopAxis> axes = broadcast_axes(a_batch, b_batch, batch);
+  for (LoopAxis& axis : axes) {
+    axis = {axis.size, axis.a_step * rows * depth, axis.b_step * depth * columns,
+            axis.y_step * rows * columns};
+  }
+  layer.call("batched_matmul",
+             {loops_argument(layer, axes), a.data, b.data, layer.output(), rows, depth, columns});
+}
+
+}  // namespace
+
+void emit_broadcast(LayerBuilder& layer, std::string kernel, const COperand& a, const COperand& b,
+                    const COperand& y) {
+  layer.call(std::move(kernel),
+             {loops_argument(layer, broadcast_axes(a.shape, b.shape, y.shape)), a.data, b.data, y.data});
+}
+
+void add_arithmetic_emitters(EmitterTable& table) {
+  table.add({"Add", "Sum"}, [](LayerBuilder& layer) { fold_operands(layer, "add"); });
+  table.add({"Sub"}, [](LayerBuilder& layer) {
+    if (!fuse_channel_pair(layer, "Div", "standardize")) fold_operands(layer, "subtract");
+  });
+  table.add({"Mul"}, [](LayerBuilder& layer) {
+    if (!fuse_channel_pair(layer, "Add", "scale_shift")) fold_operands(layer, "multiply");
+  });
+  table.add({"Div"}, [](LayerBuilder& layer) { fold_operands(layer, "divide"); });
+  table.add({"Min"}, [](LayerBuilder& layer) { fold_operands(layer, "minimum"); });
+  table.add({"Max"}, [](LayerBuilder& layer) { fold_operands(layer, "maximum"); });
+  table.add({"PRelu"}, [](LayerBuilder& layer) { fold_operands(layer, "prelu"); });
+  table.add({"Mean"}, emit_mean);
+  table.add({"Pow"}, emit_power);
+  table.add({"MatMul"}, emit_computed_matmul);
+}
+
+}  // namespace tercel

@@ -1,0 +1,45 @@
+#ifndef TERCEL_BATCHED_MATMUL_C
+#define TERCEL_BATCHED_MATMUL_C
+
+#include "loops.c"
+
+/* [rows, depth] by [depth, columns], four columns at a time. */
+static void tercel_matrix_product(const float* a, const float* b, float* y, int32_t rows, int32_t depth,
+                                  int32_t columns) {
+  for (; rows > 0; --rows, a += depth) {
+    int32_t column = 0;
+    for (; column + 4 <= columns; column += 4, y += 4) {
+      float s0 = 0.0f, s1 = 0.0f, s2 = 0.0f, s3 = 0.0f;
+      for (int32_t k = 0; k < depth; ++k) {
+        const float* row = b + k * columns + column;
+        s0 += a[k] * row[0];
+        s1 += a[k] * row[1];
+        s2 += a[k] * row[2];
+        s3 += a[k] * row[3];
+      }
+      y[0] = s0;
+      y[1] = s1;
+      y[2] = s2;
+      y[3] = s3;
+    }
+    for (; column < columns; ++column) {
+      float sum = 0.0f;
+      for (int32_t k = 0; k < depth; ++k) sum += a[k] * b[k * columns + column];
+      *y++ = sum;
+    }
+  }
+}
+
+/* `loops` steps through the matrices of the batch. */
+static void tercel_batched_matmul(const tercel_loops* loops, const float* a, const float* b, float* y,
+                                  int32_t rows, int32_t depth, int32_t columns) {
+  for (int32_t line = 0; line < loops->lines; ++line) {
+    const tercel_offsets start = tercel_line_start(loops, line);
+    for (int32_t i = 0; i < loops->count; ++i) {
+      tercel_matrix_product(a + start.a + i * loops->a_step, b + start.b + i * loops->b_step,
+                            y + start.y + i * loops->y_step, rows, depth, columns);
+    }
+  }
+}
+
+#endif

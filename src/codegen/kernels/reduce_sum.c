@@ -1,0 +1,18 @@
+#ifndef TERCEL_REDUCE_SUM_C
+#define TERCEL_REDUCE_SUM_C
+
+#include <stdint.h>
+
+/* Along the middle axis of [outer, length, inner]. */
+static void tercel_reduce_sum(const float* x, float* y, int32_t outer, int32_t length, int32_t inner,
+                              float divisor) {
+  for (; outer > 0; --outer, x += length * inner) {
+    for (int32_t column = 0; column < inner; ++column) {
+      float result = 0.0f;
+      for (int32_t i = column; i < length * inner; i += inner) result += x[i];
+      *y++ = result / divisor;
+    }
+  }
+}
+
+#endif

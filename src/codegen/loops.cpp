@@ -1,0 +1,99 @@
+#include "codegen/loops.h"
+
+#include <algorithm>
+
+#include "ops/common/broadcast.h"
+
+namespace tercel {
+
+void require_float32_inputs(const NodeContext& node, std::initializer_list<size_t> inputs) {
+  for (const size_t i : inputs) {
+    if (node.has_input(i) && node.type(i) != DataType::Float32) {
+      unsupported("input {} is {}, but this operator compiles to C only for float", i, node.type(i));
+    }
+  }
+}
+
+std::vector<LoopAxis> broadcast_axes(IntSpan a, IntSpan b, IntSpan shape) {
+  const SmallInts a_steps = broadcast_strides(a, shape);
+  const SmallInts b_steps = broadcast_strides(b, shape);
+  const SmallInts y_steps = strides_of(shape);
+  std::vector<LoopAxis> axes;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    LoopAxis axis{shape[i], a_steps[i], b_steps[i], y_steps[i]};
+    if (axis.size == 1) continue;
+    if (!axes.empty() && axes.back().a_step == axis.a_step * axis.size &&
+        axes.back().b_step == axis.b_step * axis.size) {
+      axis.size *= axes.back().size;
+      axes.pop_back();
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes) {
+  // Finding the start of a line costs as much as several elements, so a short one gives way to the longest.
+  constexpr int64_t kShortLine = 16;
+  if (axes.empty()) axes.emplace_back();
+  std::reverse(axes.begin(), axes.end());
+  if (axes.front().size < kShortLine) {
+    const auto shorter = [](const LoopAxis& a, const LoopAxis& b) { return a.size < b.size; };
+    std::iter_swap(axes.begin(), std::max_element(axes.begin(), axes.end(), shorter));
+  }
+  int64_t lines = 1;
+  std::vector<int64_t> table;
+  for (const LoopAxis& axis : std::span(axes).subspan(1)) {
+    lines *= axis.size;
+    table.insert(table.end(), {axis.size, axis.a_step, axis.b_step, axis.y_step});
+  }
+  const LoopAxis& line = axes.front();
+  return {"tercel_loops",
+          {{"lines", lines},
+           {"count", line.size},
+           {"a_step", line.a_step},
+           {"b_step", line.b_step},
+           {"y_step", line.y_step},
+           {"axes", table.empty() ? CPointer() : int32_table(layer, "axes", table)}}};
+}
+
+void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x, CPointer y) {
+  std::vector<LoopAxis> axes;
+  for (const CopyAxis& axis : layout.axes()) {
+    if (axis.size == 0) return;
+    axes.push_back({axis.size, axis.source_stride, 0, axis.target_stride});
+  }
+  x = x + layout.source_offset();
+  y = y + layout.target_offset();
+  if (y.type == DataType::Float32) {
+    layer.call("strided_copy", {loops_argument(layer, axes), x, y});
+  } else {
+    layer.call("strided_bytes",
+               {loops_argument(layer, axes), x, y, static_cast<int64_t>(element_size(y.type))});
+  }
+}
+
+CPointer int32_table(LayerBuilder& layer, std::string role, const std::vector<int64_t>& values) {
+  return layer.constant(std::move(role), vector_tensor(values).cast(DataType::Int32));
+}
+
+void emit_take(LayerBuilder& layer, const AxisSplit& split, const std::vector<int64_t>& positions, CPointer x,
+               CPointer y) {
+  const int64_t bytes = split.inner * static_cast<int64_t>(element_size(x.type));
+  layer.call("gather", {x, int32_table(layer, "positions", positions), y, split.outer, split.length, bytes,
+                        std::ssize(positions), int64_t{sizeof(int32_t)}});
+}
+
+void emit_axis_passes(LayerBuilder& layer, Shape shape, IntSpan target, IntSpan axes, AxisPass pass) {
+  if (axes.empty()) return layer.view();
+  CPointer x = layer.input(0);
+  for (const int64_t axis : axes) {
+    const AxisSplit split = split_at_axis(shape, axis);
+    shape[axis] = target[axis];
+    const CPointer y = axis == axes.back() ? layer.output() : layer.scratch(element_count(shape), x.type);
+    pass(axis, split, x, y);
+    x = y;
+  }
+}
+
+}  // namespace tercel
