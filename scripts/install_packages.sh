@@ -26,6 +26,8 @@ find_for_build() {
 
 find_for_test() {
   need_packages libgmock-dev libgtest-dev
+  need_command qemu-system-arm qemu-system-arm
+  need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
   "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
   "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
     missing+=(python3-dev)
