@@ -1,0 +1,278 @@
+// The convolutions, each with the pool that follows it.
+
+#include <limits>
+
+#include "codegen/conv_spans.h"
+#include "codegen/emitters/activation.h"
+#include "codegen/emitters/products.h"
+#include "ops/common/fused.h"
+
+namespace tercel {
+namespace {
+
+/// The kernels' block, of pixels and of filters.
+constexpr int64_t kConvBlock = 4;
+
+/// True if the function may as well follow a max pool as precede it.
+bool keeps_order(const kernels::Activation& activation) {
+  using Kind = kernels::Activation::Kind;
+  const Kind kind = activation.kind;
+  if (kind == Kind::LeakyRelu || kind == Kind::HardSigmoid) return activation.alpha > 0;
+  return kind == Kind::Sigmoid || kind == Kind::Tanh || kind == Kind::Exp || kind == Kind::Erf;
+}
+
+/// True if each result belongs to at most one window, whose number is a division away.
+bool has_adjacent_windows(const WindowAxis& axis, bool may_overhang) {
+  return axis.pad_begin == 0 && axis.dilation == 1 && (axis.stride == axis.kernel || axis.output == 1) &&
+         (may_overhang || axis.output * axis.kernel <= axis.input);
+}
+
+class ConvEmitter {
+ public:
+  ConvEmitter(LayerBuilder& layer, const ConvLayer& conv)
+      : layer_(layer),
+        conv_(conv),
+        down_(conv.window.vertical),
+        across_(conv.window.horizontal),
+        activation_(layer.node()),
+        bias_(fused_bias(layer.node(), conv.filters)),
+        is_depthwise_(conv.groups == conv.channels && conv.groups == conv.filters &&
+                      conv.groups >= kConvBlock),
+        depth_(conv.channels / conv.groups),
+        height_(conv.transposed ? down_.input : down_.output),
+        width_(conv.transposed ? across_.input : across_.output),
+        input_width_(conv.transposed ? across_.output : across_.input),
+        input_pixels_(input_width_ * (conv.transposed ? down_.output : down_.input)) {}
+
+  void emit(CPointer x) {
+    if (depth_ == 0) unsupported("a product over no inputs cannot be compiled");
+    const CPointer residual = layer_.input(kFusedResidual);
+    absorb_pool();
+    const CPointer spare = plan_memory(x);
+    std::vector<CField> fields{{"weights", float_constant(layer_, "weights", packed_weights())},
+                               {"block_size", kConvBlock * (1 + conv_.window.taps() * depth_)}};
+    add_axes(fields, is_depthwise_ && spare.memory != CPointer::Memory::Null ? kConvBlock : conv_.channels);
+    fields.insert(fields.end(), {{"images", kernel_index(conv_.window.images)},
+                                 {"input_size", kernel_index(input_pixels_ * conv_.channels)},
+                                 {"channels", conv_.channels},
+                                 {"groups", conv_.groups},
+                                 {"result_size", height_ * width_ * conv_.filters},
+                                 {"width", width_},
+                                 {"filters", conv_.filters}});
+    add_finish(fields);
+    const CPointer y = layer_.output();
+    layer_.call(is_depthwise_ ? "depthwise" : "conv",
+                {CStruct{"tercel_conv_layer", fields}, x, residual, y, spare});
+    emit_activation(layer_, activation_.rest, y, y, element_count(layer_.output_shape()));
+  }
+
+ private:
+  void absorb_pool() {
+    const NodeContext* reader = layer_.sole_reader();
+    if (!reader || !reader->node().op_type.starts_with("ChannelsLast")) return;
+    const std::optional<PoolLayer> pool = pool_layer(*reader);
+    if (!pool || pool->window.vertical.input != height_ || pool->window.horizontal.input != width_) return;
+    if (!has_adjacent_windows(pool->window.vertical, pool->is_max) ||
+        !has_adjacent_windows(pool->window.horizontal, pool->is_max)) {
+      return;
+    }
+    const bool has_rest = activation_.rest.kind != kernels::Activation::Kind::Identity;
+    if (has_rest && !(pool->is_max && keeps_order(activation_.rest))) return;
+    pool_ = pool;
+    layer_.absorb_reader();
+  }
+
+  /// Says what the result may overwrite, and returns the kernel's spare room.
+  CPointer plan_memory(CPointer x) {
+    const bool may_overwrite_data = !pool_ && !overwrite_residual(layer_) && !conv_.transposed &&
+                                    !conv_.channels_first && x.memory == CPointer::Memory::Arena &&
+                                    !layer_.node().has_input(kFusedResidual);
+    int64_t spare = 0;
+    bool in_place = false;
+    if (is_depthwise_) {
+      // A block of channels overwrites only itself.
+      spare = kConvBlock * input_pixels_;
+      in_place =
+          may_overwrite_data && height_ * width_ <= input_pixels_ && spare < height_ * width_ * conv_.filters;
+    } else {
+      spare = kConvBlock * conv_.channels;
+      in_place = may_overwrite_data && conv_.window.taps() == 1 && !conv_.window.is_padded() &&
+                 conv_.filters <= conv_.channels && spare < height_ * width_ * conv_.filters;
+    }
+    if (in_place) layer_.allow_in_place(0);
+    return in_place || (is_depthwise_ && conv_.channels % kConvBlock != 0) ? layer_.scratch(spare)
+                                                                           : CPointer();
+  }
+
+  /// A block has [rows, columns, channels, 4 filters], or channels first [rows, channels, columns, 4
+  /// filters].
+  std::vector<float> packed_weights() const {
+    const int64_t group_filters = is_depthwise_ ? conv_.filters : conv_.filters / conv_.groups;
+    const int64_t line = across_.kernel * depth_;
+    std::vector<float> packed;
+    for (int64_t end = group_filters; end <= conv_.filters; end += group_filters) {
+      for (int64_t first = end - group_filters; first < end; first += kConvBlock) {
+        const auto add_block = [&](const std::vector<float>& values, int64_t stride, int64_t offset) {
+          for (int64_t filter = first; filter < first + kConvBlock; ++filter)
+            packed.push_back(filter < end ? values[filter * stride + offset] : 0);
+        };
+        add_block(bias_, 1, 0);
+        for (int64_t i = 0; i < down_.kernel * line; ++i) {
+          const int64_t channel = conv_.channels_first ? i % line / across_.kernel : i % depth_;
+          const int64_t column = conv_.channels_first ? i % across_.kernel : i % line / depth_;
+          add_block(conv_.weights, down_.kernel * line,
+                    (channel * down_.kernel + i / line) * across_.kernel + column);
+        }
+      }
+    }
+    return packed;
+  }
+
+  /// Results that no window of the pool covers are left out.
+  ConvSpans spans_along(const WindowAxis& axis, int64_t outputs, const WindowAxis* pooled) const {
+    if (pooled) outputs = std::min(outputs, pooled->output * pooled->kernel);
+    return conv_.transposed ? transposed_conv_spans(axis, outputs) : conv_spans(axis, outputs);
+  }
+
+  /// How the kernel's loop over an axis's taps goes, in floats.
+  struct TapLoop {
+    int64_t input;
+    int64_t weights;
+    /// If not 0, all taps form one run, which is repeated this many times, `repeat_input` apart.
+    int64_t repeats = 0;
+    int64_t repeat_input = 0;
+    int64_t run = 0;
+  };
+
+  void add_axis(std::vector<CField>& fields, const std::string& name, const ConvSpans& axis,
+                const TapLoop& loop) {
+    std::vector<int64_t> table;
+    for (const ConvSpan& span : axis.spans) {
+      const bool is_one_run = loop.repeats > 0 && span.taps > 0;
+      table.insert(table.end(),
+                   {span.first_output, span.outputs, span.input * loop.input, span.first_tap * loop.weights,
+                    is_one_run ? loop.repeats : span.taps, loop.run * (is_one_run ? span.taps : 1)});
+    }
+    const bool is_one_run = loop.repeats > 0;
+    fields.insert(fields.end(),
+                  {{name + "s", index_constant(layer_, name + "s", table)},
+                   {name + "_spans", std::ssize(axis.spans)},
+                   {name + "_step", axis.output_step},
+                   {name + "_input", axis.input_step * loop.input},
+                   {name + "_tap_input", is_one_run ? loop.repeat_input : axis.tap_input_step * loop.input},
+                   {name + "_tap_weights", (is_one_run ? across_.kernel : axis.tap_step) * loop.weights}});
+  }
+
+  /// `channels` is the size of a pixel in the image that the kernel reads.
+  void add_axes(std::vector<CField>& fields, int64_t channels) {
+    const int64_t pixel = conv_.channels_first ? 1 : channels;
+    require_countable(across_, pixel);
+    require_countable(down_, input_width_ * pixel);
+    add_axis(fields, "row", spans_along(down_, height_, pool_ ? &pool_->window.vertical : nullptr),
+             {.input = input_width_ * pixel, .weights = kConvBlock * across_.kernel * depth_});
+
+    TapLoop loop{.input = pixel, .weights = kConvBlock * depth_, .run = depth_};
+    if (conv_.channels_first) {
+      loop = {.input = 1, .weights = kConvBlock, .repeats = depth_, .repeat_input = input_pixels_, .run = 1};
+    } else if (conv_.groups == 1 && across_.dilation == 1 && !conv_.transposed) {
+      loop.repeats = 1;
+    }
+    add_axis(fields, "column", spans_along(across_, width_, pool_ ? &pool_->window.horizontal : nullptr),
+             loop);
+  }
+
+  void add_finish(std::vector<CField>& fields) const {
+    const bool is_max = pool_ && pool_->is_max;
+    const WindowAxis down = pool_ ? pool_->window.vertical : WindowAxis{.output = height_};
+    const WindowAxis across = pool_ ? pool_->window.horizontal : WindowAxis{.output = width_};
+    SplitActivation clamp = activation_;
+    float start = 0;
+    if (is_max) {
+      // A maximum that starts from the lower bound applies it for nothing.
+      start = std::min(clamp.low, clamp.high);
+      clamp.low = -std::numeric_limits<float>::infinity();
+    }
+    clamp.add_fields(fields);
+    const char* pooling = is_max ? "TERCEL_MAX_POOL" : "TERCEL_AVERAGE_POOL";
+    fields.insert(fields.end(), {{"pool", CName{pool_ ? pooling : "TERCEL_NO_POOL"}},
+                                 {"pool_height", kernel_index(down.kernel)},
+                                 {"pool_width", kernel_index(across.kernel)},
+                                 {"output_size", down.output * across.output * conv_.filters},
+                                 {"output_width", across.output},
+                                 {"pool_start", start},
+                                 {"pool_scale", 1 / static_cast<float>(down.kernel * across.kernel)}});
+  }
+
+  LayerBuilder& layer_;
+  const ConvLayer& conv_;
+  const WindowAxis& down_;
+  const WindowAxis& across_;
+  SplitActivation activation_;
+  std::vector<float> bias_;
+  bool is_depthwise_;
+  /// The channels that one filter reads.
+  int64_t depth_;
+  /// Of the result before it is pooled.
+  int64_t height_;
+  int64_t width_;
+  int64_t input_width_;
+  int64_t input_pixels_;
+  std::optional<PoolLayer> pool_;
+};
+
+void emit_channels_last_conv(LayerBuilder& layer) {
+  const NodeContext& node = layer.node();
+  const ConvShape rule(node);
+  const Shape x = node.sizes(0);
+  const Shape w = node.sizes(kFusedWeights);
+  const bool is_planar = node.get_flag("channels_first_input");
+  ConvLayer conv{.window = {x[0], rule.resolve(IntSpan(x).subspan(is_planar ? 2 : 1, x.size() - 2),
+                                               IntSpan(w).subspan(2))},
+                 .channels = w[1] * rule.groups(),
+                 .filters = w[0],
+                 .groups = rule.groups(),
+                 .channels_first = is_planar && w[1] > 1,
+                 .weights = to_vector<float>(*node.constant(kFusedWeights))};
+  CPointer data = layer.input(0);
+  if (conv.channels_first && conv.window.horizontal.dilation > 1) {
+    // A plane has no run of adjacent taps to offer.
+    const CPointer copy = layer.scratch(kernel_index(element_count(x)));
+    layer.call("channels_last", {data, copy, x[0], x[1], element_count(IntSpan(x).subspan(2))});
+    data = copy;
+    conv.channels_first = false;
+  }
+  emit_conv_layer(layer, conv, data);
+}
+
+void emit_channels_last_conv_transpose(LayerBuilder& layer) {
+  const NodeContext& node = layer.node();
+  const Shape x = node.sizes(0);
+  const Shape w = node.sizes(kFusedWeights);
+  ConvLayer conv{.window = {x[0], ConvTransposeShape(node).resolve(IntSpan(x).subspan(1, x.size() - 2),
+                                                                   IntSpan(w).subspan(2))},
+                 .channels = w[0],
+                 .filters = w[1],
+                 .transposed = true};
+  const std::vector<float> by_channel = to_vector<float>(*node.constant(kFusedWeights));
+  const int64_t taps = conv.window.taps();
+  for (int64_t filter = 0; filter < conv.filters; ++filter) {
+    for (int64_t channel = 0; channel < conv.channels; ++channel) {
+      const auto kernel = by_channel.begin() + (channel * conv.filters + filter) * taps;
+      conv.weights.insert(conv.weights.end(), kernel, kernel + taps);
+    }
+  }
+  emit_conv_layer(layer, conv, layer.input(0));
+}
+
+}  // namespace
+
+void emit_conv_layer(LayerBuilder& layer, const ConvLayer& conv, CPointer x) {
+  if (kernel_index(element_count(layer.output_shape())) > 0) ConvEmitter(layer, conv).emit(x);
+}
+
+void add_conv_emitters(EmitterTable& table) {
+  table.add({"ChannelsLastConv"}, emit_channels_last_conv);
+  table.add({"ChannelsLastConvTranspose"}, emit_channels_last_conv_transpose);
+}
+
+}  // namespace tercel

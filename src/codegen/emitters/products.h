@@ -1,0 +1,66 @@
+// What the emitters of dense, convolution, pooling and recurrent layers share.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codegen/layer_builder.h"
+#include "kernels/activation.h"
+#include "ops/conv/image.h"
+
+namespace tercel {
+
+/// Refuses a size or a distance that the kernels' 32-bit arithmetic might not hold.
+int64_t kernel_index(int64_t value);
+/// Refuses an axis whose positions, `unit` floats apart, the kernels cannot count.
+void require_countable(const WindowAxis& axis, int64_t unit);
+
+CPointer float_constant(LayerBuilder& layer, std::string role, const std::vector<float>& values);
+CPointer index_constant(LayerBuilder& layer, std::string role, const std::vector<int64_t>& values);
+
+/// The bias of a fused node, or zeros.
+std::vector<float> fused_bias(const NodeContext& node, int64_t count);
+
+/// A fused node's activation, as the clamp that its kernel applies and what is left to a pass of its own.
+struct SplitActivation {
+  explicit SplitActivation(const NodeContext& node);
+
+  /// `bounds`, `low` and `high`.
+  void add_fields(std::vector<CField>& fields) const;
+
+  float low;
+  float high;
+  kernels::Activation rest;
+};
+
+/// Lets the result overwrite the residual, unless that is also the data. False if there is no such residual.
+bool overwrite_residual(LayerBuilder& layer);
+
+/// Weights as `tercel_dense` reads them. `rows` has the weights of each column in turn.
+std::vector<float> dense_weights(std::span<const float> rows, std::span<const float> bias);
+
+struct PoolLayer {
+  bool is_max;
+  bool counts_padding;
+  int64_t channels;
+  ImageWindow window;
+};
+/// Nothing if `node` is not a max or average pool. A global pool has one window.
+std::optional<PoolLayer> pool_layer(const NodeContext& node);
+
+/// A convolution in the terms of `tercel_conv`. Weights are [filters, channels of a group, rows, columns].
+struct ConvLayer {
+  /// If `transposed`, this is the convolution being transposed.
+  ImageWindow window;
+  int64_t channels = 0;
+  int64_t filters = 0;
+  int64_t groups = 1;
+  bool channels_first = false;
+  bool transposed = false;
+  std::vector<float> weights;
+};
+/// For a fused node whose data is at `x`.
+void emit_conv_layer(LayerBuilder& layer, const ConvLayer& conv, CPointer x);
+
+}  // namespace tercel

@@ -1,0 +1,9 @@
+#ifndef TERCEL_LARGER_C
+#define TERCEL_LARGER_C
+
+#include "four.c"
+
+// NaN if either is.
+TERCEL_IN_REGISTERS float tercel_larger(float best, float v) { return v <= best || best != best ? best : v; }
+
+#endif
