@@ -68,7 +68,6 @@ void call_unary_kernel(LayerBuilder& layer, UnaryKernel kernel, CPointer x, CPoi
 
 void emit_unary_function(LayerBuilder& layer) {
   require_float32_inputs(layer.node());
-  layer.node().ignore({"consumed_inputs"});
   layer.allow_in_place(0);
   const CPointer x = layer.input(0);
   call_unary_kernel(layer, unary_kernel(layer.node()), x, layer.output(),

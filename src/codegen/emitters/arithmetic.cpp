@@ -3,7 +3,6 @@
 #include "codegen/emitters/arithmetic.h"
 
 #include "codegen/loops.h"
-#include "ops/math/elementwise.h"
 
 namespace tercel {
 namespace {
@@ -15,14 +14,9 @@ COperand input_operand(LayerBuilder& layer, size_t i) {
 
 void fold_operands(LayerBuilder& layer, const std::string& kernel) {
   const NodeContext& node = layer.node();
-  ignore_legacy_broadcast(node);
-  if (node.input_count() == 1) return layer.view();
-  const Shape shape = layer.output_shape();
-  // A third input would be read after the output is first written.
-  for (size_t i = 0; i < 2 && node.input_count() == 2; ++i) {
-    if (element_count(node.sizes(i)) == element_count(shape)) layer.allow_in_place(i);
-  }
-  const COperand y{layer.output(), shape};
+  layer.allow_in_place(0);
+  layer.allow_in_place(1);
+  const COperand y{layer.output(), layer.output_shape()};
   for (size_t i = 1; i < node.input_count(); ++i) {
     const COperand a = i == 1 ? input_operand(layer, 0) : y;
     emit_broadcast(layer, kernel, a, input_operand(layer, i), y);
@@ -54,8 +48,6 @@ bool fuse_channel_pair(LayerBuilder& layer, std::string_view next_op_type, std::
   }
   const std::optional<AxisSplit> split = split_at_operand(shape, first->shape());
   if (!split) return false;
-  ignore_legacy_broadcast(node);
-  ignore_legacy_broadcast(*next);
   std::vector<CArgument> arguments{layer.input(0), layer.input(1), layer.constant("operand", *second)};
   layer.absorb_reader();
   layer.allow_in_place(0);
@@ -66,7 +58,6 @@ bool fuse_channel_pair(LayerBuilder& layer, std::string_view next_op_type, std::
 
 void emit_mean(LayerBuilder& layer) {
   fold_operands(layer, "add");
-  if (layer.node().input_count() == 1) return;
   const COperand y{layer.output(), layer.output_shape()};
   const Tensor count = scalar_tensor(static_cast<float>(layer.node().input_count()));
   emit_broadcast(layer, "divide", y, {layer.constant("count", count), {}}, y);
@@ -76,10 +67,9 @@ void emit_power(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
   const Tensor* exponent = node.constant(1);
   if (!exponent) return fold_operands(layer, "power");
-  ignore_legacy_broadcast(node);
   const COperand x = input_operand(layer, 0);
   const COperand y{layer.output(), layer.output_shape()};
-  if (element_count(x.shape) == element_count(y.shape)) layer.allow_in_place(0);
+  layer.allow_in_place(0);
   if (to_vector<double>(*exponent) == std::vector{2.0}) {
     layer.call("square", {x.data, y.data, element_count(y.shape)});
   } else {

@@ -49,15 +49,14 @@ void emit_tile(LayerBuilder& layer) {
   emit_rearranged(layer, layout);
 }
 
+/// The output's shape tells where the slice ends.
 void emit_slice(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
   const std::vector<int64_t> starts = constant_list(node, "starts", 1, 10);
   const std::vector<int64_t> axes = constant_list(node, "axes", 3, 10);
   const std::vector<int64_t> steps = constant_list(node, "steps", 4);
-  node.ignore({"ends"});  // The output's shape shows them.
   const Shape input = node.sizes(0);
   const Shape output = layer.output_shape();
-  if (element_count(output) == 0) return layer.view();
   SmallInts strides = strides_of(input);
   int64_t offset = 0;
   for (int64_t i = 0; i < std::ssize(starts); ++i) {
@@ -87,7 +86,6 @@ void emit_concat(LayerBuilder& layer) {
 
 void emit_split(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
-  node.ignore({"split", "num_outputs"});  // The outputs' shapes show them.
   const Shape input = node.sizes(0);
   const int64_t axis = resolve_axis(node.get_int("axis", 0), node.rank(0));
   const SmallInts strides = strides_of(input);
@@ -109,7 +107,6 @@ void emit_gather(LayerBuilder& layer) {
                       {layer.input(0), layer.input(1), layer.output(), split.outer, split.length, bytes,
                        element_count(node.sizes(1)), static_cast<int64_t>(element_size(node.type(1)))});
   }
-  if (positions->empty()) return layer.view();
   for (int64_t& position : *positions) position = resolve_index(position, split.length);
   const int64_t step = positions->size() > 1 ? (*positions)[1] - positions->front() : 1;
   const auto is_uneven = [step](int64_t a, int64_t b) { return b - a != step; };
@@ -178,7 +175,6 @@ void emit_pad(LayerBuilder& layer) {
   const auto mode = node.get_choice<PadMode>("mode", {"constant", "reflect", "edge", "wrap"});
   const std::vector<PaddedAxis> axes = padded_axes_of(node);
   if (mode == PadMode::Constant) return emit_constant_pad(layer, axes);
-  node.ignore({"value"});
   const Shape input = node.sizes(0);
   const Shape output = layer.output_shape();
   SmallInts changed;
@@ -211,8 +207,6 @@ CName cast_type_name(DataType type) {
 
 void emit_cast(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
-  // The output's type shows the first, and the others are for narrow floats.
-  node.ignore({"to", "saturate", "round_mode"});
   if (node.type(0) == layer.output_type()) return layer.view();
   const CName from = cast_type_name(node.type(0));
   const CName to = cast_type_name(layer.output_type());

@@ -32,10 +32,8 @@ void emit_lp_normalization(LayerBuilder& layer) {
 void emit_normalized_rows(LayerBuilder& layer, int64_t rows, bool centers) {
   const NodeContext& node = layer.node();
   require_float32_inputs(node, {0, 1, 2});
-  // The statistics are floats. The runtime also takes this as the type of outputs only.
-  node.ignore({"stash_type", "consumed_inputs"});
-  if (node.constant(1) && (!node.has_input(2) || node.constant(2))) layer.allow_in_place(0);
-  const int64_t length = element_count(node.sizes(0)) / std::max<int64_t>(rows, 1);
+  layer.allow_in_place(0);
+  const int64_t length = element_count(node.sizes(0)) / rows;
   layer.call("normalize", {layer.input(0), layer.output(), rows, length, node.get_float("epsilon", 1e-5F),
                            int64_t{centers ? 1 : 0}});
 }
@@ -60,7 +58,7 @@ void emit_group_normalization(LayerBuilder& layer) {
   emit_normalized_rows(layer, shape[0] * groups, true);
   // Before opset 21, there is a scale for each group and not for each channel.
   const int64_t scales = node.sizes(1).front();
-  const int64_t inner = element_count(IntSpan(shape).subspan(1)) / std::max<int64_t>(scales, 1);
+  const int64_t inner = element_count(IntSpan(shape).subspan(1)) / scales;
   layer.call("scale_shift",
              {layer.output(), layer.input(1), layer.input(2), layer.output(), shape[0], scales, inner});
 }

@@ -16,7 +16,6 @@ SmallInts reduced_axis_flags(const NodeContext& node) {
     flags[0] = flags[1] = 0;
     return flags;
   }
-  node.ignore({"keepdims"});  // The output's shape shows it.
   const int64_t input_since = op_type == "ReduceSum" ? 13 : 18;
   const bool empty_means_none = node.opset() >= input_since && node.get_flag("noop_with_empty_axes");
   const auto axes = IntList(node, "axes", 1, input_since).numbers(node);
@@ -69,7 +68,6 @@ void emit_reduction(LayerBuilder& layer, CReduction reduction) {
 void emit_arg_extreme(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
   require_float32_inputs(node);
-  node.ignore({"keepdims"});
   const AxisSplit split = split_at_axis(node.sizes(0), resolve_axis(node.get_int("axis", 0), node.rank(0)));
   layer.call("arg_extreme", {layer.input(0), layer.output(), split.outer, split.length, split.inner,
                              node.node().op_type == "ArgMax" ? 1.0F : -1.0F,

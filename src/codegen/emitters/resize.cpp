@@ -16,7 +16,6 @@ ResizeMethod compiled_resize_method(const NodeContext& node) {
   if (node.get_string("keep_aspect_ratio_policy", "stretch") != "stretch") {
     unsupported("to compile to C, 'keep_aspect_ratio_policy' must be 'stretch'");
   }
-  node.ignore({"extrapolation_value"});  // Only a crop extrapolates.
   method.coordinates = node.get_choice<ResizeMethod::Coordinates>(
       "coordinate_transformation_mode", {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                                          "align_corners", "asymmetric", "tf_half_pixel_for_nn"});
