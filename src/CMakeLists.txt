@@ -32,6 +32,9 @@ if(TARGET libzip)
 
   tercel_add_folders(tercel_toolkit formats/dataset eval)
   target_link_libraries(tercel_toolkit PRIVATE Threads::Threads fast_float)
+
+  tercel_add_folders(tercel_toolkit codegen)
+  tercel_add_codegen_lists(tercel_toolkit)
 endif()
 
 if(TERCEL_BUILD_CLI)

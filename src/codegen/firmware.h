@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "tercel/tensor.h"
 
 namespace tercel {
@@ -59,7 +60,6 @@ struct CLayer {
   std::string name;
   std::string type;
   Shape output_shape;
-  /// None for a layer that only sees its input in another shape.
   std::vector<CCall> calls;
   std::int64_t multiply_adds = 0;
   /// The constants that this layer is the first to use, and the arena that is in use while it runs.
@@ -78,9 +78,18 @@ struct Firmware {
   std::vector<CPort> outputs;
   std::vector<std::string> labels;
   std::vector<CConstant> constants;
+  /// A node that only sees its input in another shape is not among them.
   std::vector<CLayer> layers;
   /// The arena has an array for each element type, so that no memory is used as two. The counts are elements.
   std::vector<std::pair<DataType, std::int64_t>> arena;
+  std::vector<std::string> warnings;
 };
+
+std::int64_t arena_bytes(const Firmware& firmware);
+/// Of the constants alone.
+std::int64_t flash_bytes(const Firmware& firmware);
+
+/// Calls `visit` for each pointer among the arguments, and in their structures.
+void visit_pointers(CCall& call, FunctionRef<void(CPointer&)> visit);
 
 }  // namespace tercel

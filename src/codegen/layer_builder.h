@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +17,10 @@ class FirmwareBuilder;
 /// It refuses what it cannot do with `unsupported`; the node's name is added for it.
 class LayerBuilder {
  public:
-  LayerBuilder(FirmwareBuilder& firmware, const Node& node)
-      : firmware_(firmware), node_(node), last_(&node) {}
+  LayerBuilder(FirmwareBuilder& firmware, const Node& node);
+
+  /// Makes the node a view if it can be one, and otherwise runs its emitter.
+  CLayer build();
 
   /// For attributes, and for the inputs' types, sizes and constants. It lasts as long as the builder.
   const NodeContext& node() const;
@@ -46,10 +50,32 @@ class LayerBuilder {
   void call(std::string kernel, std::vector<CArgument> arguments);
 
  private:
+  struct Subject {
+    Subject(const Node& node, std::vector<const ValueInfo*> facts)
+        : inputs(std::move(facts)), context(node, inputs) {}
+
+    std::vector<const ValueInfo*> inputs;
+    NodeContext context;
+  };
+
+  const ValueInfo& output_info(size_t i) const;
+  bool has_work() const;
+  bool become_views(const Operator& op, const InferContext& inferred);
+  void offer_inputs_to_output();
+
   FirmwareBuilder& firmware_;
   const Node& node_;
   const Node* last_;
+  /// The node, and the readers that have been asked for.
+  mutable std::deque<Subject> subjects_;
+  std::vector<size_t> in_place_;
+  CLayer layer_;
 };
+
+bool is_fixed_tensor(const ValueInfo& info);
+/// What the model calls a lowered node, and its operator.
+std::string layer_name_of(const Node& node);
+std::string layer_type_of(const Node& node);
 
 using Emitter = void (*)(LayerBuilder&);
 
@@ -57,6 +83,11 @@ using Emitter = void (*)(LayerBuilder&);
 class EmitterTable {
  public:
   void add(std::initializer_list<std::string_view> op_types, Emitter emitter);
+  /// Null if there is none.
+  static Emitter find(const std::string& op_type);
+
+ private:
+  std::map<std::string, Emitter> emitters_;
 };
 
 }  // namespace tercel

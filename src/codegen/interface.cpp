@@ -1,0 +1,102 @@
+#include "codegen/interface.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "codegen/c_text.h"
+#include "tensor/data_type.h"
+#include "tensor/shape.h"
+
+namespace tercel {
+namespace {
+
+std::string in_capitals(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::vector<CParameter> parameters_for(std::span<const CPort> ports, const std::string& model,
+                                       const std::string& role) {
+  std::vector<CParameter> parameters;
+  for (const CPort& port : ports) {
+    const std::string name = ports.size() == 1 ? role : fmt::format("{}_{}", role, parameters.size());
+    parameters.push_back({name, std::string(c_type(port.type)), in_capitals(model + "_" + name + "_size")});
+  }
+  return parameters;
+}
+
+std::string c_prototype(const std::string& head, std::vector<std::string> items,
+                        std::span<const CParameter> inputs, std::span<const CParameter> outputs,
+                        std::string_view tail) {
+  for (const CParameter& input : inputs) items.push_back(fmt::format("const {}* {}", input.type, input.name));
+  for (const CParameter& output : outputs) items.push_back(fmt::format("{}* {}", output.type, output.name));
+  if (items.empty()) items.emplace_back("void");
+  return c_list(head + "(", items, fmt::format("){}", tail), head.size() + 1);
+}
+
+}  // namespace
+
+CInterface::CInterface(const Firmware& firmware, const std::string& model_name)
+    : name(model_name),
+      run(name + "_run"),
+      run_in(name + "_run_in"),
+      arena(name + "_arena"),
+      arena_bytes(in_capitals(name + "_arena_bytes")),
+      inputs(parameters_for(firmware.inputs, name, "input")),
+      outputs(parameters_for(firmware.outputs, name, "output")),
+      scores(output_with_scores(firmware)),
+      classify(name + "_classify"),
+      labels(name + "_labels"),
+      classes(in_capitals(name + "_classes")) {}
+
+std::string CInterface::declare_run(std::string_view tail) const {
+  return c_prototype("void " + run, {}, inputs, outputs, tail);
+}
+
+std::string CInterface::declare_run_in(std::string_view tail) const {
+  return c_prototype("void " + run_in, {arena + "* arena"}, inputs, outputs, tail);
+}
+
+std::string CInterface::declare_classify(std::string_view tail) const {
+  return c_prototype("int " + classify, {}, inputs, {}, tail);
+}
+
+std::optional<size_t> output_with_scores(const Firmware& firmware) {
+  const auto with_size = [&](int64_t count) -> std::optional<size_t> {
+    for (size_t i = 0; i < firmware.outputs.size(); ++i) {
+      const auto& [name, type, shape] = firmware.outputs[i];
+      const bool is_one_row = count == 1 || std::find(shape.begin(), shape.end(), count) != shape.end();
+      if (is_float(type) && element_count(shape) == count && is_one_row) return i;
+    }
+    return std::nullopt;
+  };
+  if (firmware.labels.empty()) return std::nullopt;
+  const std::optional<size_t> scores = with_size(std::ssize(firmware.labels));
+  return !scores && firmware.labels.size() == 2 ? with_size(1) : scores;
+}
+
+std::optional<std::string> fault_in_c_name(std::string_view name) {
+  constexpr size_t kLongest = 48;
+  // With the folder on the include path, NAME.h would hide these. Some file systems ignore case.
+  constexpr std::array<std::string_view, 18> kHeaders{
+      "ARDUINO", "ASSERT", "CTYPE",   "ERRNO",  "FEATURES", "FLOAT", "INTTYPES", "LIMITS", "MATH",
+      "SIGNAL",  "STDARG", "STDBOOL", "STDDEF", "STDINT",   "STDIO", "STDLIB",   "STRING", "TIME"};
+  const std::string capitals = in_capitals(std::string(name));
+  const auto is_letter = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
+  if (name.empty() || name.size() > kLongest || !is_letter(capitals.front()) ||
+      !std::all_of(capitals.begin(), capitals.end(), is_allowed)) {
+    return fmt::format("expected up to {} letters, digits and underscores, with a letter first", kLongest);
+  }
+  if ((capitals + "_").find("__") != std::string::npos) {
+    return "an underscore cannot come last or follow another, since C++ reserves such names";
+  }
+  if ((capitals + "_").starts_with("TERCEL_")) return "the kernels' own names start with 'tercel'";
+  if (std::find(kHeaders.begin(), kHeaders.end(), capitals) != kHeaders.end()) {
+    return "its header would hide a standard one";
+  }
+  return std::nullopt;
+}
+
+}  // namespace tercel

@@ -1,0 +1,54 @@
+// The identifiers that a generated header declares. None is made from the model's own text.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/firmware.h"
+
+namespace tercel {
+
+struct CParameter {
+  /// "input", or "input_0" if there are several.
+  std::string name;
+  /// Of an element: "float".
+  std::string type;
+  /// The macro for the number of elements: "NET_INPUT_SIZE".
+  std::string size;
+};
+
+/// The examples are for the name "net".
+struct CInterface {
+  CInterface(const Firmware& firmware, const std::string& model_name);
+
+  std::string name;
+  /// net_run, net_run_in, the type net_arena and NET_ARENA_BYTES.
+  std::string run;
+  std::string run_in;
+  std::string arena;
+  std::string arena_bytes;
+  std::vector<CParameter> inputs;
+  std::vector<CParameter> outputs;
+
+  /// The output that scores the labels. Without one, the next three are not declared.
+  std::optional<std::size_t> scores;
+  /// `int net_classify(inputs...)`, the array net_labels and NET_CLASSES.
+  std::string classify;
+  std::string labels;
+  std::string classes;
+
+  /// The prototypes, each followed by `tail`.
+  std::string declare_run(std::string_view tail) const;
+  std::string declare_run_in(std::string_view tail) const;
+  std::string declare_classify(std::string_view tail) const;
+};
+
+/// The first float output with a score for each label, or else with one score for two labels.
+std::optional<std::size_t> output_with_scores(const Firmware& firmware);
+
+/// Why `name` cannot start a model's identifiers and file names, or nothing if it can.
+std::optional<std::string> fault_in_c_name(std::string_view name);
+
+}  // namespace tercel

@@ -1,0 +1,202 @@
+#include "codegen/layer_builder.h"
+
+#include <algorithm>
+
+#include "codegen/firmware_builder.h"
+#include "ops/common/sharing.h"
+#include "ops/evaluate.h"
+#include "ops/registry.h"
+
+namespace tercel {
+
+/// The build generates it.
+void add_all_emitters(EmitterTable& table);
+
+namespace {
+
+bool has_fixed_tensors(const std::vector<std::string>& names, const Analysis& analysis) {
+  return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+    return name.empty() || is_fixed_tensor(analysis.facts.at(name));
+  });
+}
+
+[[noreturn]] void refuse_operator(const Node& node) {
+  unsupported("{} cannot be compiled to C", layer_type_of(node));
+}
+
+}  // namespace
+
+void EmitterTable::add(std::initializer_list<std::string_view> op_types, Emitter emitter) {
+  for (const std::string_view op_type : op_types) {
+    if (!emitters_.emplace(op_type, emitter).second)
+      fail(ErrorCode::Internal, "{} has two emitters", op_type);
+  }
+}
+
+Emitter EmitterTable::find(const std::string& op_type) {
+  static const EmitterTable kTable = [] {
+    EmitterTable table;
+    add_all_emitters(table);
+    return table;
+  }();
+  const auto found = kTable.emitters_.find(op_type);
+  return found == kTable.emitters_.end() ? nullptr : found->second;
+}
+
+bool is_fixed_tensor(const ValueInfo& info) {
+  return info.kind == TypeKind::Tensor && !info.optional && static_shape(info);
+}
+
+std::string layer_name_of(const Node& node) {
+  return node.origins.empty() ? node_label(node) : node.origins.front();
+}
+
+std::string layer_type_of(const Node& node) {
+  for (const std::string_view prefix : {"ChannelsLast", "Packed"}) {
+    if (node.op_type.starts_with(prefix)) return node.op_type.substr(prefix.size());
+  }
+  return node.op_type;
+}
+
+LayerBuilder::LayerBuilder(FirmwareBuilder& firmware, const Node& node)
+    : firmware_(firmware), node_(node), last_(&node), layer_{layer_name_of(node), layer_type_of(node)} {
+  subjects_.emplace_back(node, input_facts(node, firmware.analysis()));
+}
+
+CLayer LayerBuilder::build() {
+  const Emitter emitter = EmitterTable::find(node_.op_type);
+  const auto has_graph = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
+  if (std::any_of(node_.attributes.begin(), node_.attributes.end(), has_graph)) refuse_operator(node_);
+  const std::unique_ptr<Operator> op = definition_of(node_).make(node());
+  if (!has_fixed_tensors(node_.inputs, firmware_.analysis())) {
+    // What made that input has been refused already.
+    if (emitter || op->is_view()) return {};
+    refuse_operator(node_);
+  }
+  if (!has_fixed_tensors(node_.outputs, firmware_.analysis())) {
+    if (!emitter && !op->is_view()) refuse_operator(node_);
+    unsupported("the size of its result depends on data, but C needs fixed sizes");
+  }
+
+  InferContext inferred(node_, subjects_.front().inputs);
+  infer_outputs(*op, inferred);
+  if (!has_work() || become_views(*op, inferred)) return {};
+  if (!emitter) refuse_operator(node_);
+  emitter(*this);
+  offer_inputs_to_output();
+  layer_.multiply_adds = op->multiply_adds(inferred).value();
+  size_t shown = 0;
+  while (shown + 1 < last_->outputs.size() && !needs_output(shown)) ++shown;
+  layer_.output_shape = output_shape(shown);
+  return std::move(layer_);
+}
+
+bool LayerBuilder::has_work() const {
+  for (size_t i = 0; i < node_.outputs.size(); ++i) {
+    if (needs_output(i) && element_count(output_shape(i)) > 0) return true;
+  }
+  return false;
+}
+
+bool LayerBuilder::become_views(const Operator& op, const InferContext& inferred) {
+  if (op.is_view()) {
+    view();
+    return true;
+  }
+  const auto* shares = dynamic_cast<const SharesMemory*>(&op);
+  if (!shares || !inferred.has_output(0) || element_count(output_shape()) == 0) return false;
+  const Sharing sharing = shares->sharing(inferred);
+  if (sharing.kind != Sharing::Kind::OutputsInInput) return false;
+  for (size_t i = 0; i < sharing.starts.size(); ++i) view(i, sharing.starts[i]);
+  return true;
+}
+
+/// An input is not offered if the layer also reads some of its memory in another way.
+void LayerBuilder::offer_inputs_to_output() {
+  if (in_place_.empty() || !needs_output(0)) return;
+  const CPointer result = output();
+  const auto size_of = [&](size_t i) { return element_count(node().sizes(i)); };
+  for (const size_t i : in_place_) {
+    if (!node().has_input(i) || node().constant(i)) continue;
+    const CPointer spent = input(i);
+    bool is_free = spent.memory == CPointer::Memory::Arena && result.memory == spent.memory &&
+                   spent.type == result.type && spent.index != result.index &&
+                   size_of(i) >= element_count(output_shape());
+    for (size_t j = 0; is_free && j < node().input_count(); ++j) {
+      if (!node().has_input(j) || node().constant(j)) continue;
+      const CPointer other = input(j);
+      const bool overlaps = other.memory == spent.memory && other.index == spent.index &&
+                            other.offset < spent.offset + size_of(i) &&
+                            spent.offset < other.offset + size_of(j);
+      const bool is_offered = std::find(in_place_.begin(), in_place_.end(), j) != in_place_.end();
+      is_free = !overlaps || (is_offered && other.offset == spent.offset && size_of(j) == size_of(i));
+    }
+    if (is_free) firmware_.memory().allow_overwriting(result, spent);
+  }
+}
+
+const NodeContext& LayerBuilder::node() const { return subjects_.front().context; }
+
+const ValueInfo& LayerBuilder::output_info(size_t i) const {
+  if (i >= last_->outputs.size() || last_->outputs[i].empty())
+    fail(ErrorCode::Internal, "there is no output {}", i);
+  return firmware_.analysis().facts.at(last_->outputs[i]);
+}
+
+Shape LayerBuilder::output_shape(size_t i) const { return *static_shape(output_info(i)); }
+
+DataType LayerBuilder::output_type(size_t i) const { return output_info(i).type; }
+
+bool LayerBuilder::needs_output(size_t i) const {
+  return i < last_->outputs.size() && !last_->outputs[i].empty() && firmware_.is_needed(last_->outputs[i]) &&
+         !output_info(i).constant;
+}
+
+CPointer LayerBuilder::input(size_t i) {
+  return node().has_input(i) ? firmware_.pointer_to(node_.inputs[i]) : CPointer();
+}
+
+CPointer LayerBuilder::output(size_t i) {
+  return needs_output(i) ? firmware_.pointer_to(last_->outputs[i]) : CPointer();
+}
+
+CPointer LayerBuilder::constant(std::string role, const Tensor& values) {
+  return firmware_.memory().add_constant(std::move(role), values);
+}
+
+CPointer LayerBuilder::scratch(int64_t count, DataType type) {
+  return firmware_.memory().add_buffer(type, count);
+}
+
+void LayerBuilder::allow_in_place(size_t i) { in_place_.push_back(i); }
+
+void LayerBuilder::view(size_t output, int64_t offset) {
+  if (needs_output(output)) firmware_.set_pointer(last_->outputs[output], input(0) + offset);
+}
+
+const NodeContext* LayerBuilder::sole_reader() const {
+  const Analysis& analysis = firmware_.analysis();
+  const Node* reader = last_->outputs.size() == 1 ? firmware_.sole_reader(last_->outputs[0]) : nullptr;
+  if (!reader || reader->inputs.empty() || reader->inputs[0] != last_->outputs[0] ||
+      !has_fixed_tensors(reader->outputs, analysis)) {
+    return nullptr;
+  }
+  std::vector<const ValueInfo*> inputs = input_facts(*reader, analysis);
+  const auto varies = [](const ValueInfo* info) { return info && !info->constant; };
+  if (std::any_of(inputs.begin() + 1, inputs.end(), varies)) return nullptr;
+  return &subjects_.emplace_back(*reader, std::move(inputs)).context;
+}
+
+void LayerBuilder::absorb_reader() {
+  const NodeContext* reader = sole_reader();
+  if (!reader) fail(ErrorCode::Internal, "there is no reader to absorb");
+  last_ = &reader->node();
+  firmware_.absorb(*last_);
+  layer_.type += "+" + layer_type_of(*last_);
+}
+
+void LayerBuilder::call(std::string kernel, std::vector<CArgument> arguments) {
+  layer_.calls.push_back({std::move(kernel), std::move(arguments)});
+}
+
+}  // namespace tercel

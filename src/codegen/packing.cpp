@@ -1,0 +1,165 @@
+#include "codegen/packing.h"
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <numeric>
+#include <tuple>
+
+#include "base/arithmetic.h"
+#include "runtime/arena.h"
+
+namespace tercel {
+namespace {
+
+/// A block, or what a guest has left of it. `depth` counts from its end of the arena.
+struct HeldRange {
+  size_t block = 0;
+  bool from_top = false;
+  int64_t depth = 0;
+  int64_t size = 0;
+
+  auto operator<=>(const HeldRange&) const = default;
+};
+
+struct PackingChoice {
+  HeldRange range;
+  bool hosted = false;
+  /// The choice for the block before, or -1.
+  int64_t previous = -1;
+};
+
+/// One way to place the blocks so far.
+struct PartialPacking {
+  std::array<ArenaLayout, 2> ends{ArenaLayout(1), ArenaLayout(1)};
+  std::vector<HeldRange> held;
+  int64_t extent = 0;
+  int64_t peak = 0;
+  int64_t last_choice = -1;
+
+  void measure() {
+    std::array<int64_t, 2> depths{};
+    for (const HeldRange& range : held) {
+      depths[range.from_top] = std::max(depths[range.from_top], range.depth + range.size);
+    }
+    extent = depths[0] + depths[1];
+    peak = std::max(peak, extent);
+  }
+};
+
+/// A hosted block adds nothing while its host is there.
+std::vector<int64_t> use_by_layer(std::span<const ArenaBlock> blocks, const std::vector<bool>& hosted,
+                                  int64_t layers) {
+  std::vector<int64_t> use(layers + 1);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    use[blocks[i].first + (hosted[i] ? 1 : 0)] += blocks[i].size;
+    use[blocks[i].last + 1] -= blocks[i].size;
+  }
+  std::partial_sum(use.begin(), use.end(), use.begin());
+  return use;
+}
+
+/// A beam search. In a chain, it finds that layers should write to the two ends by turns.
+class ArenaPacker {
+ public:
+  ArenaPacker(std::span<const ArenaBlock> blocks, int64_t layers)
+      : blocks_(blocks), layers_(layers), beam_(1) {
+    // No packing beats this, so a peak below it is no merit.
+    std::vector<bool> hosted;
+    for (const ArenaBlock& block : blocks) hosted.push_back(!block.hosts.empty());
+    const std::vector<int64_t> least = use_by_layer(blocks, hosted, layers);
+    beam_.front().peak = *std::max_element(least.begin(), least.end());
+  }
+
+  ArenaPacking pack() {
+    std::vector<size_t> order(blocks_.size());
+    std::iota(order.begin(), order.end(), 0);
+    // What stays longest goes nearest to an end.
+    std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+      return std::tie(blocks_[a].first, blocks_[b].last, a) < std::tie(blocks_[b].first, blocks_[a].last, b);
+    });
+    for (const size_t block : order) {
+      advance_to(blocks_[block].first);
+      std::vector<PartialPacking> next;
+      for (const PartialPacking& packing : beam_) {
+        for (const ArenaBlock::Host& host : blocks_[block].hosts)
+          next.push_back(in_host(packing, block, host));
+        for (const bool from_top : {false, true}) next.push_back(at_end(packing, block, from_top));
+      }
+      beam_ = std::move(next);
+    }
+    advance_to(layers_);
+    return result_of(beam_.front());
+  }
+
+ private:
+  /// Frees what has ended before `layer`, and keeps the best packings, best first.
+  void advance_to(int64_t layer) {
+    constexpr size_t kRangesInBeam = 256;
+    for (PartialPacking& packing : beam_) {
+      const auto has_ended = [&](const HeldRange& range) { return blocks_[range.block].last < layer; };
+      for (const HeldRange& range : packing.held) {
+        if (has_ended(range)) packing.ends[range.from_top].release(range.depth, range.size);
+      }
+      std::erase_if(packing.held, has_ended);
+      packing.measure();
+    }
+    const auto key = [](const PartialPacking& each) { return std::tie(each.peak, each.extent, each.held); };
+    std::stable_sort(beam_.begin(), beam_.end(),
+                     [&](const auto& a, const auto& b) { return key(a) < key(b); });
+    const auto same = [&](const auto& a, const auto& b) { return key(a) == key(b); };
+    beam_.erase(std::unique(beam_.begin(), beam_.end(), same), beam_.end());
+    beam_.resize(std::min(beam_.size(), 1 + kRangesInBeam / (beam_.front().held.size() + 1)));
+  }
+
+  PartialPacking at_end(PartialPacking packing, size_t block, bool from_top) {
+    const int64_t size = blocks_[block].size;
+    hold(packing, {block, from_top, packing.ends[from_top].place(size), size}, /*hosted=*/false);
+    return packing;
+  }
+
+  PartialPacking in_host(PartialPacking packing, size_t block, const ArenaBlock::Host& host) {
+    const auto found = std::find_if(packing.held.begin(), packing.held.end(),
+                                    [&](const HeldRange& range) { return range.block == host.block; });
+    const HeldRange whole = *found;
+    packing.held.erase(found);
+    const int64_t size = blocks_[block].size;
+    const int64_t before = whole.from_top ? whole.size - host.offset - size : host.offset;
+    const int64_t after = whole.size - before - size;
+    if (before > 0) packing.held.push_back({host.block, whole.from_top, whole.depth, before});
+    if (after > 0) packing.held.push_back({host.block, whole.from_top, whole.depth + before + size, after});
+    hold(packing, {block, whole.from_top, whole.depth + before, size}, /*hosted=*/true);
+    return packing;
+  }
+
+  void hold(PartialPacking& packing, const HeldRange& range, bool hosted) {
+    packing.held.push_back(range);
+    packing.measure();
+    choices_.push_back({range, hosted, packing.last_choice});
+    packing.last_choice = std::ssize(choices_) - 1;
+  }
+
+  ArenaPacking result_of(const PartialPacking& packing) const {
+    std::vector<int64_t> offsets(blocks_.size());
+    std::vector<bool> hosted(blocks_.size());
+    for (int64_t i = packing.last_choice; i >= 0; i = choices_[i].previous) {
+      const HeldRange& range = choices_[i].range;
+      offsets[range.block] = range.from_top ? packing.peak - range.depth - range.size : range.depth;
+      hosted[range.block] = choices_[i].hosted;
+    }
+    return {packing.peak, std::move(offsets), use_by_layer(blocks_, hosted, layers_)};
+  }
+
+  std::span<const ArenaBlock> blocks_;
+  int64_t layers_;
+  std::vector<PartialPacking> beam_;
+  std::vector<PackingChoice> choices_;
+};
+
+}  // namespace
+
+ArenaPacking pack_arena(std::span<const ArenaBlock> blocks, int64_t layers) {
+  return ArenaPacker(blocks, layers).pack();
+}
+
+}  // namespace tercel

@@ -1,0 +1,110 @@
+#include "codegen/portable_graph.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <set>
+
+#include "base/text.h"
+#include "graph/scope.h"
+#include "optimize/passes.h"
+#include "optimize/repeats.h"
+#include "optimize/rules.h"
+#include "runtime/summary.h"
+
+namespace tercel {
+namespace {
+
+bool is_open_dim(const DeclaredDim& dim) { return dim.size.value_or(-1) < 0; }
+
+bool name_mentions(const DeclaredDim& dim, std::initializer_list<std::string_view> words) {
+  std::string name = dim.name;
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return std::any_of(words.begin(), words.end(),
+                     [&](auto word) { return name.find(word) != std::string::npos; });
+}
+
+/// Exporters give the other names to unrelated dimensions.
+bool has_own_name(const DeclaredDim& dim) {
+  return !dim.name.empty() && dim.name != "?" && dim.name != "None" && dim.name != "-1";
+}
+
+/// The axis that is called a batch, or else the first of several, unless its name tells otherwise.
+DeclaredDim* batch_axis_of(std::vector<DeclaredDim>& dims) {
+  for (DeclaredDim& dim : dims) {
+    if (name_mentions(dim, {"batch"})) return &dim;
+  }
+  if (dims.size() < 2 || name_mentions(dims[0], {"seq", "time", "len", "frame", "step"})) return nullptr;
+  const auto repeats = [&](const DeclaredDim& dim) { return has_own_name(dim) && dim.name == dims[0].name; };
+  return std::any_of(dims.begin() + 1, dims.end(), repeats) ? nullptr : dims.data();
+}
+
+void pin_batch_to_one(Graph& graph) {
+  std::set<std::string> names;
+  for (ValueDecl& input : graph.inputs) {
+    DeclaredDim* batch = input.type.shape ? batch_axis_of(*input.type.shape) : nullptr;
+    if (!batch || !is_open_dim(*batch)) continue;
+    if (has_own_name(*batch)) names.insert(batch->name);
+    *batch = {.size = 1};
+  }
+  for (ValueDecl& input : graph.inputs) {
+    if (!input.type.shape) continue;
+    for (DeclaredDim& dim : *input.type.shape) {
+      if (is_open_dim(dim) && names.contains(dim.name)) dim = {.size = 1};
+    }
+  }
+}
+
+void require_fixed_inputs(const ModelDef& model, const Analysis& analysis) {
+  std::vector<std::string> lines;
+  for (const ValueDecl& input : analysis.graph.inputs) {
+    const ValueInfo& info = analysis.facts.at(input.name);
+    if (info.kind != TypeKind::Tensor || info.optional || static_shape(info)) continue;
+    lines.push_back(fmt::format("input '{}' is {}, but C needs fixed sizes", input.name, describe(info)));
+  }
+  if (lines.empty()) return;
+  std::vector<std::string> pins;
+  for (const CauseSummary& cause : summarize(model).causes) {
+    const bool is_new = std::find(pins.begin(), pins.end(), cause.pin) == pins.end();
+    if (!cause.pin.empty() && is_new) pins.push_back(cause.pin);
+  }
+  lines.push_back(fmt::format("pin them with {}", pins.empty() ? "--dim or --shape" : join(pins, " ")));
+  throw Error(ErrorCode::Unsupported, located_message(model.source, std::nullopt, join(lines, "; ")));
+}
+
+/// Cuts off the nodes of which nothing is known, so that those before them can still be checked.
+void keep_known_nodes(Analysis& analysis) {
+  const auto is_known = [&](const std::string& name) {
+    const auto found = analysis.facts.find(name);
+    return found != analysis.facts.end() && found->second.kind != TypeKind::Unknown;
+  };
+  const auto is_cut = [&](const Node& node) {
+    return std::none_of(node.outputs.begin(), node.outputs.end(), is_known);
+  };
+  Graph& graph = analysis.graph;
+  std::erase_if(graph.outputs, [&](const ValueDecl& output) { return !is_known(output.name); });
+  for (const Node& node : graph.nodes) {
+    if (!is_cut(node)) continue;
+    for (const std::string& name : used_values(node)) {
+      if (is_known(name)) graph.outputs.push_back({name});
+    }
+  }
+  std::erase_if(graph.nodes, is_cut);
+}
+
+}  // namespace
+
+Analysis portable_graph(ModelDef model) {
+  pin_batch_to_one(model.graph);
+  Analysis analysis = analyze(model);
+  require_fixed_inputs(model, analysis);
+  if (!analysis.missing.empty()) keep_known_nodes(analysis);
+  simplify(analysis);
+  Rewriter::apply(analysis, std::array{drop_no_op, merge_transposes, use_channels_last, sink_transpose});
+  Rewriter::apply(analysis, std::array{merge_transposes, read_channels_first, pack_matmul, fuse_epilogue});
+  if (analysis.missing.empty()) merge_repeats(analysis);
+  remove_dead_nodes(analysis.graph);
+  return analysis;
+}
+
+}  // namespace tercel
