@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Checks all C++ with clang-format and clang-tidy.  Usage: check_cpp.sh BUILD_FOLDER
+# Checks all C and C++ with clang-format, and the C++ with clang-tidy.  Usage: check_cpp.sh BUILD_FOLDER
 set -euo pipefail
 
 build=$1
 
 tool() { command -v "$1-22" || echo "$1"; }
 
-find bindings examples include src tests \( -name '*.cpp' -o -name '*.h' \) -print0 |
+find bindings examples include src tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 "$(tool clang-format)" --dry-run --Werror
 
 # The database also lists nanobind's own sources.

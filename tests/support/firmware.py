@@ -58,7 +58,7 @@ def execute(*command, **options):
 
 
 def check_compiled(model, feeds, *options, peer=True, opset=None, rtol=None, atol=None):
-    """Returns the C code's outputs. `options` are the command's, and `peer` is whether to ask ONNX Runtime."""
+    """Returns the C code's outputs. `options` are the command's. `peer` is whether to ask ONNX Runtime."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if isinstance(model, str) and "{" in model:

@@ -1,0 +1,166 @@
+"""The command, and the interface of the C that it writes."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import helper, numpy_helper
+
+from support.command import error_of, parse_model, save_model, tercel
+from support.firmware import CPP, C, check_compiled, execute
+from support.oracle import random
+
+IDENTITY = "g (float[N, 3] x) => (y) { y = Identity(x) }"
+HOSTILE = ["*/ #error /*", 'q"\\', "a\nb\r", "??/", "int", "é猫1", "a-b", "a_b", "%s{}"]
+
+
+@pytest.fixture(autouse=True)
+def _work_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def compile_model(model, *options, name="net"):
+    return tercel("compile", save_model(model), "-o", ".", "--name", name, *options)
+
+
+def run_main(body, models=("net",), compiler=C):
+    includes = "".join(f'#include "{name}.h"\n' for name in models * 2)
+    Path("main.c").write_text(f"#include <math.h>\n#include <stdio.h>\n{includes}int main(void) {{{body}}}\n")
+    execute(*C, "-c", *(f"{name}.c" for name in models))
+    execute(*compiler, "main.c", "-x", "none", *(f"{name}.o" for name in models), "-lm", "-o", "main")
+    return execute("./main").decode()
+
+
+def dense_chain(widths):
+    nodes = " ".join(f"[dense{i}] x{i + 1} = MatMul(x{i}, w{i})" for i in range(len(widths) - 1))
+    model = parse_model(f"g (float[1, {widths[0]}] x0) => (x{len(widths) - 1}) {{ {nodes} }}")
+    for i in range(len(widths) - 1):
+        model.graph.initializer.append(numpy_helper.from_array(random(widths[i : i + 2]) / 4, f"w{i}"))
+    return model
+
+
+def arena_bytes():
+    return int(re.search(r"NET_ARENA_BYTES (\d+)", Path("net.h").read_text())[1])
+
+
+def test_outputs_that_are_inputs_constants_parts_or_each_other():
+    text = """g (float[2, 3] x, int64[2] n, bool[1] unused) => (a, b, c, d, e, f, g) {
+        a = Identity(x)  b = Constant<value = int8[2] {-128, 127}>()  c = Relu(x)  d = Flatten<axis = 0>(c)
+        t = Neg(x)  e, f = Split<num_outputs = 2>(t)  g = Identity(n) }"""
+    check_compiled(text, {"x": random([2, 3]), "n": np.int64([-(2**63), 5]), "unused": np.array([True])})
+
+
+def test_memory_that_is_still_needed_is_not_overwritten():
+    text = """g (float[4, 4] x) => (y, kept) {
+        a = Neg(x)  b = Sigmoid(a)  c = Add(a, b)  top, bottom = Split<num_outputs = 2>(c)
+        d = Tanh(bottom)  e = Mul(top, d)  first, second = Split<num_outputs = 2>(e)
+        kept = Sub(e, first)  f = Exp(kept)  y = MatMul(f, x) }"""
+    check_compiled(text, {"x": random([4, 4])})
+
+
+def test_weights_are_exact():
+    bits = random([2000], np.uint32, 0, 2**32).view(np.float32)
+    edges = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1e-45, 3.4028235e38, 1e10, 0.1])
+    values = np.concatenate([bits[~np.isnan(bits)], edges])
+    model = parse_model("g () => (y) { y = Identity(w) }")
+    model.graph.initializer.append(numpy_helper.from_array(values, "w"))
+    assert check_compiled(model, {})[0].tobytes() == values.tobytes()
+
+
+@pytest.mark.parametrize("widths", [[4, 40, 20, 48, 8, 60, 4], [4, 8, 16, 32, 64, 32, 4]])
+def test_a_chain_needs_only_its_largest_input_and_output(widths):
+    model = dense_chain(widths)
+    compile_model(model)
+    inner = widths[1:-1]
+    assert arena_bytes() == 4 * max(np.add(inner[:-1], inner[1:]))
+    check_compiled(model, {"x0": random([1, 4])})
+
+
+def test_steps_in_place_work_in_the_output():
+    compile_model("g (float[8] x) => (y) { a = Neg(x)  b = Exp(a)  y = Sqrt(b) }")
+    assert arena_bytes() == 0
+
+
+def test_the_table_and_the_budgets():
+    """A product stores a row of biases with its weights, even if they are zero."""
+    model = dense_chain([4, 256, 8, 4])
+    table = compile_model(model, "--max-ram", "1056", "--max-flash", "13.25k").stdout
+    assert re.search(r"dense1 +MatMul +\[1, 8\] +1,056 +8,224 +2,048", table)
+    assert re.search(r"Whole model +1,056 +13,488 +3,104", table)
+    error = error_of("compile", "model.onnx", "-o", "new", "--max-ram", "1k", "--max-flash", "13487")
+    assert "1,056 bytes of RAM, but --max-ram allows 1,024; layer 'dense1'" in error
+    assert "13,488 bytes of flash, but --max-flash allows 13,487; layer 'dense1'" in error
+    assert not Path("new").exists()
+
+
+def test_the_same_model_gives_the_same_bytes():
+    compile_model(dense_chain([4, 9, 7, 2]))
+    tercel("compile", "model.onnx", "-o", "a/b", "--name", "net")
+    for name in ("net.h", "net.c"):
+        assert Path(name).read_bytes() == Path("a/b", name).read_bytes()
+
+
+@pytest.mark.parametrize("compiler", [C, CPP])
+def test_two_classifiers_in_one_program(compiler):
+    compile_model(IDENTITY, "--labels", "a,b,c")
+    compile_model("g (float[N, 1] x) => (y) { y = Identity(x) }", "--labels", "no,yes", name="gate")
+    body = """const float x[][3] = {{0.49f, 2, 1}, {0.5f, 3, 3}, {1, 0, NAN}, {0, -1, -2}};
+        for (int i = 0; i < 4; ++i)
+          printf("%s %s,", net_labels[net_classify(x[i])], gate_labels[gate_classify(x[i])]);"""
+    assert run_main(body, ("net", "gate"), compiler) == "b no,b yes,c yes,a no,"
+
+
+def test_text_from_the_model_stays_data():
+    model = parse_model(f"g (float[1, {len(HOSTILE)}] x) => (y) {{ y = Neg(x) }}")
+    graph = model.graph
+    graph.input[0].name = graph.node[0].input[0] = "".join(HOSTILE)
+    for name in HOSTILE:
+        graph.node.append(helper.make_node("Exp", ["y"], [name], name=name))
+        graph.output.append(helper.make_empty_tensor_value_info(name))
+    labels = re.sub("[\r\n]", "\t", ",".join(HOSTILE))  # A label cannot hold a line break.
+    compile_model(model, "--labels", labels)
+    assert Path("net.c").read_bytes().isascii()
+    execute(*CPP, "-fsyntax-only", "net.c")
+    body = 'for (int i = 0; i < NET_CLASSES; ++i) printf("%s,", net_labels[i]);'
+    assert run_main(body) == labels + ","
+
+
+def test_labels_that_fit_no_output_are_left_out():
+    assert "2 labels" in compile_model(IDENTITY, "--labels", "a,b").stderr
+    assert "classify" not in Path("net.h").read_text()
+
+
+@pytest.mark.parametrize("name", ["", "1a", "a-b", "../a", "_a", "a__b", "tercel", "math", "é", "a" * 49])
+def test_bad_names(name):
+    assert "--name" in error_of("compile", "model.onnx", "-o", ".", "--name", name, status=2)
+
+
+@pytest.mark.parametrize("size", ["k", "-1", "1x", "nan", "1kk"])
+def test_bad_sizes(size):
+    assert "64k" in error_of("compile", "model.onnx", "-o", ".", f"--max-ram={size}", status=2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "pin"),
+    [("N, T, 3", "--dim T=N"), ("?, ?, 3", "--shape x=1,N,3"), ("T, batch", "--dim T=N"), ("T", "--dim T=N")],
+)
+def test_an_open_dimension_is_refused_with_the_option_that_pins_it(shape, pin):
+    model = save_model(f"g (float[{shape}] x) => (y) {{ y = Relu(x) }}")
+    assert pin in error_of("compile", model, "-o", ".")
+    tercel("compile", model, "-o", ".", *pin.replace("N", "5").split())
+
+
+def test_all_that_is_unsupported_is_listed_at_once():
+    text = "g (float[2, 2] x) => (a, c, d) { a = Det(x)  b = Relu(x)  c = NonZero(b)  d = Nonsense(b) }"
+    error = error_of("compile", save_model(text), "-o", "out")
+    for part in ("Det cannot be compiled", "NonZero cannot be compiled", "Nonsense"):
+        assert part in error
+    assert not Path("out").exists()
+
+
+def test_a_failure_leaves_the_old_header_whole():
+    Path("model.h").write_text("old")
+    Path("model.c").mkdir()
+    assert "model.c" in error_of("compile", save_model(IDENTITY), "-o", ".")
+    assert Path("model.h").read_text() == "old"
