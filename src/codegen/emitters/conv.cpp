@@ -84,9 +84,9 @@ class ConvEmitter {
 
   /// Says what the result may overwrite, and returns the kernel's spare room.
   CPointer plan_memory(CPointer x) {
-    const bool may_overwrite_data = !pool_ && !overwrite_residual(layer_) && !conv_.transposed &&
-                                    !conv_.channels_first && x.memory == CPointer::Memory::Arena &&
-                                    !layer_.node().has_input(kFusedResidual);
+    if (!pool_) layer_.allow_in_place(kFusedResidual);
+    const bool may_overwrite_data = !pool_ && !layer_.node().has_input(kFusedResidual) && !conv_.transposed &&
+                                    !conv_.channels_first && x.memory == CPointer::Memory::Arena;
     int64_t spare = 0;
     bool in_place = false;
     if (is_depthwise_) {
@@ -267,7 +267,8 @@ void emit_channels_last_conv_transpose(LayerBuilder& layer) {
 }  // namespace
 
 void emit_conv_layer(LayerBuilder& layer, const ConvLayer& conv, CPointer x) {
-  if (kernel_index(element_count(layer.output_shape())) > 0) ConvEmitter(layer, conv).emit(x);
+  kernel_index(element_count(layer.output_shape()));
+  ConvEmitter(layer, conv).emit(x);
 }
 
 void add_conv_emitters(EmitterTable& table) {

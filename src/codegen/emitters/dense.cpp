@@ -19,7 +19,6 @@ void emit_packed_matmul(LayerBuilder& layer) {
   if (node.has_input(kFusedResidual) && element_count(node.sizes(kFusedResidual)) != count) {
     unsupported("the value added to the product must have the product's shape");
   }
-  if (count == 0) return;
   const std::vector<float> stored = to_vector<float>(*node.constant(kFusedWeights));
   std::vector<float> weights = stored;
   if (!transposed) {
@@ -38,7 +37,7 @@ void emit_packed_matmul(LayerBuilder& layer) {
       {"depth", depth},
       {"columns", columns}};
   activation.add_fields(fields);
-  overwrite_residual(layer);
+  layer.allow_in_place(kFusedResidual);
   layer.call("dense", {CStruct{"tercel_dense_layer", fields}, layer.input(0), layer.input(kFusedResidual),
                        layer.output()});
   emit_activation(layer, activation.rest, layer.output(), layer.output(), count);
@@ -92,15 +91,6 @@ void SplitActivation::add_fields(std::vector<CField>& fields) const {
   fields.emplace_back("bounds", CName{has_low ? with_low : without_low});
   fields.emplace_back("low", has_low ? low : 0.0F);
   fields.emplace_back("high", has_high ? high : 0.0F);
-}
-
-bool overwrite_residual(LayerBuilder& layer) {
-  const CPointer x = layer.input(0);
-  const CPointer residual = layer.input(kFusedResidual);
-  if (residual.memory != CPointer::Memory::Arena) return false;
-  if (x.memory == residual.memory && x.index == residual.index) return false;
-  layer.allow_in_place(kFusedResidual);
-  return true;
 }
 
 std::vector<float> dense_weights(std::span<const float> rows, std::span<const float> bias) {

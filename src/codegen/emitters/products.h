@@ -34,9 +34,6 @@ struct SplitActivation {
   kernels::Activation rest;
 };
 
-/// Lets the result overwrite the residual, unless that is also the data. False if there is no such residual.
-bool overwrite_residual(LayerBuilder& layer);
-
 /// Weights as `tercel_dense` reads them. `rows` has the weights of each column in turn.
 std::vector<float> dense_weights(std::span<const float> rows, std::span<const float> bias);
 
