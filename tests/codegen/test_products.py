@@ -1,11 +1,14 @@
 """Compiled dense, convolution, pooling and recurrent layers, against the runtime and ONNX Runtime."""
 
 import itertools
+import re
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from support.command import error_of, tercel
 from support.firmware import check_compiled
 
 
@@ -72,6 +75,11 @@ class Cases:
 
     def check(self):
         return check_compiled(self.model(), self.feeds)
+
+    def arena_floats(self, folder):
+        onnx.save(self.model(), folder / "model.onnx")
+        tercel("compile", folder / "model.onnx", "-o", folder, "--name", "net")
+        return int(re.search(r"define NET_ARENA_BYTES (\d+)", (folder / "net.h").read_text())[1]) // 4
 
 
 @pytest.fixture
@@ -248,3 +256,59 @@ def test_rearranged_sequences(cases):
             )
         cases.keep(cases.node("Transpose", pytorch_sequence(cases, x, 2, 4, direction), perm=[0, 2, 1]))
     cases.check()
+
+
+def classify(cases, x, channels):
+    return cases.dense(cases.node("Flatten", cases.node("GlobalAveragePool", x)), channels, 3)
+
+
+def test_a_pooled_result_never_exists_in_full(cases, tmp_path):
+    y = cases.node("Relu", cases.conv(cases.input(1, 6, 64), 6, 8, (5,)))
+    y = cases.node("MaxPool", y, kernel_shape=[2], strides=[2])
+    cases.keep(classify(cases, cases.node("Relu", cases.conv(y, 8, 16, (3,))), 16))
+    cases.check()
+    assert cases.arena_floats(tmp_path) <= 30 * 8 + 16
+
+
+def test_separable_convolutions_work_in_place(cases, tmp_path):
+    y = cases.node(
+        "Relu", cases.conv(cases.input(1, 1, 20, 10), 1, 16, (10, 4), strides=[2, 2], pads=[4, 1, 4, 1])
+    )
+    for _ in range(2):
+        y = cases.node("Relu", cases.conv(y, 16, 16, (3, 3), 16, pads=[1, 1, 1, 1]))
+        y = cases.node("Relu", cases.conv(y, 16, 16, (1, 1)))
+    cases.keep(classify(cases, y, 16))
+    cases.check()
+    assert cases.arena_floats(tmp_path) <= 10 * 5 * (16 + 4)
+
+
+def test_a_residual_block_needs_two_images(cases, tmp_path):
+    same = {"pads": [1, 1, 1, 1]}
+    y = cases.node("Relu", cases.conv(cases.input(1, 3, 8, 8), 3, 8, (3, 3), **same))
+    for _ in range(2):
+        body = cases.conv(cases.node("Relu", cases.conv(y, 8, 8, (3, 3), **same)), 8, 8, (3, 3), **same)
+        y = cases.node("Relu", cases.node("Add", body, y))
+    cases.keep(classify(cases, y, 8))
+    cases.check()
+    assert cases.arena_floats(tmp_path) <= 2 * 8 * 8 * 8 + 8
+
+
+@pytest.mark.parametrize(("direction", "width"), [("forward", 8), ("bidirectional", 16)])
+def test_only_the_last_step_is_kept(cases, tmp_path, direction, width):
+    sequence = pytorch_sequence(cases, cases.input(1, 50, 3), 3, 8, direction)
+    cases.keep(cases.dense(cases.node("Gather", sequence, cases.constant(-1), axis=1), width, 2))
+    cases.check()
+    assert cases.arena_floats(tmp_path) <= 6 * 8 + width
+
+
+def test_what_cannot_be_compiled_is_named(cases, tmp_path):
+    x = cases.input(2, 1, 3)
+    cases.keep(cases.recurrent("RNN", x, 3, 2, activations=["Softsign"])[1])
+    cases.keep(cases.recurrent("GRU", x, 3, 2, clip=1.0)[1])
+    cases.keep(cases.recurrent("LSTM", x, 3, 2, input_forget=1)[1])
+    cases.keep(cases.recurrent("LSTM", x, 3, 2, "", "", "", cases.weights(1, 6))[1])
+    cases.keep(cases.node("MaxPool", cases.input(1, 1, 2, 2, 2), kernel_shape=[2, 2, 2]))
+    onnx.save(cases.model(), tmp_path / "model.onnx")
+    message = error_of("compile", tmp_path / "model.onnx", "-o", tmp_path, "--name", "net")
+    for name in ("Softsign", "'clip'", "'input_forget'", "peepholes", "1-D or 2-D pool"):
+        assert name in message
