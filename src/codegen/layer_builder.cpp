@@ -176,7 +176,10 @@ void LayerBuilder::view(size_t output, int64_t offset) {
 
 const NodeContext* LayerBuilder::sole_reader() const {
   const Analysis& analysis = firmware_.analysis();
-  const Node* reader = last_->outputs.size() == 1 ? firmware_.sole_reader(last_->outputs[0]) : nullptr;
+  for (size_t i = 1; i < last_->outputs.size(); ++i) {
+    if (needs_output(i)) return nullptr;
+  }
+  const Node* reader = needs_output(0) ? firmware_.sole_reader(last_->outputs[0]) : nullptr;
   if (!reader || reader->inputs.empty() || reader->inputs[0] != last_->outputs[0] ||
       !has_fixed_tensors(reader->outputs, analysis)) {
     return nullptr;

@@ -11,7 +11,6 @@ SequenceLayout::SequenceLayout(const RecurrentLayout& layout)
 }
 
 void SequenceLayout::absorb_readers(LayerBuilder& layer) {
-  if (layer.needs_output(1) || layer.needs_output(2)) return;
   while (const NodeContext* reader = layer.sole_reader()) {
     const std::string& type = reader->node().op_type;
     const bool is_view = type == "Squeeze" || type == "Unsqueeze" || type == "Reshape" || type == "Flatten";
