@@ -1,5 +1,6 @@
 // Measures one call of net_run on the emulated board: from input.bin to output.bin, with the figures as JSON.
-// Usage: build with -DOUTPUT_SIZE=N, and run under QEMU's -icount, where each instruction takes the same time.
+// Usage: build with -DOUTPUT_SIZE=N, and run under QEMU's -icount, where each instruction takes the same
+// time.
 #include <stdint.h>
 #include <stdio.h>
 
