@@ -8,7 +8,9 @@
 #include "cli/common/format.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
+#include "codegen/arduino.h"
 #include "codegen/firmware_builder.h"
+#include "codegen/self_test.h"
 #include "codegen/writers.h"
 
 namespace tercel {
@@ -93,24 +95,31 @@ class CompileCommand final : public Command {
         throw UsageError(fmt::format("cannot use '{}': {}", text, *fault));
       name_ = text;
     };
-    return {"compile",
-            "Turn a model into plain C for a microcontroller",
-            model_.around({{"-o,--output", "DIR", "The folder for NAME.h and NAME.c", set_folder,
-                            Option::Count::Required},
-                           {"--name", "NAME", "The start of each C name (default: model)", set_name},
-                           ram_.option(),
-                           flash_.option()}),
-            {"tercel compile model.onnx -o firmware --name net",
-             "tercel compile model.keras -o firmware --labels idle,wave --max-ram 64k"}};
+    return {
+        "compile",
+        "Turn a model into plain C for a microcontroller",
+        model_.around(
+            {{"-o,--output", "DIR", "The folder for NAME.h and NAME.c", set_folder, Option::Count::Required},
+             {"--name", "NAME", "The start of each C name (default: model)", set_name},
+             ram_.option(),
+             flash_.option(),
+             flag_option("--self-test", "Also write NAME_test.c, which checks the model on the board",
+                         self_test_),
+             flag_option("--arduino", "Write an Arduino library, DIR/NAME, with an example", arduino_)}),
+        {"tercel compile model.onnx -o firmware --name net",
+         "tercel compile model.keras -o firmware --labels idle,wave --max-ram 64k"}};
   }
 
   void execute() override {
-    const Firmware firmware = compile_firmware(model_.load());
+    const Model model = model_.load();
+    const Firmware firmware = compile_firmware(model);
     for (const std::string& warning : firmware.warnings) report_warning(warning);
     check_budgets(firmware);
     const CInterface names(firmware, name_);
-    const std::vector<CFile> files{{name_ + ".h", c_header(firmware, names)},
-                                   {name_ + ".c", c_source(firmware, names)}};
+    std::vector<CFile> files{{name_ + ".h", c_header(firmware, names)},
+                             {name_ + ".c", c_source(firmware, names)}};
+    if (self_test_) files.push_back({name_ + "_test.c", c_self_test(model, firmware, names)});
+    if (arduino_) files = arduino_library(std::move(files), firmware, names, self_test_);
     write_c_files(folder_, files);
     print_layer_costs(firmware);
     for (const CFile& file : files) print_line("Wrote " + printable((folder_ / file.path).string()));
@@ -127,6 +136,8 @@ class CompileCommand final : public Command {
   ModelOptions model_;
   std::filesystem::path folder_;
   std::string name_ = "model";
+  bool self_test_ = false;
+  bool arduino_ = false;
   MemoryBudget ram_{"--max-ram", "RAM", &CLayer::ram_bytes};
   MemoryBudget flash_{"--max-flash", "flash", &CLayer::flash_bytes};
 };
