@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/cache_size.h"
 #include "kernels/gemm.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,10 +26,8 @@ struct HeadMemory {
       : score_stride(round_up(std::min(head.key_count, kKeyBlock), kPanelWidth)),
         value_stride(round_up(head.value_size, kPanelWidth)),
         keys(kAttentionRows * score_stride),
-        values(keys + round_up(round_up(head.key_count, kPanelWidth) * head.depth, kLineFloats)),
-        size(values + round_up(head.key_count * value_stride, kLineFloats)) {}
-
-  static constexpr int64_t kLineFloats = 16;
+        values(keys + round_up(round_up(head.key_count, kPanelWidth) * head.depth, kCacheLineFloats)),
+        size(values + round_up(head.key_count * value_stride, kCacheLineFloats)) {}
 
   int64_t score_stride;
   int64_t value_stride;

@@ -29,13 +29,12 @@ constexpr int64_t kShortDepth = 32;
 // The products between two bursts of prefetching.
 constexpr int64_t kFetchInterval = 64;
 
-constexpr int64_t kLineBytes = 64;
 constexpr int64_t kNoOffset = 0;
 
 /// Fetches what comes next from memory, a little with each product.
 struct Prefetch {
   HWY_INLINE void advance(int64_t products) {
-    for (due += products * step; done < due; done += kLineBytes) __builtin_prefetch(start + done, 0, 2);
+    for (due += products * step; done < due; done += kCacheLineBytes) __builtin_prefetch(start + done, 0, 2);
   }
 
   const char* start = nullptr;

@@ -3,6 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/cache_size.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/winograd.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -15,14 +17,13 @@ namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kBlockChannels = 32;
-constexpr int64_t kLineFloats = 16;
 
 // Inputs are [block of channels, patch, point, channel], and the sums of one panel of filters are
 // [patch, point, filter], so that the transforms go through them in order.
 constexpr int64_t kPatchInputs = kWinogradPoints * kBlockChannels;
 constexpr int64_t kPatchSums = kWinogradPoints * kPanelWidth;
 // A block of weights is [point, channel, filter]. The gap keeps the points out of one set of the cache.
-constexpr int64_t kPointWeights = kBlockChannels * kPanelWidth + kLineFloats;
+constexpr int64_t kPointWeights = kBlockChannels * kPanelWidth + kCacheLineFloats;
 constexpr int64_t kBlockWeights = kWinogradPoints * kPointWeights;
 
 /// Walks through the patches, and knows each one's first pixel in the output.
@@ -151,7 +152,7 @@ void multiply_patches(const BlockProducts& products, int64_t first) {
   const auto sum_offset = [](int i) { return i / kTileVectors * kPatchSums + i % kTileVectors * kLanes; };
   for (int64_t point = 0; point < kWinogradPoints; ++point) {
     constexpr int64_t kQuarter = kBlockChannels * kPanelWidth / 4;
-    for (int64_t i = 0; next_taps && i < kQuarter; i += kLineFloats) {
+    for (int64_t i = 0; next_taps && i < kQuarter; i += kCacheLineFloats) {
       __builtin_prefetch(next_taps + point / 4 * tap_stride + point % 4 * kQuarter + i, 0, 2);
     }
     Vec sums[kRows * kTileVectors];

@@ -20,7 +20,6 @@ namespace {
 constexpr size_t kMostStages = 4;
 /// Each thread computes again the lines that its first window shares with its neighbour's last.
 constexpr int64_t kFewestLinesPerThread = 6;
-constexpr int64_t kCacheLineFloats = kAlignment / sizeof(float);
 
 int64_t cache_floats() { return level2_cache_bytes() / int64_t{sizeof(float)}; }
 
