@@ -103,7 +103,7 @@ Task make_task(const Operator& op, const InferContext& context, bool fast) {
   }
   if (!has_work) return {};
   Task task = fast ? op.prepare(context) : Task();
-  return task ? task : [&op](RunContext& run) { op.run(run); };
+  return task ? task : Task(kPlainKernel, [&op](RunContext& run) { op.run(run); });
 }
 
 void allocate_and_run(const Operator& op, const InferContext& inferred, RunContext& context, bool fast) {

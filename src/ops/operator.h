@@ -1,18 +1,15 @@
 // All that an operator's file needs. CONTRIBUTING.md walks through an example.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "ops/bands.h"
 #include "ops/infer_context.h"
 #include "ops/node_context.h"
 #include "ops/run_context.h"
+#include "ops/task.h"
 
 namespace tercel {
-
-/// One step of a run, made for one set of shapes.
-using Task = std::function<void(RunContext&)>;
 
 /// One node's attributes and behaviour. The constructor reads the attributes from a `NodeContext`.
 ///

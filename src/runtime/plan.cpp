@@ -109,7 +109,7 @@ class Planner {
     }
     if (join_chain(step, context)) return;
     Task task = make_task(*step.op, context, program_.fast);
-    add_step(step, task ? std::move(task) : [](RunContext&) {});
+    add_step(step, task ? std::move(task) : Task("none", [](RunContext&) {}));
     start_chain(step, context);
     if (sharing.kind == Sharing::Kind::InPlace) buffers_.allow_overwriting(step.outputs[0], step.inputs);
     if (sharing.kind == Sharing::Kind::InputsInOutput) embed_inputs(step, context);
