@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "tercel/export.h"
+
 namespace tercel {
 
 /// ONNX's element types, with ONNX's numbers.
@@ -41,10 +43,10 @@ enum class DataType : std::int32_t {
 };
 
 /// The name that ONNX uses: "float", "int64", "bfloat16".
-std::string_view to_string(DataType type);
+TERCEL_API std::string_view to_string(DataType type);
 
 /// Bytes per element in memory. A 4-bit or 2-bit element takes the low bits of a byte of its own.
-std::size_t element_size(DataType type);
+TERCEL_API std::size_t element_size(DataType type);
 
 /// The element type that the C++ type `T` stands for, or `Undefined`.
 template <class T>

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "tercel/export.h"
+
 namespace tercel {
 
 enum class ErrorCode {
@@ -11,10 +13,12 @@ enum class ErrorCode {
   Unsupported = 3,      ///< Valid, but not something that Tercel can do.
   Io = 4,               ///< A file that cannot be read or written.
   Internal = 5,         ///< A fault in Tercel.
+  Cancelled = 6,        ///< A run that was told to stop, or that reached its time limit.
+  LimitExceeded = 7,    ///< More memory than the budget allows.
 };
 
 /// The one exception that Tercel throws, apart from `std::bad_alloc`.
-class Error : public std::runtime_error {
+class TERCEL_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

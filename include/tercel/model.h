@@ -35,7 +35,7 @@ struct ValueSpec {
 };
 
 /// A model as its file describes it. `Session` checks it and runs it.
-class Model {
+class TERCEL_API Model {
  public:
   /// Maps the file and reads weights in place, so the file must not change while the model lives.
   /// The format is told by the content.

@@ -20,7 +20,7 @@ struct SessionOptions {
 };
 
 /// A model made ready to run. Any number of threads may call `run` at once.
-class Session {
+class TERCEL_API Session {
  public:
   /// Throws if the model is invalid, or lists all that it needs and Tercel lacks.
   explicit Session(const Model& model, const SessionOptions& options = {});

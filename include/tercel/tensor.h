@@ -25,7 +25,7 @@ struct TopK;
 ///
 /// A `Tensor` is a handle: copies, `reshape` and `flatten` share the elements, and `clone` copies them.
 /// Wherever an axis is named, a negative one counts from the last.
-class Tensor {
+class TERCEL_API Tensor {
  public:
   /// Holds nothing: its type is `Undefined`.
   Tensor() = default;
@@ -166,6 +166,6 @@ struct TopK {
   Tensor indices;
 };
 
-std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+TERCEL_API std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace tercel

@@ -10,7 +10,7 @@
 namespace tercel {
 
 /// Anything that a model takes or returns. An optional is its content, or `None` when it has none.
-class Value {
+class TERCEL_API Value {
  public:
   enum class Kind { None, Tensor, Sequence, Map };
 
