@@ -25,6 +25,7 @@ if(TERCEL_BUILD_TOOLKIT OR TERCEL_BUILD_CLI OR TERCEL_BUILD_TESTS OR TERCEL_BUIL
   # Debian's CMake package for libzip fails unless libzip's command-line tools are installed too.
   tercel_require_library(libzip zip.h zip libzip-dev)
   tercel_require_package(nlohmann_json nlohmann-json3-dev)
+  tercel_require_package(SQLite3 libsqlite3-dev)
   include(cmake/hdf5.cmake)
 endif()
 

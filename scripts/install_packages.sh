@@ -21,7 +21,7 @@ find_for_build() {
   need_command cmake cmake
   need_command ninja ninja-build
   need_packages libcli11-dev libfast-float-dev libfmt-dev libhdf5-dev libhwy-dev libprotozero-dev \
-    libzip-dev nlohmann-json3-dev
+    libsqlite3-dev libzip-dev nlohmann-json3-dev
 }
 
 find_for_test() {

@@ -35,6 +35,9 @@ if(TARGET libzip)
 
   tercel_add_folders(tercel_toolkit codegen)
   tercel_add_codegen_lists(tercel_toolkit)
+
+  tercel_add_folders(tercel_toolkit profile)
+  target_link_libraries(tercel_toolkit PRIVATE SQLite::SQLite3)
 endif()
 
 if(TERCEL_BUILD_CLI)

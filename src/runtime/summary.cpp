@@ -210,10 +210,6 @@ std::vector<ValueSummary> summarize_values(std::span<const ValueDecl> values, co
 
 }  // namespace
 
-std::string_view to_string(ShapeState state) {
-  return state == ShapeState::Static ? "static" : state == ShapeState::Dynamic ? "dynamic" : "unknown";
-}
-
 ModelSummary summarize(const ModelDef& model) {
   const Analysis analysis = analyze(model);
   ModelSummary summary{.inputs = summarize_values(analysis.graph.inputs, analysis),

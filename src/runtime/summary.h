@@ -5,15 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/shape_state.h"
 #include "optimize/analysis.h"
 
 namespace tercel {
-
-/// Static if the shapes of all inputs and outputs are. Unknown only at or after an unsupported operator.
-enum class ShapeState { Static, Dynamic, Unknown };
-
-/// "static", "dynamic" or "unknown".
-std::string_view to_string(ShapeState state);
 
 /// A cost. Unless it is `complete`, some part of it cannot be told before a run, and is left out.
 struct Cost {
@@ -44,6 +39,7 @@ struct OperatorSummary {
   /// With the domain in front, unless that is the standard one.
   std::string type;
   std::vector<ValueSummary> outputs;
+  /// Static if the shapes of all inputs and outputs are. Unknown only at or after an unsupported operator.
   ShapeState state = ShapeState::Static;
   /// Positions in `ModelSummary::causes`.
   std::vector<size_t> causes;

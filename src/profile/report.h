@@ -1,0 +1,110 @@
+// What a table of tasks comes to. The writers only present this; they compute nothing.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/task_table.h"
+
+namespace tercel {
+
+struct ModelDef;
+
+/// Some tasks, and the sum of their durations if any is recorded.
+struct TaskTotal {
+  std::int64_t tasks = 0;
+  std::optional<std::int64_t> ns;
+};
+
+struct LabelledTotal {
+  TextId label = TextId::Unknown;
+  TaskTotal total;
+};
+
+/// The tasks of one name, type and state. In a run of ours, each step is an operator of its own.
+struct OperatorRow {
+  /// The longest of them, whose name, type, state, core and shapes stand for all: a position in the table.
+  std::uint32_t example = 0;
+  TaskTotal total;
+  std::optional<std::int64_t> median_ns;
+  std::optional<std::int64_t> min_ns;
+  std::optional<std::int64_t> max_ns;
+  /// Whether its shapes really changed from one execution to another. Absent if the capture cannot tell.
+  std::optional<bool> shapes_varied;
+  /// The model's nodes that it matches.
+  std::vector<std::string> nodes;
+  /// Why it is dynamic, from the model or from our own run. Empty if it is not, or if nothing says.
+  std::string cause;
+};
+
+struct Finding {
+  /// A stable name for programs: "dynamic_shapes", "ai_cpu", "idle_gaps".
+  std::string kind;
+  std::string title;
+  std::optional<std::int64_t> at_stake_ns;
+  std::vector<std::string> evidence;
+  std::string next_step;
+  /// Positions in `ProfileReport::operators`, the longest first.
+  std::vector<std::uint32_t> operators;
+};
+
+struct ModelMatch {
+  /// How many of the report's operators were found in the model.
+  std::int64_t matched = 0;
+  /// The options that pin the input dimensions behind the dynamic operators. Empty if there are none.
+  std::string tercel_options;
+  std::string atc_options;
+};
+
+struct OperatorChange {
+  enum class Kind { Slower, Faster, Appeared, Went };
+
+  Kind kind = Kind::Slower;
+  std::string name;
+  std::string type;
+  TaskTotal before;
+  TaskTotal after;
+};
+
+struct ProfileComparison {
+  std::string before_title;
+  TaskTotal before;
+  /// The largest change of time first.
+  std::vector<OperatorChange> changes;
+  std::int64_t unchanged = 0;
+};
+
+struct ProfileReport {
+  std::shared_ptr<const TaskTable> table;
+  /// The table's warnings, and the report's own.
+  std::vector<std::string> warnings;
+
+  TaskTotal total;
+  /// From the first start to the last end, and the part of that in which some task ran.
+  std::optional<std::int64_t> elapsed_ns;
+  std::optional<std::int64_t> busy_ns;
+
+  TaskTotal static_tasks;
+  TaskTotal dynamic_tasks;
+  TaskTotal unknown_tasks;
+  /// Each of these has the longest first.
+  std::vector<LabelledTotal> types;
+  std::vector<LabelledTotal> cores;
+  std::vector<OperatorRow> operators;
+  /// For each task, its position in `operators`.
+  std::vector<std::uint32_t> operator_of_task;
+
+  /// The most time at stake first.
+  std::vector<Finding> findings;
+  std::optional<ModelMatch> model;
+  std::optional<ProfileComparison> comparison;
+};
+
+/// `model` and `against` may be null. `against` is the earlier profile.
+ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* model,
+                          std::shared_ptr<const TaskTable> against);
+
+}  // namespace tercel

@@ -1,0 +1,76 @@
+// The one table that every source of profiles fills. What a source does not record stays absent or unknown.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/shape_state.h"
+#include "profile/text_pool.h"
+#include "tercel/profile.h"
+
+namespace tercel {
+
+struct DbgFile;
+
+/// Parallel lists with ';' between tensors and ',' between sizes: "1,3;3", "FLOAT;FLOAT", "NCHW;ND".
+struct TensorTexts {
+  TextId shapes = TextId::Unknown;
+  TextId types = TextId::Unknown;
+  TextId formats = TextId::Unknown;
+};
+
+/// One execution of an operator, or in a source without times, one description of it.
+struct TaskRow {
+  TextId name = TextId::Unknown;
+  TextId type = TextId::Unknown;
+  /// "AI_CORE", "AI_CPU", "HCCL" and so on as the capture spells it, or "CPU" in a run of ours.
+  TextId core = TextId::Unknown;
+  /// The names of the operators that were fused into this one, with '\n' between them.
+  TextId sources = TextId::Unknown;
+  ShapeState state = ShapeState::Unknown;
+  /// Readers refuse a negative time, and one whose end is beyond int64.
+  std::optional<std::int64_t> start_ns;
+  std::optional<std::int64_t> duration_ns;
+  std::optional<std::uint32_t> device;
+  std::optional<std::uint32_t> stream;
+  std::optional<std::uint32_t> task_id;
+  /// The training step or the inference that the task belongs to.
+  std::optional<std::uint32_t> iteration;
+  /// The cores asked for, on the main accelerator and on the other one of a mixed task.
+  std::optional<std::uint32_t> blocks;
+  std::optional<std::uint32_t> mix_blocks;
+  TensorTexts inputs;
+  TensorTexts outputs;
+};
+
+struct NpuDevice {
+  std::optional<std::uint32_t> id;
+  /// "Ascend910B", or empty.
+  std::string name;
+  std::optional<std::uint32_t> cube_cores;
+  std::optional<std::uint32_t> vector_cores;
+};
+
+struct TaskTable {
+  /// What it was read from, for people: "kernel_details.csv", "PROF folder", "Tercel run".
+  std::string kind;
+  /// The model's name, or else that of the file or folder.
+  std::string title;
+  /// The files that were used, relative to the folder that was named.
+  std::vector<std::string> files;
+  std::vector<std::string> warnings;
+
+  TextPool texts;
+  std::vector<TaskRow> tasks;
+  std::vector<NpuDevice> devices;
+
+  /// For a run of ours. Its steps match `tasks` one for one, which last their medians and lie end to end.
+  std::optional<RunProfile> run;
+  /// All that the `.dbg` files among the sources hold.
+  std::vector<std::shared_ptr<const DbgFile>> dbg_files;
+};
+
+}  // namespace tercel
