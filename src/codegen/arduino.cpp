@@ -56,7 +56,7 @@ std::string arduino_sketch(const Firmware& firmware, const CInterface& names, bo
   std::vector<std::string> arguments;
   std::string globals = sketch_arrays(firmware.inputs, names.inputs, arguments);
   std::string inference;
-  if (names.scores) {
+  if (!firmware.labels.empty()) {
     inference = c_list("  const int best = " + names.classify + "(", arguments, ");\n", 6) +
                 fmt::format("  Serial.println({}[best]);\n", names.labels);
   } else {

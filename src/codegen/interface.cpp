@@ -35,6 +35,13 @@ std::string c_prototype(const std::string& head, std::vector<std::string> items,
   return c_list(head + "(", items, fmt::format("){}", tail), head.size() + 1);
 }
 
+bool ends_in_softmax(const Firmware& firmware) {
+  if (firmware.outputs.size() != 1 || firmware.layers.empty()) return false;
+  const Shape& shape = firmware.outputs.front().shape;
+  const bool is_one_row = !shape.empty() && shape.back() > 1 && shape.back() == element_count(shape);
+  return is_one_row && firmware.layers.back().type.ends_with("Softmax");
+}
+
 }  // namespace
 
 CInterface::CInterface(const Firmware& firmware, const std::string& model_name)
@@ -71,7 +78,7 @@ std::optional<size_t> output_with_scores(const Firmware& firmware) {
     }
     return std::nullopt;
   };
-  if (firmware.labels.empty()) return std::nullopt;
+  if (firmware.labels.empty()) return ends_in_softmax(firmware) ? std::optional<size_t>(0) : std::nullopt;
   const std::optional<size_t> scores = with_size(std::ssize(firmware.labels));
   return !scores && firmware.labels.size() == 2 ? with_size(1) : scores;
 }

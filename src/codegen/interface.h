@@ -32,9 +32,9 @@ struct CInterface {
   std::vector<CParameter> inputs;
   std::vector<CParameter> outputs;
 
-  /// The output that scores the labels. Without one, the next three are not declared.
+  /// The output that scores the classes. Without one, the next three are not declared.
   std::optional<std::size_t> scores;
-  /// `int net_classify(inputs...)`, the array net_labels and NET_CLASSES.
+  /// `int net_classify(inputs...)`, the array net_labels if there are labels, and NET_CLASSES.
   std::string classify;
   std::string labels;
   std::string classes;
@@ -45,7 +45,8 @@ struct CInterface {
   std::string declare_classify(std::string_view tail) const;
 };
 
-/// The first float output with a score for each label, or else with one score for two labels.
+/// The first float output with a score for each label, or else with one score for two labels. Without labels,
+/// the only output if it is one row of a softmax.
 std::optional<std::size_t> output_with_scores(const Firmware& firmware);
 
 /// Why `name` cannot start a model's identifiers and file names, or nothing if it can.

@@ -38,15 +38,18 @@ std::string classifier_declarations(const Firmware& firmware, const CInterface& 
   size_t stack_bytes = 0;
   for (const CPort& port : firmware.outputs)
     stack_bytes += element_count(port.shape) * element_size(port.type);
+  const bool has_labels = !firmware.labels.empty();
+  const int64_t classes =
+      has_labels ? std::ssize(firmware.labels) : element_count(firmware.outputs[*names.scores].shape);
+  const std::string labels =
+      has_labels ? fmt::format("extern const char* const {}[{}];\n", names.labels, names.classes) : "";
   return fmt::format(R"(
-#define {0} {1}
-extern const char* const {2}[{0}];
-
-/* Calls {3}, with {4} bytes of outputs on the stack, and returns the best class: an index into {2}. */
-{5}
+#define {} {}
+{}
+/* Calls {}, with {} bytes of outputs on the stack, and returns the number of the best class. */
+{}
 )",
-                     names.classes, firmware.labels.size(), names.labels, names.run, stack_bytes,
-                     names.declare_classify(";"));
+                     names.classes, classes, labels, names.run, stack_bytes, names.declare_classify(";"));
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ std::string static_run_definition(const Firmware& firmware, const CInterface& na
 
 std::string choice_of_class(const Firmware& firmware, const CInterface& names, size_t scores) {
   const CParameter& output = names.outputs[scores];
-  if (element_count(firmware.outputs[scores].shape) != std::ssize(firmware.labels)) {
+  if (element_count(firmware.outputs[scores].shape) < std::ssize(firmware.labels)) {
     return fmt::format(
         "  /* The one score is the probability of the second class. */\n  return {}[0] >= 0.5{};\n",
         output.name, output.type == "float" ? "f" : "");
@@ -141,12 +141,17 @@ std::string choice_of_class(const Firmware& firmware, const CInterface& names, s
                      output.name, names.classes);
 }
 
-std::string classifier_definitions(const Firmware& firmware, const CInterface& names) {
-  if (!names.scores) return "";
+std::string labels_definition(const Firmware& firmware, const CInterface& names) {
+  if (firmware.labels.empty()) return "";
   std::vector<std::string> labels;
   for (const std::string& label : firmware.labels) labels.push_back(c_string(label));
-  std::string text = fmt::format("\nconst char* const {}[{}] = {{\n{}\n{}", names.labels, names.classes,
-                                 c_list("    ", labels, "};\n", 4), names.declare_classify(" {\n"));
+  return fmt::format("\nconst char* const {}[{}] = {{\n{}", names.labels, names.classes,
+                     c_list("    ", labels, "};\n", 4));
+}
+
+std::string classifier_definitions(const Firmware& firmware, const CInterface& names) {
+  if (!names.scores) return "";
+  std::string text = labels_definition(firmware, names) + "\n" + names.declare_classify(" {\n");
   for (size_t i = 0; i < names.outputs.size(); ++i) {
     const auto& [name, type, size] = names.outputs[i];
     text +=

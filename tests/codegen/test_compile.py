@@ -15,11 +15,6 @@ IDENTITY = "g (float[N, 3] x) => (y) { y = Identity(x) }"
 HOSTILE = ["*/ #error /*", 'q"\\', "a\nb\r", "??/", "int", "é猫1", "a-b", "a_b", "%s{}"]
 
 
-@pytest.fixture(autouse=True)
-def _work_in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def compile_model(model, *options, name="net"):
     return tercel("compile", save_model(model), "-o", ".", "--name", name, *options)
 
@@ -109,6 +104,14 @@ def test_two_classifiers_in_one_program(compiler):
         for (int i = 0; i < 4; ++i)
           printf("%s %s,", net_labels[net_classify(x[i])], gate_labels[gate_classify(x[i])]);"""
     assert run_main(body, ("net", "gate"), compiler) == "b no,b yes,c yes,a no,"
+
+
+def test_a_softmax_without_labels_is_a_classifier_too():
+    compile_model("g (float[N, 3] x) => (y) { y = Softmax(x) }")
+    assert "net_labels" not in Path("net.h").read_text()
+    assert run_main('const float x[] = {1, 5, 2}; printf("%d/%d", net_classify(x), NET_CLASSES);') == "1/3"
+    compile_model("g (float[2, 3] x) => (y) { y = Softmax(x) }")
+    assert "classify" not in Path("net.h").read_text()
 
 
 def test_text_from_the_model_stays_data():
