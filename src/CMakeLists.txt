@@ -27,7 +27,7 @@ if(TARGET libzip)
   add_library(tercel_toolkit STATIC)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/keras formats/keras_lite)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/json formats/keras formats/keras_lite)
   target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip tercel_hdf5 nlohmann_json::nlohmann_json)
 
   tercel_add_folders(tercel_toolkit formats/dataset eval)

@@ -5,11 +5,12 @@
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
-#include "cli/common/json.h"
-#include "cli/common/made_up_inputs.h"
+#include "cli/common/inputs.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
 #include "cli/common/timing.h"
+#include "eval/made_up_inputs.h"
+#include "formats/json/json_writer.h"
 #include "kernels/target.h"
 
 namespace tercel {
@@ -72,7 +73,7 @@ void print_bench(const BenchResult& result) {
 }
 
 void write_bench(const BenchResult& result) {
-  JsonWriter json;
+  JsonWriter json(print);
   const auto write_time = [&](std::string_view key, double seconds) {
     json.key(key).number(std::round(seconds * 1e9) / 1e3);
   };
@@ -110,7 +111,7 @@ class BenchCommand final : public Command {
     BenchResult result{.load_seconds = loading.seconds(),
                        .threads = session.threads(),
                        .instruction_set = session_.optimize ? current_simd_target() : "none"};
-    result.inputs = inputs_.empty() ? make_up_inputs(session)
+    result.inputs = inputs_.empty() ? make_up_inputs(session, report_note)
                                     : read_inputs(model, inputs_, {.on_note = report_note}).front();
     result.timing = time_session(session, result.inputs);
     json_ ? write_bench(result) : print_bench(result);

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/format.h"
-#include "cli/common/json.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
+#include "formats/json/json_writer.h"
 #include "formats/model/normalization.h"
 #include "graph/model_access.h"
 #include "runtime/summary.h"
@@ -262,7 +262,7 @@ class InspectCommand final : public Command {
   }
 
   void write_summary(const Model& model, const ModelSummary& summary) const {
-    JsonWriter json;
+    JsonWriter json(print);
     json.object([&] {
       write_signature(json.key("inputs"), summary.inputs);
       write_signature(json.key("outputs"), summary.outputs);

@@ -94,7 +94,7 @@ void write_result(JsonWriter& json, const RunResults& results, size_t i) {
 }
 
 void write_results(const RunResults& results) {
-  JsonWriter json;
+  JsonWriter json(print);
   json.object([&] {
     json.key("outputs").array([&] {
       for (size_t i = 0; i < results.values.size(); ++i) json.object([&] { write_result(json, results, i); });

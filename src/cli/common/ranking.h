@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/common/json.h"
+#include "formats/json/json_writer.h"
 #include "tercel/value.h"
 
 namespace tercel {

@@ -7,8 +7,8 @@
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
-#include "cli/common/json.h"
 #include "cli/common/table.h"
+#include "formats/json/json_writer.h"
 
 namespace tercel {
 namespace {
@@ -180,7 +180,7 @@ void print_evaluation(const Evaluation& result, const DataSet& data) {
 }
 
 void write_evaluation(const Evaluation& result, const DataSet& data) {
-  JsonWriter json;
+  JsonWriter json(print);
   json.object([&] {
     json.key("mode").string(to_string(result.mode));
     json.key("samples").integer(result.counts.rows);

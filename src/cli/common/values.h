@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/common/json.h"
+#include "formats/json/json_writer.h"
 #include "graph/graph.h"
 #include "tercel/value.h"
 

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "cli/common/inputs.h"
+#include <functional>
+#include <map>
+#include <string>
+
 #include "tercel/session.h"
 
 namespace tercel {
@@ -9,6 +12,7 @@ namespace tercel {
 ///
 /// Floats are uniform in [0, 1). Integers and booleans are 1, which leaves everything unmasked and is an
 /// index into nearly any table; if a trial run refuses that, they are 0.
-NamedInputs make_up_inputs(const Session& session);
+std::map<std::string, Value> make_up_inputs(const Session& session,
+                                            const std::function<void(std::string_view)>& on_note);
 
 }  // namespace tercel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -9,13 +10,30 @@
 
 namespace tercel {
 
-/// Writes JSON to standard output as it goes, so that a large result needs no tree in memory.
+/// Takes a text piece by piece.
+using TextSink = std::function<void(std::string_view)>;
+
+/// `thousandths` / 1000 with all its digits, and at least one after the point: "12.05", "3.0".
+std::string decimal_text(std::int64_t thousandths);
+
+/// Writes JSON as it goes, so that a large result needs no tree in memory.
 ///
 /// All of it is ASCII. Bytes that are not UTF-8 become U+FFFD, and the numbers that JSON lacks become the
 /// strings "NaN", "Infinity" and "-Infinity".
 class JsonWriter {
  public:
-  /// `content` writes the members or the items. The outermost value ends the line.
+  enum class Layout {
+    /// A line, with a space after each comma and colon.
+    Line,
+    /// For a script element of a page: no white space, and no '<' that could end the element.
+    Script,
+  };
+
+  /// The sink gets large pieces, and has all of the text once the outermost value is complete.
+  explicit JsonWriter(TextSink sink, Layout layout = Layout::Line)
+      : sink_(std::move(sink)), layout_(layout) {}
+
+  /// `content` writes the members or the items.
   void object(FunctionRef<void()> content) { nest("{", content, "}"); }
   void array(FunctionRef<void()> content) { nest("[", content, "]"); }
 
@@ -25,6 +43,8 @@ class JsonWriter {
   void string(std::string_view text);
   void integer(std::int64_t value);
   void number(double value);
+  /// Exactly `thousandths` / 1000, which is how nanoseconds become microseconds.
+  void decimal(std::int64_t thousandths);
   void boolean(bool value);
   void null();
   /// With the shortest digits that read back the same. A complex number is a pair.
@@ -50,7 +70,13 @@ class JsonWriter {
   void nest(std::string_view opening, FunctionRef<void()> content, std::string_view closing);
   void token(std::string_view text);
   void number_token(const std::string& digits);
+  void begin_value();
+  void end_value();
+  void append_quoted(std::string_view text);
 
+  TextSink sink_;
+  Layout layout_;
+  std::string buffer_;
   int depth_ = 0;
   bool needs_comma_ = false;
 };

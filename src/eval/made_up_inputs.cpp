@@ -1,16 +1,15 @@
-#include "cli/common/made_up_inputs.h"
+#include "eval/made_up_inputs.h"
 
 #include <random>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/common/console.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
 
-Shape shape_to_make_up(const ValueSpec& input) {
+Shape shape_to_make_up(const ValueSpec& input, const std::function<void(std::string_view)>& on_note) {
   if (input.element_type == DataType::Undefined) {
     fail(ErrorCode::Unsupported, "cannot make up input '{}', which is {}", input.name, input.type);
   }
@@ -25,8 +24,7 @@ Shape shape_to_make_up(const ValueSpec& input) {
     shape.push_back(dim.size.value_or(1));
   }
   if (!open.empty()) {
-    report_note(
-        fmt::format("input '{}': {} taken as 1; choose with --dim or --shape", input.name, join(open)));
+    on_note(fmt::format("input '{}': {} taken as 1; choose with --dim or --shape", input.name, join(open)));
   }
   return shape;
 }
@@ -41,7 +39,7 @@ Tensor uniform_floats(const Shape& shape, std::minstd_rand& generator) {
 }
 
 /// Returns the error of a trial run, if there is one.
-std::optional<std::string> refusal_of(const Session& session, const NamedInputs& inputs) {
+std::optional<std::string> refusal_of(const Session& session, const std::map<std::string, Value>& inputs) {
   try {
     session.run_named(inputs);
     return std::nullopt;
@@ -52,14 +50,15 @@ std::optional<std::string> refusal_of(const Session& session, const NamedInputs&
 
 }  // namespace
 
-NamedInputs make_up_inputs(const Session& session) {
+std::map<std::string, Value> make_up_inputs(const Session& session,
+                                            const std::function<void(std::string_view)>& on_note) {
   std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): timings must be repeatable.
-  NamedInputs with_ones;
-  NamedInputs with_zeros;
+  std::map<std::string, Value> with_ones;
+  std::map<std::string, Value> with_zeros;
   for (const ValueSpec& input : session.inputs()) {
     if (input.type.starts_with("optional")) continue;
     const DataType type = input.element_type;
-    const Shape shape = shape_to_make_up(input);
+    const Shape shape = shape_to_make_up(input, on_note);
     const Tensor tensor =
         is_float(type) ? uniform_floats(shape, generator).cast(type) : Tensor::zeros(shape, type);
     with_zeros[input.name] = tensor;
