@@ -46,6 +46,13 @@ struct TaskRow {
   TensorTexts outputs;
 };
 
+/// What a row stands for in a source that has only sums.
+struct TaskTotals {
+  std::int64_t count = 1;
+  std::optional<std::int64_t> min_ns;
+  std::optional<std::int64_t> max_ns;
+};
+
 struct NpuDevice {
   std::optional<std::uint32_t> id;
   /// "Ascend910B", or empty.
@@ -65,6 +72,12 @@ struct TaskTable {
 
   TextPool texts;
   std::vector<TaskRow> tasks;
+  /// Empty, except for `op_statistic.csv`. There it matches `tasks` one for one, and each of those is named
+  /// after a type and lasts as long as all the tasks of that type together. No median is known.
+  std::vector<TaskTotals> totals;
+  /// A database lists communication operators apart. They count in no total, but the device is not idle while
+  /// one runs. Each has a start and a duration. In a CSV they are among `tasks`.
+  std::vector<TaskRow> communication;
   std::vector<NpuDevice> devices;
 
   /// For a run of ours. Its steps match `tasks` one for one, which last their medians and lie end to end.
