@@ -39,6 +39,8 @@ class SqlStatement {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  void check(int status) const;
+
   std::unique_ptr<sqlite3_stmt, Finalize> statement_;
   std::string path_;
   int bound_ = 0;
@@ -47,6 +49,7 @@ class SqlStatement {
 class SqlDatabase {
  public:
   /// Changes nothing on the disk and creates nothing beside the file, even for a database in WAL mode.
+  /// Refuses one that is damaged or half written.
   static SqlDatabase open(const std::filesystem::path& path);
   /// An empty database in memory, for `save`.
   static SqlDatabase create();
@@ -64,6 +67,8 @@ class SqlDatabase {
   struct Close {
     void operator()(sqlite3* database) const;
   };
+
+  SqlDatabase(const std::string& uri, int flags, std::string path);
 
   std::unique_ptr<sqlite3, Close> database_;
   std::string path_;
