@@ -1,0 +1,23 @@
+#include "profile/report.h"
+
+#include "profile/totals/timeline.h"
+#include "profile/totals/totals.h"
+
+namespace tercel {
+
+ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* /*model*/,
+                          std::shared_ptr<const TaskTable> /*against*/) {
+  ProfileReport report{.table = std::move(table)};
+  report.warnings = report.table->warnings;
+  add_up_tasks(report);
+  list_operators(report);
+  const std::vector<DeviceTimeline> timelines = device_timelines(*report.table);
+  for (const DeviceTimeline& timeline : timelines) {
+    if (timeline.elapsed_ns <= report.elapsed_ns) continue;
+    report.elapsed_ns = timeline.elapsed_ns;
+    report.busy_ns = timeline.busy_ns;
+  }
+  return report;
+}
+
+}  // namespace tercel

@@ -1,0 +1,26 @@
+#include "profile/totals/ascend_names.h"
+
+#include <algorithm>
+
+namespace tercel {
+
+bool is_communication(const TaskRow& task, const TextPool& texts) {
+  const std::string_view core = texts[task.core];
+  return core.starts_with("HCCL") || core == "COMMUNICATION" || texts[task.name].starts_with("hcom_");
+}
+
+std::size_t numbered_length(std::string_view text, std::string_view word) {
+  if (!text.starts_with(word)) return 0;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", word.size()), text.size());
+  return end > word.size() ? end : 0;
+}
+
+std::size_t inserted_length(std::string_view text) {
+  if (!text.starts_with("trans_")) return 0;
+  for (const char* word : {"trans_TransData_", "trans_Cast_", "trans_Transpose_", "trans_TransposeD_"}) {
+    if (const std::size_t length = numbered_length(text, word)) return length;
+  }
+  return 0;
+}
+
+}  // namespace tercel

@@ -1,0 +1,25 @@
+// What the names in an Ascend capture say about where an operator comes from.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "profile/task_table.h"
+
+namespace tercel {
+
+/// The graph compiler puts this before the operators that it expands a node into.
+inline constexpr std::string_view kExpandedPrefix = "PartitionedCall_";
+
+/// A kernel that eager mode launches, whose name is the same wherever the program calls it.
+inline bool is_eager_kernel(std::string_view name) { return name.starts_with("aclnn"); }
+
+bool is_communication(const TaskRow& task, const TextPool& texts);
+
+/// If `text` starts with `word` and digits, how long they are together. Otherwise 0.
+std::size_t numbered_length(std::string_view text, std::string_view word);
+
+/// The same for the name of a conversion that the compiler inserted, such as "trans_TransData_57".
+std::size_t inserted_length(std::string_view text);
+
+}  // namespace tercel
