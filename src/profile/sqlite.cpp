@@ -50,7 +50,7 @@ void distrust_database(sqlite3* database) {
 void check_database_structure(const SqlDatabase& database, std::string_view path) {
   SqlStatement computed = database.prepare(
       "SELECT t.name FROM sqlite_master t, pragma_table_xinfo(t.name) c "
-      "WHERE t.type LIKE 'table' AND t.rootpage > 0 AND c.hidden = 2");
+      "WHERE t.type LIKE 'table' AND t.rootpage > 0 AND c.hidden > 1");
   if (computed.next()) {
     fail(ErrorCode::Unsupported,
          "{}: table {} has a computed column, which no profiler writes; drop the column", path,

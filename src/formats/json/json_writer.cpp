@@ -38,6 +38,8 @@ void JsonWriter::integer(std::int64_t value) {
   token({digits.data(), digits.size()});
 }
 
+void JsonWriter::unsigned_integer(std::uint64_t value) { token(fmt::to_string(value)); }
+
 void JsonWriter::number(double value) { number_token(fmt::format("{}", value)); }
 void JsonWriter::decimal(std::int64_t thousandths) { token(decimal_text(thousandths)); }
 void JsonWriter::boolean(bool value) { token(value ? "true" : "false"); }

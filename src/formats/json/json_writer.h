@@ -42,6 +42,7 @@ class JsonWriter {
 
   void string(std::string_view text);
   void integer(std::int64_t value);
+  void unsigned_integer(std::uint64_t value);
   void number(double value);
   /// Exactly `thousandths` / 1000, which is how nanoseconds become microseconds.
   void decimal(std::int64_t thousandths);
