@@ -9,6 +9,13 @@
 #include "tensor/data_type.h"
 
 namespace tercel {
+namespace {
+
+std::string escaped_as_json(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
 
 std::string decimal_text(std::int64_t thousandths) {
   std::string text = std::to_string(thousandths);
@@ -17,6 +24,12 @@ std::string decimal_text(std::int64_t thousandths) {
   text.insert(text.size() - 3, 1, '.');
   for (int dropped = 0; dropped < 2 && text.back() == '0'; ++dropped) text.pop_back();
   return text;
+}
+
+std::string valid_utf8(std::string_view bytes) {
+  if (std::all_of(bytes.begin(), bytes.end(), [](unsigned char c) { return c < 0x80; }))
+    return std::string(bytes);
+  return nlohmann::json::parse(escaped_as_json(bytes)).get<std::string>();
 }
 
 JsonWriter& JsonWriter::key(std::string_view name) {
@@ -104,8 +117,7 @@ void JsonWriter::append_quoted(std::string_view text) {
     buffer_.append(1, '"').append(text).append(1, '"');
     return;
   }
-  for (const char c :
-       nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace)) {
+  for (const char c : escaped_as_json(text)) {
     if (c == '<' && layout_ == Layout::Script) {
       buffer_ += "\\u003c";
     } else {

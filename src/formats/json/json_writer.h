@@ -16,6 +16,9 @@ using TextSink = std::function<void(std::string_view)>;
 /// `thousandths` / 1000 with all its digits, and at least one after the point: "12.05", "3.0".
 std::string decimal_text(std::int64_t thousandths);
 
+/// `bytes` with U+FFFD for what is not UTF-8.
+std::string valid_utf8(std::string_view bytes);
+
 /// Writes JSON as it goes, so that a large result needs no tree in memory.
 ///
 /// All of it is ASCII. Bytes that are not UTF-8 become U+FFFD, and the numbers that JSON lacks become the
