@@ -13,6 +13,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/codegen.cmake)
+include(cmake/embed_files.cmake)
 include(cmake/helpers.cmake)
 include(cmake/operator_list.cmake)
 

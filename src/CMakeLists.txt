@@ -34,9 +34,11 @@ if(TARGET libzip)
   target_link_libraries(tercel_toolkit PRIVATE Threads::Threads fast_float)
 
   tercel_add_folders(tercel_toolkit codegen)
-  tercel_add_codegen_lists(tercel_toolkit)
+  tercel_add_emitter_list(tercel_toolkit)
+  tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
 
   tercel_add_folders(tercel_toolkit profile)
+  tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
   target_link_libraries(tercel_toolkit PRIVATE SQLite::SQLite3)
 endif()
 

@@ -1,0 +1,101 @@
+// What page_data.cpp writes. Whatever a capture does not record is null. Long lists come as a column for each
+// field, in which a text is a position in `texts`.
+"use strict";
+
+/**
+ * @typedef {number | null} Maybe
+ * @typedef {{name: string | null, tasks: number, total_us: Maybe}} Total
+ * @typedef {"static" | "dynamic" | "unknown"} State
+ *
+ * @typedef {object} Finding
+ * @property {string} title
+ * @property {Maybe} at_stake_us
+ * @property {string[]} evidence
+ * @property {string} next_step
+ * @property {number[]} operators
+ *
+ * @typedef {object} Change
+ * @property {"slower" | "faster" | "appeared" | "went"} kind
+ * @property {string} name
+ * @property {string} type
+ * @property {Maybe} before_us
+ * @property {Maybe} after_us
+ * @property {number} before_tasks
+ * @property {number} after_tasks
+ *
+ * @typedef {{title: string, tasks: number, total_us: Maybe, unchanged: number, changes: Change[]}} Comparison
+ * @typedef {{matched: number, tercel_options: string | null, atc_options: string | null}} ModelMatch
+ * @typedef {Record<"threads" | "runs" | "median_us" | "peak_gflops" | "peak_gbytes_per_second", number>} Run
+ *
+ * @typedef {object} Step
+ * @property {number} operator
+ * @property {string} kernel
+ * @property {number} median_us
+ * @property {number} p10_us
+ * @property {number} p90_us
+ * @property {Maybe} flops
+ * @property {number} bytes
+ * @property {Maybe} share_of_peak
+ * @property {number} live_bytes
+ *
+ * @typedef {"name" | "type" | "core" | "sources" | `${"input" | "output"}_${"shapes" | "types" | "formats"}`} TextField
+ * @typedef {"total_ns" | "median_ns" | "min_ns" | "max_ns" | "blocks" | "mix_blocks" | "shapes_varied"} MaybeField
+ * @typedef {Record<TextField | "example" | "state" | "tasks", number[]> & Record<MaybeField, Maybe[]> &
+ *     {cause: string[], nodes: string[]}} OperatorColumns
+ *
+ * @typedef {Record<"device" | "stream", Maybe[]> & Record<"depth" | "tasks", number[]>} LaneColumns
+ * @typedef {Record<"gap_ns" | "duration_ns" | "operator" | "core" | "input_shapes", number[]>} TaskColumns
+ *
+ * @typedef {object} Report
+ * @property {{kind: string, title: string, files: string[]}} source
+ * @property {string[]} warnings
+ * @property {number} tasks
+ * @property {Maybe} total_us
+ * @property {Maybe} elapsed_us
+ * @property {Maybe} busy_us
+ * @property {Record<State, number>} states
+ * @property {Record<State, Maybe>} state_us
+ * @property {Total[]} types
+ * @property {Total[]} cores
+ * @property {Finding[]} findings
+ * @property {ModelMatch | null} [model]
+ * @property {Comparison | null} [comparison]
+ * @property {Run | null} [run]
+ * @property {Step[]} steps
+ * @property {(string | null)[]} texts
+ * @property {OperatorColumns} operators
+ * @property {{lanes: LaneColumns, tasks: TaskColumns}} timeline
+ */
+
+/** @type {Report} */
+const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+const operatorCount = report.operators.name.length;
+
+/** In the order of `ShapeState`. @type {State[]} */
+const STATES = ["static", "dynamic", "unknown"];
+
+/** @param {TextField} field @param {number} operator */
+function operatorText(field, operator) {
+  return report.texts[report.operators[field][operator]];
+}
+
+/** @param {Exclude<MaybeField, "blocks" | "mix_blocks" | "shapes_varied">} field @param {number} operator */
+function operatorMicroseconds(field, operator) {
+  const nanoseconds = report.operators[field][operator];
+  return nanoseconds === null ? null : nanoseconds / 1000;
+}
+
+/** @param {number} operator */
+function operatorState(operator) {
+  return STATES[report.operators.state[operator]];
+}
+
+/** Only for a run of ours. @param {number} operator */
+function operatorStep(operator) {
+  return report.steps[report.operators.example[operator]];
+}
+
+/** @param {Maybe} part @param {Maybe} whole */
+function ratio(part, whole) {
+  return part === null || !whole ? null : part / whole;
+}

@@ -1,0 +1,121 @@
+// Builds elements. Text only ever becomes a text node, and the page's policy forbids parsing it as HTML.
+"use strict";
+
+/**
+ * @typedef {Node | string | null | false} Content null is shown as "unknown", and false is left out.
+ * @typedef {Record<string, string | number>} Attributes
+ */
+
+/** @template {Element} E @param {E} target @param {Attributes} attributes @param {Content[]} children */
+function fill(target, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) target.setAttribute(name, String(value));
+  for (const child of children) {
+    if (child !== false) target.append(child ?? element("span", { class: "unknown" }, "unknown"));
+  }
+  return target;
+}
+
+/** @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {Attributes} attributes @param {...Content} children
+ * @returns {HTMLElementTagNameMap[Tag]} */
+function element(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/** @param {string} tag @param {Attributes} attributes @param {...Content} children */
+function shape(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {...Content} children */
+function stack(...children) {
+  return element("div", { class: "stack" }, ...children);
+}
+
+/** @param {...Content} children */
+function note(...children) {
+  return element("p", { class: "muted" }, ...children);
+}
+
+/** @param {Content} label @param {() => void} action @param {Attributes} attributes */
+function button(label, action, attributes = {}) {
+  const result = element("button", { type: "button", ...attributes }, label);
+  result.addEventListener("click", action);
+  return result;
+}
+
+/** @param {Content} label @param {() => void} action */
+function link(label, action) {
+  return button(label, action, { class: "link" });
+}
+
+/** @param {string} label @param {(words: string[]) => void} search gets the words in lower case */
+function searchBox(label, search) {
+  const box = element("input", { type: "search", placeholder: label, "aria-label": label });
+  box.addEventListener("input", () => search(box.value.toLowerCase().split(/\s+/).filter(Boolean)));
+  return box;
+}
+
+/** @param {([term: string, value: Content] | false)[]} entries */
+function facts(entries) {
+  const children = entries.flatMap((entry) =>
+    entry ? [element("dt", {}, entry[0]), element("dd", {}, entry[1])] : []);
+  return element("dl", { class: "facts" }, ...children);
+}
+
+/** Large numbers side by side. @param {([term: string, value: Content, remark: string] | false)[]} entries */
+function figures(entries) {
+  const children = entries.map((entry) => entry && element("div", {},
+    element("dt", {}, entry[0]),
+    element("dd", { class: "value" }, entry[1]),
+    element("dd", { class: "muted" }, entry[2])));
+  return element("dl", { class: "figures" }, ...children);
+}
+
+/** @param {string[]} lines */
+function bullets(lines) {
+  return fill(element("ul"), {}, lines.map((line) => element("li", {}, line)));
+}
+
+/** "Start 1 ms · Duration 2 µs" @param {[term: string, value: Content][]} entries */
+function factLine(entries) {
+  return element("p", {}, ...entries.flatMap(([term, value], position) => [
+    element("span", { class: "muted" }, `${position ? " · " : ""}${term}\u00a0`), value]));
+}
+
+/** @param {Maybe} share @param {number} series */
+function shareBar(share, series) {
+  if (share === null) return null;
+  const style = `width: ${clamp(share, 0, 1) * 100}%; background: ${seriesColor(series)}`;
+  return element("span", { class: "share" },
+    element("span", { class: "bar" }, element("span", { style })),
+    element("span", {}, formatShare(share)));
+}
+
+/** @param {Content} label @param {number} series */
+function withSwatch(label, series) {
+  const swatch = element("span", { class: "swatch", style: `background: ${seriesColor(series)}` });
+  return element("span", {}, swatch, label);
+}
+
+/** @param {Palette} palette */
+function legend(palette) {
+  const items = palette.entries.map(([name, series]) => element("li", {}, withSwatch(name, series)));
+  return element("ul", { class: "legend", "aria-label": "Colours" }, ...items);
+}
+
+/** Handles the keys named in `actions`, such as "Home" or "Shift+ArrowLeft".
+ * @param {HTMLElement} target @param {Record<string, () => void>} actions */
+function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+}

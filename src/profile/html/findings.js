@@ -1,0 +1,37 @@
+// The findings, and what the model adds to them.
+"use strict";
+
+/** @param {Finding} finding */
+function findingItem(finding) {
+  const { at_stake_us: atStake, operators } = finding;
+  // Idle time is no part of the summed time.
+  const share = ratio(atStake, operators.length ? report.total_us : report.elapsed_us);
+  const show = () => operatorTable.showFinding(finding);
+  return element("li", {},
+    element("div", {},
+      element("p", {}, element("strong", {}, formatTime(atStake)), element("span", { class: "muted" }, " at stake")),
+      shareBar(share, 1) ?? false),
+    stack(
+      element("h3", {}, finding.title),
+      bullets(finding.evidence),
+      element("p", {}, element("strong", {}, "Next: "), finding.next_step),
+      operators.length > 0 && element("p", {}, link(`Show ${counted(operators.length, "operator")}`, show))));
+}
+
+function findingsSection() {
+  if (report.findings.length) return element("ol", { class: "findings" }, ...report.findings.map(findingItem));
+  return note(report.total_us === null
+    ? "None. This source records no durations, which most findings need."
+    : "Nothing stands out in what this profile records.");
+}
+
+/** @param {ModelMatch} model */
+function modelSection({ matched, tercel_options: ours, atc_options: atc }) {
+  /** @param {string} tool @param {string | null} options @returns {[string, Content] | false} */
+  const pin = (tool, options) => !!options && [`To pin with ${tool}`, element("code", {}, options)];
+  return stack(
+    element("p", {}, `The model has ${formatCount(matched)} of the profile's ${counted(operatorCount, "operator")}.`),
+    ours || atc
+      ? facts([pin("tercel convert", ours), pin("atc", atc)])
+      : note("No dynamic operator was traced to an input dimension, so there is nothing to pin."));
+}
