@@ -1,12 +1,15 @@
 #include "profile/report.h"
 
+#include "profile/comparison.h"
+#include "profile/findings/rules.h"
+#include "profile/join/join_model.h"
 #include "profile/totals/timeline.h"
 #include "profile/totals/totals.h"
 
 namespace tercel {
 
-ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* /*model*/,
-                          std::shared_ptr<const TaskTable> /*against*/) {
+ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* model,
+                          std::shared_ptr<const TaskTable> against) {
   ProfileReport report{.table = std::move(table)};
   report.warnings = report.table->warnings;
   add_up_tasks(report);
@@ -17,6 +20,10 @@ ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef
     report.elapsed_ns = timeline.elapsed_ns;
     report.busy_ns = timeline.busy_ns;
   }
+  // The findings cite the causes and options that the model gives.
+  if (model != nullptr) join_model(report, *model);
+  report.findings = draw_findings(report, timelines);
+  if (against) compare_with_earlier(report, *against);
   return report;
 }
 

@@ -42,11 +42,6 @@ void pin_sizes_by_name(Graph& graph, const SizesByName& sizes) {
   });
 }
 
-/// Exporters give these names to unrelated dimensions.
-bool is_placeholder_name(std::string_view name) {
-  return name.empty() || name == "?" || name == "None" || name == "-1";
-}
-
 [[noreturn]] void fail_unknown_pin(std::string_view noun, std::string_view name,
                                    const std::vector<std::string>& known) {
   if (known.empty()) fail(ErrorCode::InvalidArgument, "there is no {} '{}': the model has none", noun, name);
@@ -87,6 +82,10 @@ SizesByName pin_declared_dims(std::vector<DeclaredDim>& dims, const Shape& shape
 }
 
 }  // namespace
+
+bool is_placeholder_name(std::string_view name) {
+  return name.empty() || name == "?" || name == "None" || name == "-1";
+}
 
 void pin_input_shape(Graph& graph, std::string_view input, const Shape& shape) {
   Type& type = input_to_pin(graph, input).type;

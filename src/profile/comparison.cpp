@@ -1,0 +1,209 @@
+#include "profile/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/arithmetic.h"
+#include "profile/totals/ascend_names.h"
+#include "profile/totals/sums.h"
+
+namespace tercel {
+namespace {
+
+/// `name` with '*' for the counters that differ from one run or compilation to the next.
+std::string name_without_counters(std::string_view name) {
+  if (const size_t end = name.find("__"); name.starts_with("hcom_") && end != std::string::npos) {
+    return fmt::format("{}__*", name.substr(0, end));
+  }
+  std::string stable;
+  const auto keep_without_number = [&](std::string_view text) {
+    const size_t end = text.find_last_not_of("0123456789") + 1;
+    stable += text.substr(0, end);
+    if (end < text.size()) stable += '*';
+  };
+  while (const size_t length = inserted_length(name)) {
+    keep_without_number(name.substr(0, length));
+    name.remove_prefix(length);
+  }
+  if (!name.starts_with(kExpandedPrefix)) return stable.append(name);
+  keep_without_number(name);
+  return stable;
+}
+
+/// What one profile has of an operator. The spread is known for runs of ours.
+struct ComparedSide {
+  TaskTotal total;
+  double p10_us = 0;
+  double p90_us = 0;
+};
+
+struct ComparedOperator {
+  TextId name = TextId::Unknown;
+  std::string_view type;
+  ComparedSide before;
+  ComparedSide after;
+};
+
+bool records_types(const TaskTable& table) {
+  return std::any_of(table.tasks.begin(), table.tasks.end(),
+                     [](const TaskRow& task) { return task.type != TextId::Unknown; });
+}
+
+/// Pairs the operators of two tables by name, and by type if both record types.
+class OperatorPairs {
+ public:
+  OperatorPairs(const TaskTable& before, const TaskTable& after)
+      : by_type_(records_types(before) && records_types(after)) {
+    add(before, &ComparedOperator::before);
+    add(after, &ComparedOperator::after);
+  }
+
+  std::span<const ComparedOperator> all() const { return operators_; }
+  std::string_view name(const ComparedOperator& pair) const { return names_[pair.name]; }
+
+ private:
+  void add(const TaskTable& table, ComparedSide ComparedOperator::* which) {
+    std::vector<TextId> stable_names(table.texts.size());
+    for (size_t i = 0; i < table.tasks.size(); ++i) {
+      const TaskRow& task = table.tasks[i];
+      TextId& stable = stable_names[static_cast<size_t>(task.name)];
+      if (stable == TextId::Unknown) stable = names_.add(name_without_counters(table.texts[task.name]));
+      ComparedSide& side = pair_of(stable, table.texts[task.type]).*which;
+      add_task(side.total, task);
+      if (!table.run) continue;
+      side.p10_us += table.run->steps[i].p10_us;
+      side.p90_us += table.run->steps[i].p90_us;
+    }
+  }
+
+  ComparedOperator& pair_of(TextId name, std::string_view type) {
+    const TextId type_key = by_type_ ? names_.add(type) : TextId::Unknown;
+    const uint64_t key = static_cast<uint64_t>(name) << 32 | static_cast<uint64_t>(type_key);
+    const auto [position, is_new] = positions_.try_emplace(key, operators_.size());
+    if (is_new) operators_.push_back({name});
+    ComparedOperator& pair = operators_[position->second];
+    if (pair.type.empty()) pair.type = type;
+    return pair;
+  }
+
+  bool by_type_;
+  TextPool names_;
+  std::unordered_map<uint64_t, size_t> positions_;
+  std::vector<ComparedOperator> operators_;
+};
+
+/// Each device's iterations count, since its tasks do.
+size_t marked_iterations(const TaskTable& table) {
+  std::set<std::pair<std::optional<uint32_t>, uint32_t>> iterations;
+  for (const TaskRow& task : table.tasks) {
+    if (task.iteration && task.device) iterations.insert({task.device, *task.iteration});
+  }
+  if (!iterations.empty()) return iterations.size();
+  for (const TaskRow& task : table.tasks) {
+    if (task.iteration) iterations.insert({std::nullopt, *task.iteration});
+  }
+  return iterations.size();
+}
+
+/// The ratio of task counts that most of the common operators share, if at least three do. Otherwise 1.
+double usual_count_ratio(std::span<const ComparedOperator> operators) {
+  std::vector<double> ratios;
+  for (const auto& [name, type, before, after] : operators) {
+    if (before.total.tasks == 0 || after.total.tasks == 0) continue;
+    ratios.push_back(static_cast<double>(after.total.tasks) / static_cast<double>(before.total.tasks));
+  }
+  if (ratios.empty()) return 1;
+  const auto middle = ratios.begin() + std::ssize(ratios) / 2;
+  std::nth_element(ratios.begin(), middle, ratios.end());
+  const int64_t sharing = std::count(ratios.begin(), ratios.end(), *middle);
+  return sharing >= 3 && 2 * sharing > std::ssize(ratios) ? *middle : 1;
+}
+
+/// How many times as much work the later profile covers.
+double length_ratio(const TaskTable& before, const TaskTable& after, const OperatorPairs& pairs) {
+  if (before.run && after.run) return 1;
+  const size_t earlier = marked_iterations(before);
+  const size_t later = marked_iterations(after);
+  if (earlier == 0 || later == 0) return usual_count_ratio(pairs.all());
+  return static_cast<double>(later) / static_cast<double>(earlier);
+}
+
+TaskTotal scaled_total(TaskTotal total, double ratio) {
+  if (total.tasks > 0) total.tasks = std::max<int64_t>(1, scaled_amount(total.tasks, ratio));
+  if (total.ns) total.ns = scaled_amount(*total.ns, ratio);
+  return total;
+}
+
+std::optional<OperatorChange::Kind> kind_of_change(const ComparedOperator& pair, const TaskTotal& before,
+                                                   bool has_spreads) {
+  using Kind = OperatorChange::Kind;
+  const TaskTotal& after = pair.after.total;
+  if (before.tasks == 0) return Kind::Appeared;
+  if (after.tasks == 0) return Kind::Went;
+  if (!before.ns || !after.ns) return std::nullopt;
+  const int64_t change = std::abs(*after.ns - *before.ns);
+  const bool spreads_overlap =
+      pair.before.p10_us <= pair.after.p90_us && pair.after.p10_us <= pair.before.p90_us;
+  const bool is_noise =
+      has_spreads ? spreads_overlap || change <= *before.ns / 20 || change <= 100
+                  : change <= *before.ns / 10 || change <= 1000 * std::min(before.tasks, after.tasks);
+  if (is_noise) return std::nullopt;
+  return *after.ns > *before.ns ? Kind::Slower : Kind::Faster;
+}
+
+int64_t size_of_change(const OperatorChange& change) {
+  return std::abs(change.after.ns.value_or(0) - change.before.ns.value_or(0));
+}
+
+void warn_of_differences(ProfileReport& report, const TaskTable& before, const TaskTotal& before_total,
+                         double ratio) {
+  std::vector<std::string>& warnings = report.warnings;
+  for (const std::string& warning : before.warnings) warnings.push_back("in the earlier profile: " + warning);
+  if (ratio != 1) {
+    warnings.push_back(fmt::format(
+        "the profiles cover different numbers of iterations, so the earlier one's times and task counts are "
+        "multiplied by {:.4g}",
+        ratio));
+  }
+  if (!before_total.ns || !report.total.ns) {
+    warnings.emplace_back("a profile has no times, so the comparison shows only what appeared or went");
+  }
+  const std::optional<RunProfile>& run = report.table->run;
+  if (run.has_value() != before.run.has_value()) {
+    warnings.emplace_back(
+        "one profile is a Tercel run and the other an Ascend capture, so few operators pair up");
+  } else if (run && before.run && run->threads != before.run->threads) {
+    warnings.push_back(
+        fmt::format("the runs differ in threads: {} before, and {} now", before.run->threads, run->threads));
+  }
+}
+
+}  // namespace
+
+void compare_with_earlier(ProfileReport& report, const TaskTable& before) {
+  const TaskTable& after = *report.table;
+  const OperatorPairs pairs(before, after);
+  const double ratio = length_ratio(before, after, pairs);
+  ProfileComparison comparison{before.title};
+  for (const ComparedOperator& pair : pairs.all()) {
+    add_total(comparison.before, pair.before.total);
+    const TaskTotal earlier = scaled_total(pair.before.total, ratio);
+    if (const auto kind = kind_of_change(pair, earlier, before.run && after.run)) {
+      comparison.changes.push_back(
+          {*kind, std::string(pairs.name(pair)), std::string(pair.type), earlier, pair.after.total});
+    } else {
+      ++comparison.unchanged;
+    }
+  }
+  std::stable_sort(
+      comparison.changes.begin(), comparison.changes.end(),
+      [](const OperatorChange& a, const OperatorChange& b) { return size_of_change(a) > size_of_change(b); });
+  comparison.before = scaled_total(comparison.before, ratio);
+  warn_of_differences(report, before, comparison.before, ratio);
+  report.comparison = std::move(comparison);
+}
+
+}  // namespace tercel
