@@ -1,5 +1,7 @@
 #include "optimize/nodes.h"
 
+#include <algorithm>
+
 #include "ops/registry.h"
 
 namespace tercel {
@@ -22,6 +24,14 @@ Node make_internal_node(std::string op_type, std::vector<std::string> inputs, st
   Node node = make_node(std::move(op_type), std::move(inputs), std::move(output), std::move(attributes));
   node.domain = kInternalDomain;
   return node;
+}
+
+void add_origins(Node& node, const std::vector<std::string>& origins) {
+  constexpr size_t kMostOrigins = 64;
+  for (const std::string& origin : origins) {
+    const bool is_new = std::find(node.origins.begin(), node.origins.end(), origin) == node.origins.end();
+    if (is_new && node.origins.size() < kMostOrigins) node.origins.push_back(origin);
+  }
 }
 
 const std::string& input_name(const Node& node, size_t i) {

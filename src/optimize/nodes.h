@@ -20,6 +20,9 @@ Node make_node(std::string op_type, std::vector<std::string> inputs, std::string
 Node make_internal_node(std::string op_type, std::vector<std::string> inputs, std::string output,
                         std::vector<Attribute> attributes = {});
 
+/// Makes `node` stand for those nodes of the file too, up to as many as anyone would read.
+void add_origins(Node& node, const std::vector<std::string>& origins);
+
 /// For nodes that inference has already checked. An absent input is an empty name.
 const std::string& input_name(const Node& node, size_t i);
 int64_t int_of(const Node& node, std::string_view attribute, int64_t fallback);

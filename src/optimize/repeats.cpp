@@ -60,6 +60,7 @@ void merge_repeats(Analysis& analysis) {
       kept.push_back(std::move(node));
       continue;
     }
+    add_origins(kept[first], node.origins);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       const std::string& original = originals[node.outputs[i]] = kept[first].outputs[i];
       // The graph's outputs and its subgraphs may still need the name.

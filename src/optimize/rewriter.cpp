@@ -211,6 +211,7 @@ void Rewriter::replace(const Node& node) {
   pending_.insert(pending_.end(), std::make_move_iterator(replacement_.rbegin()),
                   std::make_move_iterator(replacement_.rend()));
   replacement_.clear();
+  absorber_.reset();
 }
 
 void Rewriter::count_uses(const Node& node) {
@@ -235,6 +236,9 @@ void Rewriter::release_inputs(const Node& node) {
         analysis_.facts.erase(input);
       } else if (std::all_of(producer->second->outputs.begin(), producer->second->outputs.end(), is_unused)) {
         unused.push_back(producer->second);
+        // Shape arithmetic is no part of the work.
+        if (absorber_ && !info(input).content_causes)
+          add_origins(replacement_[*absorber_], producer->second->origins);
       }
     }
   }
@@ -287,15 +291,15 @@ void Rewriter::add_final(Node node) {
   add(std::move(node));
 }
 
+void Rewriter::add_absorbing(Node node) {
+  if (!absorber_) absorber_ = replacement_.size();
+  add(std::move(node));
+}
+
 void Rewriter::add_fused(Node producer) {
-  constexpr size_t kMostOrigins = 64;
-  for (const std::string& origin : current_->origins) {
-    const bool is_new =
-        std::find(producer.origins.begin(), producer.origins.end(), origin) == producer.origins.end();
-    if (is_new && producer.origins.size() < kMostOrigins) producer.origins.push_back(origin);
-  }
+  add_origins(producer, current_->origins);
   producer.outputs = current_->outputs;
-  add(std::move(producer));
+  add_absorbing(std::move(producer));
 }
 
 bool Rewriter::forward(const std::string& source) {

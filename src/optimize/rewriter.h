@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ class Rewriter {
   void add(Node node);
   /// Adds a node that no rule of this pass is offered, because one might undo what was just done.
   void add_final(Node node);
+  /// Adds a node that also stands for the earlier ones which the replacement leaves unused.
+  void add_absorbing(Node node);
   /// Adds `producer` again, now with the outputs of the node being replaced, which it has absorbed.
   void add_fused(Node producer);
   /// Replaces the node by the value `source`, which its one output equals.
@@ -81,6 +84,8 @@ class Rewriter {
   std::vector<Node> pending_;
   std::deque<Node> kept_;
   std::vector<Node> replacement_;
+  /// The position in `replacement_` of the first node given to `add_absorbing`.
+  std::optional<size_t> absorber_;
   const Node* current_ = nullptr;
 
   std::unordered_map<std::string, const Node*> producers_;

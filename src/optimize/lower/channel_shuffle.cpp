@@ -46,7 +46,7 @@ bool interleave_parts(const Node& node, Rewriter& rewriter) {
   Node direct = node;
   direct.inputs = concat->inputs;
   set_attribute(direct, ints_attribute("starts", starts));
-  rewriter.add(std::move(direct));
+  rewriter.add_absorbing(std::move(direct));
   return true;
 }
 
@@ -83,7 +83,7 @@ bool interleave_taken_channels(const Node& node, Rewriter& rewriter) {
                            {ints_attribute("starts", starts), int_attribute("count", width / ways)}));
     *channel += width;
   }
-  for (Node& part : parts) rewriter.add(std::move(part));
+  for (Node& part : parts) rewriter.add_absorbing(std::move(part));
   return true;
 }
 
@@ -106,10 +106,11 @@ bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
   const int64_t count = whole[1].value() / groups;
   std::vector<int64_t> starts(groups);
   for (int64_t group = 0; group < groups; ++group) starts[group] = group * count;
-  add_with_channels_last_outputs(
-      make_internal_node("Interleave", std::vector(groups, *source), node.outputs[0],
-                         {ints_attribute("starts", starts), int_attribute("count", count)}),
-      std::ssize(whole), rewriter);
+  Node shuffle = make_internal_node("Interleave", std::vector(groups, *source), node.outputs[0],
+                                    {ints_attribute("starts", starts), int_attribute("count", count)});
+  shuffle.location = node.location;
+  for (const Node* part : {&node, swap, grouping}) add_origins(shuffle, part->origins);
+  add_with_channels_last_outputs(std::move(shuffle), std::ssize(whole), rewriter);
   return true;
 }
 

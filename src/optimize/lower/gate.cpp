@@ -39,10 +39,7 @@ bool fuse_gate(const Node& node, Rewriter& rewriter) {
     if (!gates_channels(gate, x, rewriter.constant(node.inputs[1])->shape()[1], rewriter)) continue;
     Node gated = make_internal_node(
         "GatedPointwiseConv", {x, node.inputs[1], input_name(node, kFusedBias), "", gate}, node.outputs[0]);
-    gated.location = node.location;
-    gated.origins = node.origins;
-    gated.origins.insert(gated.origins.end(), product->origins.begin(), product->origins.end());
-    rewriter.add(std::move(gated));
+    rewriter.add_absorbing(std::move(gated));
     return true;
   }
   return false;

@@ -50,7 +50,7 @@ bool replace_if_gelu(const Node& node, const std::string& x, const std::string& 
   if (!gate || scalar_beside(half, x, rewriter) != 0.5) return false;
   const bool exact = is_erf_gate(*gate, x, rewriter);
   if (!exact && !is_tanh_gate(*gate, x, rewriter)) return false;
-  rewriter.add(
+  rewriter.add_absorbing(
       make_node("Gelu", {x}, node.outputs[0], {string_attribute("approximate", exact ? "none" : "tanh")}));
   return true;
 }

@@ -114,11 +114,11 @@ bool add_normalisation(const std::string& x, bool centres, const Deviation& devi
   const auto follow_with = [&](const std::string& op_type, const std::string& operand) {
     if (operand.empty()) return;
     const std::string result = last.outputs[0] = rewriter.fresh(node.outputs[0]);
-    rewriter.add(std::exchange(last, make_node(op_type, {result, operand}, node.outputs[0])));
+    rewriter.add_absorbing(std::exchange(last, make_node(op_type, {result, operand}, node.outputs[0])));
   };
   follow_with("Mul", deviation.gain);
   follow_with("Add", bias);
-  rewriter.add(std::move(last));
+  rewriter.add_absorbing(std::move(last));
   return true;
 }
 

@@ -51,7 +51,7 @@ bool fold_pad_into_conv(const Node& node, Rewriter& rewriter) {
   conv.inputs[0] = pad->inputs[0];
   set_attribute(conv, string_attribute("auto_pad", "NOTSET"));
   set_attribute(conv, ints_attribute("pads", pads));
-  rewriter.add(std::move(conv));
+  rewriter.add_absorbing(std::move(conv));
   return true;
 }
 

@@ -13,7 +13,8 @@ bool merge_transposes(const Node& node, Rewriter& rewriter) {
   if (first.empty() || first.size() != merged.size()) return false;
   for (int64_t& axis : merged) axis = first[axis];
   if (std::is_sorted(merged.begin(), merged.end())) return rewriter.forward(before->inputs[0]);
-  rewriter.add(make_node("Transpose", before->inputs, node.outputs[0], {ints_attribute("perm", merged)}));
+  rewriter.add_absorbing(
+      make_node("Transpose", before->inputs, node.outputs[0], {ints_attribute("perm", merged)}));
   return true;
 }
 
