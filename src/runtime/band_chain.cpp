@@ -151,7 +151,7 @@ bool BandChain::extend(const Step& step, BandTask task, int threads) {
 }
 
 Task BandChain::task() const {
-  return [chain = *this](RunContext& context) {
+  return Task("bands", [chain = *this](RunContext& context) {
     const int threads = context.pool().threads();
     float* memory = context.scratch<float>(threads * chain.thread_floats_).data();
     const std::span<HeldLines> held = context.scratch<HeldLines>(threads);
@@ -164,7 +164,7 @@ Task BandChain::task() const {
                                   Runner(chain, context, memory + thread * chain.thread_floats_, held[thread])
                                       .run({begin, end}, output);
                                 });
-  };
+  });
 }
 
 }  // namespace tercel

@@ -258,7 +258,7 @@ Task DotProductAttention::prepare(const InferContext& context) const {
       context.type(2) == DataType::Float64 || element_count(context.output_sizes(0)) == 0) {
     return {};
   }
-  return [this](RunContext& run) { run_attention<float>(run, options_); };
+  return Task("attention", [this](RunContext& run) { run_attention<float>(run, options_); });
 }
 
 }  // namespace tercel

@@ -161,7 +161,7 @@ class FusedAttention final : public Operator {
     for (const size_t mask : {AttentionTask::kCondition, AttentionTask::kBias}) {
       if (context.has_input(mask)) task.inputs[mask].strides = broadcast_strides(context.sizes(mask), scores);
     }
-    return task;
+    return Task("attention", std::move(task));
   }
 
  private:

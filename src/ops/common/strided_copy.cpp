@@ -194,9 +194,9 @@ void run_copy(RunContext& context, const CopyLayout& layout) {
 }
 
 Task copy_task(DataType type, const CopyLayout& layout) {
-  return [copy = StridedCopy(type, layout, StridedCopy::Loops::Simd)](RunContext& run) {
+  return Task("copy", [copy = StridedCopy(type, layout, StridedCopy::Loops::Simd)](RunContext& run) {
     copy(run.input(0).data(), run.output(0).mutable_data(), run.pool());
-  };
+  });
 }
 
 void copy_followed(const CopyLayout& layout, const Dims& source, Dims& target) {

@@ -51,9 +51,9 @@ class ChannelsLastConv final : public FusedOperator {
     if (is_depthwise()) return depthwise_task(window);
     if (is_long_padded_signal(window) && !reads_channels_first_) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
-    return [this, window, direct = direct_task(window)](RunContext& run) {
+    return Task("winograd", [this, window, direct = direct_task(window)](RunContext& run) {
       if (!winograd_->run(run, window, epilogue(run))) direct(run);
-    };
+    });
   }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
@@ -124,7 +124,7 @@ class ChannelsLastConv final : public FusedOperator {
   Task depthwise_task(const ImageWindow& window) const {
     // Short sums make each multiply-add several times dearer than in a GEMM.
     const int64_t line_cost = 6 * taps_ * filters_ * window.horizontal.output;
-    return [this, window, line_cost](RunContext& context) {
+    return Task("depthwise", [this, window, line_cost](RunContext& context) {
       const kernels::Depthwise problem{window.vertical,
                                        window.horizontal,
                                        filters_,
@@ -135,7 +135,7 @@ class ChannelsLastConv final : public FusedOperator {
       context.pool().parallel_for(
           window.images * window.vertical.output, line_cost,
           [&](int64_t begin, int64_t end, int /*thread*/) { kernels::depthwise(problem, begin, end); });
-    };
+    });
   }
 
   kernels::Gemm group_product(const RunContext& context, kernels::GemmRows rows, int64_t group, float* y,
@@ -156,11 +156,12 @@ class ChannelsLastConv final : public FusedOperator {
 
   Task direct_task(const ImageWindow& window) const {
     const ImageLayout layout = layout_of(window);
-    return [this, window, layout, windows = WindowRows(window, layout, group_inputs_)](RunContext& context) {
+    return Task("direct", [this, window, layout,
+                           windows = WindowRows(window, layout, group_inputs_)](RunContext& context) {
       const kernels::GemmRows rows =
           windows.rows(padded_image(context, window, layout), window.images, window.vertical);
       multiply_groups(context, rows, 0);
-    };
+    });
   }
 
   /// Only the two ends are copied to be padded.
@@ -170,7 +171,7 @@ class ChannelsLastConv final : public FusedOperator {
     for (const SignalPart& part : split_signal(window)) {
       parts.emplace_back(part, WindowRows(part.window, layout_of(part.window), group_inputs_));
     }
-    return [this, window, channels, parts](RunContext& context) {
+    return Task("direct", [this, window, channels, parts](RunContext& context) {
       for (const auto& [part, windows] : parts) {
         const ImageLayout layout = layout_of(part.window);
         float* padded =
@@ -186,7 +187,7 @@ class ChannelsLastConv final : public FusedOperator {
           multiply_groups(context, rows, band.output_offset);
         }
       }
-    };
+    });
   }
 
   ConvShape rule_;

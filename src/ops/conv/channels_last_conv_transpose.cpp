@@ -99,7 +99,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
     for (size_t phase = 0; phase < phase_weights_.size(); ++phase)
       phases.push_back(plan_phase(window, input, static_cast<int64_t>(phase)));
 
-    return [this, window, input, phases](RunContext& run) {
+    return Task("direct", [this, window, input, phases](RunContext& run) {
       const float* padded = padded_image(run, input, {input, channels_});
       const int64_t input_line = input.padded_width() * channels_;
       const int64_t output_line = window.horizontal.input * filters_;
@@ -119,7 +119,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
         };
         if (phase.problem.a.count > 0) parallel_gemms(window.images * phase.lines, problem_of, run.pool());
       }
-    };
+    });
   }
 
  private:

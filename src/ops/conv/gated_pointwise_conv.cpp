@@ -38,10 +38,11 @@ class GatedPointwiseConv final : public FusedOperator {
 
   Task prepare(const InferContext& context) const override {
     const Shape x = context.sizes(0);
-    return [this, images = x[0], pixels = element_count(x) / x[0] / channels_](RunContext& run) {
-      if (pixels > 2 * filters_) return scale_weights(run, images, pixels);
-      scale_input(run, images, pixels);
-    };
+    return Task("gated gemm",
+                [this, images = x[0], pixels = element_count(x) / x[0] / channels_](RunContext& run) {
+                  if (pixels > 2 * filters_) return scale_weights(run, images, pixels);
+                  scale_input(run, images, pixels);
+                });
   }
 
  private:

@@ -88,7 +88,7 @@ class Einsum final : public Operator {
 
   Task prepare(const InferContext& context) const override {
     if (context.type(0) != DataType::Float32) return {};
-    return [this](RunContext& run) { evaluate<float>(run); };
+    return Task("contraction", [this](RunContext& run) { evaluate<float>(run); });
   }
 
  private:

@@ -39,7 +39,7 @@ class MatMul final : public Operator {
         .depth = batch.depth, .columns = batch.columns, .depth_stride = batch.columns, .column_stride = 1};
     const int64_t packed_floats = round_up(kernels::packed_floats(layout), kAlignment / sizeof(float));
 
-    return [batch, layout, packed_floats, count = batch.count()](RunContext& run) {
+    return Task("gemm", [batch, layout, packed_floats, count = batch.count()](RunContext& run) {
       ThreadPool& pool = run.pool();
       const bool shares_batch = count >= 2 * int64_t{pool.threads()};
       float* packed = run.scratch<float>(packed_floats * (shares_batch ? pool.threads() : 1)).data();
@@ -65,7 +65,7 @@ class MatMul final : public Operator {
                                           batch.columns);
                           }
                         });
-    };
+    });
   }
 
  private:

@@ -37,9 +37,9 @@ class PackedMatMul final : public FusedOperator {
   Task prepare(const InferContext& context) const override {
     if (context.has_input(kFusedResidual) && context.shape(kFusedResidual) != context.output(0).shape)
       return prepare_for_short_residual(context.sizes(kFusedResidual), context.output_sizes(0));
-    return [this, rows = element_count(context.output_sizes(0)) / columns_](RunContext& run) {
+    return Task("gemm", [this, rows = element_count(context.output_sizes(0)) / columns_](RunContext& run) {
       parallel_gemm(weights_.product(run.floats(0), rows, run.output_floats(0), epilogue(run)), run.pool());
-    };
+    });
   }
 
  private:
@@ -47,13 +47,13 @@ class PackedMatMul final : public FusedOperator {
   Task prepare_for_short_residual(const Shape& residual, const Shape& shape) const {
     const StridedCopy repeat(DataType::Float32,
                              CopyLayout::reading(shape, broadcast_strides(residual, shape)));
-    return [this, repeat, rows = element_count(shape) / columns_](RunContext& run) {
+    return Task("gemm", [this, repeat, rows = element_count(shape) / columns_](RunContext& run) {
       float* output = run.output_floats(0);
       repeat(run.floats(kFusedResidual), output, run.pool());
       kernels::Epilogue finish = epilogue(run);
       finish.residual = output;
       parallel_gemm(weights_.product(run.floats(0), rows, output, finish), run.pool());
-    };
+    });
   }
 
   bool transposed_;

@@ -141,7 +141,9 @@ class ElementwiseChain final : public Operator, public SharesMemory {
     fail(ErrorCode::Internal, "a chain runs only through its prepared task");
   }
 
-  Task prepare(const InferContext& context) const override { return ChainTask(context, links_); }
+  Task prepare(const InferContext& context) const override {
+    return Task("chain", ChainTask(context, links_));
+  }
   Sharing sharing(const InferContext& context) const override { return in_place_for_floats(context); }
 
  private:

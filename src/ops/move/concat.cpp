@@ -78,10 +78,10 @@ class Concat final : public Operator, public SharesMemory {
     for (size_t i = 0; i < context.input_count(); ++i) {
       copies.emplace_back(context.type(0), cursor.into_whole(context.sizes(i)));
     }
-    return [copies = std::move(copies)](RunContext& run) {
+    return Task("copy", [copies = std::move(copies)](RunContext& run) {
       void* target = run.output(0).mutable_data();
       for (size_t i = 0; i < copies.size(); ++i) copies[i](run.input(i).data(), target, run.pool());
-    };
+    });
   }
 
   Sharing sharing(const InferContext& context) const override {
@@ -150,10 +150,10 @@ class Split final : public Operator, public SharesMemory {
     for (size_t i = 0; i < context.output_count(); ++i) {
       copies.emplace_back(context.type(0), cursor.out_of_whole(context.output_sizes(i)));
     }
-    return [copies = std::move(copies)](RunContext& run) {
+    return Task("copy", [copies = std::move(copies)](RunContext& run) {
       const void* source = run.input(0).data();
       for (size_t i = 0; i < copies.size(); ++i) copies[i](source, run.output(i).mutable_data(), run.pool());
-    };
+    });
   }
 
   Sharing sharing(const InferContext& context) const override {

@@ -25,7 +25,8 @@ class Gather final : public Operator {
   }
 
   Task prepare(const InferContext& context) const override {
-    return [split = split_at_axis(context.sizes(0), axis_)](RunContext& run) { gather(run, split); };
+    return Task("gather",
+                [split = split_at_axis(context.sizes(0), axis_)](RunContext& run) { gather(run, split); });
   }
 
  private:

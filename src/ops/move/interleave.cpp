@@ -23,6 +23,10 @@ class Interleave final : public Operator {
     context.set_shape(0, std::move(shape));
   }
 
+  Task prepare(const InferContext& /*context*/) const override {
+    return Task("interleave", [this](RunContext& context) { run(context); });
+  }
+
   void run(RunContext& context) const override {
     const int64_t width = count_ * std::ssize(starts_);
     float* y = context.output_floats(0);

@@ -100,12 +100,12 @@ Task Padding::prepare(DataType type, std::function<const void*(RunContext&)> val
   for_each_copy([&](Source source, const CopyLayout& layout) {
     copies.emplace_back(source, StridedCopy(type, layout));
   });
-  return [copies = std::move(copies), value = std::move(value)](RunContext& run) {
+  return Task("copy", [copies = std::move(copies), value = std::move(value)](RunContext& run) {
     const void* element = value(run);
     for (const auto& [source, copy] : copies) {
       copy(address_of(source, run, element), run.output(0).mutable_data(), run.pool());
     }
-  };
+  });
 }
 
 }  // namespace tercel

@@ -103,7 +103,8 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     const int64_t taps =
         std::min(pool.down.kernel, pool.down.input) * std::min(pool.across.kernel, pool.across.input);
     const int64_t row_cost = checked_mul(pool.output_line, taps + 4);
-    return [this, pool, row_cost, rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
+    return Task("pool", [this, pool, row_cost,
+                         rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
       const int64_t height = std::ssize(rows);
       const float* x = run.floats(0);
       float* y = run.output_floats(0);
@@ -114,7 +115,7 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
                                 x + i / height * pool.down.input * pool.input_line, y + i * pool.output_line);
             }
           });
-    };
+    });
   }
 
   Window window_;

@@ -160,7 +160,7 @@ SmallInts Recurrent::pack(const InputInfos& inputs) {
 Task Recurrent::prepare(const InferContext& context) const {
   if (packed_.empty()) return {};
   const RecurrentLayout layout = layout_for(context.sizes(RecurrentInput::X), packed_[0].recurrence.depth());
-  return [this, layout](RunContext& run) { run_packed(run, layout); };
+  return Task("recurrent", [this, layout](RunContext& run) { run_packed(run, layout); });
 }
 
 void Recurrent::gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const {
