@@ -8,39 +8,11 @@
 #include <span>
 
 #include "base/lasting_buffer.h"
+#include "kernels/peak.h"
 #include "ops/common/packed_matrix.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gemm_peak.cpp"
-#include <hwy/foreach_target.h>  // IWYU pragma: keep
-
-#include "kernels/tile-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace tercel::kernels::HWY_NAMESPACE {
-
-/// Does about `operations` floating-point operations, in as many independent chains as a GEMM tile has.
-float multiply_and_add(int64_t operations, float factor) {
-  constexpr int kChains = kTileRows * kTileVectors;
-  Vec chains[kChains];
-  TERCEL_UNROLL for (int i = 0; i < kChains; ++i) chains[i] = splat(static_cast<float>(i));
-  const Vec scale = splat(factor);
-  for (; operations > 0; operations -= 2 * kLanes * kChains) {
-    TERCEL_UNROLL for (Vec& chain : chains) chain = hn::MulAdd(chain, scale, scale);
-  }
-  Vec total = splat(0);
-  TERCEL_UNROLL for (const Vec& chain : chains) total = hn::Add(total, chain);
-  return sum_of_lanes(total);
-}
-
-}  // namespace tercel::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace tercel::kernels {
 namespace {
-
-HWY_EXPORT(multiply_and_add);
 
 constexpr int64_t kSize = 1024;
 constexpr int64_t kOperations = 2 * kSize * kSize * kSize;
@@ -65,11 +37,9 @@ void print_turns(double seconds) {
   const LastingBuffer c = square_matrix();
   const PackedMatrix b = PackedMatrix::from_rows(a.data(), kSize, kSize, /*transposed=*/false);
   const Gemm problem = b.product(a.as<float>(), kSize, c.as<float>());
-  volatile float factor = 0.5F;  // Keeps the compiler from working the loop out, or dropping it.
   fmt::print(R"({{"size": {}, "turns": [)", kSize);
   for (const char* separator = ""; seconds > 0; separator = ", ") {
-    const double peak = seconds_of(
-        [&] { factor = HWY_DYNAMIC_DISPATCH(multiply_and_add)(kOperations, factor) > 0 ? 0.5F : 0.25F; });
+    const double peak = seconds_of([] { multiply_and_add(kOperations); });
     const double product = seconds_of([&] { gemm(problem, 0, kSize, 0, kSize); });
     fmt::print("{}[{:.0f}, {:.0f}]", separator, kOperations / peak, kOperations / product);
     seconds -= peak + product;
@@ -89,4 +59,3 @@ int main(int argc, char** argv) {
     return EXIT_FAILURE;
   }
 }
-#endif

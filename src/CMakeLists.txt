@@ -2,7 +2,8 @@
 add_library(tercel STATIC)
 add_library(tercel::tercel ALIAS tercel)
 tercel_configure_target(tercel)
-tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops optimize runtime)
+tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops optimize runtime
+  profile/measure)
 tercel_add_operator_list(tercel)
 target_include_directories(tercel PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tercel PRIVATE Threads::Threads fmt::fmt hwy::hwy protozero fast_float)
@@ -39,6 +40,9 @@ if(TARGET libzip)
 
   tercel_add_folders(tercel_toolkit profile)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
+  get_target_property(toolkit_sources tercel_toolkit SOURCES)
+  list(FILTER toolkit_sources EXCLUDE REGEX "/profile/measure/[^/]*$")
+  set_target_properties(tercel_toolkit PROPERTIES SOURCES "${toolkit_sources}")
   target_link_libraries(tercel_toolkit PRIVATE SQLite::SQLite3)
 endif()
 

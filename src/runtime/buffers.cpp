@@ -64,24 +64,30 @@ std::optional<int> Buffers::buffer_to_overwrite(int slot) {
   return std::nullopt;
 }
 
-int64_t Buffers::lay_out_arena(size_t steps) {
-  std::vector<std::vector<int>> beginning(steps);
-  std::vector<std::vector<int>> ending(steps);
+int64_t Buffers::lay_out_arena(std::span<PlannedStep> steps) {
+  std::vector<std::vector<int>> beginning(steps.size());
+  std::vector<std::vector<int>> ending(steps.size());
   for (int slot = 0; slot < std::ssize(entries_); ++slot) {
     if (root(slot) == slot && is_in_arena(slot)) beginning[of(slot).first_step].push_back(slot);
   }
   ArenaLayout arena(kAlignment);
-  for (size_t position = 0; position < steps; ++position) {
+  int64_t live_bytes = 0;
+  for (size_t position = 0; position < steps.size(); ++position) {
     for (const int slot : beginning[position]) {
       if (const std::optional<int> spent = buffer_to_overwrite(slot)) {
         of(slot).where = of(*spent).where;
         std::erase(ending[position], *spent);
       } else {
         of(slot).where = arena.place(bytes_of(slot));
+        live_bytes += bytes_of(slot);
       }
       if (!of(slot).is_output) ending[of(slot).last_step].push_back(slot);
     }
-    for (const int slot : ending[position]) arena.release(of(slot).where, bytes_of(slot));
+    steps[position].live_bytes = live_bytes;
+    for (const int slot : ending[position]) {
+      arena.release(of(slot).where, bytes_of(slot));
+      live_bytes -= bytes_of(slot);
+    }
   }
   return arena.size();
 }

@@ -40,8 +40,9 @@ class Buffers {
   void allow_overwriting(int slot, std::span<const int> inputs) { entries_[slot].overwritable = inputs; }
   /// Lets the step write output `position` straight into the caller's memory, if the buffer holds no more.
   void claim_output(int slot, int64_t position);
-  /// Gives each buffer that is in the arena its offset, and returns the arena's size.
-  int64_t lay_out_arena(size_t steps);
+  /// Gives each buffer that is in the arena its offset and each step its live bytes, and returns the arena's
+  /// size.
+  int64_t lay_out_arena(std::span<PlannedStep> steps);
 
  private:
   struct Entry {

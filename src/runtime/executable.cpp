@@ -98,7 +98,7 @@ void Executable::choose_plan(Workspace& workspace) const {
   workspace.adopt(std::move(plan));
 }
 
-std::vector<Value> Executable::run_and_collect(Workspace& workspace) const {
+std::vector<Value> Executable::run_and_collect(Workspace& workspace, StepObserver* observer) const {
   choose_plan(workspace);
   const Plan& plan = *workspace.plan();
   std::vector<Value> results(program_.outputs.size());
@@ -109,17 +109,17 @@ std::vector<Value> Executable::run_and_collect(Workspace& workspace) const {
     workspace.set_output_memory(i, tensor.mutable_data());
     results[i] = std::move(tensor);
   }
-  workspace.execute(*pool_);
+  workspace.execute(*pool_, observer);
   for (size_t i = 0; i < results.size(); ++i) {
     if (!plan.direct_outputs[i]) results[i] = retained(workspace.output(i));
   }
   return results;
 }
 
-std::vector<Value> Executable::run(std::span<const Value> inputs) const {
+std::vector<Value> Executable::run(std::span<const Value> inputs, StepObserver* observer) const {
   Lease lease(*this);
   for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
-  return run_and_collect(lease.workspace());
+  return run_and_collect(lease.workspace(), observer);
 }
 
 std::vector<Value> Executable::run(std::span<const Tensor> inputs) const {

@@ -22,7 +22,7 @@ class Executable {
   const Program& program() const { return program_; }
 
   /// The results keep their memory alive, but may share it with an input, a constant or each other.
-  std::vector<Value> run(std::span<const Value> inputs) const;
+  std::vector<Value> run(std::span<const Value> inputs, StepObserver* observer = nullptr) const;
   std::vector<Value> run(std::span<const Tensor> inputs) const;
 
   /// `check` sees each output's position and the type and shape of its result, before that is written.
@@ -35,7 +35,7 @@ class Executable {
   class Lease;
 
   void choose_plan(Workspace& workspace) const;
-  std::vector<Value> run_and_collect(Workspace& workspace) const;
+  std::vector<Value> run_and_collect(Workspace& workspace, StepObserver* observer = nullptr) const;
 
   const Program program_;
   std::shared_ptr<ThreadPool> pool_;

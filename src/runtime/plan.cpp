@@ -39,7 +39,7 @@ class Planner {
       }
     }
     for (int64_t i = 0; i < std::ssize(program_.outputs); ++i) buffers_.claim_output(program_.outputs[i], i);
-    plan_.arena_bytes = buffers_.lay_out_arena(plan_.steps.size());
+    plan_.arena_bytes = buffers_.lay_out_arena(plan_.steps);
     record_late_slots();
     record_placements();
     return std::move(plan_);
@@ -141,8 +141,11 @@ class Planner {
     std::optional<BandTask> bands = step.op->prepare_bands(context);
     if (!bands || !chain_->extend(step, std::move(*bands), program_.threads)) return false;
     BandChain chain = std::move(*chain_);
+    std::vector<const Step*> earlier_stages = std::move(plan_.steps.back().earlier_stages);
+    earlier_stages.push_back(plan_.steps.back().step);
     plan_.steps.pop_back();
     add_step(step, chain.task());
+    plan_.steps.back().earlier_stages = std::move(earlier_stages);
     buffers_.of(step.inputs[0]) = {};
     if (passes_on_bands(step, context)) chain_ = std::move(chain);
     return true;

@@ -36,6 +36,10 @@ struct PlannedStep {
   Task task;
   /// Results of late steps that nothing needs after this one.
   std::vector<int> releases;
+  /// The steps that `task` runs before `step`, in bands.
+  std::vector<const Step*> earlier_stages;
+  /// How much of the arena holds tensors meanwhile.
+  int64_t live_bytes = 0;
 };
 
 /// How to run a program for one set of input shapes. Whatever those shapes decide has been computed.

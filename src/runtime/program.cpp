@@ -6,6 +6,7 @@
 #include "graph/scope.h"
 #include "ops/registry.h"
 #include "optimize/passes.h"
+#include "runtime/causes.h"
 #include "runtime/executable.h"
 #include "tensor/weights.h"
 
@@ -95,6 +96,8 @@ class ProgramBuilder {
     Step step;
     step.node = {
         .op_type = node.op_type, .domain = node.domain, .outputs = node.outputs, .origins = node.origins};
+    if (top_level_)
+      step.dynamic_cause = *program_.dynamic_causes.insert(dynamic_cause_of(node, analysis_)).first;
     step.op = definition.make(NodeContext(node, inputs));
     step.subgraphs = compile_subgraphs(node, step.reads);
     step.inferred = !step.op->makes_outputs() || !(definition.schema.any_kind || step.subgraphs);
@@ -142,9 +145,25 @@ class ProgramBuilder {
 
 }  // namespace
 
+std::string_view familiar_type(const Step& step) {
+  constexpr std::string_view kLayout = "ChannelsLast";
+  constexpr std::pair<std::string_view, std::string_view> kFused[] = {{"ElementwiseChain", "Elementwise"},
+                                                                      {"FusedAttention", "Attention"},
+                                                                      {"GatedPointwiseConv", "Conv"},
+                                                                      {"Interleave", "ChannelShuffle"},
+                                                                      {"PackedMatMul", "MatMul"}};
+  const std::string_view type = step.node.op_type;
+  for (const auto& [lowered, familiar] : kFused) {
+    if (type == lowered) return familiar;
+  }
+  return type.starts_with(kLayout) ? type.substr(kLayout.size()) : type;
+}
+
 void rethrow_in_step(const Step& step, const Error& error) {
   const ErrorCode code = error.code() == ErrorCode::InvalidModel ? ErrorCode::InvalidArgument : error.code();
-  rethrow_in(describe(step.node), Error(code, error.what()));
+  Node node = step.node;
+  node.op_type = familiar_type(step);
+  rethrow_in(describe(node), Error(code, error.what()));
 }
 
 Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize) {

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "ops/operator.h"
@@ -18,7 +20,13 @@ struct Step : StepSlots {
   std::unique_ptr<SubgraphRunner> subgraphs;
   /// The inputs, and the values that the subgraphs capture.
   std::vector<int> reads;
+  /// Why the model leaves its shapes open: one of `Program::dynamic_causes`. Empty if it does not, and in a
+  /// subgraph.
+  std::string_view dynamic_cause;
 };
+
+/// The step's type as a user knows it: "Conv", whatever that was lowered to.
+std::string_view familiar_type(const Step& step);
 
 /// Throws `error` again, naming the step's node. The model was valid at load, so what is wrong is the input.
 [[noreturn]] void rethrow_in_step(const Step& step, const Error& error);
@@ -37,6 +45,8 @@ struct Program {
   int threads = 1;
   /// By slot: how often steps read it, or it is an output.
   std::vector<int> readers;
+  /// Each once, as most steps share theirs.
+  std::unordered_set<std::string> dynamic_causes;
 };
 
 /// Simplifies and lowers the graph if `optimize`, and builds its operators. Each constant is dropped once its

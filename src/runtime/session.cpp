@@ -56,7 +56,7 @@ class Session::Impl {
     for (size_t i = 0; i < tensors.size(); ++i) check_input(declared_inputs[i], tensors[i]);
   }
 
-  std::vector<Value> run_named(const std::map<std::string, Value>& named) const {
+  BoundRun bind(const std::map<std::string, Value>& named) const {
     const std::span<const ValueDecl> declared = defaults ? defaults->inputs() : declared_inputs;
     bool overrides_default = false;
     for (const auto& [name, value] : named) {
@@ -77,7 +77,7 @@ class Session::Impl {
       }
     }
     if (!absent.empty()) fail(ErrorCode::InvalidArgument, "missing input: {}", join(absent));
-    return (overrides_default ? defaults->executable(pool, optimize) : *executable).run(values);
+    return {overrides_default ? defaults->executable(pool, optimize) : *executable, std::move(values)};
   }
 
   bool optimize;
@@ -136,12 +136,17 @@ bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor
   return session.impl_->executable->run_as_before(inputs, host);
 }
 
+BoundRun SessionAccess::bind(const Session& session, const std::map<std::string, Value>& inputs) {
+  return session.impl_->bind(inputs);
+}
+
 std::vector<Value> Session::run_named(const std::map<std::string, Value>& inputs,
                                       const std::vector<std::string>& output_names) const {
   std::vector<size_t> wanted;
   for (const std::string& name : output_names)
     wanted.push_back(position_of(impl_->declared_outputs, name, "output"));
-  std::vector<Value> results = impl_->run_named(inputs);
+  const BoundRun bound = impl_->bind(inputs);
+  std::vector<Value> results = bound.executable.run(bound.inputs);
   if (!wanted.empty()) {
     std::vector<Value> chosen;
     for (const size_t position : wanted) chosen.push_back(results[position]);

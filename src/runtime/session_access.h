@@ -15,11 +15,21 @@ struct RunHost {
   FunctionRef<void()> before_long_run;
 };
 
-/// What a language binding may do with a session and users may not.
+class Executable;
+
+/// Checked inputs, in the order of the executable that takes them.
+struct BoundRun {
+  const Executable& executable;
+  std::vector<Value> inputs;
+};
+
+/// What a language binding or the profiler may do with a session and users may not.
 struct SessionAccess {
   /// Like `run`, but allocates nothing. Returns false, having run nothing, unless the inputs have the shapes
   /// of the last run and these decide the shapes of all outputs.
   static bool run_as_before(const Session& session, std::span<const Tensor> inputs, const RunHost& host);
+  /// All that `run_named` does before it runs.
+  static BoundRun bind(const Session& session, const std::map<std::string, Value>& inputs);
 };
 
 }  // namespace tercel

@@ -1,10 +1,8 @@
 #include "runtime/summary.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
-#include "base/text.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "runtime/plan.h"
@@ -39,28 +37,6 @@ void count_weights(std::span<const Node> nodes, ModelSummary& summary) {
 void count_weights(const Graph& graph, ModelSummary& summary) {
   count_weights(graph.initializers, graph.sparse_initializers, summary);
   count_weights(graph.nodes, summary);
-}
-
-/// False for what exporters put where they have no name, which unrelated dimensions share.
-bool names_one_dimension(std::string_view name) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
-  return !name.empty() && name != "None" && std::all_of(name.begin(), name.end(), is_plain);
-}
-
-CauseSummary explain_cause(const Cause& cause, const Analysis& analysis) {
-  if (cause.kind == Cause::Kind::Data) return {describe(cause)};
-  if (names_one_dimension(cause.dimension)) {
-    return {fmt::format("the input dimension '{}'", cause.dimension),
-            fmt::format("--dim {}=N", cause.dimension)};
-  }
-  const ValueInfo& input = analysis.facts.at(cause.subject);
-  if (input.kind != TypeKind::Tensor || input.optional) {
-    return {fmt::format("input '{}', which is {}", cause.subject, describe(input))};
-  }
-  std::vector<std::string> sizes;
-  for (const Dim& dim : input.shape.value_or(Dims())) sizes.push_back(dim.known() ? dim.to_string() : "N");
-  return {describe(cause),
-          fmt::format("--shape {}={}", cause.subject, input.shape ? join(sizes, ",") : "N,...")};
 }
 
 /// Tells each of the file's nodes static or dynamic, and gathers the causes.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/shape_state.h"
-#include "optimize/analysis.h"
+#include "runtime/causes.h"
 
 namespace tercel {
 
@@ -23,14 +23,6 @@ struct Cost {
 struct ValueSummary {
   std::string name;
   ValueInfo info;
-};
-
-/// Why some operators are dynamic. Input axes that share a name are one cause.
-struct CauseSummary {
-  std::string text;
-  /// The command-line option that removes the cause, if there is one: "--dim batch=N".
-  std::string pin;
-  int64_t operators = 0;
 };
 
 /// One node of the file's main graph.

@@ -30,7 +30,7 @@ void Workspace::adopt(std::shared_ptr<const Plan> plan) {
   plan_ = std::move(plan);
 }
 
-void Workspace::execute(ThreadPool& pool) {
+void Workspace::execute(ThreadPool& pool, StepObserver* observer) {
   for (const Placement& tensor : plan_->in_caller) {
     void* data = tensor.memory == Placement::Memory::Output
                      ? output_memory_[tensor.where]
@@ -38,28 +38,31 @@ void Workspace::execute(ThreadPool& pool) {
     TensorAccess::repoint(slots_[tensor.slot], static_cast<std::byte*>(data) + tensor.offset);
   }
   RunContext context(slots_, scratch_, pool);
+  if (observer) observer->before_steps();
   for (const PlannedStep& planned : plan_->steps) {
+    std::string_view kernel = planned.task.kernel();
     try {
       context.begin_step(*planned.step, planned.step->subgraphs.get());
       if (planned.task) {
         planned.task(context);
         context.end_step();
       } else {
-        run_late(*planned.step, context);
+        kernel = run_late(*planned.step, context);
       }
     } catch (const Error& error) {
       rethrow_in_step(*planned.step, error);
     }
+    if (observer) observer->after_step(planned, kernel, slots_);
     for (const int slot : planned.releases) slots_[slot] = {};
   }
   scratch_.reset();
 }
 
-void Workspace::run_late(const Step& step, RunContext& context) {
+std::string_view Workspace::run_late(const Step& step, RunContext& context) {
   if (!step.inferred) {
     step.op->run(context);
     context.end_step();
-    return;
+    return step.subgraphs ? "subgraph" : kPlainKernel;
   }
   std::vector<ValueInfo> infos(step.inputs.size());
   std::vector<const ValueInfo*> inputs(step.inputs.size());
@@ -73,14 +76,17 @@ void Workspace::run_late(const Step& step, RunContext& context) {
   step.op->infer_types(inferred);
   step.op->infer_shapes(inferred);
   if (step.op->makes_outputs() || step.op->is_view()) {
-    return allocate_and_run(*step.op, inferred, context, program_.fast);
+    allocate_and_run(*step.op, inferred, context, program_.fast);
+    return step.op->is_view() ? "view" : kPlainKernel;
   }
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     if (!inferred.has_output(i)) continue;
     slots_[step.outputs[i]] = late_memory_.allocate(inferred.output(i).type, inferred.output_sizes(i));
   }
-  if (const Task task = make_task(*step.op, inferred, program_.fast)) task(context);
+  const Task task = make_task(*step.op, inferred, program_.fast);
+  if (task) task(context);
   context.end_step();
+  return task ? task.kernel() : "none";
 }
 
 void Workspace::clear() {

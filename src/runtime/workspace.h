@@ -9,6 +9,16 @@
 
 namespace tercel {
 
+/// Watches the steps of one run, but not those of its subgraphs.
+class StepObserver {
+ public:
+  virtual ~StepObserver() = default;
+  virtual void before_steps() {}
+  /// `slots` still hold what the step read and wrote.
+  virtual void after_step(const PlannedStep& planned, std::string_view kernel,
+                          std::span<const Value> slots) = 0;
+};
+
 /// The memory of one run at a time: a value for each slot, the arena and the scratch. It serves any plan of
 /// its program, and grows to suit the largest.
 class Workspace {
@@ -27,12 +37,13 @@ class Workspace {
   /// Says where a direct output goes.
   void set_output_memory(size_t i, void* data) { output_memory_[i] = data; }
 
-  void execute(ThreadPool& pool);
+  void execute(ThreadPool& pool, StepObserver* observer = nullptr);
   /// Lets go of the results of late steps.
   void clear();
 
  private:
-  void run_late(const Step& step, RunContext& context);
+  /// Returns the name of the kernel that it chose.
+  std::string_view run_late(const Step& step, RunContext& context);
 
   const Program& program_;
   std::shared_ptr<const Plan> plan_;

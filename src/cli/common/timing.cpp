@@ -24,11 +24,6 @@ double warm_up(FunctionRef<void()> work) {
   return quickest;
 }
 
-/// By nearest rank, so it is always a time that was measured.
-double percentile_of(const std::vector<double>& sorted, std::size_t percent) {
-  return sorted[(sorted.size() * percent + 99) / 100 - 1];
-}
-
 }  // namespace
 
 Timing time_repeatedly(FunctionRef<void()> work) {

@@ -1,21 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 
 #include "base/function_ref.h"
+#include "base/stopwatch.h"
 
 namespace tercel {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  Clock::time_point start_ = Clock::now();
-};
 
 /// Times are in seconds for one run.
 struct Timing {

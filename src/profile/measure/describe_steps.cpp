@@ -1,0 +1,103 @@
+#include "profile/measure/describe_steps.h"
+
+#include <algorithm>
+
+#include "ops/evaluate.h"
+#include "profile/measure/step_bytes.h"
+#include "runtime/executable.h"
+
+namespace tercel {
+namespace {
+
+TensorLayout layout_of_info(const ValueInfo& info) {
+  std::optional<Shape> shape = static_shape(info);
+  return shape ? TensorLayout{info.type, std::move(*shape)} : TensorLayout();
+}
+
+class StepDescriber final : public StepObserver {
+ public:
+  StepDescriber(const Program& program, std::vector<StepProfile>& steps) : program_(program), steps_(steps) {}
+
+  void after_step(const PlannedStep& planned, std::string_view kernel,
+                  std::span<const Value> slots) override {
+    slots_ = slots;
+    std::vector<const Step*> stages = planned.earlier_stages;
+    stages.push_back(planned.step);
+    StepProfile& step = steps_.emplace_back(
+        StepProfile{.name = stages.front()->node.origins.front(),
+                    .type = std::string(familiar_type(*stages.front())),
+                    .kernel = std::string(kernel),
+                    .flops = flops_of_stages(stages),
+                    .bytes = kernel == "none" ? 0 : bytes_moved(planned, stages, program_, slots),
+                    .live_bytes = planned.live_bytes + late_bytes_during(planned)});
+    for (const Step* stage : stages) {
+      for (const std::string& node : stage->node.origins) {
+        if (std::find(step.nodes.begin(), step.nodes.end(), node) == step.nodes.end())
+          step.nodes.push_back(node);
+      }
+      if (step.dynamic_cause.empty()) step.dynamic_cause = stage->dynamic_cause;
+      // A later stage's first input is the result of the one before.
+      add_layouts(std::span(stage->inputs).subspan(stage == stages.front() ? 0 : 1), step.inputs);
+    }
+    add_layouts(planned.step->outputs, step.outputs);
+  }
+
+ private:
+  /// Unknown for what is not a tensor. A packed constant is in no slot.
+  ValueInfo info_in_slot(int slot) const {
+    if (slots_[slot].kind() == Value::Kind::Tensor) return constant_info(slots_[slot].tensor());
+    return program_.constants[slot];
+  }
+
+  void add_layouts(std::span<const int> slots, std::vector<TensorLayout>& layouts) const {
+    for (const int slot : slots) {
+      if (slot != StepSlots::kNoSlot) layouts.push_back(layout_of_info(info_in_slot(slot)));
+    }
+  }
+
+  std::optional<int64_t> flops_of_stages(std::span<const Step* const> stages) const {
+    if (stages.front()->subgraphs) return std::nullopt;
+    if (!stages.front()->inferred) return 0;
+    int64_t multiply_adds = 0;
+    ValueInfo passed_on;
+    for (const Step* stage : stages) {
+      std::vector<ValueInfo> infos(stage->inputs.size());
+      std::vector<const ValueInfo*> inputs(infos.size());
+      for (size_t i = 0; i < infos.size(); ++i) {
+        if (stage->inputs[i] == StepSlots::kNoSlot) continue;
+        infos[i] = i == 0 && stage != stages.front() ? passed_on : info_in_slot(stage->inputs[i]);
+        inputs[i] = &infos[i];
+      }
+      InferContext context(stage->node, inputs);
+      infer_outputs(*stage->op, context);
+      multiply_adds = checked_add(multiply_adds, stage->op->multiply_adds(context).value());
+      passed_on = context.output(0);
+    }
+    return checked_mul(multiply_adds, 2);
+  }
+
+  int64_t late_bytes_during(const PlannedStep& planned) {
+    for (const int slot : planned.step->outputs) {
+      if (!planned.task && slot != StepSlots::kNoSlot) late_bytes_.hold(slots_[slot]);
+    }
+    const int64_t bytes = late_bytes_.total();
+    for (const int slot : planned.releases) late_bytes_.release(slots_[slot]);
+    return bytes;
+  }
+
+  const Program& program_;
+  std::vector<StepProfile>& steps_;
+  std::span<const Value> slots_;
+  LateBytes late_bytes_;
+};
+
+}  // namespace
+
+std::vector<StepProfile> describe_steps(const BoundRun& bound) {
+  std::vector<StepProfile> steps;
+  StepDescriber describer(bound.executable.program(), steps);
+  bound.executable.run(bound.inputs, &describer);
+  return steps;
+}
+
+}  // namespace tercel

@@ -1,0 +1,70 @@
+#include <cmath>
+
+#include "base/text.h"
+#include "profile/measure/describe_steps.h"
+#include "profile/measure/machine_peaks.h"
+#include "profile/measure/profile_named.h"
+#include "profile/measure/step_timer.h"
+#include "runtime/executable.h"
+
+namespace tercel {
+namespace {
+
+/// To the nanosecond.
+double percentile_us(const std::vector<double>& sorted_seconds, size_t percent) {
+  return std::round(percentile_of(sorted_seconds, percent) * 1e9) / 1e3;
+}
+
+void time_runs(const BoundRun& bound, int64_t runs, StepTimer& timer) {
+  constexpr double kSeconds = 1;
+  constexpr int64_t kFewestRuns = 5;
+  const Stopwatch total;
+  while (runs > 0 ? timer.runs() < runs : timer.runs() < kFewestRuns || total.seconds() < kSeconds)
+    timer.run(bound);
+}
+
+void add_times(const std::vector<double>& times, const MachinePeaks& peaks, StepProfile& step) {
+  step.median_us = percentile_us(times, 50);
+  step.p10_us = percentile_us(times, 10);
+  step.p90_us = percentile_us(times, 90);
+  if (step.flops && step.bytes > 0 && step.median_us > 0)
+    step.share_of_peak = peaks.least_seconds(*step.flops, step.bytes) * 1e6 / step.median_us;
+}
+
+}  // namespace
+
+RunProfile profile_named(const Session& session, const std::map<std::string, Value>& inputs,
+                         const ProfileOptions& options) {
+  constexpr double kWarmUpSeconds = 0.1;
+  if (options.runs < 0) {
+    fail(ErrorCode::InvalidArgument, "runs is {}, but must be positive, or 0 for about a second of them",
+         options.runs);
+  }
+  const BoundRun bound = SessionAccess::bind(session, inputs);
+  const Stopwatch warm_up;
+  RunProfile result{.steps = describe_steps(bound), .threads = session.threads()};
+  while (warm_up.seconds() < kWarmUpSeconds) bound.executable.run(bound.inputs);
+  StepTimer timer(result.steps.size());
+  time_runs(bound, options.runs, timer);
+
+  const MachinePeaks peaks = machine_peaks(result.threads);
+  for (size_t i = 0; i < result.steps.size(); ++i) add_times(timer.step_times(i), peaks, result.steps[i]);
+  result.runs = timer.runs();
+  result.median_us = percentile_us(timer.whole_times(), 50);
+  result.peak_gflops = peaks.flops / 1e9;
+  result.peak_gbytes_per_second = peaks.bytes.back() / 1e9;
+  return result;
+}
+
+RunProfile profile(const Session& session, const std::vector<Tensor>& inputs, const ProfileOptions& options) {
+  const std::vector<ValueSpec>& specs = session.inputs();
+  if (inputs.size() != specs.size()) {
+    fail(ErrorCode::InvalidArgument, "the model takes {}, but was given {}",
+         counted(std::ssize(specs), "input"), inputs.size());
+  }
+  std::map<std::string, Value> named;
+  for (size_t i = 0; i < inputs.size(); ++i) named[specs[i].name] = inputs[i];
+  return profile_named(session, named, options);
+}
+
+}  // namespace tercel

@@ -1,0 +1,56 @@
+#include "runtime/causes.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/scope.h"
+
+namespace tercel {
+namespace {
+
+/// False for what exporters put where they have no name, which unrelated dimensions share.
+bool names_one_dimension(std::string_view name) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+  return !name.empty() && name != "None" && std::all_of(name.begin(), name.end(), is_plain);
+}
+
+}  // namespace
+
+CauseSummary explain_cause(const Cause& cause, const Analysis& analysis) {
+  if (cause.kind == Cause::Kind::Data) return {describe(cause)};
+  if (names_one_dimension(cause.dimension)) {
+    return {fmt::format("the input dimension '{}'", cause.dimension),
+            fmt::format("--dim {}=N", cause.dimension)};
+  }
+  const ValueInfo& input = analysis.facts.at(cause.subject);
+  if (input.kind != TypeKind::Tensor || input.optional) {
+    return {fmt::format("input '{}', which is {}", cause.subject, describe(input))};
+  }
+  std::vector<std::string> sizes;
+  for (const Dim& dim : input.shape.value_or(Dims())) sizes.push_back(dim.known() ? dim.to_string() : "N");
+  return {describe(cause),
+          fmt::format("--shape {}={}", cause.subject, input.shape ? join(sizes, ",") : "N,...")};
+}
+
+std::string dynamic_cause_of(const Node& node, const Analysis& analysis) {
+  Causes causes;
+  const ValueInfo* open = nullptr;
+  for (const std::vector<std::string>& names : {used_values(node), node.outputs}) {
+    for (const std::string& name : names) {
+      if (name.empty() || static_shape(analysis.facts.at(name))) continue;
+      open = &analysis.facts.at(name);
+      merge_causes(causes, shape_causes(*open));
+    }
+  }
+  if (open && causes.empty()) return fmt::format("a value of type {}", describe(*open));
+  std::vector<std::string> texts;
+  for (const Cause& cause : causes) {
+    std::string text = explain_cause(cause, analysis).text;
+    if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
+  }
+  return join(texts, "; ");
+}
+
+}  // namespace tercel
