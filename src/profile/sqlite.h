@@ -54,6 +54,8 @@ class SqlDatabase {
   /// An empty database in memory, for `save`.
   static SqlDatabase create();
 
+  /// For errors.
+  const std::string& path() const { return path_; }
   /// Only real tables count, since a view could compute for ever.
   bool has_table(std::string_view table) const;
   std::vector<std::string> columns(std::string_view table) const;

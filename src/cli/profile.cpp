@@ -1,0 +1,75 @@
+#include "cli/common/console.h"
+#include "cli/common/inputs.h"
+#include "cli/common/model_options.h"
+#include "cli/common/report_output.h"
+#include "eval/made_up_inputs.h"
+#include "graph/model_access.h"
+#include "profile/measure/profile_named.h"
+#include "profile/run_table.h"
+#include "profile/saved_run.h"
+
+namespace tercel {
+namespace {
+
+class ProfileCommand final : public Command {
+ public:
+  Usage usage() override {
+    const Option runs{"--runs", "N", "Timed runs (default: as many as take a second)",
+                      [this](const std::string& text) { options_.runs = parse_whole_number(text, 1); }};
+    Usage usage{
+        "profile",
+        "Time each step of a model, and say what makes it slow",
+        {inputs_option(inputs_), path_option("-o,--output", "RUN.db", "Save the run, for `report`", saved_)},
+        {"tercel profile model.onnx --html report.html",
+         "tercel profile bert.onnx --dim batch=1 --dim sequence=128",
+         "tercel profile model.onnx -i image.npy -o before.db"}};
+    output_.add_options(usage);
+    usage.options.insert(usage.options.end(), {runs, threads_option(session_), no_optimize_option(session_)});
+    usage.options = model_.around(std::move(usage.options));
+    return usage;
+  }
+
+  void execute() override {
+    protect_files();
+    const Model model = model_.load();
+    const Session session = open_session(model, session_);
+    const NamedInputs inputs = inputs_.empty()
+                                   ? make_up_inputs(session, report_note)
+                                   : read_inputs(model, inputs_, {.on_note = report_note}).front();
+    const auto table = std::make_shared<const TaskTable>(table_of_run(
+        profile_named(session, inputs, options_), std::filesystem::path(model_.path()).filename().string()));
+    if (saved_) save_run(*table, *saved_);
+    output_.write(make_report(table, &ModelAccess::definition(model), nullptr), model_.path());
+  }
+
+ private:
+  /// No output may replace the model, an input or another output.
+  void protect_files() const {
+    std::vector<std::filesystem::path> files{model_.path()};
+    for (const std::string& input : inputs_) {
+      files.emplace_back(input);
+      files.emplace_back(input.substr(input.find('=') + 1));
+    }
+    if (saved_) {
+      for (const std::filesystem::path& file : files) {
+        if (std::error_code ignored; std::filesystem::equivalent(file, *saved_, ignored))
+          throw UsageError("-o would replace " + file.string() + "; give it another name, such as run.db");
+      }
+      files.push_back(*saved_);
+    }
+    output_.keep_apart_from(std::move(files));
+  }
+
+  ModelOptions model_;
+  SessionOptions session_;
+  ProfileOptions options_;
+  std::vector<std::string> inputs_;
+  std::optional<std::filesystem::path> saved_;
+  ReportOutput output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_profile_command() { return std::make_unique<ProfileCommand>(); }
+
+}  // namespace tercel
