@@ -46,7 +46,7 @@
  * @typedef {Record<"device" | "stream", Maybe[]> & Record<"depth" | "tasks", number[]>} LaneColumns
  * @typedef {Record<"gap_ns" | "duration_ns" | "operator" | "core" | "input_shapes", number[]>} TaskColumns
  *
- * @typedef {object} Report
+ * @typedef {object} PageData
  * @property {{kind: string, title: string, files: string[]}} source
  * @property {string[]} warnings
  * @property {number} tasks
@@ -67,7 +67,7 @@
  * @property {{lanes: LaneColumns, tasks: TaskColumns}} timeline
  */
 
-/** @type {Report} */
+/** @type {PageData} */
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const operatorCount = report.operators.name.length;
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "profile/html/lanes.h"
+#include "profile/write/json.h"
 
 namespace tercel {
 namespace {
@@ -19,6 +20,7 @@ class PageData {
 
   void write() {
     json_.object([&] {
+      write_report_overview(report_, json_, [&](std::uint32_t position) { put(position); });
       json_.key("texts").array([&] { write_texts(); });
       json_.key("operators").object([&] { write_operators(); });
       json_.key("timeline").object([&] { write_timeline(); });

@@ -14,7 +14,7 @@ function lowerBound(values, value, low, high) {
 }
 
 class Tracks {
-  /** @param {Report["timeline"]} columns */
+  /** @param {PageData["timeline"]} columns */
   constructor({ lanes, tasks }) {
     this.lanes = lanes;
     this.laneCount = lanes.tasks.length;

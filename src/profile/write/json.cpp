@@ -10,30 +10,23 @@ namespace {
 
 class ReportJson {
  public:
-  ReportJson(const ProfileReport& report, const TextSink& sink)
-      : report_(report), table_(*report.table), json_(sink) {}
+  ReportJson(const ProfileReport& report, JsonWriter& json,
+             FunctionRef<void(std::uint32_t)> refer_to_operator)
+      : report_(report), table_(*report.table), json_(json), refer_to_operator_(refer_to_operator) {}
 
-  void write() {
-    json_.object([&] {
-      write_source();
-      write_total(report_.total);
-      write_time("elapsed_us", report_.elapsed_ns);
-      write_time("busy_us", report_.busy_ns);
-      write_states();
-      write_groups("types", report_.types);
-      write_groups("cores", report_.cores);
-      json_.key("operators").objects(report_.operators, [&](const OperatorRow& row) {
-        for (const auto& [column, value] : operator_cells(table_, row)) write_cell(json_, column, value);
-      });
-      json_.key("findings").objects(report_.findings, [&](const Finding& finding) {
-        write_members(finding);
-      });
-      write_if_there("model", report_.model);
-      write_if_there("comparison", report_.comparison);
-      write_if_there("run", table_.run);
-      json_.key("dbg").list(table_.dbg_files, [&](const auto& file) { write_json(*file, json_); });
-      write_cell(json_, "warnings", std::span(report_.warnings));
-    });
+  void write_overview() {
+    write_source();
+    write_total(report_.total);
+    write_time("elapsed_us", report_.elapsed_ns);
+    write_time("busy_us", report_.busy_ns);
+    write_states();
+    write_groups("types", report_.types);
+    write_groups("cores", report_.cores);
+    json_.key("findings").objects(report_.findings, [&](const Finding& finding) { write_members(finding); });
+    write_if_there("model", report_.model);
+    write_if_there("comparison", report_.comparison);
+    write_if_there("run", table_.run);
+    write_cell(json_, "warnings", std::span(report_.warnings));
   }
 
  private:
@@ -85,10 +78,7 @@ class ReportJson {
     write_time("at_stake_us", finding.at_stake_ns);
     write_cell(json_, "evidence", std::span(finding.evidence));
     json_.key("next_step").string(finding.next_step);
-    json_.key("operators").list(finding.operators, [&](std::uint32_t position) {
-      const TextId name = table_.tasks[report_.operators[position].example].name;
-      name == TextId::Unknown ? json_.null() : json_.string(table_.texts[name]);
-    });
+    json_.key("operators").list(finding.operators, refer_to_operator_);
   }
 
   void write_members(const ModelMatch& match) {
@@ -122,7 +112,8 @@ class ReportJson {
 
   const ProfileReport& report_;
   const TaskTable& table_;
-  JsonWriter json_;
+  JsonWriter& json_;
+  FunctionRef<void(std::uint32_t)> refer_to_operator_;
 };
 
 }  // namespace
@@ -132,8 +123,24 @@ std::string_view change_word(OperatorChange::Kind kind) {
   return kWords.at(static_cast<std::size_t>(kind));
 }
 
+void write_report_overview(const ProfileReport& report, JsonWriter& json,
+                           FunctionRef<void(std::uint32_t)> refer_to_operator) {
+  ReportJson(report, json, refer_to_operator).write_overview();
+}
+
 void write_report_json(const ProfileReport& report, const TextSink& sink) {
-  ReportJson(report, sink).write();
+  const TaskTable& table = *report.table;
+  JsonWriter json(sink);
+  json.object([&] {
+    write_report_overview(report, json, [&](std::uint32_t position) {
+      const TextId name = table.tasks[report.operators[position].example].name;
+      name == TextId::Unknown ? json.null() : json.string(table.texts[name]);
+    });
+    json.key("operators").objects(report.operators, [&](const OperatorRow& row) {
+      for (const auto& [column, value] : operator_cells(table, row)) write_cell(json, column, value);
+    });
+    json.key("dbg").list(table.dbg_files, [&](const auto& file) { write_json(*file, json); });
+  });
 }
 
 }  // namespace tercel
