@@ -16,6 +16,8 @@ constexpr std::string_view kZeroWidthNoBreakSpace = "\uFEFF";
 
 /// Text pasted from a web page has no-break spaces, and joined files have byte-order marks inside.
 std::string_view without_padding(std::string_view text) {
+  const auto is_visible_ascii = [](unsigned char c) { return c > ' ' && c < 0x80; };
+  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back()))) return text;
   for (std::size_t before = SIZE_MAX; text.size() != before;) {
     before = text.size();
     for (const std::string_view pad : {{" "}, {"\t"}, kNoBreakSpace, kZeroWidthNoBreakSpace}) {
@@ -77,21 +79,29 @@ std::string not_a_number_advice(std::string_view text, char other_mark, const Da
 
 }  // namespace
 
+Field take_field(std::string_view& rest, const Dialect& dialect, std::string& buffer) {
+  while (!rest.empty() && dialect.is_blank(rest.front())) rest.remove_prefix(1);
+  const bool is_quoted = rest.starts_with('"');
+  if (is_quoted) buffer.clear();
+  const bool has_open_quote = is_quoted && !take_quoted(rest, buffer);
+  const auto ends_field = [&](char c) { return c == dialect.separator || dialect.is_blank(c); };
+  const std::string_view text = rest.substr(
+      0, dialect.splits_at_blanks() ? std::find_if(rest.begin(), rest.end(), ends_field) - rest.begin()
+                                    : rest.find(dialect.separator));
+  rest.remove_prefix(text.size());
+  return {without_padding(is_quoted ? buffer += text : text), has_open_quote};
+}
+
 Fields split_fields(std::string_view line, const Dialect& dialect) {
   const auto skip_blanks = [&] {
     while (!line.empty() && dialect.is_blank(line.front())) line.remove_prefix(1);
   };
-  const auto ends_field = [&](char c) {
-    return c == dialect.separator || (dialect.splits_at_blanks() && dialect.is_blank(c));
-  };
   Fields fields;
+  std::string buffer;
   for (skip_blanks(); !line.empty(); skip_blanks()) {
-    std::string text;
-    if (line.front() == '"' && !take_quoted(line, text)) fields.has_open_quote = true;
-    const auto length = std::find_if(line.begin(), line.end(), ends_field) - line.begin();
-    text += line.substr(0, length);
-    add_field(without_padding(text), dialect, fields);
-    line.remove_prefix(length);
+    const Field field = take_field(line, dialect, buffer);
+    fields.has_open_quote = field.has_open_quote;
+    add_field(field.text, dialect, fields);
     skip_blanks();
     if (line.starts_with(dialect.separator)) {
       line.remove_prefix(1);

@@ -41,6 +41,15 @@ inline std::string_view without_line_end(std::string_view line) {
   return line;
 }
 
+struct Field {
+  std::string_view text;
+  bool has_open_quote = false;
+};
+
+/// Takes one field from the start of `rest`, and leaves what ends it. Only a field in quotes is copied, to
+/// `buffer`.
+Field take_field(std::string_view& rest, const Dialect& dialect, std::string& buffer);
+
 Fields split_fields(std::string_view line, const Dialect& dialect);
 
 /// Whether `text` is like "1,234" or "-12.345.678", with `mark` between groups of digits.

@@ -100,7 +100,7 @@ bool LineReader::refill() {
   text_.erase(0, position_);
   position_ = 0;
   if (text_.size() > kLongestLineMb << 20) {
-    fail(ErrorCode::InvalidArgument, "{}:{}: the line is longer than {} MB; put each sample on its own line",
+    fail(ErrorCode::InvalidArgument, "{}:{}: the line is longer than {} MB; put each row on its own line",
          path_.string(), line_number_ + 1, kLongestLineMb);
   }
   if (file_.eof()) {

@@ -1,7 +1,6 @@
 #include "profile/ascend/ge_info.h"
 
 #include <algorithm>
-#include <charconv>
 #include <initializer_list>
 #include <map>
 #include <numeric>
@@ -10,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/ascend/capture_files.h"
 #include "profile/ascend/ge_info_tables.h"
 
 namespace tercel {
@@ -177,14 +177,6 @@ void GeInfoReader::add_untimed_tasks(bool expected_times) {
   }
 }
 
-std::optional<std::uint32_t> device_of_folder_name(std::string_view name) {
-  constexpr std::string_view kPrefix = "device_";
-  if (!name.starts_with(kPrefix)) return std::nullopt;
-  std::uint32_t device = 0;
-  const auto [end, error] = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), device);
-  return error == std::errc() && end == name.data() + name.size() ? std::optional(device) : std::nullopt;
-}
-
 }  // namespace
 
 std::vector<DeviceTimes> find_device_times(const std::filesystem::path& ge_info) {
@@ -194,8 +186,8 @@ std::vector<DeviceTimes> find_device_times(const std::filesystem::path& ge_info)
   std::map<std::uint32_t, std::filesystem::path> paths;
   for (std::filesystem::directory_iterator entry(folder.parent_path().parent_path(), error), end;
        entry != end; entry.increment(error)) {
-    const auto device = device_of_folder_name(entry->path().filename().string());
     const std::filesystem::path path = entry->path() / "sqlite" / "ascend_task.db";
+    const std::optional<std::uint32_t> device = device_of_path(path);
     if (device && std::filesystem::is_regular_file(path, error)) paths.emplace(*device, path);
   }
   std::vector<DeviceTimes> devices;

@@ -1,0 +1,26 @@
+// What one file of a capture adds to the tasks of another.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "profile/task_table.h"
+
+namespace tercel {
+
+/// Gives `tasks` the states and the original names that they lack, from the operators of the same name in
+/// `described`. `texts` is their pool. Returns whether any task gained something.
+bool complete_by_name(std::span<TaskRow> tasks, TextPool& texts, const TaskTable& described);
+
+/// Removes each task that an earlier file has too, and returns their number. `file_ends` has the size of
+/// `tasks` after each file. A task without a start cannot be recognised, so it stays.
+std::size_t remove_repeated_tasks(std::vector<TaskRow>& tasks, std::span<const std::size_t> file_ends);
+
+/// The devices in an `info.json`, with their core counts.
+std::vector<NpuDevice> read_device_info(const std::filesystem::path& path);
+
+/// Leaves one entry for each device, with all that is known of it.
+void merge_devices(std::vector<NpuDevice>& devices);
+
+}  // namespace tercel
