@@ -16,7 +16,7 @@ RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: help demo test docs lint sanitize bench bench-data bench-firmware test-models clean test-packages test-build
+.PHONY: help demo test docs lint sanitize bench bench-data bench-firmware bench-reports test-models clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -62,6 +62,9 @@ bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
 bench-firmware: test-build .venv/bench.installed ## Count instructions on an emulated Cortex-M4F, against emx-onnx-cgen
 	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d lstm kws_dscnn resnet8
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/firmware.py
+
+bench-reports: test-build ## Report a million tasks, and race msprof-analyze (installs it)
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/reports.py
 
 test-models: test-build .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m models tests/models

@@ -2,6 +2,7 @@
 #include "data_sets.h"
 #include "errors.h"
 #include "keras_lite.h"
+#include "profiles.h"
 #include "session.h"
 #include "test_hooks.h"
 
@@ -68,6 +69,7 @@ NB_MODULE(_core, module) {
   tercel::translate_errors_to_python();
   tercel::bind_value_spec(module);
   tercel::bind_session(module);
+  tercel::bind_profiles(module);
   tercel::bind_keras_lite(module);
   tercel::bind_test_hooks(module);
   tercel::bind_data_sets(module);

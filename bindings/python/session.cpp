@@ -10,21 +10,10 @@
 namespace tercel {
 namespace {
 
-bool is_python_path(nb::handle object) {
-  return PyUnicode_Check(object.ptr()) || nb::hasattr(object, "__fspath__");
-}
-
 Session open_session(nb::handle source, const SessionOptions& options) {
-  if (is_python_path(source)) {
-    const std::filesystem::path path = path_from_python(source);
-    return without_gil([&] { return Session(import_model(path), options); });
-  }
-  if (PyObject_CheckBuffer(source.ptr()) == 0) fail_python_type("the model", "a path or bytes", source);
-  // While the view lives, no other thread can resize or free what it shows.
-  const nb::object view = owned(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
-  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
-  const std::span bytes(static_cast<const std::byte*>(buffer->buf), static_cast<std::size_t>(buffer->len));
-  return without_gil([&] { return Session(import_model(bytes), options); });
+  std::optional<Session> session;
+  use_model_without_gil(source, [&](const Model& model) { session.emplace(model, options); });
+  return std::move(session).value();
 }
 
 std::vector<nb::object> interned_names(const std::vector<ValueSpec>& specs) {
@@ -77,6 +66,10 @@ auto converted_input(std::string_view name, std::string_view type, const Convert
 
 }  // namespace
 
+bool is_python_path(nb::handle object) {
+  return PyUnicode_Check(object.ptr()) || nb::hasattr(object, "__fspath__");
+}
+
 std::filesystem::path path_from_python(nb::handle path) {
   if (!is_python_path(path)) fail_python_type("a path", "a str or an os.PathLike", path);
   std::string text = utf8_of(nb::module_::import_("os").attr("fsencode")(path), "a path");
@@ -86,14 +79,45 @@ std::filesystem::path path_from_python(nb::handle path) {
   return text;
 }
 
+void use_model_without_gil(nb::handle source, FunctionRef<void(const Model&)> use) {
+  if (is_python_path(source)) {
+    const std::filesystem::path path = path_from_python(source);
+    return without_gil([&] { use(import_model(path)); });
+  }
+  if (PyObject_CheckBuffer(source.ptr()) == 0) fail_python_type("the model", "a path or bytes", source);
+  // While the view lives, no other thread can resize or free what it shows.
+  const nb::object view = owned(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
+  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
+  const std::span bytes(static_cast<const std::byte*>(buffer->buf), static_cast<std::size_t>(buffer->len));
+  without_gil([&] { use(import_model(bytes)); });
+}
+
+std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
+                                                std::string_view what, std::vector<nb::object>& owners) {
+  if (!nb::hasattr(feeds, "items")) fail_python_type(what, "a dict from names to values", feeds);
+
+  std::map<std::string, Value> inputs;
+  for (const nb::handle item : owned(PyMapping_Items(feeds.ptr()))) {
+    const std::string name = utf8_of(nb::object(item[0]), "an input's name");
+    const std::string_view type = declared_input_type(session, name);
+    nb::object& object = owners.emplace_back(item[1]);
+    inputs[name] = converted_input(name, type, [&] { return value_from_python(object, type); });
+  }
+  return inputs;
+}
+
+void warn_in_python(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.c_str()) < 0) throw nb::python_error();
+  }
+}
+
 PythonSession::PythonSession(nb::handle path_or_bytes, int threads, bool optimize)
     : session_(open_session(path_or_bytes, {.threads = threads, .optimize = optimize})),
       only_tensors_(are_all_tensors(session_.inputs()) && are_all_tensors(session_.outputs())),
       input_names_(interned_names(session_.inputs())),
       output_names_(interned_names(session_.outputs())) {
-  for (const std::string& warning : session_.warnings()) {
-    if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.c_str()) < 0) throw nb::python_error();
-  }
+  warn_in_python(session_.warnings());
 }
 
 nb::object PythonSession::run(nb::handle output_names, nb::handle feeds) const {
@@ -169,16 +193,8 @@ nb::object PythonSession::run_as_before(std::span<const Tensor> inputs,
 
 nb::object PythonSession::run_values(nb::handle output_names, nb::handle feeds) const {
   const std::vector<std::string> names = output_names_from_python(output_names);
-  if (!nb::hasattr(feeds, "items")) fail_python_type("input_feed", "a dict from names to values", feeds);
-
-  std::vector<nb::object> objects;
-  std::map<std::string, Value> inputs;
-  for (const nb::handle item : owned(PyMapping_Items(feeds.ptr()))) {
-    const std::string name = utf8_of(nb::object(item[0]), "an input's name");
-    const std::string_view type = declared_input_type(session_, name);
-    nb::object& object = objects.emplace_back(item[1]);
-    inputs[name] = converted_input(name, type, [&] { return value_from_python(object, type); });
-  }
+  std::vector<nb::object> owners;
+  const std::map<std::string, Value> inputs = inputs_from_python(session_, feeds, "input_feed", owners);
   const std::vector<Value> outputs = without_gil([&] { return session_.run_named(inputs, names); });
 
   nb::list results;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "base/small_vector.h"
 #include "tercel/session.h"
 #include "text.h"
@@ -10,7 +11,18 @@
 namespace tercel {
 
 /// A `str` or an `os.PathLike`.
+bool is_python_path(nb::handle object);
 std::filesystem::path path_from_python(nb::handle path);
+
+/// Loads a model from a path or from bytes. It must not outlive the call of `use`.
+void use_model_without_gil(nb::handle source, FunctionRef<void(const Model&)> use);
+
+/// The values may point into the objects that this adds to `owners`. `what` names `feeds` in errors.
+std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
+                                                std::string_view what, std::vector<nb::object>& owners);
+
+/// Gives each as a `UserWarning`.
+void warn_in_python(const std::vector<std::string>& warnings);
 
 template <class Work>
 auto without_gil(const Work& work) {

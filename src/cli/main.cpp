@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::array kCommands{make_inspect_command, make_run_command,     make_bench_command,
                                make_eval_command,    make_convert_command, make_profile_command,
-                               make_compile_command};
+                               make_report_command,  make_compile_command};
 
 enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 

@@ -9,13 +9,15 @@
 namespace tercel {
 namespace {
 
-Shape shape_to_make_up(const ValueSpec& input, const std::function<void(std::string_view)>& on_note) {
+Shape shape_to_make_up(const ValueSpec& input, const std::function<void(std::string_view)>& on_note,
+                       InputAdvice advice) {
   if (input.element_type == DataType::Undefined) {
     fail(ErrorCode::Unsupported, "cannot make up input '{}', which is {}", input.name, input.type);
   }
   if (!input.shape) {
-    fail(ErrorCode::InvalidArgument,
-         "input '{0}' declares no shape; give it with --shape {0}=N,... or -i {0}=FILE", input.name);
+    fail(ErrorCode::InvalidArgument, "input '{}' declares no shape; give it with {}", input.name,
+         advice == InputAdvice::Options ? fmt::format("--shape {0}=N,... or -i {0}=FILE", input.name)
+                                        : "`inputs`");
   }
   Shape shape;
   std::vector<std::string> open;
@@ -24,7 +26,8 @@ Shape shape_to_make_up(const ValueSpec& input, const std::function<void(std::str
     shape.push_back(dim.size.value_or(1));
   }
   if (!open.empty()) {
-    on_note(fmt::format("input '{}': {} taken as 1; choose with --dim or --shape", input.name, join(open)));
+    on_note(fmt::format("input '{}': {} taken as 1; choose with {}", input.name, join(open),
+                        advice == InputAdvice::Options ? "--dim or --shape" : "`inputs`"));
   }
   return shape;
 }
@@ -51,14 +54,15 @@ std::optional<std::string> refusal_of(const Session& session, const std::map<std
 }  // namespace
 
 std::map<std::string, Value> make_up_inputs(const Session& session,
-                                            const std::function<void(std::string_view)>& on_note) {
+                                            const std::function<void(std::string_view)>& on_note,
+                                            InputAdvice advice) {
   std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): timings must be repeatable.
   std::map<std::string, Value> with_ones;
   std::map<std::string, Value> with_zeros;
   for (const ValueSpec& input : session.inputs()) {
     if (input.type.starts_with("optional")) continue;
     const DataType type = input.element_type;
-    const Shape shape = shape_to_make_up(input, on_note);
+    const Shape shape = shape_to_make_up(input, on_note, advice);
     const Tensor tensor =
         is_float(type) ? uniform_floats(shape, generator).cast(type) : Tensor::zeros(shape, type);
     with_zeros[input.name] = tensor;
@@ -67,9 +71,8 @@ std::map<std::string, Value> make_up_inputs(const Session& session,
   const std::optional<std::string> refusal = refusal_of(session, with_ones);
   if (!refusal) return with_ones;
   if (!refusal_of(session, with_zeros)) return with_zeros;
-  fail(ErrorCode::InvalidArgument,
-       "{}\nThe inputs were made up. Give real ones with -i, or their sizes with --dim or --shape.",
-       *refusal);
+  fail(ErrorCode::InvalidArgument, "{}\nThe inputs were made up. Give real ones with {}.", *refusal,
+       advice == InputAdvice::Options ? "-i, or their sizes with --dim or --shape" : "`inputs`");
 }
 
 }  // namespace tercel

@@ -1,6 +1,6 @@
 """A fast, small inference engine for ONNX models."""
 
-from tercel._core import Session, __version__
+from tercel._core import Profile, Session, __version__, profile, report
 from tercel._errors import Error
 
-__all__ = ["Error", "Session", "__version__"]
+__all__ = ["Error", "Profile", "Session", "__version__", "profile", "report"]

@@ -68,6 +68,7 @@ std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_eval_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_profile_command();
+std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_compile_command();
 
 }  // namespace tercel

@@ -10,7 +10,8 @@ namespace tercel {
 void ReportOutput::add_options(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
-      {path_option("--trace", "FILE", "Save the timeline for Perfetto", files_.trace),
+      {path_option("--html", "FILE", "Save the report as a page that needs no network", files_.html),
+       path_option("--trace", "FILE", "Save the timeline for Perfetto", files_.trace),
        path_option("--csv", "FILE", "Save the table of operators", files_.csv), json_option(json_)});
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <span>
 
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/format.h"
 #include "cli/common/table.h"
+#include "profile/join/shell_word.h"
 #include "profile/write/json.h"
 
 namespace tercel {
@@ -50,15 +50,6 @@ std::string name_cell_text(std::string_view name) {
 
 std::string grouped_count(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped_number(count), noun, count == 1 ? "" : "s");
-}
-
-std::string path_for_shell(const std::string& path) {
-  const auto is_plain = [](unsigned char c) {
-    return c >= 0x80 || std::isalnum(c) != 0 ||
-           std::string_view("/._-").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::all_of(path.begin(), path.end(), is_plain)) return path;
-  return fmt::format("'{}'", join(split_text(path, '\''), R"('\'')"));
 }
 
 template <class Row>
@@ -147,7 +138,7 @@ class ReportPrinter {
     // Never wrapped or shortened, so that they can be copied.
     print_wrapped("To pin the dimensions behind the dynamic ones:", 2);
     print_line(printable(
-        fmt::format("    tercel convert {} pinned.onnx {}", path_for_shell(path), match.tercel_options)));
+        fmt::format("    tercel convert {} pinned.onnx {}", shell_word(path), match.tercel_options)));
     if (match.atc_options.empty()) return;
     print_wrapped("Or give Ascend's atc:", 2);
     print_line("    " + printable(match.atc_options));

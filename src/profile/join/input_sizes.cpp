@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/model/pin.h"
 #include "profile/findings/tensor_list.h"
+#include "profile/join/shell_word.h"
 
 namespace tercel {
 namespace {
@@ -46,17 +47,6 @@ const Shape* shape_at_port(const Dims& dims, size_t port, std::span<const std::o
     found = &*shape;
   }
   return found;
-}
-
-bool is_safe_in_shell(unsigned char c) {
-  return std::isalnum(c) != 0 || std::string_view("_-.,:=/").find(static_cast<char>(c)) != std::string::npos;
-}
-
-std::string shell_word(const std::string& text) {
-  if (std::all_of(text.begin(), text.end(), is_safe_in_shell)) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "profile/html/html.h"
 #include "profile/write/csv.h"
 #include "profile/write/trace.h"
 
@@ -54,6 +55,7 @@ void save_report(const ProfileReport& report, const ReportFiles& files) {
     write(report, [&file](std::string_view piece) { file.write(bytes_of(piece)); });
     file.finish();
   };
+  save(files.html, write_html);
   save(files.csv, write_operator_csv);
   save(files.trace, write_trace);
   for (AtomicFile& file : written) file.commit();

@@ -1,92 +1,59 @@
 #include "profile/write/trace.h"
 
 #include <algorithm>
-#include <functional>
-#include <map>
-#include <queue>
 
 #include "base/error.h"
+#include "profile/html/lanes.h"
 #include "profile/write/columns.h"
 
 namespace tercel {
 namespace {
 
-/// Perfetto drops a slice that partly overlaps another on its thread, so a stream gets as many threads as it
-/// has tasks at once.
-class TraceLanes {
- public:
-  /// The lowest lane that is free at `start`, which must not be before that of the last call.
-  std::size_t take(std::int64_t start, std::int64_t end) {
-    for (; !busy_.empty() && busy_.top().first <= start; busy_.pop()) free_.push(busy_.top().second);
-    if (free_.empty()) free_.push(busy_.size());
-    const std::size_t lane = free_.top();
-    free_.pop();
-    busy_.emplace(end, lane);
-    return lane;
-  }
-
- private:
-  template <class Item>
-  using LeastFirst = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
-
-  LeastFirst<std::pair<std::int64_t, std::size_t>> busy_;
-  LeastFirst<std::size_t> free_;
-};
-
-struct TracedTask {
-  std::int64_t start = 0;
-  std::int64_t end = 0;
-  std::size_t position = 0;
-
-  auto operator<=>(const TracedTask&) const = default;
-};
-
 class TraceWriter {
  public:
-  TraceWriter(const TaskTable& table, const TextSink& sink) : table_(table), json_(sink) {
-    for (std::size_t i = 0; i < table.tasks.size(); ++i) {
-      const TaskRow& task = table.tasks[i];
-      if (!task.start_ns) continue;
-      origin_ = std::min(origin_, *task.start_ns);
-      devices_[task.device][task.stream].push_back(
-          {*task.start_ns, *task.start_ns + task.duration_ns.value_or(0), i});
-    }
+  TraceWriter(const TaskTable& table, const TextSink& sink)
+      : table_(table), json_(sink), lanes_(arrange_in_lanes(table.tasks)) {
+    for (const TimelineLane& lane : lanes_) origin_ = std::min(origin_, span_of(lane.tasks.front()).first);
   }
 
   void write() {
     json_.object([&] {
       json_.key("displayTimeUnit").string("ns");
       json_.key("traceEvents").array([&] {
-        for (auto& [device, streams] : devices_) {
-          process_ = ++last_id_;
-          write_name("process_name", process_, table_.run ? table_.title : numbered("Device", device));
-          for (auto& [stream, tasks] : streams)
-            write_stream(table_.run ? "Steps" : numbered("Stream", stream), tasks);
+        for (std::size_t i = 0; i < lanes_.size(); ++i) {
+          if (i == 0 || lanes_[i].device != lanes_[i - 1].device) {
+            process_ = ++last_id_;
+            write_name("process_name", process_,
+                       table_.run ? table_.title : numbered("Device", lanes_[i].device));
+          }
+          write_lane(lanes_[i], ++last_id_);
         }
       });
     });
   }
 
  private:
-  using Number = std::optional<std::uint32_t>;
-
-  static std::string numbered(std::string_view noun, Number number) {
+  static std::string numbered(std::string_view noun, std::optional<std::uint32_t> number) {
     return number ? fmt::format("{} {}", noun, *number) : fmt::format("{} unknown", noun);
   }
 
-  void write_stream(const std::string& name, std::vector<TracedTask>& tasks) {
-    std::sort(tasks.begin(), tasks.end());
-    const std::int64_t first_thread = last_id_ + 1;
-    TraceLanes lanes;
-    for (const TracedTask& task : tasks) {
-      const auto lane = static_cast<std::int64_t>(lanes.take(task.start, task.end));
-      if (first_thread + lane > last_id_) {
-        write_name("thread_name", ++last_id_, lane == 0 ? name : fmt::format("{} (overlap {})", name, lane));
-      }
-      write_task(task, first_thread + lane);
-      if (table_.run) write_live_bytes(task.start, table_.run->steps[task.position].live_bytes);
-    }
-    if (table_.run) write_live_bytes(tasks.back().end, 0);
+  /// The start and the duration, which every task in a lane has.
+  std::pair<std::int64_t, std::int64_t> span_of(std::uint32_t position) const {
+    const TaskRow& task = table_.tasks[position];
+    return {task.start_ns.value_or(0), task.duration_ns.value_or(0)};
+  }
+
+  /// Perfetto drops a slice that partly overlaps another on its thread, so each lane is a thread.
+  void write_lane(const TimelineLane& lane, std::int64_t thread) {
+    const std::string stream = table_.run ? "Steps" : numbered("Stream", lane.stream);
+    write_name("thread_name", thread,
+               lane.depth == 0 ? stream : fmt::format("{} (overlap {})", stream, lane.depth));
+    for (const std::uint32_t position : lane.tasks) write_task(position, thread);
+    if (!table_.run) return;
+    for (const std::uint32_t position : lane.tasks)
+      write_live_bytes(span_of(position).first, table_.run->steps[position].live_bytes);
+    const auto [start, duration] = span_of(lane.tasks.back());
+    write_live_bytes(start + duration, 0);
   }
 
   void write_event(std::string_view phase, std::string_view name, std::int64_t thread,
@@ -112,15 +79,14 @@ class TraceWriter {
     });
   }
 
-  /// A task without a duration is an instant.
-  void write_task(const TracedTask& traced, std::int64_t thread) {
-    const TaskRow& task = table_.tasks[traced.position];
+  void write_task(std::uint32_t position, std::int64_t thread) {
+    const TaskRow& task = table_.tasks[position];
     const std::string_view name = task.name == TextId::Unknown ? "unknown" : table_.texts[task.name];
-    write_event(task.duration_ns ? "X" : "i", name, thread, [&] {
+    write_event("X", name, thread, [&] {
       if (task.type != TextId::Unknown) json_.key("cat").string(table_.texts[task.type]);
-      json_.key("ts").decimal(traced.start - origin_);
-      if (task.duration_ns) json_.key("dur").decimal(*task.duration_ns);
-      json_.key("args").object([&] { write_details(traced.position); });
+      json_.key("ts").decimal(span_of(position).first - origin_);
+      json_.key("dur").decimal(span_of(position).second);
+      json_.key("args").object([&] { write_details(position); });
     });
   }
 
@@ -138,7 +104,7 @@ class TraceWriter {
 
   const TaskTable& table_;
   JsonWriter json_;
-  std::map<Number, std::map<Number, std::vector<TracedTask>>> devices_;
+  std::vector<TimelineLane> lanes_;
   std::int64_t origin_ = INT64_MAX;
   /// Processes and threads are numbered together, as an operating system does.
   std::int64_t last_id_ = 0;
@@ -148,13 +114,15 @@ class TraceWriter {
 }  // namespace
 
 void require_start_times(const TaskTable& table) {
-  const auto has_start = [](const TaskRow& task) { return task.start_ns.has_value(); };
-  if (std::any_of(table.tasks.begin(), table.tasks.end(), has_start)) return;
+  bool has_start = false;
+  for (const TaskRow& task : table.tasks) {
+    if (task.start_ns && task.duration_ns) return;
+    has_start = has_start || task.start_ns.has_value();
+  }
   fail(ErrorCode::InvalidArgument,
-       "cannot write a trace: {} records no start times; leave the trace out, or give a kernel_details.csv, "
-       "an "
-       "op_summary CSV or the capture's whole folder",
-       table.title);
+       "cannot write a trace: {} records no {}; leave the trace out, or use a source with times, such as the "
+       "capture's whole folder",
+       table.title, has_start ? "durations" : "start times");
 }
 
 void write_trace(const ProfileReport& report, const TextSink& sink) {

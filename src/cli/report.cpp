@@ -1,0 +1,53 @@
+#include "cli/common/report_output.h"
+#include "graph/model_access.h"
+#include "profile/read_profile.h"
+#include "profile/write/files.h"
+#include "tercel/import.h"
+
+namespace tercel {
+namespace {
+
+class ReportCommand final : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{
+        "report",
+        "Explain a saved run, or a capture from an Ascend NPU",
+        {positional_option("PROFILE",
+                           "A saved run, a PROF_* or *_ascend_pt folder, or a CSV, database or .dbg file",
+                           profile_),
+         path_option("--model", "MODEL", "The model that ran, to tell why operators are dynamic", model_),
+         path_option("--against", "PROFILE", "An earlier profile to compare with", against_)},
+        {"tercel report kernel_details.csv --html report.html",
+         "tercel report PROF_000001_*/ --model model.onnx", "tercel report after.db --against before.db"}};
+    output_.add_options(usage);
+    return usage;
+  }
+
+  void execute() override {
+    const std::shared_ptr<const TaskTable> table = read(profile_);
+    const std::shared_ptr<const TaskTable> against = against_ ? read(*against_) : nullptr;
+    if (!model_) return output_.write(make_report(table, nullptr, against));
+    output_.keep_apart_from({*model_});
+    const Model model = import_model(*model_);
+    output_.write(make_report(table, &ModelAccess::definition(model), against), model_->string());
+  }
+
+ private:
+  std::shared_ptr<const TaskTable> read(const std::filesystem::path& path) const {
+    auto table = std::make_shared<const TaskTable>(read_profile(path));
+    output_.keep_apart_from(files_behind(*table, path));
+    return table;
+  }
+
+  std::string profile_;
+  std::optional<std::filesystem::path> model_;
+  std::optional<std::filesystem::path> against_;
+  ReportOutput output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace tercel
