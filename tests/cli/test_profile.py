@@ -69,7 +69,7 @@ def test_a_step_is_dynamic_until_its_dimension_is_pinned():
     steps = steps_of(model, "-i", save_array("x.npy", np.ones([5, 16])))
     assert set(column(steps, "dynamic_cause")) == {"the input dimension 'batch'"}
     assert steps[0]["flops"] == 2 * 5 * 16 * 32
-    assert "--dim batch=" in tercel("profile", model, "--runs", 1).stdout
+    assert "--shape x=1,16" in tercel("profile", model, "--runs", 1).stdout
     assert set(column(steps_of(model, "--dim", "batch=5"), "dynamic_cause")) == {None}
 
 
@@ -106,7 +106,8 @@ def test_steps_that_run_in_bands_are_one():
 
 FUSIONS = {
     "Conv": """g (float[1, 4, 8, 8] x) => (float[] y) <int64[8] pads = {0, 0, 1, 1, 0, 0, 1, 1}> {
-        a = Pad(x, pads)  b = Conv(a, w)  c = BatchNormalization(b, v, v, v, v)  d = Sigmoid(c)  y = Mul(c, d) }""",
+        a = Pad(x, pads)  b = Conv(a, w)  c = BatchNormalization(b, v, v, v, v)
+        d = Sigmoid(c)  y = Mul(c, d) }""",
     "Gelu": """g (float[8] x) => (float[] y) <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
         a = Div(x, root)  b = Erf(a)  c = Add(b, one)  d = Mul(x, c)  y = Mul(d, half) }""",
     "LayerNormalization": """g (float[2, 4] x) => (float[] y)
@@ -146,7 +147,7 @@ def test_steps_whose_shapes_depend_on_data():
     assert column(steps, "kernel") == ["vector", "plain", "view", "vector"]
     assert column(steps, "dynamic_cause") == [None] + 3 * ["the data that reaches node 'found' (NonZero)"]
     assert column(steps, "output") == [["float[6]"], ["int64[1,4]"], ["int64[4]"], ["float[4]"]]
-    assert column(steps, "bytes") == [24 + 24, 24 + 32, 0, 32 + 16]
+    assert column(steps, "bytes") == [24 + 24, 24 + 32, 8, 32 + 16]  # The view reads only its new shape.
     assert column(steps, "live_bytes") == [24, 24 + 32, 32, 32 + 16]
 
 
@@ -170,7 +171,7 @@ def test_sequences_and_strings():
     cast, sequence = steps_of(model_of(text), "-i", save_array("x.npy", [7, 1234], np.int64))
     assert (cast["output"], cast["bytes"], cast["dynamic_cause"]) == (["string[2]"], 16 + len("71234"), None)
     assert (sequence["output"], sequence["bytes"]) == ([None], 0)
-    assert "seq(string" in sequence["dynamic_cause"]
+    assert "(SequenceConstruct)" in sequence["dynamic_cause"]
 
 
 def test_a_model_without_steps():
