@@ -6,11 +6,11 @@
 namespace tercel {
 namespace {
 
-/// GetNext only waits for data, and the AI CPU also drives some collectives. Neither has another home.
+/// GetNext only waits for data, and has no other home.
 bool fell_back_to_ai_cpu(const TaskRow& task, const TextPool& texts) {
   const std::string_view core = texts[task.core];
   if (core != "AI_CPU" && core != "AICPU") return false;
-  return texts[task.type] != "GetNext" && !texts[task.name].ends_with("AicpuKernel") &&
+  return texts[task.type] != "GetNext" &&
          !is_communication(task, texts);
 }
 

@@ -6,7 +6,10 @@ namespace tercel {
 
 bool is_communication(const TaskRow& task, const TextPool& texts) {
   const std::string_view core = texts[task.core];
-  return core.starts_with("HCCL") || core == "COMMUNICATION" || texts[task.name].starts_with("hcom_");
+  const std::string_view name = texts[task.name];
+  // The AI CPU drives some collectives, as in "allreduceAicpuKernel".
+  return core.starts_with("HCCL") || core == "COMMUNICATION" || name.starts_with("hcom_") ||
+         name.ends_with("AicpuKernel");
 }
 
 std::size_t numbered_length(std::string_view text, std::string_view word) {
