@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -12,6 +13,10 @@
 
 namespace tercel {
 namespace {
+
+bool has_counters(std::string_view name) {
+  return name.starts_with("hcom_") || name.starts_with(kExpandedPrefix) || inserted_length(name) > 0;
+}
 
 /// `name` with '*' for the counters that differ from one run or compilation to the next.
 std::string name_without_counters(std::string_view name) {
@@ -41,7 +46,7 @@ struct ComparedSide {
 };
 
 struct ComparedOperator {
-  TextId name = TextId::Unknown;
+  std::string_view name;
   std::string_view type;
   ComparedSide before;
   ComparedSide after;
@@ -56,22 +61,23 @@ bool records_types(const TaskTable& table) {
 class OperatorPairs {
  public:
   OperatorPairs(const TaskTable& before, const TaskTable& after)
-      : by_type_(records_types(before) && records_types(after)) {
+      : by_type_(records_types(before) && records_types(after)),
+        slots_(std::bit_ceil(2 * (before.tasks.size() + after.tasks.size())), kFreeSlot) {
     add(before, &ComparedOperator::before);
     add(after, &ComparedOperator::after);
   }
 
   std::span<const ComparedOperator> all() const { return operators_; }
-  std::string_view name(const ComparedOperator& pair) const { return names_[pair.name]; }
 
  private:
+  static constexpr uint32_t kFreeSlot = UINT32_MAX;
+
   void add(const TaskTable& table, ComparedSide ComparedOperator::* which) {
-    std::vector<TextId> stable_names(table.texts.size());
     for (size_t i = 0; i < table.tasks.size(); ++i) {
       const TaskRow& task = table.tasks[i];
-      TextId& stable = stable_names[static_cast<size_t>(task.name)];
-      if (stable == TextId::Unknown) stable = names_.add(name_without_counters(table.texts[task.name]));
-      ComparedSide& side = pair_of(stable, table.texts[task.type]).*which;
+      std::string_view name = table.texts[task.name];
+      if (has_counters(name)) name = pooled_names_[pooled_names_.add(name_without_counters(name))];
+      ComparedSide& side = pair_of(name, table.texts[task.type]).*which;
       add_task(side.total, task);
       if (!table.run) continue;
       side.p10_us += table.run->steps[i].p10_us;
@@ -79,19 +85,25 @@ class OperatorPairs {
     }
   }
 
-  ComparedOperator& pair_of(TextId name, std::string_view type) {
-    const TextId type_key = by_type_ ? names_.add(type) : TextId::Unknown;
-    const uint64_t key = static_cast<uint64_t>(name) << 32 | static_cast<uint64_t>(type_key);
-    const auto [position, is_new] = positions_.try_emplace(key, operators_.size());
-    if (is_new) operators_.push_back({name});
-    ComparedOperator& pair = operators_[position->second];
-    if (pair.type.empty()) pair.type = type;
-    return pair;
+  ComparedOperator& pair_of(std::string_view name, std::string_view type) {
+    const std::hash<std::string_view> hash;
+    for (size_t probe = hash(name) + (by_type_ ? 31 * hash(type) : 0);; ++probe) {
+      uint32_t& slot = slots_[probe & (slots_.size() - 1)];
+      if (slot == kFreeSlot) {
+        slot = static_cast<uint32_t>(operators_.size());
+        operators_.push_back({name, type});
+      }
+      ComparedOperator& pair = operators_[slot];
+      if (pair.name != name || (by_type_ && pair.type != type)) continue;
+      if (pair.type.empty()) pair.type = type;
+      return pair;
+    }
   }
 
   bool by_type_;
-  TextPool names_;
-  std::unordered_map<uint64_t, size_t> positions_;
+  TextPool pooled_names_;
+  /// An open hash table of positions in `operators_`. For a million names, a standard map takes seconds.
+  std::vector<uint32_t> slots_;
   std::vector<ComparedOperator> operators_;
 };
 
@@ -193,7 +205,7 @@ void compare_with_earlier(ProfileReport& report, const TaskTable& before) {
     const TaskTotal earlier = scaled_total(pair.before.total, ratio);
     if (const auto kind = kind_of_change(pair, earlier, before.run && after.run)) {
       comparison.changes.push_back(
-          {*kind, std::string(pairs.name(pair)), std::string(pair.type), earlier, pair.after.total});
+          {*kind, std::string(pair.name), std::string(pair.type), earlier, pair.after.total});
     } else {
       ++comparison.unchanged;
     }

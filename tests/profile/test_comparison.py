@@ -1,4 +1,5 @@
 import pytest
+
 from support.ascend import write_kernel_details
 from support.command import tercel_json
 from support.reports import report_on, write_run

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from support.ascend import write_op_summary
 from support.command import tercel_json
 from support.reports import findings_in, report_on, write_run

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from onnx import TensorProto, helper
+
 from support.command import save_array, save_model, tercel, tercel_json
 from support.paths import COMMAND
 from support.reports import by_name, findings_in, report_on
@@ -23,8 +24,12 @@ def joined(rows, model=TWO_INPUTS):
 def chain_of(names, input_name="x"):
     values = [input_name, *(f"v{i}" for i in range(len(names)))]
     nodes = [helper.make_node("Relu", [values[i]], [values[i + 1]], name) for i, name in enumerate(names)]
-    first, last = (helper.make_tensor_value_info(v, TensorProto.FLOAT, ["n", 4]) for v in (input_name, values[-1]))
-    return helper.make_model(helper.make_graph(nodes, "g", [first], [last]), opset_imports=[helper.make_opsetid("", 18)])
+    first, last = (
+        helper.make_tensor_value_info(v, TensorProto.FLOAT, ["n", 4]) for v in (input_name, values[-1])
+    )
+    return helper.make_model(
+        helper.make_graph(nodes, "g", [first], [last]), opset_imports=[helper.make_opsetid("", 18)]
+    )
 
 
 def test_names_as_the_compiler_writes_them():
@@ -84,7 +89,7 @@ def test_sizes_come_from_the_profile_where_it_is_clear(rows, sizes):
     assert report["model"]["atc_options"] in findings_in(report)["dynamic_undecided"]["next_step"]
 
 
-@pytest.mark.parametrize("name", ["x", "input:0", "it's $HOME; `a` \"b\"", "-x", "a=b"])
+@pytest.mark.parametrize("name", ["x", "input:0", 'it\'s $HOME; `a` "b"', "-x", "a=b"])
 def test_the_printed_options_make_the_model_static(name):
     options = joined([{"name": "relu", "input_shapes": "6,4"}], chain_of(["relu"], name))["model"]
     command = f"{shlex.quote(str(COMMAND))} convert model.onnx pinned.onnx {options['tercel_options']}"

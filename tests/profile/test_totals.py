@@ -1,4 +1,5 @@
 import pytest
+
 from support.reports import by_name, report_on
 
 

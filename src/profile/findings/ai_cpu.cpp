@@ -10,8 +10,7 @@ namespace {
 bool fell_back_to_ai_cpu(const TaskRow& task, const TextPool& texts) {
   const std::string_view core = texts[task.core];
   if (core != "AI_CPU" && core != "AICPU") return false;
-  return texts[task.type] != "GetNext" &&
-         !is_communication(task, texts);
+  return texts[task.type] != "GetNext" && !is_communication(task, texts);
 }
 
 std::string fall_back_detail(const TaskRow& task, const TextPool& texts) {

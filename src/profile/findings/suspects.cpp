@@ -15,6 +15,7 @@ Suspects::Suspects(const FindingContext& context, FunctionRef<double(const TaskR
     : context_(context) {
   constexpr uint32_t kUnseen = UINT32_MAX;
   std::vector<uint32_t> positions(context.report.operators.size(), kUnseen);
+  suspects_.reserve(positions.size());
   for (const TaskRow& task : context.table.tasks) {
     const double part = share(task);
     if (part <= 0) continue;

@@ -66,6 +66,7 @@ size_t rank_operators(ProfileReport& report) {
   std::vector<uint32_t> firsts = first_tasks_alike(*report.table);
   std::vector<uint32_t> position(tasks.size());
   std::vector<Group> groups;
+  groups.reserve(tasks.size());
   for (uint32_t i = 0; i < tasks.size(); ++i) {
     if (firsts[i] == i) {
       position[i] = static_cast<uint32_t>(groups.size());
@@ -148,6 +149,12 @@ void list_operators(ProfileReport& report) {
   std::vector<int64_t> durations;
   report.operators.reserve(count);
   for (size_t rank = 0; rank < count; ++rank) {
+    // With a million names, the tasks come in no order that a cache could foresee.
+    if (constexpr size_t kAhead = 16; rank + kAhead < count) {
+      const TaskRow& coming = table.tasks[sorted[starts[rank + kAhead]]];
+      __builtin_prefetch(&coming.state);
+      __builtin_prefetch(&coming.duration_ns);
+    }
     const std::span tasks = std::span(sorted).subspan(starts[rank], starts[rank + 1] - starts[rank]);
     report.operators.push_back(operator_row_of(table, tasks, durations));
     report.operators.back().shapes_varied = judge.varied(tasks);
