@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <span>
@@ -17,6 +19,10 @@ struct SessionOptions {
   int threads = 0;
   /// False runs each operator as written, on its plain implementation.
   bool optimize = true;
+  /// The most bytes that the weights and the tensors of all runs in progress may take. 0 means no limit.
+  std::int64_t memory_budget = 0;
+  /// A run that takes longer fails with `ErrorCode::Cancelled`. 0 means no limit.
+  std::chrono::duration<double> time_limit{0};
 };
 
 /// A model made ready to run. Any number of threads may call `run` at once.
@@ -44,6 +50,10 @@ class TERCEL_API Session {
   /// Takes values of any kind by name, and returns the named outputs, or all if none is named.
   std::vector<Value> run_named(const std::map<std::string, Value>& inputs,
                                const std::vector<std::string>& output_names = {}) const;
+
+  /// Makes the runs that are in progress fail with `ErrorCode::Cancelled`. It does not wait for them, and
+  /// later runs are not affected.
+  void cancel() const;
 
  private:
   friend struct SessionAccess;

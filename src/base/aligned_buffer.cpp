@@ -5,9 +5,10 @@
 namespace tercel {
 
 AlignedBuffer::AlignedBuffer(std::size_t bytes)
-    : memory_(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow))),
+    : charge_(bytes),
+      memory_(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow))),
       size_(bytes) {
-  if (!memory_) fail(ErrorCode::InvalidArgument, "there is not enough memory for {} bytes", bytes);
+  if (!memory_) fail(ErrorCode::LimitExceeded, "there is not enough memory for {} bytes", bytes);
 }
 
 }  // namespace tercel

@@ -4,6 +4,8 @@
 #include <memory>
 #include <new>
 
+#include "base/memory_charge.h"
+
 namespace tercel {
 
 /// A cache line, and the widest vector.
@@ -27,6 +29,7 @@ class AlignedBuffer {
     void operator()(std::byte* memory) const { ::operator delete(memory, std::align_val_t{kAlignment}); }
   };
 
+  MemoryCharge charge_;
   std::unique_ptr<std::byte, Free> memory_;
   std::size_t size_ = 0;
 };

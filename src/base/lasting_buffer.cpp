@@ -130,7 +130,7 @@ std::atomic<std::size_t>& lasting_bytes() {
 
 }  // namespace
 
-LastingBuffer::LastingBuffer(std::size_t bytes) {
+LastingBuffer::LastingBuffer(std::size_t bytes) : charge_(bytes, MemoryCharge::Term::Session) {
   constexpr std::size_t kSmallestShared = 4096;
   std::byte* memory = nullptr;
   if (kUsesHugePages && bytes >= kSmallestShared && lasting_bytes() + bytes > kMostBytesOnHeap) {
@@ -139,7 +139,7 @@ LastingBuffer::LastingBuffer(std::size_t bytes) {
   const bool on_huge_pages = memory != nullptr;
   if (!memory)
     memory = static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow));
-  if (!memory) fail(ErrorCode::InvalidArgument, "there is not enough memory for {} bytes", bytes);
+  if (!memory) fail(ErrorCode::LimitExceeded, "there is not enough memory for {} bytes", bytes);
   memory_ = {memory, Release{bytes, on_huge_pages}};
   lasting_bytes() += bytes;
 }

@@ -30,6 +30,7 @@ class LastingBuffer {
     bool on_huge_pages;
   };
 
+  MemoryCharge charge_;
   std::unique_ptr<std::byte, Release> memory_;
 };
 

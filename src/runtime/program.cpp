@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/run_watch.h"
 #include "graph/scope.h"
 #include "ops/registry.h"
 #include "optimize/passes.h"
@@ -21,6 +22,7 @@ class CompiledSubgraphs final : public SubgraphRunner {
 
   std::vector<Value> run(std::string_view attribute, std::vector<Value> inputs,
                          std::span<const Value> slots) const override {
+    RunWatch::check();  // A loop's body may have no steps.
     for (const Entry& graph : graphs_) {
       if (graph.attribute != attribute) continue;
       for (const int slot : graph.captures) inputs.push_back(slots[slot]);

@@ -9,6 +9,7 @@
 #include "runtime/defaults.h"
 #include "runtime/executable.h"
 #include "runtime/input_check.h"
+#include "runtime/run_limits.h"
 #include "runtime/session_access.h"
 
 namespace tercel {
@@ -34,7 +35,8 @@ void make_private(Value& result) {
 class Session::Impl {
  public:
   Impl(const ModelDef& model, const SessionOptions& options)
-      : optimize(options.optimize), pool(make_pool(options.threads)) {
+      : optimize(options.optimize), limits(options), pool(make_pool(options.threads)) {
+    const RunLimits::Scope scope(limits, MemoryBudget::Scope::Work::Load);
     Analysis analysis = analyze(model);
     require_supported(analysis, model.source);
     declared_inputs = analysis.graph.inputs;
@@ -56,7 +58,7 @@ class Session::Impl {
     for (size_t i = 0; i < tensors.size(); ++i) check_input(declared_inputs[i], tensors[i]);
   }
 
-  BoundRun bind(const std::map<std::string, Value>& named) const {
+  BoundRun bind(const std::map<std::string, Value>& named) {
     const std::span<const ValueDecl> declared = defaults ? defaults->inputs() : declared_inputs;
     bool overrides_default = false;
     for (const auto& [name, value] : named) {
@@ -77,10 +79,13 @@ class Session::Impl {
       }
     }
     if (!absent.empty()) fail(ErrorCode::InvalidArgument, "missing input: {}", join(absent));
-    return {overrides_default ? defaults->executable(pool, optimize) : *executable, std::move(values)};
+    const RunLimits::Scope scope(limits, MemoryBudget::Scope::Work::Load);
+    return {overrides_default ? defaults->executable(pool, optimize) : *executable, std::move(values),
+            limits};
   }
 
   bool optimize;
+  RunLimits limits;
   std::shared_ptr<ThreadPool> pool;
   std::vector<ValueDecl> declared_inputs;
   std::vector<ValueDecl> declared_outputs;
@@ -102,8 +107,10 @@ const std::vector<ValueSpec>& Session::inputs() const { return impl_->inputs; }
 const std::vector<ValueSpec>& Session::outputs() const { return impl_->outputs; }
 const std::vector<std::string>& Session::warnings() const { return impl_->warnings; }
 int Session::threads() const { return impl_->pool->threads(); }
+void Session::cancel() const { impl_->limits.cancel(); }
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) const {
+  const RunLimits::Scope scope(impl_->limits);
   impl_->check_inputs(inputs);
   std::vector<Value> results = impl_->executable->run(inputs);
   std::vector<Tensor> tensors;
@@ -120,6 +127,7 @@ std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) const {
 }
 
 void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
+  const RunLimits::Scope scope(impl_->limits);
   impl_->check_inputs(inputs);
   check_count(impl_->declared_outputs, outputs.size(), "output");
   check_output_memory(impl_->declared_outputs, inputs, outputs);
@@ -132,8 +140,14 @@ void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs
 
 bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor> inputs,
                                   const RunHost& host) {
+  const RunLimits::Scope scope(session.impl_->limits);
   session.impl_->check_inputs(inputs);
   return session.impl_->executable->run_as_before(inputs, host);
+}
+
+std::vector<Value> BoundRun::run(StepObserver* observer) const {
+  const RunLimits::Scope scope(limits);
+  return executable.run(inputs, observer);
 }
 
 BoundRun SessionAccess::bind(const Session& session, const std::map<std::string, Value>& inputs) {
@@ -145,8 +159,7 @@ std::vector<Value> Session::run_named(const std::map<std::string, Value>& inputs
   std::vector<size_t> wanted;
   for (const std::string& name : output_names)
     wanted.push_back(position_of(impl_->declared_outputs, name, "output"));
-  const BoundRun bound = impl_->bind(inputs);
-  std::vector<Value> results = bound.executable.run(bound.inputs);
+  std::vector<Value> results = impl_->bind(inputs).run();
   if (!wanted.empty()) {
     std::vector<Value> chosen;
     for (const size_t position : wanted) chosen.push_back(results[position]);

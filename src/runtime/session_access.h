@@ -16,11 +16,16 @@ struct RunHost {
 };
 
 class Executable;
+class RunLimits;
+class StepObserver;
 
 /// Checked inputs, in the order of the executable that takes them.
 struct BoundRun {
   const Executable& executable;
   std::vector<Value> inputs;
+  RunLimits& limits;
+
+  std::vector<Value> run(StepObserver* observer = nullptr) const;
 };
 
 /// What a language binding or the profiler may do with a session and users may not.

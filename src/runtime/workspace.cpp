@@ -1,5 +1,6 @@
 #include "runtime/workspace.h"
 
+#include "base/run_watch.h"
 #include "base/text.h"
 #include "ops/evaluate.h"
 
@@ -42,6 +43,7 @@ void Workspace::execute(ThreadPool& pool, StepObserver* observer) {
   for (const PlannedStep& planned : plan_->steps) {
     std::string_view kernel = planned.task.kernel();
     try {
+      RunWatch::check();
       context.begin_step(*planned.step, planned.step->subgraphs.get());
       if (planned.task) {
         planned.task(context);

@@ -55,8 +55,9 @@ Tensor TensorAccess::allocate(DataType type, Shape shape) {
   tensor.shape_ = std::move(shape);
   const int64_t bytes = bytes_in_memory(type, tensor.size_);
   if (type == DataType::String) {
-    auto strings = std::make_shared<std::vector<std::string>>(tensor.size_);
-    tensor.data_ = strings->data();
+    auto strings = std::make_shared<std::pair<MemoryCharge, std::vector<std::string>>>(bytes, 0);
+    strings->second.resize(tensor.size_);
+    tensor.data_ = strings->second.data();
     tensor.owner_ = std::move(strings);
   } else {
     auto buffer = std::make_shared<AlignedBuffer>(bytes);

@@ -96,7 +96,7 @@ class StepDescriber final : public StepObserver {
 std::vector<StepProfile> describe_steps(const BoundRun& bound) {
   std::vector<StepProfile> steps;
   StepDescriber describer(bound.executable.program(), steps);
-  bound.executable.run(bound.inputs, &describer);
+  bound.run(&describer);
   return steps;
 }
 

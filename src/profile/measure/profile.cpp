@@ -43,7 +43,7 @@ RunProfile profile_named(const Session& session, const std::map<std::string, Val
   const BoundRun bound = SessionAccess::bind(session, inputs);
   const Stopwatch warm_up;
   RunProfile result{.steps = describe_steps(bound), .threads = session.threads()};
-  while (warm_up.seconds() < kWarmUpSeconds) bound.executable.run(bound.inputs);
+  while (warm_up.seconds() < kWarmUpSeconds) bound.run();
   StepTimer timer(result.steps.size());
   time_runs(bound, options.runs, timer);
 

@@ -19,7 +19,7 @@ StepTimer::StepTimer(size_t steps)
 void StepTimer::run(const BoundRun& bound) {
   latest_.clear();
   const Stopwatch whole;
-  bound.executable.run(bound.inputs, this);
+  bound.run(this);
   latest_.push_back(static_cast<float>(whole.seconds()));
   if (runs_++ % runs_per_record_ == 0) keep_latest();
 }
