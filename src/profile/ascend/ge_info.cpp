@@ -177,12 +177,19 @@ void GeInfoReader::add_untimed_tasks(bool expected_times) {
   }
 }
 
+bool is_host_sqlite_folder(const std::filesystem::path& folder) {
+  return folder.filename() == "sqlite" && folder.parent_path().filename() == "host";
+}
+
 }  // namespace
 
 std::vector<DeviceTimes> find_device_times(const std::filesystem::path& ge_info) {
   std::error_code error;
-  const std::filesystem::path folder = std::filesystem::canonical(ge_info, error).parent_path();
-  if (folder.filename() != "sqlite" || folder.parent_path().filename() != "host") return {};
+  std::filesystem::path folder =
+      std::filesystem::canonical(std::filesystem::absolute(ge_info).parent_path(), error);
+  // It may be a link into a capture.
+  if (!is_host_sqlite_folder(folder)) folder = std::filesystem::canonical(ge_info, error).parent_path();
+  if (!is_host_sqlite_folder(folder)) return {};
   std::map<std::uint32_t, std::filesystem::path> paths;
   for (std::filesystem::directory_iterator entry(folder.parent_path().parent_path(), error), end;
        entry != end; entry.increment(error)) {
