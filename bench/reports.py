@@ -1,4 +1,4 @@
-"""Times `tercel report` on a large kernel_details.csv, its page in Chromium, and msprof-analyze on a sample."""
+"""Times `tercel report` on a large capture, its page in Chromium, and msprof-analyze on a sample."""
 
 import argparse
 import json
@@ -65,14 +65,16 @@ def write_capture(path: Path, rows: int) -> int:
             core, kind, blocks, usual = operators[number]
             stream, dynamic = number % 4, number % 3 == 0
             shape = f"8,{128 + 8 * (step % 50) if dynamic else 512},{256 * (1 + number % 16)}"
+            name = f"model/layers.{number // 50}/aclnn{kind}_{number}"
             wait, duration = int(chance.expovariate(1 / 20_000)), int(usual * chance.uniform(0.9, 1.1))
             start = free_at[stream] + wait
             free_at[stream] = start + duration
             total += duration
             file.write(
-                f"{step},4294967295,{row % 65536},{stream + 2},model/layers.{number // 50}/aclnn{kind}_{number},"
+                f"{step},4294967295,{row % 65536},{stream + 2},{name},"
                 f"{kind},{'dynamic' if dynamic else 'static'},{core},{start // 1000}.{start % 1000:03}\t,"
-                f'{duration / 1000:.3f},{wait / 1000:.3f},{blocks},0,NO,"""{shape};{shape}""",FLOAT16;FLOAT16,ND;ND,'
+                f"{duration / 1000:.3f},{wait / 1000:.3f},{blocks},0,NO,"
+                f'"""{shape};{shape}""",FLOAT16;FLOAT16,ND;ND,'
                 f'"""{shape}""",FLOAT16,ND,N/A,{counters[row % len(counters)]}\n'
             )
     return total
@@ -116,9 +118,7 @@ def measure_large_capture(folder: Path, rows: int) -> None:
         if options == ["--json"]:
             report = json.loads(output)
             if (report["tasks"], round(report["total_us"] * 1000)) != (rows, total_ns):
-                sys.exit(
-                    f"wrote {rows} tasks of {total_ns} ns, but got {report['tasks']} of {report['total_us']} us"
-                )
+                sys.exit(f"wrote {rows} tasks of {total_ns} ns, but got {output[:300]}")
         print_figure(
             f"{size}, `{options[0]}`",
             f"{seconds:.2f} s, {peak:.0f} MB",
@@ -155,7 +155,7 @@ def wrap_as_capture(sample: Path, folder: Path) -> Path:
 
 
 def race_peer(sample: Path, folder: Path) -> None:
-    """Both write a page. The peer runs only its rules on computation, which are those that Tercel has too."""
+    """Both write a page. The peer runs only its rules on computation, the nearest to our findings."""
     capture = str(wrap_as_capture(sample, folder))
     ours, _, output = run_measured([*REPORT, capture, "--json", "--html", "sample.html"], folder)
     advisor = [str(install_peer()), "advisor", "computation", "-d", capture, "-o", "advice", "-l", "en"]
