@@ -2,7 +2,7 @@ tercel_require_package(GTest "libgtest-dev libgmock-dev")
 
 add_executable(tercel_tests)
 tercel_configure_target(tercel_tests)
-tercel_add_folders(tercel_tests support base tensor graph formats kernels ops optimize runtime)
+tercel_add_folders(tercel_tests support base tensor graph formats kernels ops optimize runtime c_api)
 target_include_directories(tercel_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tercel_tests PRIVATE tercel_toolkit libzip protozero fmt::fmt hwy::hwy GTest::gmock GTest::gtest_main)
 # Tests spend their time in the library, and compile several times faster unoptimised.

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
+#include "tensor/spare_bits.h"
 
 namespace tercel {
 namespace {
@@ -113,20 +114,6 @@ Tensor copy_python_strings(PyArrayObject* array, Shape shape) {
   return tensor;
 }
 
-/// A view of other memory as bool or int4 may have bits set that NumPy ignores and the engine would not.
-Tensor without_spare_bits(Tensor tensor) {
-  const bool is_bool = tensor.type() == DataType::Bool;
-  const int largest = is_bool ? 1 : (1 << bit_width(tensor.type())) - 1;
-  const std::span bytes(static_cast<const std::uint8_t*>(tensor.data()), tensor.byte_size());
-  int seen = 0;
-  for (const std::uint8_t byte : bytes) seen |= byte;
-  if (seen <= largest) return tensor;
-  Tensor clean = TensorAccess::allocate(tensor.type(), tensor.shape());
-  std::transform(bytes.begin(), bytes.end(), static_cast<std::uint8_t*>(clean.mutable_data()),
-                 [&](std::uint8_t byte) { return is_bool ? int{byte != 0} : byte & largest; });
-  return clean;
-}
-
 /// NumPy allocates if `data` is null.
 nb::object array_over(DataType type, const Shape& shape, void* data) {
   if (shape.size() > NPY_MAXDIMS) {
@@ -179,8 +166,7 @@ Tensor tensor_over_array(nb::object& array) {
 
   const std::span memory(static_cast<const std::byte*>(PyArray_DATA(dense)), PyArray_NBYTES(dense));
   Tensor tensor = Tensor::borrow(memory, std::move(shape), type);
-  if (type == DataType::Bool || bit_width(type) < 8) return without_spare_bits(std::move(tensor));
-  return tensor;
+  return without_spare_bits(std::move(tensor));
 }
 
 nb::object new_array(DataType type, const Shape& shape) { return array_over(type, shape, nullptr); }

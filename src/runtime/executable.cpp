@@ -151,25 +151,26 @@ bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHost& ho
   return true;
 }
 
-void Executable::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                          OutputCheck check) const {
+void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place) const {
   Lease lease(*this);
   for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
   Workspace& workspace = lease.workspace();
   choose_plan(workspace);
   const Plan& plan = *workspace.plan();
-  for (size_t i = 0; i < outputs.size(); ++i) {
+  for (size_t i = 0; i < program_.outputs.size(); ++i) {
     const std::optional<size_t> direct = plan.direct_outputs[i];
     if (!direct) continue;
-    check(i, plan.in_caller[*direct].type, plan.in_caller[*direct].shape);
-    workspace.set_output_memory(i, outputs[i].mutable_data());
+    workspace.set_output_memory(i, place(i, plan.in_caller[*direct].type, plan.in_caller[*direct].shape));
   }
   workspace.execute(*pool_);
-  for (size_t i = 0; i < outputs.size(); ++i) {
+  for (size_t i = 0; i < program_.outputs.size(); ++i) {
     if (plan.direct_outputs[i]) continue;
+    if (workspace.output(i).kind() != Value::Kind::Tensor) {
+      place(i, DataType::Undefined, {});
+      continue;
+    }
     const Tensor& result = workspace.output(i).tensor();
-    check(i, result.type(), result.shape());
-    copy_elements(result.type(), result.data(), outputs[i].mutable_data(), result.size());
+    copy_elements(result.type(), result.data(), place(i, result.type(), result.shape()), result.size());
   }
 }
 

@@ -25,9 +25,8 @@ class Executable {
   std::vector<Value> run(std::span<const Value> inputs, StepObserver* observer = nullptr) const;
   std::vector<Value> run(std::span<const Tensor> inputs) const;
 
-  /// `check` sees each output's position and the type and shape of its result, before that is written.
-  using OutputCheck = FunctionRef<void(size_t, DataType, const Shape&)>;
-  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs, OutputCheck check) const;
+  /// See `SessionAccess::run_into`.
+  void run_into(std::span<const Tensor> inputs, PlaceOutput place) const;
   /// See `SessionAccess::run_as_before`.
   bool run_as_before(std::span<const Tensor> inputs, const RunHost& host) const;
 

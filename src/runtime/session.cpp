@@ -131,11 +131,19 @@ void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs
   impl_->check_inputs(inputs);
   check_count(impl_->declared_outputs, outputs.size(), "output");
   check_output_memory(impl_->declared_outputs, inputs, outputs);
-  impl_->executable->run_into(inputs, outputs, [&](size_t i, DataType type, const Shape& shape) {
-    if (outputs[i].type() == type && outputs[i].shape() == shape) return;
+  impl_->executable->run_into(inputs, [&](size_t i, DataType type, const Shape& shape) {
+    if (type == DataType::Undefined)
+      fail(ErrorCode::InvalidArgument, "output '{}' is not a tensor; use run_named", impl_->outputs[i].name);
+    if (outputs[i].type() == type && outputs[i].shape() == shape) return outputs[i].mutable_data();
     fail(ErrorCode::InvalidArgument, "output '{}' is {}{}, but the tensor given for it is {}{}",
          impl_->outputs[i].name, type, list_text(shape), outputs[i].type(), list_text(outputs[i].shape()));
   });
+}
+
+void SessionAccess::run_into(const Session& session, std::span<const Tensor> inputs, PlaceOutput place) {
+  const RunLimits::Scope scope(session.impl_->limits);
+  session.impl_->check_inputs(inputs);
+  session.impl_->executable->run_into(inputs, place);
 }
 
 bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor> inputs,

@@ -7,10 +7,12 @@
 
 namespace tercel {
 
+/// Gives the memory for the output at a position.
+using PlaceOutput = FunctionRef<void*(std::size_t, DataType, const Shape&)>;
+
 /// What a language binding does during `run_as_before`.
 struct RunHost {
-  /// Gives the memory for the output at a position.
-  FunctionRef<void*(std::size_t, DataType, const Shape&)> place_output;
+  PlaceOutput place_output;
   /// Called once all outputs are placed, unless the run is known to take only a few microseconds.
   FunctionRef<void()> before_long_run;
 };
@@ -33,6 +35,9 @@ struct SessionAccess {
   /// Like `run`, but allocates nothing. Returns false, having run nothing, unless the inputs have the shapes
   /// of the last run and these decide the shapes of all outputs.
   static bool run_as_before(const Session& session, std::span<const Tensor> inputs, const RunHost& host);
+  /// Like `Session::run_into`, but asks once for each output's memory, as soon as its shape is known. An
+  /// output that is not a tensor has the type `Undefined`, and is not written.
+  static void run_into(const Session& session, std::span<const Tensor> inputs, PlaceOutput place);
   /// All that `run_named` does before it runs.
   static BoundRun bind(const Session& session, const std::map<std::string, Value>& inputs);
 };

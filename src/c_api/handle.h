@@ -1,0 +1,54 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <string_view>
+#include <unordered_map>
+
+#include "c_api/storage.h"
+#include "tercel/session.h"
+#include "tercel/tercel.h"
+
+namespace tercel {
+
+/// Finds a caller's inputs or outputs among a model's.
+class SpecIndex {
+ public:
+  /// `role` is "input" or "output".
+  SpecIndex(std::span<const ValueSpec> specs, std::string_view role);
+
+  /// The position of the caller's item number `index`, whose name may be null.
+  std::optional<std::size_t> find(const char* name, std::size_t index) const;
+  /// The same, but throws, listing the names there are.
+  std::size_t at(const char* name, std::size_t index) const;
+
+ private:
+  std::span<const ValueSpec> specs_;
+  std::string_view role_;
+  std::unordered_map<std::string_view, std::size_t> positions_;
+};
+
+/// What one `tercel_session_run_into` needs, kept for the next so that it allocates nothing. All is in the
+/// model's order.
+struct CallMemory {
+  std::vector<Tensor> inputs;
+  std::vector<bool> is_given;
+  /// Null for an output that the caller does not want.
+  std::vector<tercel_buffer*> buffers;
+  /// Where such an output goes.
+  std::vector<Tensor> spares;
+};
+
+}  // namespace tercel
+
+struct tercel_session {
+  tercel_session(const tercel::Model& model, const tercel::SessionOptions& options);
+
+  tercel::Session session;
+  tercel::SpecIndex inputs;
+  tercel::SpecIndex outputs;
+  tercel::WithStorage<tercel_info> info{};
+
+  mutable std::mutex mutex;
+  mutable std::list<tercel::CallMemory> idle_memory;
+};

@@ -1,0 +1,3 @@
+#include "tercel/tercel.h"
+
+const char* tercel_version() { return TERCEL_VERSION; }
