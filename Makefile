@@ -16,7 +16,7 @@ RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: help demo test docs lint sanitize bench bench-data bench-firmware bench-reports test-models clean test-packages test-build
+.PHONY: help demo test docs lint sanitize bench bench-data bench-firmware bench-reports test-models check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -68,6 +68,9 @@ bench-reports: test-build ## Report a million tasks, and race msprof-analyze (in
 
 test-models: test-build .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m models tests/models
+
+check-packages: test-build ## Build each package from the sources, and use it outside the checkout
+	TERCEL_BUILD_DIR=build/release $(PYTEST) -m "not models" tests/packages
 
 clean: ## Remove all builds and the Python environment
 	rm -rf build dist .venv
