@@ -1,0 +1,95 @@
+"""Whole captures, built from the description of their layout."""
+
+import json
+import shutil
+
+from support import dbg
+from support.ascend import EPOCH_US, write_kernel_details, write_op_summary, write_unified_database
+from support.command import error_of, tercel_json
+from support.ge_info import write_task_info
+
+PROF = "PROF_000001_20250109154803123_ABCDEF"
+OUTPUT = f"{PROF}/mindstudio_profiler_output"
+ROWS = [{"name": name, "start_us": EPOCH_US + 100 * i} for i, name in enumerate("abc")]
+
+
+def test_framework_folder_counts_each_task_once(tmp_path):
+    capture = tmp_path / "rank0_ascend_pt"
+    files = [
+        write_kernel_details(capture / "ASCEND_PROFILER_OUTPUT/kernel_details.csv", ROWS),
+        write_op_summary(capture / OUTPUT / "op_summary_20250109154900.csv", ROWS),
+        write_unified_database(capture / "ASCEND_PROFILER_OUTPUT/ascend_mindspore_profiler_0.db", ROWS),
+        write_unified_database(capture / PROF / "msprof_20250109154900.db", ROWS),
+    ]
+    for best in files:
+        report = tercel_json("report", capture)
+        assert (report["tasks"], report["source"]["files"]) == (3, [str(best.relative_to(capture))])
+        best.unlink()
+    assert "found no tasks" in error_of("report", capture)
+
+
+def test_slices_of_the_latest_export_are_joined(tmp_path):
+    for time, duration in (("20250109154900", 1), ("20250110090000", 7)):
+        for k, row in enumerate(ROWS):
+            path = tmp_path / OUTPUT / f"op_summary_slice_{k}_{time}.csv"
+            write_op_summary(path, [row | {"duration_us": duration}])
+    assert tercel_json("report", tmp_path / PROF)["total_us"] == 21
+
+
+def test_devices_come_from_folders_and_cores_from_info_json(tmp_path):
+    for n in (0, 1):
+        rows = [row | {"blocks": 1, "duration_us": 90} for row in ROWS]
+        write_op_summary(tmp_path / f"device_{n}/summary/op_summary_{n}_1.csv", rows, without=["device"])
+        info = {"DeviceInfo": [{"id": n, "ai_core_num": 37, "aiv_num": 74}]}
+        (tmp_path / f"device_{n}/info.json.{n}").write_text(json.dumps(info))
+        (tmp_path / f"device_{n}/info.json.{n}.done").write_text("filesize:1")
+    report = tercel_json("report", tmp_path)
+    assert (report["tasks"], len(report["source"]["files"]), report["warnings"]) == (6, 4, [])
+
+
+def test_several_captures_add_up_but_a_copy_does_not(tmp_path):
+    for rank in (0, 1):
+        path = tmp_path / f"rank{rank}_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv"
+        write_kernel_details(path, [row | {"device": rank} for row in ROWS])
+    shutil.copytree(tmp_path / "rank0_ascend_pt", tmp_path / "backup")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    report = tercel_json("report", tmp_path)
+    assert (report["tasks"], report["warnings"]) == (6, ["left out 3 tasks that another file has too"])
+
+
+def test_ge_info_gives_the_states_that_an_old_csv_lacks(tmp_path):
+    write_op_summary(tmp_path / "device_0/summary/op_summary_0_1.csv", ROWS, without=["state"])
+    states = [("a", "0"), ("b", "1"), ("c", "0"), ("c", "1")]
+    write_task_info(tmp_path, [{"op_name": name, "op_state": state} for name, state in states])
+    operators = tercel_json("report", tmp_path)["operators"]
+    assert {o["name"]: o["state"] for o in operators} == {"a": "static", "b": "dynamic", "c": "unknown"}
+
+
+def test_dbg_adds_no_tasks(tmp_path):
+    write_op_summary(tmp_path / OUTPUT / "op_summary_20250109154900.csv", ROWS, without=["state"])
+    (tmp_path / PROF / "host/data").mkdir(parents=True)
+    (tmp_path / PROF / "host/data/net.dbg").write_bytes(dbg.dbg_file(dbg.operator(dbg.field(0, "a"))))
+    report = tercel_json("report", tmp_path)
+    assert (report["tasks"], report["states"]["static"], len(report["dbg"])) == (3, 1, 1)
+
+
+def test_damaged_slice_is_an_error_unless_another_source_will_do(tmp_path):
+    write_op_summary(tmp_path / OUTPUT / "op_summary_slice_0_20250109154900.csv", ROWS[:1])
+    write_op_summary(tmp_path / OUTPUT / "op_summary_slice_1_20250109154900.csv", [{"duration_us": "x"}])
+    assert "op_summary_slice_1_20250109154900.csv:2:" in error_of("report", tmp_path)
+    write_unified_database(tmp_path / PROF / "msprof_20250109154900.db", ROWS)
+    report = tercel_json("report", tmp_path)
+    assert report["tasks"] == 3
+    assert "passed over" in report["warnings"][0]
+
+
+def test_inputs_stay_as_they_are(tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    write_unified_database(tmp_path / "msprof_20250109154900.db", ROWS, wal=True)
+    before = contents()
+    for mode in (0o555, 0o755):
+        tmp_path.chmod(mode)
+        assert tercel_json("report", tmp_path)["tasks"] == 3
+        assert contents() == before

@@ -1,0 +1,70 @@
+"""Real captures, against what an independent reader found in them."""
+
+import json
+import re
+
+import pytest
+
+from support.command import tercel, tercel_json
+from support.paths import SAMPLES_DIR
+
+FOLDER = SAMPLES_DIR / "ascend"
+DETAILED = [
+    "kernel_details_2023_aicpu.csv",
+    "kernel_details_level0.csv",
+    "kernel_details_level1.csv",
+    "kernel_details_quoted_tab.csv",
+    "op_summary_2023_edited.csv",
+    "ascend_pytorch_profiler_level0.db",
+    "ascend_pytorch_profiler_level2.db",
+    "msprof_0_edited.db",
+]
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"{FOLDER} is missing")
+
+
+def expected_of(name):
+    return json.loads((FOLDER / f"{name}.expected.json").read_text())
+
+
+def microseconds(text):
+    """One sample has digits below a nanosecond, which are rounded row by row."""
+    return pytest.approx(float(text), rel=0, abs=0.003 if re.search(r"\.\d{4}", text) else 1e-6)
+
+
+def plain(text):
+    return None if text in (None, "N/A") else re.sub(r'"|\bDT_|\bFORMAT_', "", text)
+
+
+@pytest.mark.parametrize("name", DETAILED)
+def test_counts_and_totals(name):
+    report, expected = tercel_json("report", FOLDER / name), expected_of(name)
+    assert report["tasks"] == expected["rows"]
+    assert report["total_us"] == microseconds(expected["total_duration_us"])
+    known = {state: expected["op_state"].get(state, 0) for state in ("static", "dynamic")}
+    assert report["states"] == known | {"unknown": expected["rows"] - sum(known.values())}
+    assert {core["name"] or "N/A": core["tasks"] for core in report["cores"]} == expected["task_type"]
+    types = {kind["name"] or "N/A": kind for kind in report["types"]}
+    for kind, total in expected["by_type"].items():
+        assert types[kind]["tasks"] == total["count"]
+        assert types[kind]["total_us"] == microseconds(total["total_us"])
+
+    longest = max(report["operators"], key=lambda operator: operator["max_us"])
+    for key in ("name", "type", "input_shapes", "input_types", "input_formats"):
+        assert longest[key] == plain(expected["longest"][key])
+    assert longest["blocks"] == (int(expected["longest"]["block_dim"]) or None)
+
+
+@pytest.mark.parametrize("name", DETAILED)
+def test_first_rows(name, tmp_path):
+    tercel("report", FOLDER / name, "--trace", tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    events = sorted((event for event in events if event["ph"] == "X"), key=lambda event: event["ts"])
+    for event, row in zip(events, expected_of(name)["first_rows"], strict=False):
+        assert (event["name"], event["dur"]) == (row["name"], microseconds(row["duration_us"]))
+
+
+def test_op_statistic():
+    name = "op_statistic_level1.csv"
+    report, expected = tercel_json("report", FOLDER / name), expected_of(name)
+    assert (report["tasks"], len(report["operators"])) == (expected["count_sum"], expected["rows"])
+    assert report["total_us"] == microseconds(expected["total_us"])
