@@ -13,17 +13,22 @@ namespace {
 
 constexpr uint32_t kNoGroup = UINT32_MAX;
 
+/// One task, unless the source has only sums.
+TaskTotal total_of_row(const TaskTable& table, size_t position) {
+  return {table.totals.empty() ? 1 : table.totals[position].count, table.tasks[position].duration_ns};
+}
+
 class LabelSums {
  public:
   explicit LabelSums(const TextPool& texts) : position_(texts.size(), kNoGroup) {}
 
-  void add(TextId label, const TaskRow& task) {
+  void add(TextId label, const TaskTotal& total) {
     uint32_t& position = position_[static_cast<size_t>(label)];
     if (position == kNoGroup) {
       position = static_cast<uint32_t>(sums_.size());
       sums_.push_back({label});
     }
-    add_task(sums_[position].total, task);
+    add_total(sums_[position].total, total);
   }
 
   std::vector<LabelledTotal> longest_first() && {
@@ -42,7 +47,7 @@ class LabelSums {
 std::vector<uint32_t> first_tasks_alike(const TaskTable& table) {
   std::vector<uint32_t> firsts(table.tasks.size());
   std::iota(firsts.begin(), firsts.end(), 0);
-  if (table.run) return firsts;
+  if (table.run || !table.totals.empty()) return firsts;
   // Nearly all names have one type and state, so only the rest need a search.
   std::vector<uint32_t> by_name(table.texts.size(), kNoGroup);
   std::map<std::tuple<TextId, TextId, ShapeState>, uint32_t> others;
@@ -91,6 +96,12 @@ int64_t median_duration(std::vector<int64_t>& durations) {
 OperatorRow operator_row_of(const TaskTable& table, std::span<const uint32_t> tasks,
                             std::vector<int64_t>& durations) {
   OperatorRow row{.example = tasks.front()};
+  if (!table.totals.empty()) {
+    row.total = total_of_row(table, row.example);
+    row.min_ns = table.totals[row.example].min_ns;
+    row.max_ns = table.totals[row.example].max_ns;
+    return row;
+  }
   durations.clear();
   for (const uint32_t position : tasks) {
     const TaskRow& task = table.tasks[position];
@@ -117,14 +128,16 @@ void add_up_tasks(ProfileReport& report) {
   const TaskTable& table = *report.table;
   LabelSums types(table.texts);
   LabelSums cores(table.texts);
-  for (const TaskRow& task : table.tasks) {
-    add_task(report.total, task);
-    add_task(task.state == ShapeState::Static    ? report.static_tasks
-             : task.state == ShapeState::Dynamic ? report.dynamic_tasks
-                                                 : report.unknown_tasks,
-             task);
-    types.add(task.type, task);
-    cores.add(task.core, task);
+  for (size_t i = 0; i < table.tasks.size(); ++i) {
+    const TaskRow& task = table.tasks[i];
+    const TaskTotal total = total_of_row(table, i);
+    add_total(report.total, total);
+    add_total(task.state == ShapeState::Static    ? report.static_tasks
+              : task.state == ShapeState::Dynamic ? report.dynamic_tasks
+                                                  : report.unknown_tasks,
+              total);
+    types.add(task.type, total);
+    cores.add(task.core, total);
   }
   report.types = std::move(types).longest_first();
   report.cores = std::move(cores).longest_first();
