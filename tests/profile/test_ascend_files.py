@@ -44,6 +44,7 @@ def test_old_files_have_unknown_states(tmp_path):
         ("Run 1\n\nName;Start Time(us);Duration(us);Block Num\r\na;10,5;1.234,5;8\r\n;;;\r\n", "utf-8-sig"),
         ('name\tstart time (\u00b5s)\tduration (ms)\tblock dim\na\t"10.5\t"\t1.2345\t8.0', "utf-16"),
         ("Name,Start Time(ns),Duration(us),Block Dim,Block Num\ra,10500,1.2345E+3,N/A,8\r", "utf-8"),
+        (HEADER.replace(",", ";") + "a;1736408883704643.212\t;1234,500;8\n", "utf-8"),
         (f'{HEADER}{HEADER}"two\nlines",1,1234.4996,8,,\n', "utf-8"),
     ],
 )
@@ -56,7 +57,10 @@ def test_dialects(text, encoding, file):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"{HEADER}a,1736408883704643.2,5,1\nb,1.73641E+15,5,1\n", "rounded them, to '1.73641E+15' on line 3"),
+        (
+            f"{HEADER}a,1736408883704643.2,5,1\nb,1.73641E+15,5,1\n",
+            "rounded them, to '1.73641E+15' on line 3",
+        ),
         (HEADER + "".join(f"a,17364088837046{i // 2}0,2.5,1\n" for i in range(10)), "to 15 digits"),
         ("Op Name,Task Start Time,Task Duration(us)\na,1000,5\n", "has no unit"),
     ],
@@ -110,6 +114,12 @@ def test_op_statistic_has_counts_but_no_medians(file):
         (3, 1, None, 6),
         (1, 1, None, 1),
     ]
+    file.write_text(file.read_text() + "Total,,4,10,2,4,7,100\n")
+    assert "a sum of the others" in error_of("report", file)
+
+
+def test_misspelt_state_is_refused(file):
+    assert "'OP State' has 'Static.'" in error_of("report", write_op_summary(file, [{"state": "Static."}]))
 
 
 @pytest.mark.parametrize("newest", [True, False])

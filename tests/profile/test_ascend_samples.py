@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 
 import pytest
 
@@ -58,9 +59,14 @@ def test_counts_and_totals(name):
 def test_first_rows(name, tmp_path):
     tercel("report", FOLDER / name, "--trace", tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    events = sorted((event for event in events if event["ph"] == "X"), key=lambda event: event["ts"])
-    for event, row in zip(events, expected_of(name)["first_rows"], strict=False):
-        assert (event["name"], event["dur"]) == (row["name"], microseconds(row["duration_us"]))
+    starts = {
+        (e["name"], round(e["dur"] * 1000)): round(e["ts"] * 1000) for e in events[::-1] if e["ph"] == "X"
+    }
+    origins = set()
+    for row in expected_of(name)["first_rows"]:
+        start_ns = row.get("start_ns") or Decimal(row["start_us"]) * 1000
+        origins.add(start_ns - starts[row["name"], round(Decimal(row["duration_us"]) * 1000)])
+    assert len(origins) == 1
 
 
 def test_op_statistic():

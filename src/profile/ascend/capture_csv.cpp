@@ -23,6 +23,10 @@ TaskRow task_of_csv_row(const CaptureRows& rows, TextPool& texts) {
   task.type = label_of_cell(rows.text(Type), texts);
   task.core = label_of_cell(rows.text(Core), texts);
   task.state = state_of_cell(rows.text(State));
+  if (const std::string_view state = rows.text(State).value_or("");
+      task.state == ShapeState::Unknown && !state.empty() && state != "N/A" && state != "NULL") {
+    rows.refuse(State, "static, dynamic or N/A");
+  }
   task.duration_ns = nanoseconds_in(rows, Duration);
   task.device = rows.number(Device);
   task.stream = rows.number(Stream);
@@ -116,6 +120,7 @@ class CsvTaskReader {
 void read_csv_totals(CaptureRows& rows, TaskTable& table, std::string_view file) {
   using enum CaptureColumn;
   while (rows.next()) {
+    if (rows.text(Core) == "") rows.refuse(Core, "a core type; if the row is a sum of the others, delete it");
     const std::uint32_t count = rows.number(Count).value_or(0);
     if (count == 0) rows.refuse(Count, "a number of tasks");
     TaskRow& task = table.tasks.emplace_back();

@@ -75,12 +75,18 @@ void CaptureRows::read_opening() {
   }
   // Only times are asked, since a shape such as 16,256 looks like a number too.
   std::vector<NumberedLine> times;
+  const auto has_comma = [&](CaptureColumn column) {
+    return text(column).value_or("").find(',') != std::string_view::npos;
+  };
   for (const NumberedLine& line : opening_) {
     split(line.text);
     trusted_cells_ = cell_count_;
     using enum CaptureColumn;
     for (const CaptureColumn column : {Start, Duration, Total, Min, Max}) {
-      if (const CellText cell = text(column)) times.push_back({line.number, fmt::format("\"{}\"", *cell)});
+      const CellText cell = text(column);
+      if (cell && !(column == Start && has_comma(Duration))) {
+        times.push_back({line.number, fmt::format("\"{}\"", *cell)});
+      }
     }
   }
   Dialect& dialect = header_.dialect;
@@ -166,7 +172,9 @@ CellText CaptureRows::text(CaptureColumn column) const {
 std::optional<ExactDecimal> CaptureRows::decimal(CaptureColumn column, int shift) const {
   const CellText cell = text(column);
   if (!cell || cell->empty() || *cell == "N/A") return std::nullopt;
-  const std::optional<ExactDecimal> value = parse_exact_decimal(*cell, header_.dialect.decimal_mark, shift);
+  std::optional<ExactDecimal> value = parse_exact_decimal(*cell, header_.dialect.decimal_mark, shift);
+  // The tab after a start time makes it text to a spreadsheet, so it keeps its point among decimal commas.
+  if (!value && column == CaptureColumn::Start) value = parse_exact_decimal(*cell, '.', shift);
   if (!value) refuse(column, "a number that fits in 64 bits, or N/A");
   return value;
 }
