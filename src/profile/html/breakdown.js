@@ -19,7 +19,7 @@ function totalsTable(title, totals, palette) {
       numberColumn("Tasks", (row) => totals[row].tasks, formatCount),
       numberColumn("Time", (row) => totals[row].total_us, formatTime),
       {
-        title: isTimed ? "Share" : "Share of tasks",
+        title: isTimed ? "Share" : "Of tasks",
         numeric: true,
         value: share,
         cell: (row) => shareBar(share(row), series(row)),

@@ -29,8 +29,8 @@ function changeTable(changes) {
     rows: changes.length,
     pageSize: 10,
     columns: [
-      { title: "Operator", value: (row) => changes[row].name || null },
-      { title: "Type", value: (row) => changes[row].type || null },
+      { title: "Operator", value: (row) => changes[row].name },
+      { title: "Type", value: (row) => changes[row].type },
       { title: "Change", value: (row) => changes[row].kind },
       {
         title: "Tasks",
@@ -45,7 +45,7 @@ function changeTable(changes) {
   });
   const search = searchBox("Search changes", (words) => table.filter((row) => {
     const { name, type, kind } = changes[row];
-    const text = `${name} ${type} ${kind}`.toLowerCase();
+    const text = [name, type, kind].join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
   }));
   return stack(element("div", { class: "toolbar" }, search), table.element);

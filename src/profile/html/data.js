@@ -16,8 +16,8 @@
  *
  * @typedef {object} Change
  * @property {"slower" | "faster" | "appeared" | "went"} kind
- * @property {string} name
- * @property {string} type
+ * @property {string | null} name
+ * @property {string | null} type
  * @property {Maybe} before_us
  * @property {Maybe} after_us
  * @property {number} before_tasks

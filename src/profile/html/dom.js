@@ -88,13 +88,16 @@ function factLine(entries) {
     element("span", { class: "muted" }, `${position ? " · " : ""}${term}\u00a0`), value]));
 }
 
+/** @param {number} share @param {number} series */
+function bar(share, series) {
+  const style = `width: ${clamp(share, 0, 1) * 100}%; background: ${seriesColor(series)}`;
+  return element("span", { class: "bar" }, element("span", { style }));
+}
+
 /** @param {Maybe} share @param {number} series */
 function shareBar(share, series) {
   if (share === null) return null;
-  const style = `width: ${clamp(share, 0, 1) * 100}%; background: ${seriesColor(series)}`;
-  return element("span", { class: "share" },
-    element("span", { class: "bar" }, element("span", { style })),
-    element("span", {}, formatShare(share)));
+  return element("span", { class: "share" }, bar(share, series), element("span", {}, formatShare(share)));
 }
 
 /** @param {Content} label @param {number} series */

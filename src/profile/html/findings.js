@@ -4,13 +4,12 @@
 /** @param {Finding} finding */
 function findingItem(finding) {
   const { at_stake_us: atStake, operators } = finding;
-  // Idle time is no part of the summed time.
-  const share = ratio(atStake, operators.length ? report.total_us : report.elapsed_us);
+  const share = ratio(atStake, report.findings[0].at_stake_us);
   const show = () => operatorTable.showFinding(finding);
   return element("li", {},
     element("div", {},
       element("p", {}, element("strong", {}, formatTime(atStake)), element("span", { class: "muted" }, " at stake")),
-      shareBar(share, 1) ?? false),
+      share !== null && bar(share, 1)),
     stack(
       element("h3", {}, finding.title),
       bullets(finding.evidence),
@@ -27,6 +26,8 @@ function findingsSection() {
 
 /** @param {ModelMatch} model */
 function modelSection({ matched, tercel_options: ours, atc_options: atc }) {
+  // A run always matches its own model.
+  if (report.run && matched === operatorCount && !ours && !atc) return null;
   /** @param {string} tool @param {string | null} options @returns {[string, Content] | false} */
   const pin = (tool, options) => !!options && [`To pin with ${tool}`, element("code", {}, options)];
   return stack(

@@ -34,7 +34,7 @@ function memorySection() {
   const peak = steps[highest]?.live_bytes;
   if (!peak) return note("This run keeps no intermediate tensors in memory.");
   return stack(
-    note(`The intermediate tensors that are in memory while each step runs. They peak at ${formatBytes(peak)}.`),
+    note(`The peak is ${formatBytes(peak)}. This counts the intermediate tensors that are in memory while each step runs.`),
     stepChart({
       label: "Live memory",
       steps,

@@ -76,10 +76,10 @@ function operatorColumns() {
   /** @type {Column[]} */
   const common = [
     { title: "Name", value: (row) => operatorText("name", row) },
-    { title: "Type", value: (row) => operatorText("type", row) },
-    { title: "State", value: operatorState, cell: stateLabel },
     time("Time", "total_ns"),
     { title: "Share", numeric: true, value: share, cell: (row) => shareBar(share(row), series(row)) },
+    { title: "Type", value: (row) => operatorText("type", row) },
+    { title: "State", value: operatorState, cell: stateLabel },
   ];
   return common.concat(report.run ? [
     numberColumn("Of peak", (row) => operatorStep(row).share_of_peak, formatShare),

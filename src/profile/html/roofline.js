@@ -56,7 +56,7 @@ function rooflineSection(run) {
   steps.sort((a, b) => intensityOf(a) - intensityOf(b));
   const missing = report.steps.length - steps.length;
   return stack(
-    note("Colour is type and size is time. The further below the roof, the more there is to gain.",
+    note("Colour is type and size is time. A step whose data stay in a cache can lie above the slope.",
       missing > 0 && ` Not shown: ${counted(missing, "step")} without FLOPs or time.`),
     stepChart({
       label: "Roofline",

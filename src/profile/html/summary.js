@@ -46,7 +46,7 @@ function summarySection() {
   const { source, warnings, run } = report;
   const origin = source.files.length > 1
     ? foldedList(`${source.kind}, ${counted(source.files.length, "file")}`, source.files, { class: "muted" })
-    : note([...new Set([source.kind, ...source.files])].join(" · "));
+    : note([source.kind, ...source.files.filter((file) => file !== source.title)].join(" · "));
   return stack(
     element("div", {}, element("h1", {}, source.title), origin),
     run ? runFigures(run) : captureFigures(),

@@ -4,7 +4,7 @@
 const AXIS_HEIGHT = 22;
 const LANE_HEIGHT = report.run ? 44 : 24;
 const NARROWEST_BAR = 3;
-const NARROWEST_LABEL = 36;
+const NARROWEST_LABEL = 64;
 const SHORTEST_VIEW_NS = 10;
 
 class TimelineCanvas {
@@ -106,7 +106,7 @@ class TimelineCanvas {
   }
 
   ticks() {
-    const step = Math.max(1, roundStep(100 * this.nsPerPixel));
+    const step = Math.max(1, roundStep(80 * this.nsPerPixel));
     const first = Math.ceil(this.from / step);
     const end = this.from + this.span;
     return Array.from({ length: Math.floor(end / step) - first + 1 }, (_, tick) => {

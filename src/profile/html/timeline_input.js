@@ -58,6 +58,7 @@ function listenToKeys(target) {
     "-": () => target.zoom(1 / ZOOM_STEP),
     0: () => target.showAll(),
     f: () => target.fitCursor(),
+    F: () => target.fitCursor(),
     Enter: () => target.openCursor(),
     Escape: () => target.select(null),
   });
