@@ -22,11 +22,11 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
-demo: ## Build the command, and classify handwritten digits with it
+demo: ## Build the command, classify handwritten digits with it, and write a profile
 	@$(INSTALL_PACKAGES) build
 	$(CONFIGURE) $(RELEASE) -DTERCEL_BUILD_TESTS=OFF -DTERCEL_BUILD_PYTHON=OFF
 	cmake --build --preset release
-	@examples/digits/demo.sh build/release/src/cli/tercel
+	@examples/digits/demo.sh build/release/src/cli/tercel build/digits.html
 
 test: test-build ## Run the C++ and Python tests
 	ctest --test-dir build/release --output-on-failure

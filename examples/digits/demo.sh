@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Draws and classifies the sample digits, and scores the model.  Usage: demo.sh [PATH_OF_TERCEL]
+# Draws and classifies the sample digits, and scores and profiles the model.
+# Usage: demo.sh [PATH_OF_TERCEL [PATH_OF_REPORT]]
 set -euo pipefail
 
 tercel=${1:-tercel}
+report=${2:-digits.html}
 folder=$(dirname "$0")
 
 # samples.npy is a header of 128 bytes, and then 8 floats for each row of each image.
@@ -38,5 +40,8 @@ draw_samples
 show run "$folder/digits.onnx" -i "$folder/samples.npy" --top 1
 printf 'How it does on 200 such digits:\n\n'
 show eval "$folder/digits.onnx" "$folder/held_out.csv" --column digit
+printf 'Where its time goes:\n\n'
+show profile "$folder/digits.onnx" -i "$folder/samples.npy" --html "$report"
 printf 'The command is %s. Try also:\n' "$tercel"
 printf '  %s %s\n' "$tercel" "inspect $folder/digits.onnx" "$tercel" "bench $folder/digits.onnx"
+printf '\nOpen the report in a browser: %s\n' "$(realpath "$report")"

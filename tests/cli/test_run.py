@@ -1,6 +1,7 @@
 """What `tercel run` gives back."""
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -128,6 +129,7 @@ def test_the_demo_shows_what_onnxruntime_answers():
     shown = subprocess.check_output([DIGITS.with_name("demo.sh"), COMMAND], text=True)
     answers, _, scores = shown.partition("$ tercel eval")
     assert "accuracy" in scores.lower()
+    assert "digits" in Path(shown.splitlines()[-1].partition(": ")[2]).read_text()
     assert [word for word in answers.split() if word in NAMES] == [
         NAMES[i] for i in digit_probabilities().argmax(1)
     ]
