@@ -1,6 +1,7 @@
 #include "c_api/handle.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "c_api/guard.h"
@@ -92,7 +93,7 @@ SpecIndex::SpecIndex(std::span<const ValueSpec> specs, std::string_view role) : 
 }
 
 std::optional<size_t> SpecIndex::find(const char* name, size_t index) const {
-  if (index < specs_.size() && (!name || specs_[index].name == name)) return index;
+  if (index < specs_.size() && (!name || std::strcmp(specs_[index].name.c_str(), name) == 0)) return index;
   const auto found = name ? positions_.find(name) : positions_.end();
   return found != positions_.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -32,7 +32,7 @@ class SpecIndex {
 /// model's order.
 struct CallMemory {
   std::vector<Tensor> inputs;
-  std::vector<bool> is_given;
+  std::vector<char> is_given;
   /// Null for an output that the caller does not want.
   std::vector<tercel_buffer*> buffers;
   /// Where such an output goes.

@@ -43,7 +43,9 @@ void lend_c_tensor(const tercel_tensor& given, std::string_view name, Tensor& te
   Value value(std::move(tensor));
   TensorAccess::rebind(value, static_cast<DataType>(given.type), shape, count,
                        count > 0 ? const_cast<void*>(given.data) : no_elements());
-  tensor = without_spare_bits(std::move(TensorAccess::mutable_tensor(value)));
+  tensor = std::move(TensorAccess::mutable_tensor(value));
+  const bool has_byte_elements = std::cmp_equal(count, given.bytes);
+  if (has_byte_elements) tensor = without_spare_bits(std::move(tensor));
 } catch (const Error& error) {
   fail(ErrorCode::InvalidArgument, "input '{}': {}", name, error.what());
 }

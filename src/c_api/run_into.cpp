@@ -20,6 +20,11 @@ bool shares_bytes(const tercel_buffer& buffer, const void* data, size_t bytes) {
          (first <= second ? second - first < buffer.capacity : first - second < bytes);
 }
 
+bool is_aligned_for(void* data, DataType type) {
+  return reinterpret_cast<std::uintptr_t>(data) % alignof(double) == 0 ||
+         is_aligned(Tensor::borrow(std::span(static_cast<std::byte*>(data), element_size(type)), {}, type));
+}
+
 void check_c_buffer(const tercel_buffer& buffer, const ValueSpec& spec) {
   refuse_container_output(spec);
   if (buffer.type == TERCEL_STRING || spec.element_type == DataType::String) {
@@ -33,8 +38,7 @@ void check_c_buffer(const tercel_buffer& buffer, const ValueSpec& spec) {
   }
   if (buffer.capacity == 0) return;
   if (!buffer.data) fail(ErrorCode::InvalidArgument, "output '{}': data is NULL", spec.name);
-  if (!is_aligned(
-          Tensor::borrow(std::span(static_cast<std::byte*>(buffer.data), element_size(type)), {}, type))) {
+  if (!is_aligned_for(buffer.data, type)) {
     fail(ErrorCode::InvalidArgument, "the memory of output '{}' is not aligned for {}", spec.name, type);
   }
 }
