@@ -34,7 +34,7 @@ class EvalCommand final : public Command {
     };
     std::vector<Option> options =
         data_.between({positional_option("DATA", "A folder of text files, a text file or an .npz", path_),
-                       {"--mode", "MODE", "categorical, binary or regression; else inferred", set_mode}},
+                       {"--mode", "categorical|binary|regression", "Inferred by default", set_mode}},
                       {json_option(json_), threads_option(session_), no_optimize_option(session_)});
     return {"eval",
             "Score a model on a data set",

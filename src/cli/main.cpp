@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/common/command.h"
+#include "cli/common/completion.h"
 #include "cli/common/console.h"
 
 namespace tercel {
@@ -39,6 +40,7 @@ class CommandLine {
   CommandLine() : app_("Runs, times and inspects neural networks.", "tercel") {
     app_.set_help_flag("-h,--help", "Print this help");
     app_.set_version_flag("--version", std::string("tercel " TERCEL_VERSION), "Print the version");
+    completion_ = declare_option(app_, completion_option());
     app_.require_subcommand(0, 1);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     std::vector<std::string> examples;
@@ -57,6 +59,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       throw UsageError(error.what());
     }
+    if (completion_->count() > 0) return print(completion_script(completion_->results().front(), usages_));
     const Entry* entry = chosen();
     if (!entry) throw UsageError("expected a command: " + join(names_));
     for (const auto& [option, parsed] : entry->options) {
@@ -89,6 +92,7 @@ class CommandLine {
       entry.options.emplace_back(option, declare_option(*entry.app, option));
     }
     names_.push_back(usage.name);
+    usages_.push_back(usage);
     entries_.push_back(std::move(entry));
     return usage;
   }
@@ -109,6 +113,8 @@ class CommandLine {
   CLI::App app_;
   std::vector<Entry> entries_;
   std::vector<std::string> names_;
+  std::vector<Usage> usages_;
+  const CLI::Option* completion_ = nullptr;
 };
 
 ExitStatus run_command_line(int argc, char** argv) {
