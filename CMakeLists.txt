@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
+
+# -O3 makes Tercel larger and slower to compile, and its kernels are vectorised by hand.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "The C++ compiler's flags in a release build")
+endif()
+
 project(tercel VERSION 0.1.0 DESCRIPTION "A fast, small inference engine for ONNX models" LANGUAGES CXX)
 
 option(TERCEL_BUILD_CLI "Build the tercel command" ${PROJECT_IS_TOP_LEVEL})
@@ -6,10 +12,21 @@ option(TERCEL_BUILD_TOOLKIT "Build tercel::toolkit even if nothing else here nee
 option(TERCEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_BUILD_TESTS "Build the tests" OFF)
 option(TERCEL_BUILD_PYTHON "Build the Python extension" OFF)
+option(TERCEL_INSTALL "Install the libraries, the headers and the command" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_WARNINGS_AS_ERRORS "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+# Several times quicker to compile. Not being in the cache, it does not reach a parent project.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
+# A wheel takes its files from bindings/python.
+if(SKBUILD)
+  set(TERCEL_INSTALL OFF)
 endif()
 
 include(cmake/codegen.cmake)
@@ -28,6 +45,7 @@ if(TERCEL_BUILD_TOOLKIT OR TERCEL_BUILD_CLI OR TERCEL_BUILD_TESTS OR TERCEL_BUIL
   tercel_require_package(nlohmann_json nlohmann-json3-dev)
   tercel_require_package(SQLite3 libsqlite3-dev)
   include(cmake/hdf5.cmake)
+  set(TERCEL_BUILD_TOOLKIT ON)
 endif()
 
 add_subdirectory(src)
@@ -44,4 +62,8 @@ if(TERCEL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+endif()
+
+if(TERCEL_INSTALL)
+  include(cmake/install.cmake)
 endif()

@@ -6,18 +6,24 @@ macro(tercel_require_package name debian_package)
   endif()
 endmacro()
 
-# The same for a header-only library that ships no CMake package.
+# The same for a header-only library that ships no CMake package. A parent project may have its own.
 function(tercel_require_header target header debian_package)
+  if(TARGET ${target})
+    return()
+  endif()
   find_path(${target}_INCLUDE_DIR ${header})
   if(NOT ${target}_INCLUDE_DIR)
     message(FATAL_ERROR "${header} was not found. On Debian or Ubuntu: apt install ${debian_package}")
   endif()
-  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
 endfunction()
 
 # The same for a compiled library whose CMake package is missing or broken.
 function(tercel_require_library target header library debian_package)
+  if(TARGET ${target})
+    return()
+  endif()
   tercel_require_header(${target} ${header} ${debian_package})
   find_library(${target}_LIBRARY ${library})
   if(NOT ${target}_LIBRARY)

@@ -27,6 +27,8 @@ find_for_build() {
 find_for_test() {
   need_packages libgmock-dev libgtest-dev
   has_command chromium-browser || has_command google-chrome || need_command chromium chromium
+  need_command pkg-config pkgconf
+  need_packages dpkg-dev file fish zsh
   need_command qemu-system-arm qemu-system-arm
   need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
   "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)

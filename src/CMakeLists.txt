@@ -1,13 +1,15 @@
 # All that an application needs to run ONNX models: no HDF5, SQLite, zip or JSON.
 add_library(tercel STATIC)
 add_library(tercel::tercel ALIAS tercel)
+add_library(tercel::static ALIAS tercel)
 tercel_configure_target(tercel)
 tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops optimize runtime
   profile/measure c_api)
 set_property(SOURCE c_api/version.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 tercel_add_operator_list(tercel)
-target_include_directories(tercel PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(tercel PRIVATE Threads::Threads fmt::fmt hwy::hwy protozero fast_float)
+target_include_directories(tercel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(tercel PRIVATE Threads::Threads fmt::fmt hwy::hwy "$<BUILD_INTERFACE:protozero;fast_float>")
+include(${PROJECT_SOURCE_DIR}/cmake/shared_library.cmake)
 
 # Kernels are built for AVX-512, AVX2, SSE4 and NEON, and for no SIMD at all. The other targets add little but
 # size, or have vectors that cannot be array elements. Each source includes itself once per target, which rules
@@ -25,15 +27,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
 endif()
 
 # What the command needs beyond that. An application that only runs models needs none of its libraries.
-if(TARGET libzip)
+if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel_toolkit STATIC)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
   tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/json formats/keras formats/keras_lite)
-  target_link_libraries(tercel_toolkit PUBLIC tercel PRIVATE fmt::fmt libzip tercel_hdf5 nlohmann_json::nlohmann_json)
+  target_link_libraries(tercel_toolkit PUBLIC tercel
+    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;tercel_hdf5;nlohmann_json::nlohmann_json>")
 
   tercel_add_folders(tercel_toolkit formats/dataset eval)
-  target_link_libraries(tercel_toolkit PRIVATE Threads::Threads fast_float)
+  target_link_libraries(tercel_toolkit PRIVATE Threads::Threads $<BUILD_INTERFACE:fast_float>)
 
   tercel_add_folders(tercel_toolkit codegen)
   tercel_add_emitter_list(tercel_toolkit)

@@ -9,8 +9,3 @@ set_target_properties(tercel_cli PROPERTIES OUTPUT_NAME tercel)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-
-# A wheel takes the command from bindings/python.
-if(NOT SKBUILD)
-  install(TARGETS tercel_cli)
-endif()

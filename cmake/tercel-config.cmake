@@ -1,0 +1,52 @@
+# find_package(tercel [COMPONENTS static toolkit])
+#
+# tercel::tercel is the shared library, unless a component is named. The toolkit uses the runtime's insides,
+# which only the static library shows.
+include(CMakeFindDependencyMacro)
+
+macro(_tercel_not_found reason)
+  set(tercel_FOUND FALSE)
+  set(tercel_NOT_FOUND_MESSAGE "${reason}")
+  return()
+endmacro()
+
+foreach(_tercel_component IN LISTS tercel_FIND_COMPONENTS)
+  if(_tercel_component MATCHES "^(static|toolkit)$"
+     AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/tercel-${_tercel_component}.cmake")
+    set(tercel_${_tercel_component}_FOUND TRUE)
+  elseif(tercel_FIND_REQUIRED_${_tercel_component})
+    _tercel_not_found("There is no component '${_tercel_component}'. Tercel has static and, if built, toolkit.")
+  endif()
+endforeach()
+
+if(tercel_static_FOUND OR tercel_toolkit_FOUND)
+  if(NOT CMAKE_CXX_COMPILER_LOADED)
+    _tercel_not_found("Only a C++ compiler can link Tercel's static libraries. Add CXX to project().")
+  endif()
+  find_dependency(Threads)
+  find_dependency(fmt)
+  find_dependency(hwy)
+  include("${CMAKE_CURRENT_LIST_DIR}/tercel-static.cmake")
+  set(_tercel_runtime tercel::static)
+else()
+  include("${CMAKE_CURRENT_LIST_DIR}/tercel-shared.cmake")
+  set(_tercel_runtime tercel::shared)
+endif()
+
+if(tercel_toolkit_FOUND AND NOT TARGET tercel::toolkit)
+  find_dependency(SQLite3)
+  find_library(tercel_HDF5_LIBRARY NAMES hdf5_serial hdf5)
+  find_library(tercel_ZIP_LIBRARY zip)
+  if(NOT tercel_HDF5_LIBRARY OR NOT tercel_ZIP_LIBRARY)
+    _tercel_not_found("The toolkit needs HDF5 and libzip. On Debian or Ubuntu: apt install libhdf5-dev libzip-dev")
+  endif()
+  include("${CMAKE_CURRENT_LIST_DIR}/tercel-toolkit.cmake")
+  target_link_libraries(tercel::toolkit INTERFACE "${tercel_HDF5_LIBRARY}" "${tercel_ZIP_LIBRARY}")
+endif()
+
+if(NOT TARGET tercel::tercel)
+  add_library(tercel::tercel INTERFACE IMPORTED)
+endif()
+if(NOT TARGET tercel::static OR _tercel_runtime STREQUAL "tercel::static")
+  set_target_properties(tercel::tercel PROPERTIES INTERFACE_LINK_LIBRARIES ${_tercel_runtime})
+endif()
