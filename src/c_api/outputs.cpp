@@ -13,7 +13,8 @@ namespace {
        spec.name, spec.type);
 }
 
-const char* const* c_strings(const Tensor& tensor, const std::string& name, CStorage& storage) {
+/// An array of `const char*`.
+const void* c_strings(const Tensor& tensor, const std::string& name, CStorage& storage) {
   std::vector<const char*> pointers;
   for (const std::string& text : tensor.values<std::string>()) {
     if (text.find('\0') != std::string::npos) {
@@ -22,7 +23,7 @@ const char* const* c_strings(const Tensor& tensor, const std::string& name, CSto
     }
     pointers.push_back(text.c_str());
   }
-  return storage.array(std::move(pointers));
+  return static_cast<const void*>(storage.array(std::move(pointers)));
 }
 
 tercel_tensor c_result(const ValueSpec& spec, const Value& value, CStorage& storage) {

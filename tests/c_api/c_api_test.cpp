@@ -59,7 +59,8 @@ OwnedCResults run_c_session(const OwnedCSession& session, const std::vector<terc
 template <class T>
 std::vector<T> c_values(const tercel_tensor& tensor) {
   const auto* first = static_cast<const T*>(tensor.data);
-  return {first, first + tensor.bytes / sizeof(T)};
+  const size_t count = tensor.bytes / sizeof(T);
+  return {first, first + count};
 }
 
 void expect_c_failure(tercel_status status, tercel_status expected, const char* message) {
@@ -297,7 +298,8 @@ TEST(CApi, GivesShapesThatDependOnData) {
 TEST(CApi, CarriesStrings) {
   const OwnedCSession session = open_c_text("g (string[2] x) => (y) { y = StringConcat(x, x) }");
   const char* words[] = {"é", ""};
-  const tercel_tensor input = {"x", TERCEL_STRING, 1, &kTwoElements, words, sizeof words};
+  const tercel_tensor input = {"x",         TERCEL_STRING, 1, &kTwoElements, static_cast<const void*>(words),
+                               sizeof words};
   EXPECT_THAT(c_values<const char*>(run_c_session(session, {input})->tensors[0]),
               ElementsAre(StrEq("éé"), StrEq("")));
   tercel_buffer output = {.type = TERCEL_STRING};

@@ -100,6 +100,7 @@ def test_add_subdirectory_brings_only_the_runtime(project):
     assert set(re.findall(r"CMakeFiles/(\w+)\.dir", commands)) == {"app", "tercel"}
     (app_command,) = (line for line in commands.splitlines() if line.endswith("/app.cpp"))
     assert not re.search(r" -(W|O|f|D)", app_command)
+    assert re.search(r"-o app .*libtercel\.a .*libfmt.*libhwy", commands)
     run_outside("cmake", "--install", "build", "--prefix", "installed", cwd=project)
     assert not (project / "installed").exists()
 
