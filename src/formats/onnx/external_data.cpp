@@ -34,7 +34,7 @@ struct StoredTensorWalk {
 
   template <class... Lists>
   void walk_all(Lists&... lists) const {
-    (std::for_each(lists.begin(), lists.end(), [this](auto& item) { walk(item); }), ...);
+    (std::for_each(lists.begin(), lists.end(), [this](auto& item) { this->walk(item); }), ...);
   }
 };
 

@@ -14,7 +14,7 @@ namespace tercel {
 namespace {
 
 template <class T>
-struct FloatLayout {
+struct FloatFields {
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   static constexpr Bits kSign = Bits{1} << (sizeof(T) * 8 - 1);
   static constexpr Bits kFraction = (Bits{1} << (std::numeric_limits<T>::digits - 1)) - 1;
@@ -48,7 +48,7 @@ T read_integer_between(Lexer& lexer, T lowest, T highest) {
 /// "inf", "-nan", "nan(0x1)"
 template <class T>
 T non_finite_value(const Token& token, std::string_view word) {
-  using Layout = FloatLayout<T>;
+  using Layout = FloatFields<T>;
   typename Layout::Bits fraction = word.starts_with('n') || word.starts_with('N') ? Layout::kQuiet : 0;
   if (word.ends_with(')')) {
     word.remove_prefix(std::string_view("nan(0x").size());
@@ -79,7 +79,7 @@ T read_real(Lexer& lexer) {
 
 template <class T>
 std::string nan_literal(T value) {
-  using Layout = FloatLayout<T>;
+  using Layout = FloatFields<T>;
   const auto fraction = std::bit_cast<typename Layout::Bits>(value) & Layout::kFraction;
   const std::string word = std::signbit(value) ? "-nan" : "nan";
   return fraction == Layout::kQuiet ? word : fmt::format("{}({:#x})", word, fraction);

@@ -63,7 +63,10 @@ class Comparison final : public Operator {
         context.read<T>(0).data(), context.read<T>(1).data(), context.write<bool>(0).data(),
         [accepted = accepted_](const T& a, const T& b) -> bool {
           // Without branches, which data would defeat.
-          return (accepted.less & (a < b)) | (accepted.equal & (a == b)) | (accepted.greater & (a > b));
+          const bool less = a < b;
+          const bool equal = a == b;
+          const bool greater = a > b;
+          return (accepted.less & less) | (accepted.equal & equal) | (accepted.greater & greater);
         });
   }
 
