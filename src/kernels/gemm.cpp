@@ -104,6 +104,35 @@ HWY_INLINE void add_products(Vec (&sums)[kRows][kVectors], const float* const (&
   }
 }
 
+#if HWY_ARCH_ARM_A64
+template <int kLane, int kRows, int kVectors>
+HWY_INLINE void add_lane_products(Vec (&sums)[kRows][kVectors], const Vec (&factors)[kRows],
+                                  const float* panel_row, int64_t panel_floats) {
+  Vec weights[kVectors];
+  TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    weights[v] = hn::Load(kFloats, panel_row + v / kTileVectors * panel_floats + v % kTileVectors * kLanes);
+  }
+  TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+      sums[r][v] = hn::MulAdd(weights[v], hn::Broadcast<kLane>(factors[r]), sums[r][v]);
+    }
+  }
+  if constexpr (kLane + 1 < kLanes) {
+    add_lane_products<kLane + 1>(sums, factors, panel_row + kPanelWidth, panel_floats);
+  }
+}
+
+/// As `add_products`, for `k` and the three after it. NEON multiplies by any one lane of a register, so one
+/// load from each row serves all four.
+template <int kRows, int kVectors>
+HWY_INLINE void add_four_products(Vec (&sums)[kRows][kVectors], const float* const (&rows)[kRows], int64_t k,
+                                  const float* panel_row, int64_t panel_floats) {
+  Vec factors[kRows];
+  TERCEL_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = load(rows[r] + k);
+  add_lane_products<0>(sums, factors, panel_row, panel_floats);
+}
+#endif
+
 template <int kRows, int kVectors>
 void multiply_strip(const Strip& strip) {
   const Gemm& problem = strip.problem;
@@ -149,7 +178,12 @@ void multiply_strip(const Strip& strip) {
         for (int64_t k = *segment, end = k + depth; k != end;) {
           const int64_t stop = std::min(end, k + kFetchInterval);
           if constexpr (kRows > 1) prefetch.advance(stop - k);
+#if HWY_ARCH_ARM_A64
+          for (; k + 4 <= stop; k += 4, b += 4 * kPanelWidth)
+            add_four_products(sums, rows, k, b, panel_floats);
+#else
 #pragma GCC unroll 4
+#endif
           for (; k != stop; ++k, b += kPanelWidth) add_products(sums, rows, k, b, panel_floats);
         }
       }
