@@ -16,7 +16,10 @@ RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: help demo test docs lint sanitize bench bench-data bench-firmware bench-reports test-models check-packages clean test-packages test-build
+EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
+ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
+
+.PHONY: help demo test test-arm docs lint sanitize bench bench-data bench-firmware bench-reports test-models check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -32,6 +35,15 @@ test: test-build ## Run the C++ and Python tests
 	ctest --test-dir build/release --output-on-failure
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -n auto
 	$(OPERATORS_DOC) --check
+
+test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test it under qemu
+	@$(INSTALL_PACKAGES) arm
+	@scripts/fetch_arm_libraries.sh
+	$(CONFIGURE) aarch64-tests -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
+	cmake --build --preset aarch64-tests
+	ctest --test-dir build/aarch64-tests --output-on-failure
+	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(EMULATED_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
+	  $(PYTEST) -n auto $(ARM_TESTS)
 
 docs: test-build ## Regenerate the list of operators
 	$(OPERATORS_DOC)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [test] [lint]
+# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [test] [arm] [lint]
 set -euo pipefail
 
 python=${PYTHON:-python3}
@@ -36,6 +36,11 @@ find_for_test() {
     missing+=(python3-dev)
 }
 
+find_for_arm() {
+  need_command aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
+  need_command qemu-aarch64 qemu-user
+}
+
 is_offered() { [[ $(apt-cache policy "$1" 2>/dev/null) == *Candidate:\ [0-9]* ]]; }
 
 # Version 22 is the one that CI checks with. A system that does not offer it gets its own version.
@@ -50,8 +55,8 @@ find_missing() {
   missing=()
   for group; do
     case $group in
-      build | test | lint) "find_for_$group" ;;
-      *) echo "error: expected build, test or lint, but got '$group'" >&2 && exit 2 ;;
+      build | test | arm | lint) "find_for_$group" ;;
+      *) echo "error: expected build, test, arm or lint, but got '$group'" >&2 && exit 2 ;;
     esac
   done
 }

@@ -6,9 +6,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.paths import PYTHON_DIR  # noqa: E402
+from support.paths import PYTHON_DIR, RUNNER  # noqa: E402
 
-if not any(PYTHON_DIR.glob("tercel/_core.*so")):
+if not RUNNER and not any(PYTHON_DIR.glob("tercel/_core.*so")):
     raise pytest.UsageError(
         f"{PYTHON_DIR} holds no Python extension. Build it with "
         "`cmake --preset dev && cmake --build --preset dev`, or point TERCEL_BUILD_DIR at another build."
