@@ -43,6 +43,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aar
   # On Arm it does so unasked, loads too far ahead, and then has to move sums between registers.
   set_property(SOURCE kernels/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
 endif()
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
+  # These checks keep a tile's sums out of registers, and make a kernel several times as large and as slow to
+  # compile. ASan still checks each access.
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize-address-use-after-scope -fno-sanitize=object-size,pointer-overflow)
+endif()
 
 # What the command needs beyond that. An application that only runs models needs none of its libraries.
 if(TERCEL_BUILD_TOOLKIT)
