@@ -5,13 +5,14 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
+
+#include "base/fork.h"
 
 namespace tercel {
 namespace {
 
 struct FileMappings {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<std::byte*, std::size_t, std::less<>> sizes;
 };
 

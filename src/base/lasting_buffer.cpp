@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <limits>
 #include <map>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -113,7 +113,7 @@ class HugePagePool {
     return gaps_.emplace(begin, end).first;
   }
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Gaps gaps_;
 };
 

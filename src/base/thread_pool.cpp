@@ -9,6 +9,7 @@
 
 #include "base/aligned_buffer.h"
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/run_watch.h"
 
 namespace tercel {
@@ -52,8 +53,7 @@ class ThreadPool::Workers {
  public:
   explicit Workers(int threads) : shares_(threads) {
     try {
-      for (int thread = 1; thread < threads; ++thread)
-        threads_.emplace_back([this, thread] { serve(thread); });
+      start();
     } catch (const std::system_error& error) {
       stop();
       fail(ErrorCode::InvalidArgument, "cannot start {} threads ({}); ask for fewer", threads, error.what());
@@ -64,8 +64,12 @@ class ThreadPool::Workers {
   ~Workers() { stop(); }
 
   bool try_run(std::int64_t count, const Body& body) {
-    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
+    const std::uint32_t generation = process_generation();
+    if (busy_in_.load(std::memory_order_relaxed) == generation ||
+        busy_in_.exchange(generation, std::memory_order_acquire) == generation) {
       return false;
+    }
+    if (started_in_ != generation) start_after_fork();
     const auto threads = std::ssize(shares_);
     for (std::int64_t thread = 0; thread < threads; ++thread) {
       shares_[thread].next.store(count * thread / threads, std::memory_order_relaxed);
@@ -79,7 +83,7 @@ class ThreadPool::Workers {
     if ((state_.fetch_add(kOpen) & kJoined) != 0) {
       while (!spin_until([this] { return (state_.load() & kJoined) == 0; })) std::this_thread::yield();
     }
-    busy_.store(false, std::memory_order_release);
+    busy_in_.store(0, std::memory_order_release);
     return true;
   }
 
@@ -100,7 +104,31 @@ class ThreadPool::Workers {
     if (sleeping_.load() > 0) state_.notify_all();
   }
 
+  void start() {
+    started_in_ = process_generation();
+    for (int thread = 1; thread < std::ssize(shares_); ++thread)
+      threads_.emplace_back([this, thread] { serve(thread); });
+  }
+
+  /// The threads of the parent do not exist here, so their handles may be neither joined nor detached.
+  void forget_parents_threads() {
+    for (std::thread& thread : threads_) std::construct_at(&thread);
+    threads_.clear();
+    sleeping_ = 0;
+    state_ = 0;
+  }
+
+  void start_after_fork() {
+    forget_parents_threads();
+    try {
+      start();
+    } catch (const std::exception&) {
+      return;  // The threads that there are take over the shares of the others.
+    }
+  }
+
   void stop() {
+    if (started_in_ != process_generation()) forget_parents_threads();
     announce(kStopping);
     for (std::thread& thread : threads_) thread.join();
   }
@@ -146,7 +174,9 @@ class ThreadPool::Workers {
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
   std::atomic<int> sleeping_{0};
-  alignas(kAlignment) std::atomic<bool> busy_{false};
+  /// The generation of the process in which a caller has the workers, or 0. A parent's caller does not count.
+  alignas(kAlignment) std::atomic<std::uint32_t> busy_in_{0};
+  std::uint32_t started_in_ = 0;
   alignas(kAlignment) std::atomic<std::uint32_t> state_{0};
   Body body_ = kIdleBody;
   std::int64_t piece_ = 1;

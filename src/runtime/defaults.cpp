@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/run_watch.h"
+
 namespace tercel {
 namespace {
 
@@ -65,6 +67,7 @@ std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model
 }
 
 const Executable& InputsWithDefaults::executable(const std::shared_ptr<ThreadPool>& pool, bool optimize) {
+  const RunWatch::Pause pause;
   const std::scoped_lock lock(mutex_);
   if (!executable_) {
     Analysis analysis = analyze(model_);

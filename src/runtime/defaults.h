@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/fork.h"
 #include "runtime/executable.h"
 
 namespace tercel {
@@ -27,7 +27,7 @@ class InputsWithDefaults {
  private:
   ModelDef model_;
   std::vector<std::optional<Value>> values_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::unique_ptr<Executable> executable_;
 };
 

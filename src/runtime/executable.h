@@ -2,10 +2,10 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
+#include "base/fork.h"
 #include "runtime/session_access.h"
 #include "runtime/workspace.h"
 
@@ -39,7 +39,7 @@ class Executable {
   const Program program_;
   std::shared_ptr<ThreadPool> pool_;
 
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   /// The most recently used first.
   mutable std::list<std::shared_ptr<const Plan>> plans_;
   mutable std::list<Workspace> idle_workspaces_;

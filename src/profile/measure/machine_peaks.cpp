@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
+#include "base/fork.h"
 #include "base/lasting_buffer.h"
+#include "base/run_watch.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "kernels/peak.h"
@@ -63,8 +64,9 @@ double MachinePeaks::least_seconds(int64_t step_flops, int64_t step_bytes) const
 }
 
 MachinePeaks machine_peaks(int threads) {
-  static std::mutex mutex;
+  static ForkSafeMutex mutex;
   static std::map<int, MachinePeaks> measured;
+  const RunWatch::Pause pause;
   const std::scoped_lock lock(mutex);
   if (!measured.contains(threads)) measured.emplace(threads, measure_peaks(threads));
   return measured.at(threads);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "base/fork.h"
 #include "base/mapped_file.h"
 #include "tensor/access.h"
 
@@ -14,7 +15,10 @@ namespace {
 
 static_assert(std::is_same_v<hid_t, int64_t>, "HDF5 1.10 or newer is needed");
 
-std::mutex hdf5_mutex;
+ForkSafeMutex& hdf5_mutex() {
+  static ForkSafeMutex mutex;
+  return mutex;
+}
 
 [[noreturn]] void fail_damaged_hdf5(std::string_view cause) {
   fail(ErrorCode::InvalidModel, "the HDF5 data is cut short or damaged ({}); copy or save the model again",
@@ -154,7 +158,7 @@ Hdf5Handle::~Hdf5Handle() {
   if (id_ >= 0) H5Idec_ref(id_);
 }
 
-Hdf5File::LibraryLock::LibraryLock() : lock_(hdf5_mutex) {
+Hdf5File::LibraryLock::LibraryLock() : lock_(hdf5_mutex()) {
   // Printing stays off, or the library would complain at exit of what a damaged file made it leak.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLget_loading_state(&plugin_state_);
