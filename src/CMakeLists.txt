@@ -62,7 +62,7 @@ if(TERCEL_BUILD_TOOLKIT)
   tercel_add_folders(tercel_toolkit formats/dataset eval)
   target_link_libraries(tercel_toolkit PRIVATE Threads::Threads $<BUILD_INTERFACE:fast_float>)
 
-  tercel_add_folders(tercel_toolkit codegen)
+  tercel_add_folders(tercel_toolkit codegen jobs)
   tercel_add_emitter_list(tercel_toolkit)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
 

@@ -98,8 +98,7 @@ class BenchCommand final : public Command {
   Usage usage() override {
     return {"bench",
             "Time a model, on given or made-up inputs",
-            model_.around({inputs_option(inputs_), json_option(json_), threads_option(session_),
-                           no_optimize_option(session_)}),
+            model_.around(with_session_options({inputs_option(inputs_), json_option(json_)}, session_)),
             {"tercel bench model.onnx --threads 1", "tercel bench bert.onnx --dim batch=1 --dim sequence=128",
              "tercel bench model.onnx -i image.npy --json"}};
   }

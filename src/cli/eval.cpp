@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/data_flags.h"
 #include "cli/common/model_options.h"
@@ -9,20 +8,6 @@
 
 namespace tercel {
 namespace {
-
-void report_doubts(const Evaluation& result) {
-  if (result.unanswered > 0) {
-    report_warning(fmt::format("the model gave NaN{} for {}",
-                               result.mode == DataMode::Regression ? "" : " or an unknown class",
-                               counted(result.unanswered, "row")));
-  }
-  if (result.improbable > 0) {
-    report_warning(
-        fmt::format("the output is outside 0 to 1 for {}, so it is no probability; the second label "
-                    "was taken from 0.5 up all the same",
-                    counted(result.improbable, "row")));
-  }
-}
 
 class EvalCommand final : public Command {
  public:
@@ -35,7 +20,7 @@ class EvalCommand final : public Command {
     std::vector<Option> options =
         data_.between({positional_option("DATA", "A folder of text files, a text file or an .npz", path_),
                        {"--mode", "categorical|binary|regression", "Inferred by default", set_mode}},
-                      {json_option(json_), threads_option(session_), no_optimize_option(session_)});
+                      with_session_options({json_option(json_)}, session_));
     return {"eval",
             "Score a model on a data set",
             model_.around(std::move(options)),
@@ -46,20 +31,24 @@ class EvalCommand final : public Command {
 
   void execute() override {
     const Model model = model_.load();
-    // Whole batches share the cores better than the steps of a small model do.
-    const Session session = open_session(model, {.threads = 1, .optimize = session_.optimize});
-    const DataSet data(path_, data_.options([this] { progress_.clear(); }));
-    const Evaluation result = score(session, data, model.labels());
-    report_changed_rows(result.counts, data.options());
-    report_doubts(result);
-    json_ ? write_evaluation(result, data) : print_evaluation(result, data);
+    const Remarks remarks{below_progress(report_note), below_progress(report_warning)};
+    const DataSet data(path_, data_.options(remarks));
+    const Evaluation result = score(model, data, remarks);
+    json_ ? write_evaluation(result, data, print) : print_evaluation(result, data);
   }
 
  private:
-  Evaluation score(const Session& session, const DataSet& data, std::vector<std::string> labels) {
+  DataOptions::Listener below_progress(void (*report)(std::string_view)) {
+    return [this, report](const std::string& message) {
+      progress_.clear();
+      report(message);
+    };
+  }
+
+  Evaluation score(const Model& model, const DataSet& data, const Remarks& remarks) {
     const auto show = [this](std::int64_t rows, double share) { progress_.update(rows, share); };
     try {
-      Evaluation result = evaluate(session, data, {mode_, std::move(labels), session_.threads, show});
+      Evaluation result = score_model(model, data, {session_, mode_, show}, remarks);
       progress_.clear();
       return result;
     } catch (...) {

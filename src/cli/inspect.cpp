@@ -1,60 +1,17 @@
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/format.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
-#include "formats/json/json_writer.h"
-#include "formats/model/normalization.h"
 #include "graph/model_access.h"
-#include "runtime/summary.h"
+#include "jobs/inspection.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
-
-constexpr std::array kShapeStates{ShapeState::Static, ShapeState::Dynamic, ShapeState::Unknown};
-
-int64_t count_in_state(const ModelSummary& summary, ShapeState state) {
-  return std::count_if(summary.operators.begin(), summary.operators.end(),
-                       [&](const OperatorSummary& op) { return op.state == state; });
-}
-
-std::map<std::string, int64_t> opsets_by_domain(const Model& model) {
-  std::map<std::string, int64_t> versions;
-  for (const OpsetImport& opset : ModelAccess::definition(model).opsets) {
-    versions[opset.domain.empty() ? "ai.onnx" : opset.domain] = opset.version;
-  }
-  return versions;
-}
-
-struct TypeTotal {
-  std::string type;
-  int64_t count = 0;
-  int64_t dynamic = 0;
-  Cost flops{0, true};
-};
-
-/// The commonest first.
-std::vector<TypeTotal> totals_by_type(const ModelSummary& summary) {
-  std::map<std::string, TypeTotal> by_type;
-  for (const OperatorSummary& op : summary.operators) {
-    TypeTotal& total = by_type.try_emplace(op.type, TypeTotal{op.type}).first->second;
-    ++total.count;
-    total.dynamic += op.state == ShapeState::Dynamic ? 1 : 0;
-    total.flops += op.flops;
-  }
-  std::vector<TypeTotal> totals;
-  totals.reserve(by_type.size());
-  for (const auto& [type, total] : by_type) totals.push_back(total);
-  std::stable_sort(totals.begin(), totals.end(),
-                   [](const auto& a, const auto& b) { return a.count > b.count; });
-  return totals;
-}
 
 std::string cost_text(const Cost& cost, std::string (*amount_text)(int64_t)) {
   if (cost.complete) return amount_text(cost.amount);
@@ -70,11 +27,6 @@ void print_signature(std::string_view title, const std::vector<ValueSummary>& va
   Table table({{}, {}});
   for (const ValueSummary& value : values) table.add_row({value.name, describe(value.info)});
   table.print();
-}
-
-std::array<std::pair<std::string, Tensor>, 3> normalization_by_option(const Model& model) {
-  const StoredNormalization stored = stored_normalization(ModelAccess::definition(model).graph);
-  return {{{"mean", stored.mean}, {"std", stored.deviation}, {"scale", stored.scale}}};
 }
 
 std::string first_numbers_text(const Tensor& numbers) {
@@ -161,78 +113,6 @@ void print_unsupported(const ModelSummary& summary) {
   }
 }
 
-/// In ONNX's notation, as `ValueSpec::type` is.
-std::string inferred_type_text(const ValueInfo& info) {
-  const std::string inner = info.inner.empty() ? "?" : inferred_type_text(info.inner.front());
-  const std::string text = info.kind == TypeKind::Tensor     ? fmt::format("tensor({})", info.type)
-                           : info.kind == TypeKind::Sequence ? fmt::format("seq({})", inner)
-                           : info.kind == TypeKind::Map      ? fmt::format("map({},{})", info.type, inner)
-                                                             : "?";
-  return info.optional ? fmt::format("optional({})", text) : text;
-}
-
-void write_signature(JsonWriter& json, const std::vector<ValueSummary>& values) {
-  json.objects(values, [&](const ValueSummary& value) {
-    json.key("name").string(value.name);
-    json.key("type").string(inferred_type_text(value.info));
-    if (!value.info.shape) return json.key("shape").null();
-    json.key("shape").list(*value.info.shape, [&](const Dim& dim) {
-      dim.known() ? json.integer(dim.value()) : json.string(dim.to_string());
-    });
-  });
-}
-
-void write_cost(JsonWriter& json, const Cost& cost) {
-  cost.complete ? json.integer(cost.amount) : json.null();
-}
-
-void write_totals(JsonWriter& json, const Model& model, const ModelSummary& summary) {
-  json.key("opsets").object([&] {
-    for (const auto& [domain, version] : opsets_by_domain(model)) json.key(domain).integer(version);
-  });
-  json.key("labels").list(model.labels(), [&](const std::string& label) { json.string(label); });
-  for (const auto& step : normalization_by_option(model)) {
-    json.key(step.first).array([&] {
-      for (int64_t i = 0; i < step.second.size(); ++i) json.element(step.second, i);
-    });
-  }
-  json.key("parameters").integer(summary.parameters);
-  write_cost(json.key("flops"), summary.flops);
-  json.key("weight_bytes").integer(summary.weight_bytes);
-  write_cost(json.key("arena_bytes"), summary.arena_bytes);
-  json.key("open_dims_as_one").boolean(summary.open_dims_as_one);
-  json.key("types").object([&] {
-    for (const TypeTotal& total : totals_by_type(summary)) json.key(total.type).integer(total.count);
-  });
-  json.key("states").object([&] {
-    for (const ShapeState state : kShapeStates)
-      json.key(to_string(state)).integer(count_in_state(summary, state));
-  });
-}
-
-void write_problems(JsonWriter& json, const ModelSummary& summary) {
-  json.key("causes").objects(summary.causes, [&](const CauseSummary& cause) {
-    json.key("cause").string(cause.text);
-    json.key("count").integer(cause.operators);
-    cause.pin.empty() ? json.key("pin").null() : json.key("pin").string(cause.pin);
-  });
-  json.key("unsupported").objects(summary.missing, [&](const Missing& missing) {
-    json.key("reason").string(missing.what);
-    json.key("count").integer(missing.count);
-  });
-}
-
-void write_operators(JsonWriter& json, const ModelSummary& summary) {
-  json.objects(summary.operators, [&](const OperatorSummary& op) {
-    json.key("name").string(op.name);
-    json.key("type").string(op.type);
-    json.key("state").string(to_string(op.state));
-    json.key("causes").list(op.causes, [&](size_t cause) { json.string(summary.causes[cause].text); });
-    write_cost(json.key("flops"), op.flops);
-    write_signature(json.key("outputs"), op.outputs);
-  });
-}
-
 class InspectCommand final : public Command {
  public:
   Usage usage() override {
@@ -247,7 +127,7 @@ class InspectCommand final : public Command {
     const Model model = model_.load();
     const ModelSummary summary = summarize(ModelAccess::definition(model));
     for (const std::string& warning : summary.warnings) report_warning(warning);
-    json_ ? write_summary(model, summary) : print_summary(model, summary);
+    json_ ? write_summary(model, summary, each_operator_, print) : print_summary(model, summary);
   }
 
  private:
@@ -259,17 +139,6 @@ class InspectCommand final : public Command {
     if (each_operator_) print_operators(summary);
     print_causes(summary);
     print_unsupported(summary);
-  }
-
-  void write_summary(const Model& model, const ModelSummary& summary) const {
-    JsonWriter json(print);
-    json.object([&] {
-      write_signature(json.key("inputs"), summary.inputs);
-      write_signature(json.key("outputs"), summary.outputs);
-      write_totals(json, model, summary);
-      write_problems(json, summary);
-      if (each_operator_) write_operators(json.key("operators"), summary);
-    });
   }
 
   ModelOptions model_;

@@ -24,8 +24,8 @@ class ProfileCommand final : public Command {
          "tercel profile bert.onnx --dim batch=1 --dim sequence=128",
          "tercel profile model.onnx -i image.npy -o before.db"}};
     output_.add_options(usage);
-    usage.options.insert(usage.options.end(), {runs, threads_option(session_), no_optimize_option(session_)});
-    usage.options = model_.around(std::move(usage.options));
+    usage.options.push_back(runs);
+    usage.options = model_.around(with_session_options(std::move(usage.options), session_));
     return usage;
   }
 

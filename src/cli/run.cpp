@@ -118,7 +118,7 @@ class RunCommand final : public Command {
                 {inputs_option(inputs_),
                  {"-o,--output", "OUT.npz", "Save the outputs instead of printing them", set_output},
                  {"--top", "K", "Print the K best classes for each sample", set_top}},
-                {json_option(json_), threads_option(session_), no_optimize_option(session_)})),
+                with_session_options({json_option(json_)}, session_))),
             {"tercel run model.onnx -i image.npy --top 5",
              "tercel run bert.onnx -i input_ids=ids.npy attention_mask=mask.npy -o out.npz",
              "tercel run model.onnx -i inputs.npz --json"}};

@@ -1,6 +1,8 @@
 #include "eval/evaluate.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <deque>
 #include <future>
@@ -8,6 +10,8 @@
 
 #include "base/arithmetic.h"
 #include "base/cpu_count.h"
+#include "base/error.h"
+#include "base/run_watch.h"
 #include "eval/row_rules.h"
 #include "tensor/convert.h"
 
@@ -55,6 +59,9 @@ class Scorer {
     const int64_t widest = std::max(model.layout().row_length(), model.width());
     job_rows_ = round_up(std::clamp<int64_t>(kJobValues / widest, 1, kMostRows), model.batch());
   }
+  Scorer(const Scorer&) = delete;
+  Scorer& operator=(const Scorer&) = delete;
+  ~Scorer() { is_abandoned_ = true; }
 
   void add(const Row& row, double progress) {
     const InputLayout& layout = model_.layout();
@@ -78,8 +85,12 @@ class Scorer {
  private:
   void start_job() {
     if (std::ssize(running_) == threads_) collect_job();
-    const auto score = [&model = model_, features = job_.features, rows = std::ssize(job_.places)] {
-      return model.predict(features, rows);
+    const auto score = [this, features = job_.features, rows = std::ssize(job_.places)] {
+      const auto stop_if_abandoned = [this] {
+        if (is_abandoned_) fail(ErrorCode::Cancelled, "the evaluation was abandoned");
+      };
+      const RunWatch watch(stop_if_abandoned);
+      return model_.predict(features, rows);
     };
     job_.results = std::async(threads_ > 1 ? std::launch::async : std::launch::deferred, score);
     running_.push_back(std::exchange(job_, {}));
@@ -87,6 +98,9 @@ class Scorer {
 
   void collect_job() {
     ScoringJob& job = running_.front();
+    constexpr std::chrono::milliseconds kPatience{20};
+    RunWatch::check();
+    while (job.results.wait_for(kPatience) == std::future_status::timeout) RunWatch::check();
     const Tensor results = job.results.get();
     for (size_t row = 0; row < job.places.size(); ++row) {
       if (result_.mode == DataMode::Regression) {
@@ -140,6 +154,7 @@ class Scorer {
   int threads_;
   int64_t job_rows_ = 0;
   int64_t scored_ = 0;
+  std::atomic<bool> is_abandoned_ = false;
   ScoringJob job_;
   /// A future waits for its thread when it is destroyed, so that an error leaves none running.
   std::deque<ScoringJob> running_;

@@ -47,6 +47,7 @@ std::optional<std::string> refusal_of(const Session& session, const std::map<std
     session.run_named(inputs);
     return std::nullopt;
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::Cancelled || error.code() == ErrorCode::LimitExceeded) throw;
     return error.what();
   }
 }

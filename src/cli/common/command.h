@@ -61,6 +61,8 @@ Option json_option(bool& target);
 
 /// Throws `UsageError` unless all of `text` is a whole number from `least` to `most`.
 std::int64_t parse_whole_number(std::string_view text, std::int64_t least, std::int64_t most = INT64_MAX);
+/// The same for a size: "4096", "64k", "1.5MiB", "2G".
+std::int64_t parse_byte_count(std::string_view text);
 
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_run_command();

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "jobs/remarks.h"
+
 namespace tercel {
 
 enum class Style { Plain, Bold, Dim, Red, Yellow };
@@ -26,6 +28,7 @@ void print_wrapped(std::string_view text, std::size_t indent);
 void report_note(std::string_view message);
 void report_warning(std::string_view message);
 void report_error(std::string_view message);
+inline Remarks console_remarks() { return {report_note, report_warning}; }
 
 /// `text` in `style` if standard output is a terminal that wants colour, and otherwise as it is.
 std::string styled(std::string_view text, Style style);

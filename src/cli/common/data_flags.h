@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "cli/common/command.h"
-#include "formats/dataset/data_set.h"
+#include "cli/common/console.h"
+#include "jobs/scoring.h"
 
 namespace tercel {
 
@@ -13,15 +14,12 @@ class DataFlags {
   /// `before`, these options, and `after`.
   std::vector<Option> between(std::vector<Option> before, const std::vector<Option>& after);
 
-  /// What was given, with listeners that print. They call `before_message` first.
-  DataOptions options(const std::function<void()>& before_message = [] {}) const;
+  /// What was given, with listeners that pass all on to `remarks`.
+  DataOptions options(const Remarks& remarks = console_remarks()) const;
 
  private:
   DataOptions given_;
   bool skips_bad_rows_ = false;
 };
-
-/// Tells of the rows that were skipped, cut or padded.
-void report_changed_rows(const ReadCounts& counts, const DataOptions& options);
 
 }  // namespace tercel

@@ -8,7 +8,6 @@
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
-#include "graph/model_access.h"
 #include "tercel/import.h"
 
 namespace tercel {
@@ -48,6 +47,12 @@ double parse_finite_number(std::string_view text) {
   throw UsageError(fmt::format("expected a finite number, but got '{}'", text));
 }
 
+std::chrono::duration<double> parse_seconds(std::string_view text) {
+  const double seconds = parse_finite_number(text);
+  if (seconds < 0) throw UsageError(fmt::format("expected seconds, or 0 for no limit, but got '{}'", text));
+  return std::chrono::duration<double>(seconds);
+}
+
 /// Takes a list as Python or NumPy prints it too: "[1.5, 2]" or "[1.5 2. ]".
 std::vector<double> parse_number_list(const std::string& text) {
   std::string bare = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
@@ -70,28 +75,16 @@ Option number_list_option(std::string name, std::string help, std::vector<double
           [&target](const std::string& text) { target = parse_number_list(text); }};
 }
 
-Model with_normalization(const Model& model, const Normalization& normalization) {
-  if (normalization.mean.empty() && normalization.deviation.empty() && normalization.scale.empty())
-    return model;
-  ModelDef definition = ModelAccess::definition(model);
-  try {
-    set_normalization(definition, normalization);
-  } catch (const Error& error) {
-    rethrow_in_source(definition.source, error);
-  }
-  return ModelAccess::wrap(std::move(definition));
-}
-
 }  // namespace
 
 std::vector<Option> ModelOptions::around(std::vector<Option> options, std::string path_name) {
   const auto add_shape = [this](const std::string& text) {
     const auto [name, sizes] = split_pin(text, "image=1,3,224,224");
-    shapes_.emplace_back(name, parse_sizes(sizes));
+    edits_.shapes.emplace_back(name, parse_sizes(sizes));
   };
   const auto add_dim = [this](const std::string& text) {
     const auto [name, size] = split_pin(text, "batch=1");
-    dims_.emplace_back(name, parse_whole_number(size, 0));
+    edits_.dims.emplace_back(name, parse_whole_number(size, 0));
   };
   options.insert(options.begin(), positional_option(std::move(path_name),
                                                     "A model: .onnx, .onnxtxt, .keras, .h5 or .json", path_));
@@ -99,32 +92,29 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
   options.push_back(
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});
   options.push_back({"--labels", "A,B,...", "Name the classes",
-                     [this](const std::string& text) { labels_ = parse_labels(text); }});
-  options.push_back(number_list_option("--mean", "Subtract this from the input", normalization_.mean));
-  options.push_back(number_list_option("--std", "Then divide the input by this", normalization_.deviation));
-  options.push_back(number_list_option("--scale", "Multiply the output by this", normalization_.scale));
+                     [this](const std::string& text) { edits_.labels = parse_labels(text); }});
+  options.push_back(number_list_option("--mean", "Subtract this from the input", edits_.normalization.mean));
+  options.push_back(
+      number_list_option("--std", "Then divide the input by this", edits_.normalization.deviation));
+  options.push_back(number_list_option("--scale", "Multiply the output by this", edits_.normalization.scale));
   return options;
 }
 
-Model ModelOptions::load() const {
-  Model model = import_model(path_);
-  // Dimensions go first, because pinning a shape takes away the names in it.
-  for (const auto& [name, size] : dims_) model.pin_dimension(name, size);
-  for (const auto& [name, shape] : shapes_) model.pin_shape(name, shape);
-  if (!labels_.empty()) model.set_labels(labels_);
-  return with_normalization(model, normalization_);
-}
+Model ModelOptions::load() const { return edits_.applied_to(import_model(path_)); }
 
-Option threads_option(SessionOptions& target) {
+std::vector<Option> with_session_options(std::vector<Option> options, SessionOptions& target) {
   constexpr int kMostThreads = 1024;
-  return {"--threads", "N", "Threads to use (default 0: one per core)", [&target](const std::string& text) {
-            target.threads = static_cast<int>(parse_whole_number(text, 0, kMostThreads));
-          }};
-}
-
-Option no_optimize_option(SessionOptions& target) {
-  return {"--no-optimize", "", "Run each operator as written, without SIMD",
-          [&target](const std::string&) { target.optimize = false; }};
+  using Text = const std::string&;
+  options.push_back({"--threads", "N", "Threads to use (default 0: one per core)", [&target](Text text) {
+                       target.threads = static_cast<int>(parse_whole_number(text, 0, kMostThreads));
+                     }});
+  options.push_back({"--no-optimize", "", "Run each operator as written, without SIMD",
+                     [&target](Text) { target.optimize = false; }});
+  options.push_back({"--memory-budget", "SIZE", "Fail if the model needs more: 64k, 500M, 2G",
+                     [&target](Text text) { target.memory_budget = parse_byte_count(text); }});
+  options.push_back({"--time-limit", "SECONDS", "Fail if one run of the model takes longer",
+                     [&target](Text text) { target.time_limit = parse_seconds(text); }});
+  return options;
 }
 
 Session open_session(const Model& model, const SessionOptions& options) {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "cli/common/command.h"
-#include "formats/model/normalization.h"
+#include "jobs/model_edits.h"
 #include "tercel/session.h"
 
 namespace tercel {
@@ -22,14 +21,11 @@ class ModelOptions {
 
  private:
   std::string path_;
-  std::vector<std::pair<std::string, std::int64_t>> dims_;
-  std::vector<std::pair<std::string, Shape>> shapes_;
-  std::vector<std::string> labels_;
-  Normalization normalization_;
+  ModelEdits edits_;
 };
 
-Option threads_option(SessionOptions& target);
-Option no_optimize_option(SessionOptions& target);
+/// `options`, and then those of all commands that run a model.
+std::vector<Option> with_session_options(std::vector<Option> options, SessionOptions& target);
 
 /// Makes a session, and reports its warnings.
 Session open_session(const Model& model, const SessionOptions& options);

@@ -8,18 +8,10 @@
 #include "cli/common/console.h"
 #include "cli/common/format.h"
 #include "cli/common/table.h"
-#include "formats/json/json_writer.h"
+#include "jobs/scoring.h"
 
 namespace tercel {
 namespace {
-
-double accuracy_of(const Evaluation& result) {
-  return static_cast<double>(result.confusion.correct()) / static_cast<double>(result.counts.rows);
-}
-
-const std::string& name_of_class(const Evaluation& result, double index) {
-  return result.labels.names()[static_cast<std::size_t>(index)];
-}
 
 void print_overall_figures(const Evaluation& result) {
   print_heading(fmt::format("Result ({})", to_string(result.mode)));
@@ -128,44 +120,6 @@ void print_worst_rows(const Evaluation& result, const DataSet& data) {
   table.print();
 }
 
-void write_classes(JsonWriter& json, const Evaluation& result) {
-  const std::int64_t classes = result.labels.size();
-  json.key("correct").integer(result.confusion.correct());
-  json.key("accuracy").number(accuracy_of(result));
-  json.key("labels").list(result.labels.names(), [&](const std::string& name) { json.string(name); });
-  json.key("confusion").array([&] {
-    for (std::int64_t row = 0; row < classes; ++row) {
-      json.array([&] {
-        for (std::int64_t column = 0; column < classes; ++column)
-          json.integer(result.confusion.count(row, column));
-      });
-    }
-  });
-  std::int64_t label = 0;
-  json.key("classes").objects(result.labels.names(), [&](const std::string& name) {
-    const ClassFigures figures = result.confusion.figures(label++);
-    json.key("label").string(name);
-    json.key("samples").integer(figures.samples);
-    json.key("precision").number(figures.precision);
-    json.key("recall").number(figures.recall);
-    json.key("f1").number(figures.f1);
-  });
-}
-
-void write_miss(JsonWriter& json, const MissedRow& miss, const Evaluation& result, const DataSet& data) {
-  json.key("file").string(data.files()[miss.place.file].path.string());
-  json.key("line").integer(miss.place.line);
-  for (const auto& [key, value] : {std::pair("expected", miss.expected), {"predicted", miss.predicted}}) {
-    if (result.mode == DataMode::Regression) {
-      json.key(key).number(value);
-    } else if (std::isnan(value)) {
-      json.key(key).null();
-    } else {
-      json.key(key).string(name_of_class(result, value));
-    }
-  }
-}
-
 }  // namespace
 
 void print_evaluation(const Evaluation& result, const DataSet& data) {
@@ -177,24 +131,6 @@ void print_evaluation(const Evaluation& result, const DataSet& data) {
     }
   }
   print_worst_rows(result, data);
-}
-
-void write_evaluation(const Evaluation& result, const DataSet& data) {
-  JsonWriter json(print);
-  json.object([&] {
-    json.key("mode").string(to_string(result.mode));
-    json.key("samples").integer(result.counts.rows);
-    json.key("skipped").integer(result.counts.skipped);
-    if (result.mode == DataMode::Regression) {
-      json.key("mae").number(result.errors.mae());
-      json.key("rmse").number(result.errors.rmse());
-      json.key("r2").number(result.errors.r2());
-    } else {
-      write_classes(json, result);
-    }
-    json.key("worst").objects(result.worst.rows(),
-                              [&](const MissedRow& miss) { write_miss(json, miss, result, data); });
-  });
 }
 
 }  // namespace tercel

@@ -1,4 +1,4 @@
-// The result of `eval`, as text and as JSON.
+// The result of `eval` as text.
 #pragma once
 
 #include "eval/evaluate.h"
@@ -6,6 +6,5 @@
 namespace tercel {
 
 void print_evaluation(const Evaluation& result, const DataSet& data);
-void write_evaluation(const Evaluation& result, const DataSet& data);
 
 }  // namespace tercel

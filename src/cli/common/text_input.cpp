@@ -39,7 +39,7 @@ std::vector<Tensor> read_text_input(const std::string& path, const ValueSpec& in
     store_row(row.features, layout->type(), bytes->data() + start);
   });
   if (!layout) fail(ErrorCode::Internal, "{} was read without a row", path);
-  report_changed_rows(counts, options);
+  tell_of_changed_rows(counts, options, console_remarks());
   if (layout->fixed_batch() > 1 && layout->fixed_batch() != counts.rows) {
     fail(ErrorCode::InvalidArgument, "{} has {}, but input '{}' takes exactly {} in a run", path,
          counted(counts.rows, "row"), input.name, layout->fixed_batch());

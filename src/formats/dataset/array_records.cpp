@@ -124,4 +124,9 @@ std::unique_ptr<RecordSource> open_array_records(const std::filesystem::path& pa
   }
 }
 
+std::unique_ptr<RecordSource> open_array_records(const Tensor& samples, const Tensor& answers) {
+  check_arrays({.name = "x", .tensor = samples}, {.name = "y", .tensor = answers});
+  return std::make_unique<ArrayRecords>(samples, answers);
+}
+
 }  // namespace tercel

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/run_watch.h"
 #include "base/text.h"
 #include "formats/arrays/zip_archive.h"
 #include "formats/dataset/line_reader.h"
@@ -80,6 +81,7 @@ class DataSet::Reading {
         fail(ErrorCode::InvalidArgument, "{}{}", message,
              options_.advice(" (--skip-bad-rows leaves such rows out)"));
       }
+      RunWatch::check();
       if (counts_.skipped++ == 0) first_bad_ = message;
       if (misfits == 0 && misfits_ == 1) first_misfit_ = message;
       options_.on_bad_row(message);
@@ -177,6 +179,16 @@ DataSet::DataSet(std::filesystem::path path, DataOptions options)
   files_.push_back({path_});
 }
 
+DataSet::DataSet(Tensor samples, Tensor answers, DataOptions options)
+    : path_("data"),
+      options_(std::move(options)),
+      kind_(Kind::Arrays),
+      files_{{path_}},
+      arrays_(std::in_place, std::move(samples), std::move(answers)) {
+  if (!options_.columns.empty())
+    fail(ErrorCode::InvalidArgument, "data: the answers are the second array, and not a column");
+}
+
 void DataSet::list_folder() {
   if (!options_.columns.empty()) {
     fail(ErrorCode::InvalidArgument, "{}: a folder's labels are its files' names, and not a column",
@@ -222,6 +234,7 @@ std::string DataSet::place_text(const RowPlace& place) const {
 
 std::unique_ptr<RecordSource> DataSet::open(const File& file, std::optional<DataMode> mode,
                                             const DataOptions& options) const {
+  if (arrays_) return open_array_records(arrays_->first, arrays_->second);
   if (kind_ == Kind::Arrays) return open_array_records(file.path, options);
   TextLayout layout = kind_ == Kind::Text && mode ? TextLayout::TargetsAfterGap : TextLayout::Nothing;
   if (kind_ == Kind::Table) {

@@ -3,7 +3,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -50,7 +52,10 @@ class DataSet {
 
   /// Lists a folder, but reads no rows yet.
   DataSet(std::filesystem::path path, DataOptions options);
+  /// Arrays in memory, with a row for each sample. Messages call them "data".
+  DataSet(Tensor samples, Tensor answers, DataOptions options);
 
+  bool is_in_memory() const { return arrays_.has_value(); }
   Kind kind() const { return kind_; }
   const std::filesystem::path& path() const { return path_; }
   const DataOptions& options() const { return options_; }
@@ -87,6 +92,7 @@ class DataSet {
   Kind kind_ = Kind::Folder;
   std::vector<File> files_;
   std::vector<std::filesystem::path> subfolders_;
+  std::optional<std::pair<Tensor, Tensor>> arrays_;
 };
 
 }  // namespace tercel

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "formats/dataset/options.h"
+#include "tercel/tensor.h"
 
 namespace tercel {
 
@@ -43,5 +44,6 @@ std::unique_ptr<RecordSource> open_text_records(const std::filesystem::path& pat
 /// An .npz archive, which is unpacked whole.
 std::unique_ptr<RecordSource> open_array_records(const std::filesystem::path& path,
                                                  const DataOptions& options);
+std::unique_ptr<RecordSource> open_array_records(const Tensor& samples, const Tensor& answers);
 
 }  // namespace tercel

@@ -1,0 +1,40 @@
+// A model as C files, within budgets of memory.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/firmware.h"
+#include "formats/json/json_writer.h"
+#include "jobs/remarks.h"
+#include "tercel/model.h"
+
+namespace tercel {
+
+struct CompilationOptions {
+  std::filesystem::path folder;
+  /// The start of each C name.
+  std::string name = "model";
+  std::optional<std::int64_t> max_ram;
+  std::optional<std::int64_t> max_flash;
+  bool self_test = false;
+  bool arduino = false;
+};
+
+struct Compilation {
+  Firmware firmware;
+  /// Each starts with the folder.
+  std::vector<std::filesystem::path> files;
+};
+
+/// Writes nothing if the model is over a budget.
+Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks);
+
+std::int64_t total_multiply_adds(const Firmware& firmware);
+
+/// The files and the costs, as JSON.
+void write_compilation(const Compilation& result, const TextSink& sink);
+
+}  // namespace tercel

@@ -1,0 +1,132 @@
+#include "jobs/inspection.h"
+
+#include <algorithm>
+
+#include "formats/model/normalization.h"
+#include "graph/model_access.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+namespace {
+
+/// In ONNX's notation, as `ValueSpec::type` is.
+std::string inferred_type_text(const ValueInfo& info) {
+  const std::string inner = info.inner.empty() ? "?" : inferred_type_text(info.inner.front());
+  const std::string text = info.kind == TypeKind::Tensor     ? fmt::format("tensor({})", info.type)
+                           : info.kind == TypeKind::Sequence ? fmt::format("seq({})", inner)
+                           : info.kind == TypeKind::Map      ? fmt::format("map({},{})", info.type, inner)
+                                                             : "?";
+  return info.optional ? fmt::format("optional({})", text) : text;
+}
+
+void write_signature(JsonWriter& json, const std::vector<ValueSummary>& values) {
+  json.objects(values, [&](const ValueSummary& value) {
+    json.key("name").string(value.name);
+    json.key("type").string(inferred_type_text(value.info));
+    if (!value.info.shape) return json.key("shape").null();
+    json.key("shape").list(*value.info.shape, [&](const Dim& dim) {
+      dim.known() ? json.integer(dim.value()) : json.string(dim.to_string());
+    });
+  });
+}
+
+void write_cost(JsonWriter& json, const Cost& cost) {
+  cost.complete ? json.integer(cost.amount) : json.null();
+}
+
+void write_totals(JsonWriter& json, const Model& model, const ModelSummary& summary) {
+  json.key("opsets").object([&] {
+    for (const auto& [domain, version] : opsets_by_domain(model)) json.key(domain).integer(version);
+  });
+  json.key("labels").list(model.labels(), [&](const std::string& label) { json.string(label); });
+  for (const auto& step : normalization_by_option(model)) {
+    json.key(step.first).array([&] {
+      for (int64_t i = 0; i < step.second.size(); ++i) json.element(step.second, i);
+    });
+  }
+  json.key("parameters").integer(summary.parameters);
+  write_cost(json.key("flops"), summary.flops);
+  json.key("weight_bytes").integer(summary.weight_bytes);
+  write_cost(json.key("arena_bytes"), summary.arena_bytes);
+  json.key("open_dims_as_one").boolean(summary.open_dims_as_one);
+  json.key("types").object([&] {
+    for (const TypeTotal& total : totals_by_type(summary)) json.key(total.type).integer(total.count);
+  });
+  json.key("states").object([&] {
+    for (const ShapeState state : kShapeStates)
+      json.key(to_string(state)).integer(count_in_state(summary, state));
+  });
+}
+
+void write_problems(JsonWriter& json, const ModelSummary& summary) {
+  json.key("causes").objects(summary.causes, [&](const CauseSummary& cause) {
+    json.key("cause").string(cause.text);
+    json.key("count").integer(cause.operators);
+    cause.pin.empty() ? json.key("pin").null() : json.key("pin").string(cause.pin);
+  });
+  json.key("unsupported").objects(summary.missing, [&](const Missing& missing) {
+    json.key("reason").string(missing.what);
+    json.key("count").integer(missing.count);
+  });
+}
+
+void write_operators(JsonWriter& json, const ModelSummary& summary) {
+  json.objects(summary.operators, [&](const OperatorSummary& op) {
+    json.key("name").string(op.name);
+    json.key("type").string(op.type);
+    json.key("state").string(to_string(op.state));
+    json.key("causes").list(op.causes, [&](size_t cause) { json.string(summary.causes[cause].text); });
+    write_cost(json.key("flops"), op.flops);
+    write_signature(json.key("outputs"), op.outputs);
+  });
+}
+
+}  // namespace
+
+int64_t count_in_state(const ModelSummary& summary, ShapeState state) {
+  return std::count_if(summary.operators.begin(), summary.operators.end(),
+                       [&](const OperatorSummary& op) { return op.state == state; });
+}
+
+std::map<std::string, int64_t> opsets_by_domain(const Model& model) {
+  std::map<std::string, int64_t> versions;
+  for (const OpsetImport& opset : ModelAccess::definition(model).opsets) {
+    versions[opset.domain.empty() ? "ai.onnx" : opset.domain] = opset.version;
+  }
+  return versions;
+}
+
+std::vector<TypeTotal> totals_by_type(const ModelSummary& summary) {
+  std::map<std::string, TypeTotal> by_type;
+  for (const OperatorSummary& op : summary.operators) {
+    TypeTotal& total = by_type.try_emplace(op.type, TypeTotal{op.type}).first->second;
+    ++total.count;
+    total.dynamic += op.state == ShapeState::Dynamic ? 1 : 0;
+    total.flops += op.flops;
+  }
+  std::vector<TypeTotal> totals;
+  totals.reserve(by_type.size());
+  for (const auto& [type, total] : by_type) totals.push_back(total);
+  std::stable_sort(totals.begin(), totals.end(),
+                   [](const auto& a, const auto& b) { return a.count > b.count; });
+  return totals;
+}
+
+std::array<std::pair<std::string, Tensor>, 3> normalization_by_option(const Model& model) {
+  const StoredNormalization stored = stored_normalization(ModelAccess::definition(model).graph);
+  return {{{"mean", stored.mean}, {"std", stored.deviation}, {"scale", stored.scale}}};
+}
+
+void write_summary(const Model& model, const ModelSummary& summary, bool each_operator,
+                   const TextSink& sink) {
+  JsonWriter json(sink);
+  json.object([&] {
+    write_signature(json.key("inputs"), summary.inputs);
+    write_signature(json.key("outputs"), summary.outputs);
+    write_totals(json, model, summary);
+    write_problems(json, summary);
+    if (each_operator) write_operators(json.key("operators"), summary);
+  });
+}
+
+}  // namespace tercel

@@ -1,0 +1,127 @@
+#include "jobs/scoring.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace tercel {
+namespace {
+
+void warn_of_doubts(const Evaluation& result, const Remarks& remarks) {
+  if (result.unanswered > 0) {
+    remarks.warn(fmt::format("the model gave NaN{} for {}",
+                             result.mode == DataMode::Regression ? "" : " or an unknown class",
+                             counted(result.unanswered, "row")));
+  }
+  if (result.improbable > 0) {
+    remarks.warn(
+        fmt::format("the output is outside 0 to 1 for {}, so it is no probability; the second label "
+                    "was taken from 0.5 up all the same",
+                    counted(result.improbable, "row")));
+  }
+}
+
+void write_classes(JsonWriter& json, const Evaluation& result) {
+  const std::int64_t classes = result.labels.size();
+  json.key("correct").integer(result.confusion.correct());
+  json.key("accuracy").number(accuracy_of(result));
+  json.key("labels").list(result.labels.names(), [&](const std::string& name) { json.string(name); });
+  json.key("confusion").array([&] {
+    for (std::int64_t row = 0; row < classes; ++row) {
+      json.array([&] {
+        for (std::int64_t column = 0; column < classes; ++column)
+          json.integer(result.confusion.count(row, column));
+      });
+    }
+  });
+  std::int64_t label = 0;
+  json.key("classes").objects(result.labels.names(), [&](const std::string& name) {
+    const ClassFigures figures = result.confusion.figures(label++);
+    json.key("label").string(name);
+    json.key("samples").integer(figures.samples);
+    json.key("precision").number(figures.precision);
+    json.key("recall").number(figures.recall);
+    json.key("f1").number(figures.f1);
+  });
+}
+
+void write_miss(JsonWriter& json, const MissedRow& miss, const Evaluation& result, const DataSet& data) {
+  json.key("file");
+  data.is_in_memory() ? json.null() : json.string(data.files()[miss.place.file].path.string());
+  json.key("line").integer(miss.place.line);
+  for (const auto& [key, value] : {std::pair("expected", miss.expected), {"predicted", miss.predicted}}) {
+    if (result.mode == DataMode::Regression) {
+      json.key(key).number(value);
+    } else if (std::isnan(value)) {
+      json.key(key).null();
+    } else {
+      json.key(key).string(name_of_class(result, value));
+    }
+  }
+}
+
+}  // namespace
+
+DataOptions with_listeners(DataOptions options, bool skips_bad_rows, const Remarks& remarks) {
+  options.has_flags = true;
+  options.on_note = remarks.note;
+  if (!skips_bad_rows) return options;
+  options.on_bad_row = [warn = remarks.warn, count = std::int64_t{0}](const std::string& message) mutable {
+    constexpr std::int64_t kShown = 10;
+    if (++count <= kShown + 1) warn(count <= kShown ? message : "further bad rows are only counted");
+  };
+  return options;
+}
+
+void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, const Remarks& remarks) {
+  if (counts.skipped > 0) remarks.warn(fmt::format("skipped {}", counted(counts.skipped, "bad row")));
+  if (counts.cut + counts.padded > 0) {
+    remarks.note(fmt::format("--maxlen cut {} at the end, and padded {} at the {}",
+                             counted(counts.cut, "row"), counts.padded,
+                             options.pads_at_end ? "end" : "front"));
+  }
+}
+
+Evaluation score_model(const Model& model, const DataSet& data, const ScoringOptions& options,
+                       const Remarks& remarks) {
+  // Whole batches share the cores better than the steps of a small model do.
+  SessionOptions on_one_thread = options.session;
+  on_one_thread.threads = 1;
+  const Session session(model, on_one_thread);
+  remarks.warn_of_each(session.warnings());
+  Evaluation result =
+      evaluate(session, data, {options.mode, model.labels(), options.session.threads, options.on_progress});
+  tell_of_changed_rows(result.counts, data.options(), remarks);
+  warn_of_doubts(result, remarks);
+  return result;
+}
+
+double accuracy_of(const Evaluation& result) {
+  return static_cast<double>(result.confusion.correct()) / static_cast<double>(result.counts.rows);
+}
+
+const std::string& name_of_class(const Evaluation& result, double index) {
+  return result.labels.names()[static_cast<std::size_t>(index)];
+}
+
+void write_evaluation(const Evaluation& result, const DataSet& data, const TextSink& sink) {
+  JsonWriter json(sink);
+  json.object([&] {
+    json.key("mode").string(to_string(result.mode));
+    json.key("samples").integer(result.counts.rows);
+    json.key("skipped").integer(result.counts.skipped);
+    if (result.mode == DataMode::Regression) {
+      json.key("mae").number(result.errors.mae());
+      json.key("rmse").number(result.errors.rmse());
+      json.key("r2").number(result.errors.r2());
+    } else {
+      write_classes(json, result);
+    }
+    json.key("worst").objects(result.worst.rows(),
+                              [&](const MissedRow& miss) { write_miss(json, miss, result, data); });
+  });
+}
+
+}  // namespace tercel
