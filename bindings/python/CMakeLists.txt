@@ -12,10 +12,11 @@ endif()
 
 # NOMINSIZE: a call on a tiny model spends as long here as in the engine.
 nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
-                    arrays.cpp data_sets.cpp errors.cpp keras_lite.cpp module.cpp session.cpp
+                    arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
                     profiles.cpp test_hooks.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
+tercel_prefer_static_hdf5(tercel_python)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Unexported, the engine cannot clash with another copy in the process, and its calls skip the PLT.
   target_link_options(tercel_python PRIVATE LINKER:--exclude-libs,ALL)
@@ -26,7 +27,7 @@ set_target_properties(tercel_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package_dir} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The build folder holds an importable package. Its Python files are links, so an edit needs no rebuild.
-file(MAKE_DIRECTORY ${package_dir}/keras_lite)
+file(MAKE_DIRECTORY ${package_dir}/keras_lite ${package_dir}/ort)
 set(package_source ${CMAKE_CURRENT_SOURCE_DIR}/tercel)
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${package_source} tercel/*.py tercel/*.pyi tercel/py.typed)
 foreach(name IN LISTS package_files)

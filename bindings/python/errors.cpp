@@ -11,6 +11,8 @@ const char* python_error_maker(ErrorCode code) {
     case ErrorCode::InvalidModel: return "InvalidModelError";
     case ErrorCode::Unsupported: return "UnsupportedError";
     case ErrorCode::Io: return "file_error";
+    case ErrorCode::Cancelled: return "CancelledError";
+    case ErrorCode::LimitExceeded: return "LimitExceededError";
     default: return "InternalError";
   }
 }

@@ -1,6 +1,7 @@
 #include "arrays.h"
 #include "data_sets.h"
 #include "errors.h"
+#include "jobs.h"
 #include "keras_lite.h"
 #include "profiles.h"
 #include "session.h"
@@ -45,10 +46,27 @@ void bind_session(nb::module_& module) {
       "A model made ready to run. Any number of threads may call run() at once.");
   session.attr("__module__") = "tercel";
   session
-      .def(nb::init<nb::handle, int, bool>(), "path_or_bytes"_a.none(), "threads"_a = 0, "optimize"_a = true,
-           "Loads a model from a path, or from bytes that hold binary ONNX or ONNX text.\n\n"
-           "threads=0 means the physical cores that this process may use. optimize=False runs each\n"
-           "operator as written, on its plain implementation.")
+      .def(
+          "__init__",
+          [](PythonSession* self, nb::handle model, int threads, bool optimize, std::int64_t memory_budget,
+             double time_limit) {
+            new (self) PythonSession(
+                model, {threads, optimize, memory_budget, std::chrono::duration<double>(time_limit)});
+          },
+          "path_or_bytes"_a.none(), "threads"_a = 0, "optimize"_a = true, nb::kw_only(),
+          "memory_budget"_a = 0, "time_limit"_a = 0.0,
+          "Loads a model from a path, from bytes, from an onnx.ModelProto or from ONNX text.\n\n"
+          "threads=0 means the physical cores that this process may use. optimize=False runs each\n"
+          "operator as written, on its plain implementation. memory_budget is in bytes, and time_limit\n"
+          "in seconds for each run; 0 means none.")
+      .def(
+          "cancel", [](const PythonSession& self) { self.engine().cancel(); },
+          "Makes the runs in progress raise CancelledError. It does not wait, and later runs are not "
+          "affected.")
+      .def("__reduce__", &PythonSession::reduce)
+      .def("_metadata", &PythonSession::metadata)
+      .def("_inputs_with_defaults",
+           [](const PythonSession& self) { return specs_to_python(self.inputs_with_defaults()); })
       .def("run", &PythonSession::run, "output_names"_a.none(), "input_feed"_a.none(),
            "Runs the model on a dict of inputs, and returns the named outputs (all for None) as a list.")
       .def(
@@ -66,10 +84,12 @@ NB_MODULE(_core, module) {
   // A session that a daemon thread or a traceback still holds at exit is no fault to report.
   nanobind::set_leak_warnings(false);
   tercel::import_numpy();
+  tercel::track_main_thread();
   tercel::translate_errors_to_python();
   tercel::bind_value_spec(module);
   tercel::bind_session(module);
   tercel::bind_profiles(module);
+  tercel::bind_jobs(module);
   tercel::bind_keras_lite(module);
   tercel::bind_test_hooks(module);
   tercel::bind_data_sets(module);

@@ -48,9 +48,13 @@ Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs) {
   if (nb::isinstance<PythonSession>(model)) {
     return profile_session(nb::cast<const PythonSession&>(model).engine(), feeds, runs, "model");
   }
-  const PythonSession session(model, /*threads=*/0, /*optimize=*/true);
-  return profile_session(session.engine(), feeds, runs,
-                         is_python_path(model) ? path_from_python(model).filename().string() : "model");
+  const nb::object source = model_source(model);
+  std::optional<Session> loaded;
+  use_model_without_gil(source, [&](const Model& each) { loaded.emplace(each); });
+  const Session session = std::move(loaded).value();
+  warn_in_python(session.warnings());
+  return profile_session(session, feeds, runs,
+                         is_python_path(source) ? path_from_python(source).filename().string() : "model");
 }
 
 std::optional<std::filesystem::path> path_unless_none(nb::handle path) {

@@ -1,8 +1,13 @@
 #include "session.h"
 
+#include <unordered_set>
+
 #include "arrays.h"
 #include "base/error.h"
+#include "base/file_watch.h"
 #include "errors.h"
+#include "graph/model_access.h"
+#include "graph/signature.h"
 #include "runtime/session_access.h"
 #include "tercel/import.h"
 #include "values.h"
@@ -10,10 +15,31 @@
 namespace tercel {
 namespace {
 
-Session open_session(nb::handle source, const SessionOptions& options) {
-  std::optional<Session> session;
-  use_model_without_gil(source, [&](const Model& model) { session.emplace(model, options); });
-  return std::move(session).value();
+nb::module_ origin_module() { return nb::module_::import_("tercel._origin"); }
+
+nb::dict metadata_to_python(const ModelDef& model) {
+  nb::dict custom;
+  for (const auto& [key, value] : model.annotations.metadata) custom[python_text(key)] = python_text(value);
+  nb::dict metadata;
+  metadata["producer_name"] = python_text(model.producer_name);
+  metadata["graph_name"] = python_text(model.graph.name);
+  metadata["domain"] = python_text(model.domain);
+  metadata["description"] = python_text(model.annotations.doc);
+  metadata["graph_description"] = python_text(model.graph.annotations.doc);
+  metadata["version"] = model.model_version;
+  metadata["custom_metadata_map"] = custom;
+  return metadata;
+}
+
+std::vector<ValueSpec> specs_of_inputs_with_defaults(const ModelDef& model) {
+  if (model.ir_version < 4) return {};
+  std::unordered_set<std::string_view> constants;
+  for (const NamedTensor& initializer : model.graph.initializers) constants.insert(initializer.name);
+  std::vector<ValueSpec> specs;
+  for (const ValueDecl& input : model.graph.inputs) {
+    if (constants.contains(input.name)) specs.push_back(spec_of(input));
+  }
+  return specs;
 }
 
 std::vector<nb::object> interned_names(const std::vector<ValueSpec>& specs) {
@@ -79,12 +105,16 @@ std::filesystem::path path_from_python(nb::handle path) {
   return text;
 }
 
-void use_model_without_gil(nb::handle source, FunctionRef<void(const Model&)> use) {
+nb::object model_source(nb::handle model) { return origin_module().attr("model_source")(model); }
+
+void use_model_without_gil(nb::handle model, FunctionRef<void(const Model&)> use) {
+  const nb::object source = model_source(model);
   if (is_python_path(source)) {
     const std::filesystem::path path = path_from_python(source);
     return without_gil([&] { use(import_model(path)); });
   }
-  if (PyObject_CheckBuffer(source.ptr()) == 0) fail_python_type("the model", "a path or bytes", source);
+  if (PyObject_CheckBuffer(source.ptr()) == 0)
+    fail_python_type("the model", "a ModelProto, ONNX text, a path or bytes", source);
   // While the view lives, no other thread can resize or free what it shows.
   const nb::object view = owned(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
   const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
@@ -112,12 +142,45 @@ void warn_in_python(const std::vector<std::string>& warnings) {
   }
 }
 
-PythonSession::PythonSession(nb::handle path_or_bytes, int threads, bool optimize)
-    : session_(open_session(path_or_bytes, {.threads = threads, .optimize = optimize})),
+PythonSession::PythonSession(nb::handle path_or_bytes, const SessionOptions& options)
+    : options_(options),
+      origin_(origin_module().attr("Origin")()),
+      session_(open(path_or_bytes)),
       only_tensors_(are_all_tensors(session_.inputs()) && are_all_tensors(session_.outputs())),
       input_names_(interned_names(session_.inputs())),
       output_names_(interned_names(session_.outputs())) {
   warn_in_python(session_.warnings());
+}
+
+Session PythonSession::open(nb::handle model) {
+  const nb::object source = model_source(model);
+  const auto keep_file = [this](const std::filesystem::path& path) {
+    const nb::gil_scoped_acquire acquired;
+    origin_.attr("add_file")(nb::bytes(path.c_str()));
+  };
+  std::optional<Session> session;
+  const FileWatch watch(keep_file);
+  use_model_without_gil(source, [&](const Model& loaded) {
+    session.emplace(loaded, options_);
+    inputs_with_defaults_ = specs_of_inputs_with_defaults(ModelAccess::definition(loaded));
+    const nb::gil_scoped_acquire acquired;
+    metadata_ = metadata_to_python(ModelAccess::definition(loaded));
+  });
+  origin_.attr("finish")(source);
+  return std::move(session).value();
+}
+
+nb::tuple PythonSession::reduce(nb::handle self) {
+  const auto& session = nb::cast<const PythonSession&>(self);
+  nb::dict options;
+  options["threads"] = session.options_.threads;
+  options["optimize"] = session.options_.optimize;
+  options["memory_budget"] = session.options_.memory_budget;
+  options["time_limit"] = session.options_.time_limit.count();
+  // A subclass keeps its type and its attributes.
+  return nb::make_tuple(origin_module().attr("restore_session"),
+                        nb::make_tuple(self.type(), session.origin_.attr("content")(), options),
+                        nb::getattr(self, "__dict__", nb::none()));
 }
 
 nb::object PythonSession::run(nb::handle output_names, nb::handle feeds) const {
@@ -178,11 +241,8 @@ nb::object PythonSession::run_as_before(std::span<const Tensor> inputs,
     outputs[i] = new_array(type, shape);
     return array_memory(outputs[i]);
   };
-  // Declared after the arrays, so that the GIL is back before an exception frees them.
-  std::optional<nb::gil_scoped_release> released;
-  const auto release_gil = [&] { released.emplace(); };
-  if (!SessionAccess::run_as_before(session_, inputs, {place_output, release_gil})) return {};
-  released.reset();
+  const auto do_long_run = [](FunctionRef<void()> run) { without_gil(run); };
+  if (!SessionAccess::run_as_before(session_, inputs, {place_output, do_long_run})) return {};
 
   nb::object results = owned(PyList_New(std::ssize(positions)));
   for (std::size_t i = 0; i < positions.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "base/function_ref.h"
 #include "base/small_vector.h"
+#include "gil.h"
 #include "tercel/session.h"
 #include "text.h"
 
@@ -14,8 +15,11 @@ namespace tercel {
 bool is_python_path(nb::handle object);
 std::filesystem::path path_from_python(nb::handle path);
 
-/// Loads a model from a path or from bytes. It must not outlive the call of `use`.
-void use_model_without_gil(nb::handle source, FunctionRef<void(const Model&)> use);
+/// A `ModelProto` or ONNX text as bytes, and anything else as it is.
+nb::object model_source(nb::handle model);
+
+/// Loads a model from all that `tercel.Session` takes. It must not outlive the call of `use`.
+void use_model_without_gil(nb::handle model, FunctionRef<void(const Model&)> use);
 
 /// The values may point into the objects that this adds to `owners`. `what` names `feeds` in errors.
 std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
@@ -24,21 +28,22 @@ std::map<std::string, Value> inputs_from_python(const Session& session, nb::hand
 /// Gives each as a `UserWarning`.
 void warn_in_python(const std::vector<std::string>& warnings);
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 /// What Python knows as `tercel.Session`.
 class PythonSession {
  public:
-  PythonSession(nb::handle path_or_bytes, int threads, bool optimize);
+  PythonSession(nb::handle path_or_bytes, const SessionOptions& options);
 
   const Session& engine() const { return session_; }
+  /// The fields of ONNX Runtime's `ModelMetadata`.
+  const nb::dict& metadata() const { return metadata_; }
+  const std::vector<ValueSpec>& inputs_with_defaults() const { return inputs_with_defaults_; }
+  /// Python's `__reduce__`.
+  static nb::tuple reduce(nb::handle self);
   nb::object run(nb::handle output_names, nb::handle feeds) const;
 
  private:
+  /// Fills the members that come before `session_`.
+  Session open(nb::handle model);
   /// Positions in `outputs()`, or nothing if `names` needs a closer look.
   std::optional<SmallVector<std::size_t>> find_outputs(nb::handle names) const;
   /// The lean path: exactly the model's inputs, all as arrays. Returns null for any other call.
@@ -47,6 +52,11 @@ class PythonSession {
   nb::object run_as_before(std::span<const Tensor> inputs, const SmallVector<std::size_t>& positions) const;
   nb::object run_values(nb::handle output_names, nb::handle feeds) const;
 
+  SessionOptions options_;
+  /// A `tercel._origin.Origin`.
+  nb::object origin_;
+  nb::dict metadata_;
+  std::vector<ValueSpec> inputs_with_defaults_;
   Session session_;
   bool only_tensors_ = true;
   /// Interned, so that finding one is mostly a comparison of pointers.

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file_pages.h"
+#include "base/file_watch.h"
 
 namespace tercel {
 namespace {
@@ -43,6 +44,7 @@ SharedBytes read_stream(std::FILE* stream, const std::filesystem::path& path) {
 }  // namespace
 
 SharedBytes map_file(const std::filesystem::path& path) {
+  FileWatch::tell(path);
   const auto close_stream = [](std::FILE* stream) { std::fclose(stream); };
   const std::unique_ptr<std::FILE, decltype(close_stream)> file(std::fopen(path.c_str(), "rbe"),
                                                                 close_stream);

@@ -144,10 +144,11 @@ bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHost& ho
     workspace.execute(*pool_);
     return true;
   }
-  host.before_long_run();
-  const auto start = std::chrono::steady_clock::now();
-  workspace.execute(*pool_);
-  if (std::chrono::steady_clock::now() - start < kBriefRun && has_fixed_work(*plan)) workspace.mark_brief();
+  host.do_long_run([&] {
+    const auto start = std::chrono::steady_clock::now();
+    workspace.execute(*pool_);
+    if (std::chrono::steady_clock::now() - start < kBriefRun && has_fixed_work(*plan)) workspace.mark_brief();
+  });
   return true;
 }
 

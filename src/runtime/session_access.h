@@ -13,8 +13,8 @@ using PlaceOutput = FunctionRef<void*(std::size_t, DataType, const Shape&)>;
 /// What a language binding does during `run_as_before`.
 struct RunHost {
   PlaceOutput place_output;
-  /// Called once all outputs are placed, unless the run is known to take only a few microseconds.
-  FunctionRef<void()> before_long_run;
+  /// Calls the run, once all outputs are placed. A run that is known to take a few microseconds goes without.
+  FunctionRef<void(FunctionRef<void()>)> do_long_run;
 };
 
 class Executable;

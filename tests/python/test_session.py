@@ -34,7 +34,8 @@ def session():
 
 
 def test_the_public_names():
-    assert tercel.__all__ == ["Error", "Session", "__version__"]
+    classes = ["CancelledError", "Error", "LimitExceededError", "Profile", "Session"]
+    assert tercel.__all__ == [*classes, "__version__", "convert", "evaluate", "profile", "report"]
     assert all(part.isdigit() for part in tercel.__version__.split("."))
 
 

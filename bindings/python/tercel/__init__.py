@@ -1,6 +1,21 @@
 """A fast, small inference engine for ONNX models."""
 
 from tercel._core import Profile, Session, __version__, profile, report
-from tercel._errors import Error
+from tercel._errors import CancelledError, Error, LimitExceededError
+from tercel._jobs import compile as compile
+from tercel._jobs import convert, evaluate
+from tercel._jobs import inspect as inspect
 
-__all__ = ["Error", "Profile", "Session", "__version__", "profile", "report"]
+# Without `compile` and `inspect`, which would hide a built-in function and a standard module.
+__all__ = [
+    "CancelledError",
+    "Error",
+    "LimitExceededError",
+    "Profile",
+    "Session",
+    "__version__",
+    "convert",
+    "evaluate",
+    "profile",
+    "report",
+]

@@ -30,6 +30,18 @@ class InternalError(Error, RuntimeError):
     """A fault in Tercel."""
 
 
+class CancelledError(Error, RuntimeError):
+    """A run that was cancelled, or that reached its time limit."""
+
+    __module__ = "tercel"
+
+
+class LimitExceededError(Error, MemoryError):
+    """More memory than the budget allows, or than there is."""
+
+    __module__ = "tercel"
+
+
 class FileError(Error, OSError):
     """A file that cannot be read or written."""
 

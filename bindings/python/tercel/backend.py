@@ -68,7 +68,7 @@ class Backend(base.Backend):
         if not cls.supports_device(device):
             raise UnsupportedError(f"Tercel runs on the device 'CPU', not on '{device}'")
         options = {name: kwargs[name] for name in ("threads", "optimize") if name in kwargs}
-        return BackendRep(Session(model.SerializeToString(), **options))
+        return BackendRep(Session(model, **options))
 
     @classmethod
     def run_node(

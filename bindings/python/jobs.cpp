@@ -1,0 +1,167 @@
+#include "jobs.h"
+
+#include "arrays.h"
+#include "graph/model_access.h"
+#include "jobs/compilation.h"
+#include "jobs/conversion.h"
+#include "jobs/inspection.h"
+#include "jobs/model_edits.h"
+#include "jobs/scoring.h"
+#include "session.h"
+#include "tercel/import.h"
+
+namespace tercel {
+namespace {
+
+template <class Number>
+std::vector<Number> numbers_from_python(nb::handle items) {
+  std::vector<Number> numbers;
+  for (const nb::handle item : items) numbers.push_back(nb::cast<Number>(item));
+  return numbers;
+}
+
+std::vector<std::string> names_from_python(nb::handle items, std::string_view what) {
+  std::vector<std::string> names;
+  for (const nb::handle item : items) names.push_back(utf8_of(item, what));
+  return names;
+}
+
+std::optional<std::int64_t> integer_unless_none(nb::handle number) {
+  return number.is_none() ? std::nullopt : std::optional(nb::cast<std::int64_t>(number));
+}
+
+ModelEdits edits_from_python(const nb::dict& given) {
+  ModelEdits edits{
+      .labels = names_from_python(given["labels"], "a label"),
+      .normalization = {numbers_from_python<double>(given["mean"]), numbers_from_python<double>(given["std"]),
+                        numbers_from_python<double>(given["scale"])}};
+  for (const auto [name, size] : nb::cast<nb::dict>(given["dims"])) {
+    edits.dims.emplace_back(utf8_of(name, "a dimension's name"), nb::cast<std::int64_t>(size));
+  }
+  for (const auto [name, sizes] : nb::cast<nb::dict>(given["shapes"])) {
+    edits.shapes.emplace_back(utf8_of(name, "an input's name"), numbers_from_python<std::int64_t>(sizes));
+  }
+  return edits;
+}
+
+/// One call: a model and its edits in, and JSON and warnings out.
+class PythonJob {
+ public:
+  PythonJob(nb::handle model, const nb::dict& edits)
+      : source_(model_source(model)), edits_(edits_from_python(edits)) {}
+
+  const nb::object& source() const { return source_; }
+  const ModelEdits& edits() const { return edits_; }
+
+  Remarks remarks() {
+    const auto keep = [this](const std::string& message) { warnings_.push_back(message); };
+    return {keep, keep};
+  }
+  TextSink sink() {
+    return [this](std::string_view text) { json_ += text; };
+  }
+
+  void with_edited_model(FunctionRef<void(const Model&)> use) const {
+    use_model_without_gil(source_, [&](const Model& model) { use(edits_.applied_to(model)); });
+  }
+
+  nb::tuple result() const {
+    nb::list warnings;
+    for (const std::string& warning : warnings_) warnings.append(python_text(warning));
+    return nb::make_tuple(python_text(json_), warnings);
+  }
+
+ private:
+  nb::object source_;
+  ModelEdits edits_;
+  std::vector<std::string> warnings_;
+  std::string json_;
+};
+
+nb::tuple inspect_for_python(nb::handle model, const nb::dict& edits, bool each_operator) {
+  PythonJob job(model, edits);
+  job.with_edited_model([&](const Model& edited) {
+    const ModelSummary summary = summarize(ModelAccess::definition(edited));
+    job.remarks().warn_of_each(summary.warnings);
+    write_summary(edited, summary, each_operator, job.sink());
+  });
+  return job.result();
+}
+
+nb::tuple convert_for_python(nb::handle model, const nb::dict& edits, nb::handle output) {
+  PythonJob job(model, edits);
+  const std::filesystem::path target = path_from_python(output);
+  if (is_python_path(job.source())) {
+    const std::filesystem::path source = path_from_python(job.source());
+    const auto load = [&] { return job.edits().applied_to(import_model(source)); };
+    without_gil([&] { convert_model(source, load, target, job.remarks()); });
+  } else {
+    job.with_edited_model([&](const Model& edited) {
+      convert_model(std::nullopt, [&] { return edited; }, target, job.remarks());
+    });
+  }
+  return job.result();
+}
+
+DataOptions data_options_from_python(const nb::dict& given, const Remarks& remarks) {
+  const std::string decimal_mark = utf8_of(given["decimal_mark"], "decimal");
+  return with_listeners({.columns = names_from_python(given["columns"], "a column"),
+                         .maxlen = nb::cast<std::int64_t>(given["maxlen"]),
+                         .pads_at_end = nb::cast<bool>(given["pads_at_end"]),
+                         .encoding = utf8_of(given["encoding"], "encoding"),
+                         .decimal_mark = decimal_mark[0],
+                         .header_lines = integer_unless_none(given["header_lines"])},
+                        nb::cast<bool>(given["skips_bad_rows"]), remarks);
+}
+
+/// `data` is a path, or a tuple of two arrays. The result may point into `owners`.
+DataSet data_set_from_python(nb::handle data, DataOptions options, std::array<nb::object, 2>& owners) {
+  if (!nb::isinstance<nb::tuple>(data)) return {path_from_python(data), std::move(options)};
+  owners = {data[0], data[1]};
+  return {tensor_over_array(owners[0]), tensor_over_array(owners[1]), std::move(options)};
+}
+
+nb::tuple evaluate_for_python(nb::handle model, const nb::dict& edits, nb::handle data,
+                              const nb::dict& given) {
+  PythonJob job(model, edits);
+  std::array<nb::object, 2> owners;
+  const DataSet data_set = data_set_from_python(data, data_options_from_python(given, job.remarks()), owners);
+  const ScoringOptions options{
+      .session = {.threads = nb::cast<int>(given["threads"]),
+                  .optimize = nb::cast<bool>(given["optimize"]),
+                  .memory_budget = nb::cast<std::int64_t>(given["memory_budget"]),
+                  .time_limit = std::chrono::duration<double>(nb::cast<double>(given["time_limit"]))},
+      .mode = data_mode_named(utf8_of(given["mode"], "mode"))};
+  job.with_edited_model([&](const Model& edited) {
+    write_evaluation(score_model(edited, data_set, options, job.remarks()), data_set, job.sink());
+  });
+  return job.result();
+}
+
+nb::tuple compile_for_python(nb::handle model, const nb::dict& edits, nb::handle output,
+                             const nb::dict& given) {
+  PythonJob job(model, edits);
+  const CompilationOptions options{.folder = path_from_python(output),
+                                   .name = utf8_of(given["name"], "name"),
+                                   .max_ram = integer_unless_none(given["max_ram"]),
+                                   .max_flash = integer_unless_none(given["max_flash"]),
+                                   .self_test = nb::cast<bool>(given["self_test"]),
+                                   .arduino = nb::cast<bool>(given["arduino"])};
+  job.with_edited_model([&](const Model& edited) {
+    write_compilation(compile_to_c(edited, options, job.remarks()), job.sink());
+  });
+  return job.result();
+}
+
+}  // namespace
+
+void bind_jobs(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("inspect_job", inspect_for_python, "model"_a.none(), "edits"_a, "ops"_a);
+  module.def("convert_job", convert_for_python, "model"_a.none(), "edits"_a, "output"_a.none());
+  module.def("evaluate_job", evaluate_for_python, "model"_a.none(), "edits"_a, "data"_a, "options"_a);
+  module.def("compile_job", compile_for_python, "model"_a.none(), "edits"_a, "output"_a.none(), "options"_a);
+  module.attr("LONGEST_MAXLEN") = kLongestMaxlen;
+}
+
+}  // namespace tercel

@@ -1,0 +1,163 @@
+"""What a session was made from, kept so that it can be pickled without holding its weights twice.
+
+A small model stays in memory. A large file is held open, which outlasts its deletion or replacement.
+Whatever else is large goes to a temporary file that has no name.
+"""
+
+import contextlib
+import os
+import tempfile
+import time
+import weakref
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tercel._errors import FileError
+
+_MOST_BYTES_IN_MEMORY = 1 << 20
+_MOST_OPEN_FILES = 4
+# File times come from a clock that ticks at least this often.
+_CLOCK_TICK = 0.01
+
+
+def model_source(model: Any) -> Any:
+    """Turns a ModelProto or ONNX text into bytes. Anything else stays as it is."""
+    if getattr(getattr(type(model), "DESCRIPTOR", None), "name", None) == "ModelProto":
+        return model.SerializeToString()
+    if isinstance(model, str) and ("=>" in model or "\n" in model.strip()) and not os.path.exists(model):
+        return model.encode(errors="surrogateescape")
+    return model
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _stamp_at(path: str) -> tuple[int, ...] | None:
+    try:
+        return _stamp(os.stat(path))
+    except OSError:
+        return None
+
+
+def _cannot_pickle(reason: str) -> FileError:
+    return FileError(f"cannot pickle the session: {reason}; make a new session, or make it from bytes")
+
+
+class _OpenFile:
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor).atexit = False
+
+    def read(self, start: int, end: int) -> bytes:
+        """Leaves the file's position alone, since threads and forked processes share that."""
+        pieces = []
+        while start < end and (piece := os.pread(self.descriptor, end - start, start)):
+            pieces.append(piece)
+            start += len(piece)
+        return b"".join(pieces)
+
+
+def _read_unchanged(file: _OpenFile, path: str, before: os.stat_result) -> bytes:
+    content = file.read(0, before.st_size)
+    now = os.fstat(file.descriptor)
+    # Only ctime shows a copy that kept size and mtime. But it also moves when the file leaves its path.
+    is_touched = now.st_ctime_ns != before.st_ctime_ns and _stamp_at(path) == _stamp(now)
+    if is_touched or (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+        raise _cannot_pickle(f"{path} has been changed in place since the session read it")
+    return content
+
+
+class Origin:
+    """The extension calls `add_file` before it reads each file, and `finish` once the model is loaded."""
+
+    def __init__(self) -> None:
+        self._readers: dict[str, Callable[[], bytes]] = {}
+        self._stamps: list[tuple[str, tuple[int, ...]]] = []
+        self._path = ""
+        self._fault = ""
+        self._bytes_in_memory = 0
+        self._open_files = 0
+        self._spool: _OpenFile | None = None
+
+    def add_file(self, given: bytes) -> None:
+        path = os.path.join(os.getcwd(), os.fsdecode(given)) if given[:1] != b"/" else os.fsdecode(given)
+        try:
+            if os.path.isfile(path):
+                self._readers[os.path.normpath(path)] = self._keep_file(path)
+            else:
+                self._fault = f"{path} is not a regular file, and cannot be read again"
+        except OSError as error:
+            self._fault = str(error)
+
+    def finish(self, source: Any) -> None:
+        if isinstance(source, str | os.PathLike):
+            self._path = os.path.abspath(os.fsdecode(source))
+        else:
+            view = memoryview(source)
+            self._readers[""] = self._keep(view.cast("B") if view.c_contiguous else view.tobytes())
+        for path, stamp in self._stamps:
+            if _stamp_at(path) != stamp:
+                self._fault = f"{path} changed while the session read it"
+
+    def content(self) -> bytes | tuple[str, dict[str, bytes]]:
+        """The model. If it is several files: its own name, and each of them by its name beside that."""
+        if self._fault:
+            raise _cannot_pickle(self._fault)
+        if len(self._stamps) <= 1 and self._path in self._readers:
+            return self._readers[self._path]()
+        folder, name = os.path.split(self._path)
+        return name, {os.path.relpath(path, folder): read() for path, read in self._readers.items()}
+
+    def _fits_in_memory(self, size: int) -> bool:
+        return self._bytes_in_memory + size <= _MOST_BYTES_IN_MEMORY
+
+    def _keep_file(self, path: str) -> Callable[[], bytes]:
+        file = _OpenFile(os.open(path, os.O_RDONLY))
+        status = os.fstat(file.descriptor)
+        self._stamps.append((path, _stamp(status)))
+        if self._fits_in_memory(status.st_size) or self._open_files == _MOST_OPEN_FILES:
+            return self._keep(file.read(0, status.st_size))
+        self._open_files += 1
+        # A second write within the same tick would leave the file's times as they are.
+        if abs(time.time() - status.st_ctime) < 2 * _CLOCK_TICK:
+            time.sleep(_CLOCK_TICK)
+        return partial(_read_unchanged, file, path, status)
+
+    def _keep(self, content: bytes | memoryview) -> Callable[[], bytes]:
+        if not self._fits_in_memory(len(content)):
+            with contextlib.suppress(OSError):  # Without a temporary folder, there is only memory.
+                return self._keep_on_disk(content)
+        self._bytes_in_memory += len(content)
+        return partial(bytes, bytes(content))
+
+    def _keep_on_disk(self, content: bytes | memoryview) -> Callable[[], bytes]:
+        if self._spool is None:
+            with tempfile.TemporaryFile() as file:
+                self._spool = _OpenFile(os.dup(file.fileno()))
+        with open(self._spool.descriptor, "ab", closefd=False) as file:
+            start = file.tell()
+            file.write(content)
+        return partial(self._spool.read, start, start + len(content))
+
+
+def restore_session(
+    kind: type[Any], content: bytes | tuple[str, dict[str, bytes]], options: dict[str, Any]
+) -> Any:
+    """Pickles name this function, so its name and parameters must stay."""
+    from tercel._core import Session
+
+    session = Session.__new__(kind)
+    if isinstance(content, bytes):
+        Session.__init__(session, content, **options)
+        return session
+    name, files = content
+    with tempfile.TemporaryDirectory() as folder:
+        for relative, data in files.items():
+            path = Path(folder, relative)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        Session.__init__(session, Path(folder, name), **options)
+    return session
