@@ -19,7 +19,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-arm docs lint sanitize bench bench-data bench-firmware bench-reports test-models check-packages clean test-packages test-build
+.PHONY: help demo test test-arm docs lint sanitize bench bench-data bench-firmware bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -81,7 +81,10 @@ bench-reports: test-build ## Report a million tasks, and race msprof-analyze (in
 test-models: test-build .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m models tests/models
 
-check-packages: test-build ## Build each package from the sources, and use it outside the checkout
+wheel: .venv/wheel.installed ## Put a self-contained wheel and an sdist in dist/
+	$(VENV_PYTHON) scripts/make_wheel.py dist
+
+check-packages: test-build .venv/wheel.installed ## Build each package from the sources, and use it outside the checkout
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m "not models" tests/packages
 
 clean: ## Remove all builds and the Python environment
@@ -96,6 +99,12 @@ test-build: .venv/tests.installed
 	cmake --build --preset release
 
 .venv/tests.installed: tests/requirements.txt | test-packages
+	"$(PYTHON)" -m venv .venv
+	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+.venv/wheel.installed: scripts/wheel_requirements.txt
+	@$(INSTALL_PACKAGES) build python
 	"$(PYTHON)" -m venv .venv
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [test] [arm] [lint]
+# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [python] [test] [arm] [lint]
 set -euo pipefail
 
 python=${PYTHON:-python3}
@@ -31,6 +31,10 @@ find_for_test() {
   need_packages dpkg-dev file fish zsh
   need_command qemu-system-arm qemu-system-arm
   need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
+  find_for_python
+}
+
+find_for_python() {
   "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
   "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
     missing+=(python3-dev)
@@ -55,8 +59,8 @@ find_missing() {
   missing=()
   for group; do
     case $group in
-      build | test | arm | lint) "find_for_$group" ;;
-      *) echo "error: expected build, test, arm or lint, but got '$group'" >&2 && exit 2 ;;
+      build | python | test | arm | lint) "find_for_$group" ;;
+      *) echo "error: expected build, python, test, arm or lint, but got '$group'" >&2 && exit 2 ;;
     esac
   done
 }
