@@ -10,6 +10,8 @@ if(TARGET tercel_toolkit)
 else()
   set_source_files_properties(formats/arrays_test.cpp formats/data_set_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+set_property(SOURCE tensor/vectors_test.cpp PROPERTY
+  COMPILE_DEFINITIONS TERCEL_TENSOR_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/tensor/vectors.txt")
 # Tests spend their time in the library, and compile several times faster unoptimised.
 target_compile_options(tercel_tests PRIVATE -O0)
 
