@@ -12,6 +12,7 @@ option(TERCEL_BUILD_TOOLKIT "Build tercel::toolkit even if nothing else here nee
 option(TERCEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_BUILD_TESTS "Build the tests" OFF)
 option(TERCEL_BUILD_PYTHON "Build the Python extension" OFF)
+option(TERCEL_BUILD_JAVA "Build the JNI library for the jar" OFF)
 option(TERCEL_INSTALL "Install the libraries, the headers and the command" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_WARNINGS_AS_ERRORS "Treat warnings as errors" OFF)
 
@@ -57,6 +58,10 @@ endif()
 
 if(TERCEL_BUILD_PYTHON)
   add_subdirectory(bindings/python)
+endif()
+
+if(TERCEL_BUILD_JAVA)
+  add_subdirectory(bindings/java)
 endif()
 
 if(TERCEL_BUILD_TESTS)

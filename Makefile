@@ -9,6 +9,7 @@ PYTEST := $(VENV_PYTHON) -m pytest -q
 OPERATORS_DOC := PYTHONPATH=build/release/python $(VENV_PYTHON) scripts/operators_doc.py
 CONFIGURE := cmake --log-level=WARNING --preset
 WITH_TESTS := -DTERCEL_BUILD_TESTS=ON -DTERCEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV_PYTHON)"
+MAVEN := mvn --batch-mode --quiet --file bindings/java/pom.xml
 RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 
 # Python is not built with ASan, so the runtime must be loaded first, and with it the C++ library, whose
@@ -19,7 +20,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-arm docs lint sanitize bench bench-data bench-firmware bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm docs lint sanitize bench bench-data bench-firmware bench-java bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -27,14 +28,18 @@ help: ## List these targets
 
 demo: ## Build the command, classify handwritten digits with it, and write a profile
 	@$(INSTALL_PACKAGES) build
-	$(CONFIGURE) $(RELEASE) -DTERCEL_BUILD_TESTS=OFF -DTERCEL_BUILD_PYTHON=OFF
+	$(CONFIGURE) $(RELEASE) -DTERCEL_BUILD_TESTS=OFF -DTERCEL_BUILD_PYTHON=OFF -DTERCEL_BUILD_JAVA=OFF
 	cmake --build --preset release
 	@examples/digits/demo.sh build/release/src/cli/tercel build/digits.html
 
-test: test-build ## Run the C++ and Python tests
+test: test-build test-java ## Run the C++, Python and Java tests
 	ctest --test-dir build/release --output-on-failure
-	TERCEL_BUILD_DIR=build/release $(PYTEST) -n auto
+	TERCEL_BUILD_DIR=build/release $(PYTEST) -n auto --ignore tests/packages/test_java.py
 	$(OPERATORS_DOC) --check
+
+test-java: test-build ## Build the jar, test it, and use it outside the checkout
+	$(MAVEN) package
+	TERCEL_BUILD_DIR=build/release $(PYTEST) tests/packages/test_java.py
 
 test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test it under qemu
 	@$(INSTALL_PACKAGES) arm
@@ -48,10 +53,11 @@ test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test
 docs: test-build ## Regenerate the list of operators
 	$(OPERATORS_DOC)
 
-lint: .venv/tests.installed ## Run clang-format, clang-tidy, ruff and mypy
+lint: .venv/tests.installed ## Run clang-format, clang-tidy, javac, ruff and mypy
 	@$(INSTALL_PACKAGES) lint
 	$(CONFIGURE) tidy $(WITH_TESTS)
 	scripts/check_cpp.sh build/tidy
+	$(MAVEN) -Pbench test-compile
 	$(VENV_PYTHON) -m ruff format --check
 	$(VENV_PYTHON) -m ruff check
 	$(VENV_PYTHON) -m mypy
@@ -75,6 +81,10 @@ bench-firmware: test-build .venv/bench.installed ## Count instructions on an emu
 	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d lstm kws_dscnn resnet8
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/firmware.py
 
+bench-java: test-build .venv/bench.installed ## Time a tiny model's call from Java, against ONNX Runtime's
+	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d
+	$(MAVEN) -Pbench test-compile exec:exec
+
 bench-reports: test-build ## Report a million tasks, and race msprof-analyze (installs it)
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/reports.py
 
@@ -95,7 +105,7 @@ test-packages:
 
 # The demo's build with more targets, so that nothing is compiled twice.
 test-build: .venv/tests.installed
-	$(CONFIGURE) $(RELEASE) $(WITH_TESTS)
+	$(CONFIGURE) $(RELEASE) $(WITH_TESTS) -DTERCEL_BUILD_JAVA=ON
 	cmake --build --preset release
 
 .venv/tests.installed: tests/requirements.txt | test-packages

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks all C and C++ with clang-format, and the C++ with clang-tidy.  Usage: check_cpp.sh BUILD_FOLDER
+# Checks all C, C++ and Java with clang-format, and the C++ with clang-tidy.  Usage: check_cpp.sh BUILD_FOLDER
 set -euo pipefail
 
 build=$1
@@ -8,6 +8,7 @@ tool() { command -v "$1-22" || echo "$1"; }
 
 find bindings examples include src tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 "$(tool clang-format)" --dry-run --Werror
+find bench bindings examples -name '*.java' -print0 | xargs -0 "$(tool clang-format)" --dry-run --Werror
 
 # The database also lists nanobind's own sources.
 "$(tool run-clang-tidy)" -quiet -p "$build" -clang-tidy-binary "$(tool clang-tidy)" '^(?!.*/nanobind)'

@@ -29,6 +29,8 @@ find_for_test() {
   has_command chromium-browser || has_command google-chrome || need_command chromium chromium
   need_command pkg-config pkgconf
   need_packages dpkg-dev file fish zsh
+  need_command javac default-jdk-headless
+  need_command mvn maven
   need_command qemu-system-arm qemu-system-arm
   need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
   find_for_python
