@@ -58,10 +58,8 @@ class CompileCommand final : public Command {
              {"--name", "NAME", "The start of each C name (default: model)", set_name},
              most_bytes_option("--max-ram", "RAM", options_.max_ram),
              most_bytes_option("--max-flash", "flash", options_.max_flash),
-             flag_option("--self-test", "Also write NAME_test.c, which checks the model on the board",
-                         options_.self_test),
-             flag_option("--arduino", "Write an Arduino library, DIR/NAME, with an example",
-                         options_.arduino)}),
+             flag_option("--self-test", "Also write NAME_test.c, a check for the board", options_.self_test),
+             flag_option("--arduino", "Write an Arduino library and example to DIR/NAME", options_.arduino)}),
         {"tercel compile model.onnx -o firmware --name net",
          "tercel compile model.keras -o firmware --labels idle,wave --max-ram 64k"}};
   }

@@ -83,8 +83,8 @@ class Origin:
         self._spool: _OpenFile | None = None
 
     def add_file(self, given: bytes) -> None:
-        path = os.path.join(os.getcwd(), os.fsdecode(given)) if given[:1] != b"/" else os.fsdecode(given)
         try:
+            path = str(Path(os.fsdecode(given)).absolute())
             if os.path.isfile(path):
                 self._readers[os.path.normpath(path)] = self._keep_file(path)
             else:

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from tercel._arguments import wrong_type
@@ -94,7 +94,7 @@ class InferenceSession:
 
     def run(
         self,
-        output_names: Iterable[str] | None,
+        output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
@@ -107,7 +107,7 @@ class InferenceSession:
                 continue  # That was meant for another thread's run, and so this one starts again.
 
     def _run_with(
-        self, options: RunOptions, names: Iterable[str] | None, feed: Mapping[str, Any]
+        self, options: RunOptions, names: Sequence[str] | None, feed: Mapping[str, Any]
     ) -> list[Any]:
         if not isinstance(options, RunOptions):
             raise wrong_type("run_options", "a tercel.ort.RunOptions", options)
