@@ -5,8 +5,8 @@ Usage: make_wheel.py FOLDER
 It needs Debian or Ubuntu, whose packages give the licences of the libraries that end up inside.
 """
 
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,12 +43,17 @@ def run_module(*arguments: str | Path) -> None:
     subprocess.run([sys.executable, "-m", *arguments], check=True, env=os.environ | {"PATH": path})
 
 
+def package_of(library: Path) -> str:
+    """auditwheel has added a hash to the library's name."""
+    name = re.sub(r"-[0-9a-f]{8}(?=\.so)", "", library.name)
+    return subprocess.check_output(["dpkg-query", "--search", f"*/{name}"], text=True).partition(":")[0]
+
+
 def add_licences(contents: Path) -> None:
     (metadata,) = contents.glob("*.dist-info")
     folder = metadata / "licenses" / "third-party"
     folder.mkdir(parents=True)
-    components = json.loads((metadata / "sboms" / "auditwheel.cdx.json").read_text())["components"]
-    for package in ({component["name"] for component in components} - {"tercel"}) | BUILT_IN_PACKAGES:
+    for package in {*map(package_of, (contents / "tercel.libs").iterdir()), *BUILT_IN_PACKAGES}:
         shutil.copy(Path("/usr/share/doc", package, "copyright"), folder / f"{package}.txt")
     nanobind = {file.name: Path(file.locate()) for file in files("nanobind") or []}
     shutil.copy(nanobind["LICENSE"], folder / "nanobind.txt")
