@@ -61,6 +61,50 @@ void choose_next_operand(const IndexedTensor& partial, std::span<IndexedTensor> 
   if (best != 0) std::swap(waiting[0], waiting[best]);
 }
 
+/// Goes through the motions of a `Contraction`, to count its products' multiply-adds.
+struct ContractionCounter {
+  int64_t multiply_adds = 0;
+
+  static IndexedTensor sum(const IndexedTensor& tensor, FunctionRef<bool(int64_t)> keeps) {
+    IndexedTensor result;
+    for (const IndexedAxis& axis : tensor.axes) {
+      if (keeps(axis.index)) result.axes.push_back(axis);
+    }
+    return result;
+  }
+
+  IndexedTensor multiply(const IndexedTensor& a, const IndexedTensor& b, FunctionRef<bool(int64_t)> keeps) {
+    IndexedTensor both = a;
+    for (const IndexedAxis& axis : b.axes) {
+      if (!a.has(axis.index)) both.axes.push_back(axis);
+    }
+    int64_t count = 1;
+    for (const IndexedAxis& axis : both.axes) count = checked_mul(count, axis.size);
+    multiply_adds = checked_add(multiply_adds, count);
+    return sum(both, keeps);
+  }
+};
+
+/// Multiplies the operands two at a time, each summed first over the indices that only it has.
+template <class Contractor>
+IndexedTensor contract_operands(Contractor& contraction, std::span<IndexedTensor> operands,
+                                const IndexedAxes& output) {
+  IndexUses uses;
+  uses.add(output, 1);
+  for (const IndexedTensor& operand : operands) uses.add(operand.axes, 1);
+  for (IndexedTensor& operand : operands)
+    operand = contraction.sum(operand, [&](int64_t index) { return uses[index] > 1; });
+
+  IndexedTensor partial = operands[0];
+  uses.add(partial.axes, -1);
+  for (size_t i = 1; i < operands.size(); ++i) {
+    choose_next_operand(partial, operands.subspan(i), uses);
+    uses.add(operands[i].axes, -1);
+    partial = contraction.multiply(partial, operands[i], [&](int64_t index) { return uses[index] > 0; });
+  }
+  return partial;
+}
+
 class Einsum final : public Operator {
  public:
   explicit Einsum(const NodeContext& node) : equation_(node.get_string("equation"), node.input_count()) {}
@@ -75,6 +119,24 @@ class Einsum final : public Operator {
 
   void infer_shapes(InferContext& context) const override {
     context.set_shape(0, equation_.output_shape(context));
+  }
+
+  Dim multiply_adds(const InferContext& context) const override {
+    const auto sizes_of = [](const Dims& dims) {
+      Shape shape;
+      for (const Dim& dim : dims) shape.push_back(dim.value());
+      return shape;
+    };
+    SmallVector<IndexedTensor> operands;
+    for (size_t i = 0; i < context.input_count(); ++i) {
+      const Shape shape = sizes_of(context.shape(i));
+      if (element_count(shape) == 0) return 0;
+      operands.push_back({nullptr, indexed_axes(equation_.input_indices(i, std::ssize(shape)), shape)});
+    }
+    const Shape shape = sizes_of(context.output(0).shape.value_or(Dims()));
+    ContractionCounter counter;
+    contract_operands(counter, operands, indexed_axes(equation_.output_indices(std::ssize(shape)), shape));
+    return counter.multiply_adds;
   }
 
   void run(RunContext& context) const override {
@@ -103,26 +165,9 @@ class Einsum final : public Operator {
           {context.read<T>(i).data(), indexed_axes(equation_.input_indices(i, std::ssize(shape)), shape)});
     }
     const Shape& shape = context.output(0).shape();
-    contract_all(Contraction(context, data_type_of<T>), operands,
-                 indexed_axes(equation_.output_indices(std::ssize(shape)), shape), y.data());
-  }
-
-  static void contract_all(const Contraction& contraction, std::span<IndexedTensor> operands,
-                           const IndexedAxes& output, void* y) {
-    IndexUses uses;
-    uses.add(output, 1);
-    for (const IndexedTensor& operand : operands) uses.add(operand.axes, 1);
-    for (IndexedTensor& operand : operands)
-      operand = contraction.sum(operand, [&](int64_t index) { return uses[index] > 1; });
-
-    IndexedTensor partial = operands[0];
-    uses.add(partial.axes, -1);
-    for (size_t i = 1; i < operands.size(); ++i) {
-      choose_next_operand(partial, operands.subspan(i), uses);
-      uses.add(operands[i].axes, -1);
-      partial = contraction.multiply(partial, operands[i], [&](int64_t index) { return uses[index] > 0; });
-    }
-    contraction.copy(partial, output, y);
+    const IndexedAxes output = indexed_axes(equation_.output_indices(std::ssize(shape)), shape);
+    const Contraction contraction(context, data_type_of<T>);
+    contraction.copy(contract_operands(contraction, operands, output), output, y.data());
   }
 
   EinsumEquation equation_;
