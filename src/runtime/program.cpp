@@ -41,10 +41,27 @@ class CompiledSubgraphs final : public SubgraphRunner {
   std::vector<Entry> graphs_;
 };
 
+/// By the node's label. Empty where nodes of several types share one, as those of a function's body do.
+using WrittenTypes = std::unordered_map<std::string, std::string>;
+
+void note_written_types(const Graph& graph, WrittenTypes& types) {
+  for (const Node& node : graph.nodes) {
+    for (const std::string& origin : node.origins) {
+      std::string& type = types.try_emplace(origin, node.op_type).first->second;
+      if (type != node.op_type) type.clear();
+    }
+    for (const Attribute& attribute : node.attributes) {
+      for (const Graph& inner : attribute.graphs) note_written_types(inner, types);
+    }
+  }
+}
+
 class ProgramBuilder {
  public:
-  ProgramBuilder(Analysis& analysis, const std::shared_ptr<ThreadPool>& pool, bool fast, bool top_level)
+  ProgramBuilder(Analysis& analysis, const WrittenTypes& written_types,
+                 const std::shared_ptr<ThreadPool>& pool, bool fast, bool top_level)
       : analysis_(analysis),
+        written_types_(written_types),
         pool_(pool),
         top_level_(top_level),
         program_{.fast = fast, .threads = pool->threads()} {}
@@ -98,6 +115,8 @@ class ProgramBuilder {
     Step step;
     step.node = {
         .op_type = node.op_type, .domain = node.domain, .outputs = node.outputs, .origins = node.origins};
+    if (!node.origins.empty() && written_types_.contains(node.origins.front()))
+      step.written_type = written_types_.at(node.origins.front());
     if (top_level_)
       step.dynamic_cause = *program_.dynamic_causes.insert(dynamic_cause_of(node, analysis_)).first;
     step.op = definition.make(NodeContext(node, inputs));
@@ -128,8 +147,8 @@ class ProgramBuilder {
       std::vector<int> slots;
       for (const std::string& name : captures)
         slots.push_back(reads.emplace_back(use(name, /*packed=*/false)));
-      Program program =
-          ProgramBuilder(analysis_, pool_, program_.fast, /*top_level=*/false).build(graph, captures);
+      Program program = ProgramBuilder(analysis_, written_types_, pool_, program_.fast, /*top_level=*/false)
+                            .build(graph, captures);
       if (!subgraphs) subgraphs = std::make_unique<CompiledSubgraphs>();
       subgraphs->add(attribute.name, std::move(slots),
                      std::make_unique<Executable>(std::move(program), pool_));
@@ -138,6 +157,7 @@ class ProgramBuilder {
   }
 
   Analysis& analysis_;
+  const WrittenTypes& written_types_;
   const std::shared_ptr<ThreadPool>& pool_;
   bool top_level_;
   Program program_;
@@ -164,18 +184,21 @@ std::string_view familiar_type(const Step& step) {
 void rethrow_in_step(const Step& step, const Error& error) {
   const ErrorCode code = error.code() == ErrorCode::InvalidModel ? ErrorCode::InvalidArgument : error.code();
   Node node = step.node;
-  node.op_type = familiar_type(step);
+  node.op_type = step.written_type.empty() ? familiar_type(step) : step.written_type;
   rethrow_in(describe(node), Error(code, error.what()));
 }
 
 Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize) {
+  WrittenTypes written_types;
+  note_written_types(analysis.graph, written_types);
   if (optimize) {
     simplify(analysis);
     lower(analysis);
     require_supported(analysis, {});
   }
   remove_dead_nodes(analysis.graph);
-  return ProgramBuilder(analysis, pool, optimize, /*top_level=*/true).build(analysis.graph, {});
+  return ProgramBuilder(analysis, written_types, pool, optimize, /*top_level=*/true)
+      .build(analysis.graph, {});
 }
 
 }  // namespace tercel

@@ -14,6 +14,8 @@ namespace tercel {
 struct Step : StepSlots {
   /// Without its attributes, which `op` has read.
   Node node;
+  /// The type that the model gives the node which errors name. Empty if that is not clear.
+  std::string written_type;
   std::unique_ptr<Operator> op;
   /// False for the operators that `Operator::makes_outputs` exempts from inference at run time.
   bool inferred = true;
