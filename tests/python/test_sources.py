@@ -6,6 +6,7 @@ from support.paths import ROOT
 DEFINITION = re.compile(
     r"^(?:struct|class|enum class|enum|union) (?:TERCEL_API )?(\w+)(?: final)?(?: : .*| \{.*)$", re.MULTILINE
 )
+UNNAMED_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
 SYSTEM_INCLUDE = re.compile(r"^\s*#\s*include\s*<(.+?)>", re.MULTILINE)
 # The standard C++ headers have no extension, and no folder.
 PORTABLE_HEADER = re.compile(r"\w+|std(bool|def|int)\.h|(fast_float|fmt|hwy|protozero)/.+")
@@ -31,9 +32,11 @@ def test_the_runtime_leaves_system_calls_to_base():
         assert unportable(includes) == []
 
 
-def test_no_two_headers_define_one_type():
+def test_no_two_files_define_one_type():
     """The linker would silently mix their members, since all are in one namespace."""
-    headers = [path for folder in ("include", "src", "bindings") for path in (ROOT / folder).rglob("*.h")]
-    names = Counter(name for path in headers for name in DEFINITION.findall(path.read_text()))
+    folders = [ROOT / folder for folder in ("include", "src", "bindings")]
+    files = [path for folder in folders for pattern in ("*.h", "*.cpp") for path in folder.rglob(pattern)]
+    texts = [UNNAMED_NAMESPACE.sub("", path.read_text()) for path in files]
+    names = Counter(name for text in texts for name in DEFINITION.findall(text))
     assert names["Tensor"] == 1
     assert [name for name, count in names.items() if count > 1] == []
