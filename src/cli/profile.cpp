@@ -3,6 +3,7 @@
 #include "cli/common/model_options.h"
 #include "cli/common/report_output.h"
 #include "eval/made_up_inputs.h"
+#include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "profile/measure/profile_named.h"
 #include "profile/run_table.h"
@@ -39,13 +40,16 @@ class ProfileCommand final : public Command {
     const auto table = std::make_shared<const TaskTable>(table_of_run(
         profile_named(session, inputs, options_), std::filesystem::path(model_.path()).filename().string()));
     if (saved_) save_run(*table, *saved_);
-    output_.write(make_report(table, &ModelAccess::definition(model), nullptr), model_.path());
+    ProfileReport report = make_report(table, &ModelAccess::definition(model), nullptr);
+    // Every step matches, and the findings have the options that pin the model.
+    report.model.reset();
+    output_.write(report);
   }
 
  private:
-  /// No output may replace the model, an input or another output.
+  /// No output may replace the model, its weights, an input or another output.
   void protect_files() const {
-    std::vector<std::filesystem::path> files{model_.path()};
+    std::vector<std::filesystem::path> files = files_of_model(model_.path());
     for (const std::string& input : inputs_) {
       files.emplace_back(input);
       files.emplace_back(input.substr(input.find('=') + 1));

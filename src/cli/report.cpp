@@ -1,4 +1,5 @@
 #include "cli/common/report_output.h"
+#include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "profile/read_profile.h"
 #include "profile/write/files.h"
@@ -28,7 +29,7 @@ class ReportCommand final : public Command {
     const std::shared_ptr<const TaskTable> table = read(profile_);
     const std::shared_ptr<const TaskTable> against = against_ ? read(*against_) : nullptr;
     if (!model_) return output_.write(make_report(table, nullptr, against));
-    output_.keep_apart_from({*model_});
+    output_.keep_apart_from(files_of_model(*model_));
     const Model model = import_model(*model_);
     output_.write(make_report(table, &ModelAccess::definition(model), against), model_->string());
   }

@@ -57,17 +57,28 @@ bool records_types(const TaskTable& table) {
                      [](const TaskRow& task) { return task.type != TextId::Unknown; });
 }
 
-/// Pairs the operators of two tables by name, and by type if both record types.
+/// Databases list it apart, and `op_statistic.csv` not at all.
+bool leaves_out_communication(const TaskTable& table) {
+  return !table.communication.empty() || !table.totals.empty();
+}
+
+/// Pairs the operators of two tables by name, and by type if both record types. If one has only the sums of
+/// its types, the other is summed in the same way.
 class OperatorPairs {
  public:
   OperatorPairs(const TaskTable& before, const TaskTable& after)
       : by_type_(records_types(before) && records_types(after)),
+        only_types_(by_type_ && !(before.totals.empty() && after.totals.empty())),
+        only_compute_(leaves_out_communication(before) || leaves_out_communication(after)),
         slots_(std::bit_ceil(2 * (before.tasks.size() + after.tasks.size())), kFreeSlot) {
+    operators_.reserve(std::max(before.texts.size(), after.texts.size()));
     add(before, &ComparedOperator::before);
     add(after, &ComparedOperator::after);
   }
 
   std::span<const ComparedOperator> all() const { return operators_; }
+  bool only_types() const { return only_types_; }
+  bool has_skipped_communication() const { return has_skipped_communication_; }
 
  private:
   static constexpr uint32_t kFreeSlot = UINT32_MAX;
@@ -75,10 +86,14 @@ class OperatorPairs {
   void add(const TaskTable& table, ComparedSide ComparedOperator::* which) {
     for (size_t i = 0; i < table.tasks.size(); ++i) {
       const TaskRow& task = table.tasks[i];
-      std::string_view name = table.texts[task.name];
+      if (only_compute_ && is_communication(task, table.texts)) {
+        has_skipped_communication_ = true;
+        continue;
+      }
+      std::string_view name = table.texts[only_types_ ? task.type : task.name];
       if (has_counters(name)) name = pooled_names_[pooled_names_.add(name_without_counters(name))];
       ComparedSide& side = pair_of(name, table.texts[task.type]).*which;
-      add_task(side.total, task);
+      add_total(side.total, total_of_row(table, i));
       if (!table.run) continue;
       side.p10_us += table.run->steps[i].p10_us;
       side.p90_us += table.run->steps[i].p90_us;
@@ -101,8 +116,11 @@ class OperatorPairs {
   }
 
   bool by_type_;
+  bool only_types_;
+  bool only_compute_;
+  bool has_skipped_communication_ = false;
   TextPool pooled_names_;
-  /// An open hash table of positions in `operators_`. For a million names, a standard map takes seconds.
+  /// An open hash table of positions in `operators_`. A `TextPool` of the pairs would copy every name.
   std::vector<uint32_t> slots_;
   std::vector<ComparedOperator> operators_;
 };
@@ -166,6 +184,19 @@ std::optional<OperatorChange::Kind> kind_of_change(const ComparedOperator& pair,
   return *after.ns > *before.ns ? Kind::Slower : Kind::Faster;
 }
 
+/// The earlier total, with communication only if the later one has it.
+TaskTotal comparable_total(const TaskTable& before, const TaskTable& after) {
+  const bool only_compute = leaves_out_communication(after);
+  TaskTotal total;
+  for (size_t i = 0; i < before.tasks.size(); ++i) {
+    if (!only_compute || !is_communication(before.tasks[i], before.texts))
+      add_total(total, total_of_row(before, i));
+  }
+  if (only_compute) return total;
+  for (const TaskRow& task : before.communication) add_total(total, {1, task.duration_ns});
+  return total;
+}
+
 int64_t size_of_change(const OperatorChange& change) {
   return std::abs(change.after.ns.value_or(0) - change.before.ns.value_or(0));
 }
@@ -199,9 +230,9 @@ void compare_with_earlier(ProfileReport& report, const TaskTable& before) {
   const TaskTable& after = *report.table;
   const OperatorPairs pairs(before, after);
   const double ratio = length_ratio(before, after, pairs);
-  ProfileComparison comparison{before.title};
+  ProfileComparison comparison{
+      .before_title = before.title, .before = comparable_total(before, after), .by_type = pairs.only_types()};
   for (const ComparedOperator& pair : pairs.all()) {
-    add_total(comparison.before, pair.before.total);
     const TaskTotal earlier = scaled_total(pair.before.total, ratio);
     if (const auto kind = kind_of_change(pair, earlier, before.run && after.run)) {
       comparison.changes.push_back(
@@ -215,6 +246,8 @@ void compare_with_earlier(ProfileReport& report, const TaskTable& before) {
       [](const OperatorChange& a, const OperatorChange& b) { return size_of_change(a) > size_of_change(b); });
   comparison.before = scaled_total(comparison.before, ratio);
   warn_of_differences(report, before, comparison.before, ratio);
+  if (pairs.has_skipped_communication())
+    report.warnings.emplace_back("one profile leaves out communication, so that is not among the changes");
   report.comparison = std::move(comparison);
 }
 

@@ -1,4 +1,4 @@
-#include "base/error.h"
+#include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "profile/read_profile.h"
 #include "profile/run_table.h"
@@ -34,15 +34,7 @@ Profile Profile::load(const std::filesystem::path& path) {
 Profile::Profile(RunProfile run, std::string title)
     : table_(std::make_shared<const TaskTable>(table_of_run(std::move(run), std::move(title)))) {}
 
-void Profile::save(const std::filesystem::path& path) const {
-  if (!table_->run) {
-    fail(
-        ErrorCode::Unsupported,
-        "cannot save {}: only a run of Tercel's can be saved, and this is a capture; save its report instead",
-        table_->title);
-  }
-  save_run(*table_, path);
-}
+void Profile::save(const std::filesystem::path& path) const { save_run(*table_, path); }
 
 std::vector<std::string> Profile::static_operators() const {
   return operator_names_in_state(*table_, ShapeState::Static);
@@ -54,7 +46,9 @@ std::vector<std::string> Profile::dynamic_operators() const {
 
 Report::Report(const Profile& profile, const ReportOptions& options) : inputs_(profile.inputs_) {
   const ModelDef* model = options.model ? &ModelAccess::definition(*options.model) : nullptr;
-  if (model) inputs_.emplace_back(model->source.name);
+  if (model) {
+    for (std::filesystem::path& file : files_of_model(model->source.name)) inputs_.push_back(std::move(file));
+  }
   std::shared_ptr<const TaskTable> against;
   if (options.against) {
     against = options.against->table_;

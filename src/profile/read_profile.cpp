@@ -50,8 +50,7 @@ TaskTable read_profile_file(const std::filesystem::path& path) {
   if (!start.empty() && !is_text_file(path)) {
     fail(ErrorCode::InvalidArgument,
          "{} is not a profile: expected a CSV file, a SQLite database, a .dbg file or a folder; unpack an "
-         "archive "
-         "first, and for a model use 'tercel profile'",
+         "archive first, and for a model use 'tercel profile'",
          path.string());
   }
   return read_one_capture_file(CaptureRole::KernelDetails, path);

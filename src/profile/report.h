@@ -75,6 +75,8 @@ struct ProfileComparison {
   /// The largest change of time first.
   std::vector<OperatorChange> changes;
   std::int64_t unchanged = 0;
+  /// Whether types were compared in place of operators, because a profile has only sums.
+  bool by_type = false;
 };
 
 struct ProfileReport {

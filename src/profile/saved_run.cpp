@@ -4,11 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 
 #include "base/error.h"
 #include "profile/run_table.h"
+#include "profile/tensor_list.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -156,17 +156,8 @@ StepProfile& step_of_row(const SavedRows& rows, std::vector<StepProfile>& steps)
 
 /// "[1,3]"
 std::optional<Shape> parse_saved_shape(std::string_view text) {
-  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  Shape shape;
-  const char* const last = &text.back();
-  for (const char* next = text.data(); text != "[]" && next != last;) {
-    std::int64_t size = 0;
-    const auto [end, error] = std::from_chars(next + 1, last, size);
-    if (error != std::errc() || size < 0 || (end != last && *end != ',')) return std::nullopt;
-    shape.push_back(size);
-    next = end;
-  }
-  return shape;
+  if (!text.starts_with('[') || !text.ends_with(']') || text.ends_with(",]")) return std::nullopt;
+  return listed_shape(text.substr(1, text.size() - 2));
 }
 
 TensorLayout layout_of_row(const SavedRows& rows) {
@@ -197,8 +188,12 @@ std::int64_t header_number(const SqlDatabase& database, std::string_view pragma)
 }  // namespace
 
 void save_run(const TaskTable& table, const std::filesystem::path& path) {
-  if (!table.run)
-    fail(ErrorCode::InvalidArgument, "only a run of Tercel can be saved, and this is a {}", table.kind);
+  if (!table.run) {
+    fail(
+        ErrorCode::Unsupported,
+        "cannot save {}: only a run of Tercel's can be saved, and this is a capture; save its report instead",
+        table.title);
+  }
   const RunProfile& run = *table.run;
   SqlDatabase database = SqlDatabase::create();
   database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; BEGIN; {}",

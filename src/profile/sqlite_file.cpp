@@ -48,8 +48,7 @@ UntouchedSqlFile::UntouchedSqlFile(const std::filesystem::path& path) {
     if (const auto journal = sql_side_file(file, "-journal"); is_hot_journal(journal)) {
       fail(ErrorCode::Io,
            "cannot read {}: {} shows a write that has not finished; wait for the program that is writing, or "
-           "if it "
-           "has died, query the database once with sqlite3, which undoes the write",
+           "if it has died, query the database once with sqlite3, which undoes the write",
            path.string(), journal.filename().string());
     }
     // An immutable database needs no locks and no shared memory, but its log would be ignored.

@@ -58,6 +58,7 @@ struct NpuDevice {
   /// "Ascend910B", or empty.
   std::string name;
   std::optional<std::uint32_t> cube_cores;
+  /// 0 on a chip whose vector units are part of its AI cores.
   std::optional<std::uint32_t> vector_cores;
 };
 

@@ -16,6 +16,11 @@ bool names_one_dimension(std::string_view name) {
   return !name.empty() && name != "None" && std::all_of(name.begin(), name.end(), is_plain);
 }
 
+std::string listed_with(std::span<const std::string> items, std::string_view last_separator) {
+  if (items.size() < 2) return join(items);
+  return fmt::format("{}{}{}", join(items.first(items.size() - 1)), last_separator, items.back());
+}
+
 }  // namespace
 
 CauseSummary explain_cause(const Cause& cause, const Analysis& analysis) {
@@ -34,6 +39,25 @@ CauseSummary explain_cause(const Cause& cause, const Analysis& analysis) {
           fmt::format("--shape {}={}", cause.subject, input.shape ? join(sizes, ",") : "N,...")};
 }
 
+std::string causes_text(const Causes& causes, const Analysis& analysis) {
+  std::vector<std::string> dimensions;
+  std::vector<std::string> inputs;
+  std::vector<std::string> data;
+  for (const Cause& cause : causes) {
+    const bool is_data = cause.kind == Cause::Kind::Data;
+    const bool is_named = !is_data && names_one_dimension(cause.dimension);
+    std::vector<std::string>& texts = is_named ? dimensions : is_data ? data : inputs;
+    std::string text = is_named ? fmt::format("'{}'", cause.dimension) : explain_cause(cause, analysis).text;
+    if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
+  }
+  if (!dimensions.empty()) {
+    inputs.insert(inputs.begin(), fmt::format("the input dimension{} {}", dimensions.size() == 1 ? "" : "s",
+                                              listed_with(dimensions, " and ")));
+  }
+  inputs.insert(inputs.end(), data.begin(), data.end());
+  return listed_with(inputs, ", and ");
+}
+
 std::string dynamic_cause_of(const Node& node, const Analysis& analysis) {
   Causes causes;
   const ValueInfo* open = nullptr;
@@ -45,12 +69,7 @@ std::string dynamic_cause_of(const Node& node, const Analysis& analysis) {
     }
   }
   if (open && causes.empty()) return fmt::format("a value of type {}", describe(*open));
-  std::vector<std::string> texts;
-  for (const Cause& cause : causes) {
-    std::string text = explain_cause(cause, analysis).text;
-    if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
-  }
-  return join(texts, "; ");
+  return causes_text(causes, analysis);
 }
 
 }  // namespace tercel

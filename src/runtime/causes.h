@@ -17,7 +17,10 @@ struct CauseSummary {
 
 CauseSummary explain_cause(const Cause& cause, const Analysis& analysis);
 
-/// All that keeps the node's shapes open, with "; " between. Empty if its inputs and outputs are static.
+/// "the input dimensions 'a' and 'b', and the data that reaches node 'n' (NonZero)". Inputs come first.
+std::string causes_text(const Causes& causes, const Analysis& analysis);
+
+/// That text for all that keeps the node's shapes open. Empty if its inputs and outputs are static.
 std::string dynamic_cause_of(const Node& node, const Analysis& analysis);
 
 }  // namespace tercel

@@ -3,8 +3,10 @@
 import contextlib
 import sqlite3
 import time
+from pathlib import Path
 
 import numpy as np
+import onnx
 import onnx.numpy_helper
 import pytest
 
@@ -69,8 +71,35 @@ def test_a_step_is_dynamic_until_its_dimension_is_pinned():
     steps = steps_of(model, "-i", save_array("x.npy", np.ones([5, 16])))
     assert set(column(steps, "dynamic_cause")) == {"the input dimension 'batch'"}
     assert steps[0]["flops"] == 2 * 5 * 16 * 32
-    assert "--shape x=1,16" in tercel("profile", model, "--runs", 1).stdout
+    text = tercel("profile", model, "--runs", 1).stdout
+    assert (text.count("--shape x=1,16"), "made-up inputs" in text, "atc" in text.split()) == (1, True, False)
     assert set(column(steps_of(model, "--dim", "batch=5"), "dynamic_cause")) == {None}
+
+
+def test_causes_read_as_one_phrase():
+    model = model_of("g (float[a, b, c] x) => (int64[] y) { y = NonZero(x) }")
+    [step] = steps_of(model)
+    assert step["dynamic_cause"] == (
+        "the input dimensions 'a', 'b' and 'c', and the data that reaches node 'y' (NonZero)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes", "multiply_adds"),
+    [
+        ("bij,bjk->bik", [[2, 3, 4], [2, 4, 5]], 2 * 3 * 4 * 5),
+        ("...j,jk", [[2, 3, 4], [4, 5]], 2 * 3 * 4 * 5),
+        ("ij,jk->k", [[3, 4], [4, 5]], 4 * 5),  # The sum over i needs no product.
+        ("ij,jk,kl->il", [[2, 3], [3, 4], [4, 5]], 2 * 3 * 4 + 2 * 4 * 5),
+        ("ii->", [[3, 3]], 0),
+    ],
+)
+def test_an_einsum_counts_its_products(equation, shapes, multiply_adds):
+    names = "pqr"[: len(shapes)]
+    inputs = ", ".join(f"float{shape} {name}" for shape, name in zip(shapes, names, strict=True))
+    model = model_of(f'g ({inputs}) => (y) {{ y = Einsum<equation = "{equation}">({", ".join(names)}) }}')
+    assert sum(column(steps_of(model), "flops")) == 2 * multiply_adds
+    assert tercel_json("inspect", model)["flops"] == 2 * multiply_adds
 
 
 def test_the_times_agree_with_each_other_and_with_the_clock():
@@ -181,3 +210,16 @@ def test_a_model_without_steps():
 def test_an_error_in_a_run_names_the_type_that_the_model_has():
     model = model_of("g (float[1, 4, H, W] x) => (float[] y) { y = Conv(x, w) }", w=[4, 4, 3, 3])
     assert "node 'y' (Conv)" in error_of("profile", model)
+    model = model_of("g (float[1, K] x) => (float[] y) { y = Gemm(x, w) }", w=[4, 4])
+    assert "node 'y' (Gemm)" in error_of("profile", model)
+
+
+def test_no_output_replaces_external_weights():
+    model = dense_layers(2)
+    tercel("profile", model, "--runs", 1, "-o", "run.db")
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="weights")
+    before = Path("weights").read_bytes()
+    assert "would replace" in error_of("profile", model, "-o", "weights", status=2)
+    assert "also an input" in error_of("profile", model, "--csv", "weights")
+    assert "also an input" in error_of("report", "run.db", "--model", model, "--html", "weights")
+    assert Path("weights").read_bytes() == before

@@ -44,7 +44,7 @@ def test_version_1_is_read_whole():
 def test_a_saved_run_has_the_schema_of_version_1_and_reads_back():
     live = tercel_json("profile", DIGITS, "--runs", 3, "-o", "run.db")
     saved = tercel_json("report", "run.db", "--model", DIGITS)
-    for key in ["run", "operators", "states", "model"]:
+    for key in ["run", "operators", "states", "findings"]:
         assert saved[key] == live[key]
     schema = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, 2"
     old = version_1()

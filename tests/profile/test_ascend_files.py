@@ -109,7 +109,9 @@ def test_op_statistic_has_counts_but_no_medians(file):
         "Cast,AI_CORE,3,9,1,3,6,90\nCast,AI_CPU,1,1,1,1,1,10\n"
     )
     report = tercel_json("report", file)
-    assert (report["tasks"], report["total_us"], report["elapsed_us"]) == (4, 10, None)
+    assert (report["tasks"], report["total_us"], report["elapsed_us"]) == (2, 10, None)
+    assert (report["states"]["unknown"], report["types"][0]["tasks"]) == (2, 4)
+    assert report["findings"][0]["evidence"][0].startswith("4 tasks took 10.0 us")
     assert [(o["tasks"], o["min_us"], o["median_us"], o["max_us"]) for o in report["operators"]] == [
         (3, 1, None, 6),
         (1, 1, None, 1),

@@ -3,10 +3,13 @@
 import json
 import shutil
 
+import pytest
+
 from support import dbg
 from support.ascend import EPOCH_US, write_kernel_details, write_op_summary, write_unified_database
-from support.command import error_of, tercel_json
+from support.command import error_of, save_model, tercel_json
 from support.ge_info import write_task_info
+from support.reports import by_name, findings_in
 
 PROF = "PROF_000001_20250109154803123_ABCDEF"
 OUTPUT = f"{PROF}/mindstudio_profiler_output"
@@ -45,6 +48,7 @@ def test_devices_come_from_folders_and_cores_from_info_json(tmp_path):
         (tmp_path / f"device_{n}/info.json.{n}.done").write_text("filesize:1")
     report = tercel_json("report", tmp_path)
     assert (report["tasks"], len(report["source"]["files"]), report["warnings"]) == (6, 4, [])
+    assert findings_in(report)["idle_cores"]["at_stake_us"] == pytest.approx(6 * 90 * 36 / 37, abs=0.01)
 
 
 def test_several_captures_add_up_but_a_copy_does_not(tmp_path):
@@ -71,6 +75,19 @@ def test_dbg_adds_no_tasks(tmp_path):
     (tmp_path / PROF / "host/data/net.dbg").write_bytes(dbg.dbg_file(dbg.operator(dbg.field(0, "a"))))
     report = tercel_json("report", tmp_path)
     assert (report["tasks"], report["states"]["static"], len(report["dbg"])) == (3, 1, 1)
+
+
+def test_original_names_in_a_dbg_join_fused_operators_to_the_model(tmp_path):
+    model = save_model("g (float[4] x) => (y) { [first] t = Relu(x)  [second] u = Neg(t)  [b] y = Abs(u) }")
+    write_op_summary(tmp_path / OUTPUT / "op_summary_20250109154900.csv", ROWS)
+    fused = dbg.operator(dbg.field(0, "a"), dbg.field(2, dbg.sized("first"), dbg.sized("second")))
+    described = tmp_path / PROF / "host/data/net.dbg"
+    described.parent.mkdir(parents=True)
+    described.write_bytes(dbg.dbg_file(fused))
+    report = tercel_json("report", PROF, "--model", model)
+    assert by_name(report, "nodes") == {"a": ["first", "second"], "b": ["b"], "c": []}
+    assert report["model"]["matched"] == 2
+    assert by_name(tercel_json("report", described, "--model", model), "nodes") == {"a": ["first", "second"]}
 
 
 def test_damaged_slice_is_an_error_unless_another_source_will_do(tmp_path):

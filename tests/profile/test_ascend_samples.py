@@ -72,5 +72,12 @@ def test_first_rows(name, tmp_path):
 def test_op_statistic():
     name = "op_statistic_level1.csv"
     report, expected = tercel_json("report", FOLDER / name), expected_of(name)
-    assert (report["tasks"], len(report["operators"])) == (expected["count_sum"], expected["rows"])
+    assert report["tasks"] == expected["rows"]
+    assert sum(kind["tasks"] for kind in report["types"]) == expected["count_sum"]
     assert report["total_us"] == microseconds(expected["total_us"])
+
+
+def test_op_statistic_agrees_with_the_details_of_its_capture():
+    details, totals = FOLDER / "kernel_details_level1.csv", FOLDER / "op_statistic_level1.csv"
+    comparison = tercel_json("report", details, "--against", totals)["comparison"]
+    assert (comparison["changes"], comparison["unchanged"] > 0) == ([], True)

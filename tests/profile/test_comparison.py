@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from support.ascend import write_kernel_details
+from support.ascend import write_kernel_details, write_unified_database
 from support.command import tercel_json
 from support.reports import report_on, write_run
 
@@ -65,6 +67,29 @@ def test_a_profile_without_times():
     report = compared(timed({"a": None, "b": None}), timed({"a": 10}))
     assert changes_in(report) == [("went", "b", None, None)]
     assert any("no times" in warning for warning in report["warnings"])
+
+
+def test_totals_by_type_are_compared_with_types():
+    Path("before.csv").write_text(
+        "OP Type,Core Type,Count,Total Time(us)\nAdd,AI_CORE,2,20\nMul,AI_CORE,3,9\n"
+    )
+    rows = timed({"a": 10, "b": 10}) + timed({"c": 20}, type="Mul") + timed({"hcom_x": 90}, core="HCCL")
+    report = report_on(rows, "--against", "before.csv")
+    assert changes_in(report) == [("slower", "Mul", 9, 20)]
+    assert (report["comparison"]["changes"][0]["before_tasks"], report["comparison"]["tasks"]) == (3, 5)
+
+
+def test_communication_does_not_appear_because_a_database_lists_it_apart():
+    rows = timed({"a": 10}) + timed({"hcom_x": 90}, core="HCCL")
+    files = [write_unified_database("a.db", rows), write_kernel_details("b.csv", rows)]
+    for (before, after), total in zip([files, files[::-1]], [100, 10], strict=True):
+        report = tercel_json("report", after, "--against", before)
+        assert (changes_in(report), report["comparison"]["total_us"], report["total_us"]) == (
+            [],
+            total,
+            total,
+        )
+        assert "leaves out communication" in report["warnings"][-1]
 
 
 def test_our_runs_use_their_spread():

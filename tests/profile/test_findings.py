@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,14 @@ from support.reports import findings_in, report_on, write_run
 
 def stakes(report):
     return [(each["kind"], each["at_stake_us"], each["operators"]) for each in report["findings"]]
+
+
+def report_with_cores(rows, cube, vector):
+    write_op_summary("PROF_1/mindstudio_profiler_output/op_summary_20250101000000.csv", rows)
+    Path("PROF_1/device_0").mkdir()
+    info = {"DeviceInfo": [{"id": 0, "ai_core_num": cube, "aiv_num": vector}]}
+    Path("PROF_1/device_0/info.json.0").write_text(json.dumps(info))
+    return tercel_json("report", "PROF_1")
 
 
 def test_a_healthy_capture_has_no_findings():
@@ -32,10 +41,43 @@ def test_findings_are_ranked_and_explained():
     )
     assert stakes(report) == [("conversions", 70, ["cast"]), ("ai_cpu", 30, ["index"])]
     assert report["findings"][0]["evidence"] == [
-        "1 task of 1 operator took 70 us, 70.0% of the compute time: Cast 70 us",
-        "cast (70 us): FLOAT to FLOAT16",
+        "1 task of 1 operator took 70.0 us, 70.0% of the compute time: Cast 70.0 us",
+        "cast (70.0 us): FLOAT to FLOAT16",
     ]
     assert "Index of DOUBLE" in report["findings"][1]["evidence"][1]
+
+
+def advice_in(report, kind):
+    return findings_in(report)[kind]["next_step"]
+
+
+@pytest.mark.parametrize(
+    ("row", "named"),
+    [
+        ({"type": "Mul"}, []),
+        ({"type": "Mul", "input_types": "FLOAT;DOUBLE"}, ["DOUBLE"]),
+        ({"type": "Cast", "output_types": "UINT64"}, ["UINT64"]),
+        ({"type": "Index", "input_types": "FLOAT;INT64"}, ["INT64", "Index"]),
+    ],
+)
+def test_advice_on_the_ai_cpu_fits_the_evidence(row, named):
+    advice = advice_in(report_on([{"core": "AI_CPU"} | row]), "ai_cpu")
+    assert re.findall(r"DOUBLE|U?INT64|Index\w*|NonZero", advice) == named
+
+
+@pytest.mark.parametrize(
+    ("kind", "named"), [("Cast", "Cast"), ("TransDataRNN", "TransData"), ("ConfusionTransposeD", "Transpose")]
+)
+def test_advice_on_conversions_fits_the_evidence(kind, named):
+    report = report_on([{"type": kind, "duration_us": 0.822}])
+    assert re.findall(r"For (\w+)", advice_in(report, "conversions")) == [named]
+    assert "took 822 ns" in report["findings"][0]["evidence"][0]
+
+
+@pytest.mark.parametrize(("name", "has_graph"), [("aclnnAdd_AddAiCore_Add", False), ("/layer/Add", True)])
+def test_only_a_graph_is_sent_to_its_model(name, has_graph):
+    report = report_on([{"name": name, "step": n, "input_shapes": str(n)} for n in (1, 2)])
+    assert ("--model" in advice_in(report, "dynamic_shapes")) == has_graph
 
 
 def test_three_kinds_of_dynamic_operator():
@@ -82,12 +124,13 @@ def test_near_misses_of_fall_backs_and_conversions(row):
     ],
 )
 def test_idle_cores(core, blocks, duration, at_stake):
-    rows = [{"core": core, "blocks": blocks, "duration_us": duration}]
-    write_op_summary("PROF_1/mindstudio_profiler_output/op_summary_20250101000000.csv", rows)
-    Path("PROF_1/device_0").mkdir()
-    info = {"DeviceInfo": [{"id": 0, "ai_core_num": 24, "aiv_num": 48}]}
-    Path("PROF_1/device_0/info.json.0").write_text(json.dumps(info))
-    assert stakes(tercel_json("report", "PROF_1")) == ([("idle_cores", at_stake, ["op"])] if at_stake else [])
+    report = report_with_cores([{"core": core, "blocks": blocks, "duration_us": duration}], 24, 48)
+    assert stakes(report) == ([("idle_cores", at_stake, ["op"])] if at_stake else [])
+
+
+def test_without_vector_cores_their_tasks_use_the_ai_cores():
+    report = report_with_cores([{"core": "AI_VECTOR_CORE", "blocks": 2, "duration_us": 80}], "8", "0")
+    assert stakes(report) == [("idle_cores", 60, ["op"])]
 
 
 def test_without_a_core_count_only_single_blocks_are_reported():
@@ -160,3 +203,24 @@ def test_findings_of_our_own_runs():
         ("dynamic_steps", None, ["loop"]),
     ]
     assert "input 'x' axis 0" in report["findings"][2]["evidence"][1]
+
+
+@pytest.mark.parametrize(
+    ("cause", "pins", "allocates"),
+    [
+        ("the input dimension 'a'", True, False),
+        ("the data that reaches node 'the input ' (NonZero)", False, True),
+        ("input 'x' axis 0, and the data that reaches node 'n' (NonZero)", True, True),
+    ],
+)
+def test_advice_on_dynamic_steps_fits_their_causes(cause, pins, allocates):
+    run = write_run("run.db", [{"name": "a", "median_us": 1, "dynamic_cause": cause}])
+    advice = advice_in(tercel_json("report", run), "dynamic_steps")
+    assert ("--shape" in advice, "allocates" in advice) == (pins, allocates)
+
+
+@pytest.mark.parametrize(("flops", "word"), [(0, "little to gain"), (10**6, "larger batch")])
+def test_advice_on_the_roofline_fits_the_step(flops, word):
+    run = write_run("run.db", [{"name": "a", "median_us": 50, "share_of_peak": 0.1, "flops": flops}])
+    advice = advice_in(tercel_json("report", run), "below_roofline")
+    assert re.findall("little to gain|larger batch|--threads", advice) == [word]

@@ -60,7 +60,7 @@ def test_causes():
     rows = [{"name": name} for name in ("conv2", "still", "find")] + [{"name": "embed", "state": "static"}]
     causes = by_name(joined(rows), "cause")
     assert causes == {
-        "conv2": "input 'image' axis 0 (batch), input 'image' axis 2 (height)",
+        "conv2": "the input dimensions 'batch' and 'height'",
         "still": None,
         "find": "the data that reaches node 'find' (NonZero)",
         "embed": None,
@@ -104,7 +104,7 @@ def test_a_model_that_cannot_run_still_joins():
     model.graph.node[1].domain = "com.huawei"
     model.opset_import.append(helper.make_opsetid("com.huawei", 1))
     report = joined([{"name": node.name, "input_shapes": "6,4"} for node in model.graph.node], model)
-    cause = "input 'x' axis 0 (n)"
+    cause = "the input dimension 'n'"
     assert by_name(report, "cause") == {"before": cause, "custom": cause, "after": f"{cause}, probably"}
     assert report["model"]["tercel_options"] == "--shape x=6,4"
 

@@ -1,9 +1,12 @@
 """A database is read whole, left as it was, and not trusted."""
 
 import contextlib
+import ctypes
+import json
 import os
 import shutil
 import sqlite3
+import subprocess
 
 import pytest
 
@@ -46,6 +49,25 @@ def test_nothing_is_written_in_any_journal_mode(path, mode):
     before = state_of(path.parent)
     assert tercel_json("report", path)["tasks"] == 100
     assert state_of(path.parent) == before
+
+
+def obey_permissions():
+    """Root writes anywhere, unless it gives that up for the programs that it starts."""
+    pr_capbset_drop, cap_dac_override = 24, 1
+    ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0)
+
+
+@pytest.mark.parametrize("has_log", [False, True])
+def test_wal_mode_on_read_only_media(path, has_log):
+    script = "PRAGMA journal_mode = WAL; DELETE FROM TaskInfo WHERE rowid > 100"
+    copy = copy_in_mid_write(path, script)
+    path = copy if has_log else path
+    for file in path.parent.iterdir():
+        file.chmod(0o444)
+    path.parent.chmod(0o555)
+    if subprocess.run(["test", "-w", path.parent], preexec_fn=obey_permissions).returncode == 0:
+        pytest.skip("this process cannot give up writing")
+    assert json.loads(tercel("report", path, "--json", preexec_fn=obey_permissions).stdout)["tasks"] == 100
 
 
 @pytest.mark.parametrize("through_link", [False, True])

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cwchar>
-#include <initializer_list>
 
 #include "base/text.h"
 #include "tensor/data_type.h"
@@ -45,14 +44,6 @@ std::size_t bytes_that_fit(Iterator glyph, const Iterator& end, std::size_t widt
     bytes += glyph->bytes.size();
   }
   return bytes;
-}
-
-/// Three digits, in the first unit that keeps them below 1000. The smallest unit has no fractions.
-std::string in_units(double amount, double step, std::initializer_list<std::string_view> units) {
-  const auto* unit = units.begin();
-  for (; amount >= 999.5 && unit + 1 != units.end(); ++unit) amount /= step;
-  const int decimals = unit == units.begin() || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f}{}", amount, decimals, *unit);
 }
 
 }  // namespace
@@ -104,18 +95,6 @@ std::string grouped_number(std::int64_t number) {
   const std::size_t first_digit = number < 0 ? 1 : 0;
   for (std::size_t end = text.size(); end > first_digit + 3;) text.insert(end -= 3, 1, ',');
   return text;
-}
-
-std::string scaled_number(std::int64_t number) {
-  return in_units(static_cast<double>(number), 1000, {"", " k", " M", " G", " T", " P"});
-}
-
-std::string bytes_text(std::int64_t bytes) {
-  return in_units(static_cast<double>(bytes), 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
-}
-
-std::string duration_text(double seconds) {
-  return in_units(seconds * 1e9, 1000, {" ns", " us", " ms", " s"});
 }
 
 std::string layout_text(const Tensor& tensor) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/units.h"
 #include "tercel/tensor.h"
 
 namespace tercel {
@@ -24,12 +25,6 @@ std::vector<std::string> split_text(std::string_view text, char separator);
 
 /// "1,234,567"
 std::string grouped_number(std::int64_t number);
-/// "950", "3.63 G"
-std::string scaled_number(std::int64_t number);
-/// "512 B", "44.6 MiB"
-std::string bytes_text(std::int64_t bytes);
-/// "850 ns", "1.25 ms"
-std::string duration_text(double seconds);
 /// "float[1, 10]"
 std::string layout_text(const Tensor& tensor);
 

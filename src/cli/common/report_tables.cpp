@@ -25,12 +25,11 @@ constexpr std::size_t kWideTerminal = 110;
 
 std::string recorded_time_text(RecordedTime ns) {
   if (!ns) return kNotRecorded;
-  return *ns == 0 ? "0" : duration_text(static_cast<double>(*ns) / 1e9);
+  return *ns == 0 ? "0" : nanoseconds_text(*ns);
 }
 
 std::string part_text(RecordedTime part, RecordedTime whole) {
-  if (!part || whole.value_or(0) == 0) return "";
-  return fmt::format("{:.1f}%", 100 * static_cast<double>(*part) / static_cast<double>(*whole));
+  return part && whole && *whole != 0 ? share_text(*part, *whole) : "";
 }
 
 std::string time_change_text(RecordedTime before, RecordedTime after) {
@@ -136,10 +135,9 @@ class ReportPrinter {
                   2);
     if (match.tercel_options.empty()) return;
     // Never wrapped or shortened, so that they can be copied.
-    print_wrapped("To pin the dimensions behind the dynamic ones:", 2);
+    print_wrapped("To pin the dimensions behind the dynamic ones, at the sizes that were profiled:", 2);
     print_line(printable(
         fmt::format("    tercel convert {} pinned.onnx {}", shell_word(path), match.tercel_options)));
-    if (match.atc_options.empty()) return;
     print_wrapped("Or give Ascend's atc:", 2);
     print_line("    " + printable(match.atc_options));
   }
@@ -165,7 +163,8 @@ class ReportPrinter {
     table.print();
     print_rows_left_out(comparison.changes.size() - shown.size(), "--json has them all");
     print_wrapped(
-        fmt::format("{} unchanged; {} before and {} after", grouped_count(comparison.unchanged, "operator"),
+        fmt::format("{} unchanged; {} before and {} after",
+                    grouped_count(comparison.unchanged, comparison.by_type ? "type" : "operator"),
                     grouped_count(comparison.before.tasks, task_noun_), grouped_number(report_.total.tasks)),
         2);
   }
@@ -181,7 +180,9 @@ class ReportPrinter {
       summary.add_row({std::move(name), recorded_time_text(ns), ns ? meaning : ""});
     };
     summary.add_row({"tasks", grouped_number(report_.total.tasks),
-                     "of " + grouped_count(std::ssize(report_.operators), "operator")});
+                     table_.totals.empty()
+                         ? "of " + grouped_count(std::ssize(report_.operators), "operator")
+                         : "summed up in " + grouped_count(std::ssize(table_.totals), "row")});
     add_time("summed", report_.total.ns, "the tasks' durations added up");
     add_time("elapsed", report_.elapsed_ns, "from the first start to the last end");
     if (const std::string busy = part_text(report_.busy_ns, report_.elapsed_ns); !busy.empty())

@@ -36,21 +36,39 @@ ModelDef decode_named_model(const SharedBytes& content, const Source& source) {
   }
 }
 
-}  // namespace
-
-ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path) {
-  Source source{.name = path ? path->string() : ""};
+ModelDef model_without_external_data(const SharedBytes& content, Source& source) {
   const std::string_view text = as_text(content.bytes);
   if (starts_like_text(text) && !foreign_file_text(content.bytes) && !has_model_fields(content.bytes)) {
     source.text = std::make_shared<const std::string>(text);
   }
-  ModelDef model = source.text ? parse_model(source) : decode_named_model(content, source);
+  return source.text ? parse_model(source) : decode_named_model(content, source);
+}
+
+}  // namespace
+
+ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path) {
+  Source source{.name = path ? path->string() : ""};
+  ModelDef model = model_without_external_data(content, source);
   try {
     load_external_data(model, path ? std::optional(path->parent_path()) : std::nullopt);
   } catch (const Error& error) {
     rethrow_in_source(source, error);
   }
   return model;
+}
+
+std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> files{path};
+  // A pipe can be read only once.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return files;
+  try {
+    Source source;
+    for (const auto& location : external_locations(model_without_external_data(map_file(path), source)))
+      files.push_back(path.parent_path() / location);
+  } catch (const Error&) {
+    return {path};  // It is of another format, or loading it will say what is wrong.
+  }
+  return files;
 }
 
 std::string extension_of(const std::filesystem::path& path) {

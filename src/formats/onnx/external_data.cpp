@@ -130,6 +130,15 @@ void load_external_data(ModelDef& model, const std::optional<std::filesystem::pa
   StoredTensorWalk{load}.walk(model);
 }
 
+std::set<std::filesystem::path> external_locations(ModelDef model) {
+  std::set<std::filesystem::path> locations;
+  const auto note = [&](NamedTensor& tensor) {
+    if (tensor.external) locations.insert(external_location(*tensor.external));
+  };
+  StoredTensorWalk{note}.walk(model);
+  return locations;
+}
+
 void store_external_data(ModelDef& model, const std::string& location, ByteSink sink) {
   // Small tensors hold shapes and axes, which tools expect to find in the model itself.
   constexpr size_t kSmallestExternal = 1024;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "graph/graph.h"
@@ -13,6 +14,9 @@ namespace tercel {
 /// Reads every external tensor in place from its file in `folder`, mapping each file once. A model that came
 /// from bytes has no folder, and so can have no such tensor.
 void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& folder);
+
+/// The files that a model names for the tensors that are not loaded yet, relative to its folder.
+std::set<std::filesystem::path> external_locations(ModelDef model);
 
 /// Writes the large tensors to `sink`, and leaves in their place references to the file `location`.
 void store_external_data(ModelDef& model, const std::string& location, ByteSink sink);

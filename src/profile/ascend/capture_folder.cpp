@@ -13,6 +13,7 @@
 #include "profile/ascend/dbg_file.h"
 #include "profile/ascend/ge_info.h"
 #include "profile/ascend/unified_database.h"
+#include "profile/totals/ascend_names.h"
 
 namespace tercel {
 namespace {
@@ -145,8 +146,7 @@ class CaptureFolderReader {
   }
 
   bool lacks_state(const TaskRow& task) const {
-    const std::string_view core = table_.texts[task.core];
-    return task.state == ShapeState::Unknown && core != "HCCL" && core != "COMMUNICATION";
+    return task.state == ShapeState::Unknown && !is_communication(task, table_.texts);
   }
 
   void complete(std::span<TaskRow> tasks, CaptureRole role, const CaptureFiles& capture) {

@@ -101,7 +101,7 @@ std::vector<NpuDevice> read_device_info(const std::filesystem::path& path) {
     NpuDevice& device = devices.emplace_back();
     device.id = device_info_number(entry, "id");
     if (const auto cores = device_info_number(entry, "ai_core_num"); cores != 0U) device.cube_cores = cores;
-    if (const auto cores = device_info_number(entry, "aiv_num"); cores != 0U) device.vector_cores = cores;
+    device.vector_cores = device_info_number(entry, "aiv_num");
   }
   return devices;
 }

@@ -64,8 +64,7 @@ class DbgPart {
     if (size > rest_.size()) {
       fail(ErrorCode::InvalidModel,
            "at byte {}: {} of {} runs past the end of {}, which is at byte {}; the file is cut short or "
-           "damaged, so "
-           "copy it again",
+           "damaged, so copy it again",
            blamed_offset, what, counted(size, "byte"), name_, end());
     }
     const DbgPart part(rest_.first(size), offset_, what);
@@ -213,8 +212,7 @@ DbgFile DbgReader::read_file(DbgPart content, std::vector<std::string>& warnings
   if (const auto magic = content.number<std::uint32_t>("the magic number"); magic != kDbgMagic) {
     fail(ErrorCode::InvalidModel,
          "at byte 4: the magic number is 0x{:08X}, not 0x{:08X}; name the .dbg file that Ascend's compiler "
-         "wrote "
-         "beside the .exeom model",
+         "wrote beside the .exeom model",
          magic, kDbgMagic);
   }
   std::optional<std::string> model_name;

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "profile/findings/suspects.h"
 #include "profile/totals/ascend_names.h"
 
@@ -30,13 +28,35 @@ std::string with_dynamic_cause(std::string detail, const OperatorRow& row) {
   return fmt::format("{}{}because of {}", detail, detail.empty() ? "" : ", ", row.cause);
 }
 
+std::string pinning_advice(const std::optional<ModelMatch>& model) {
+  if (!model) {
+    return "Give the ONNX file to `tercel report --model` to see the input dimensions behind them, and the "
+           "options that pin those.";
+  }
+  if (model->tercel_options.empty()) return "No input dimension of the model was found behind them.";
+  const bool has_placeholder = model->tercel_options.find('<') != std::string::npos;
+  return fmt::format("Pin the inputs with `tercel convert IN OUT {}`, or give atc `{}`{}.",
+                     model->tercel_options, model->atc_options,
+                     has_placeholder ? ", with a size in place of each <name>" : "");
+}
+
+/// Eager mode has no graph whose inputs could be pinned, and its names match no model's nodes.
+bool is_eager_without_model(const FindingContext& context) {
+  return !context.report.model && has_eager_kernels(context.table);
+}
+
+std::string varying_shape_advice(const FindingContext& context) {
+  if (is_eager_without_model(context)) {
+    return "Pad the inputs to one size or a few, so that the model can be compiled as a static graph.";
+  }
+  return "Pad the inputs to one size or a few, and compile for those (atc: --dynamic_batch_size or "
+         "--dynamic_dims). " +
+         pinning_advice(context.report.model);
+}
+
 /// What to do about operators that need not be dynamic.
 std::string static_launch_advice(const FindingContext& context) {
-  const std::vector<TaskRow>& tasks = context.table.tasks;
-  const auto is_eager = [&](const TaskRow& task) { return is_eager_kernel(context.table.texts[task.name]); };
-  if (context.report.model || std::none_of(tasks.begin(), tasks.end(), is_eager)) {
-    return pinning_advice(context.report);
-  }
+  if (!is_eager_without_model(context)) return pinning_advice(context.report.model);
   return "Eager mode launches every aclnn operator as dynamic, which mostly costs time on the host. If the "
          "device has idle gaps, compile the model as a static graph (torch.compile with TorchAir and "
          "dynamic=False, or ONNX and atc).";
@@ -61,14 +81,11 @@ void find_dynamic_shapes(const FindingContext& context, std::vector<Finding>& fi
   };
 
   if (const Suspects varied = suspects_with(true); !varied.empty()) {
-    findings.push_back(varied.finding(
-        "dynamic_shapes", "Dynamic shapes that really vary",
-        "Pad the inputs to one size or a few, and compile for those (atc: --dynamic_batch_size or "
-        "--dynamic_dims). " +
-            pinning_advice(context.report),
-        [&](const TaskRow& task) {
-          return with_dynamic_cause(variation_detail(context, task), context.operator_of(task));
-        }));
+    findings.push_back(varied.finding("dynamic_shapes", "Dynamic shapes that really vary",
+                                      varying_shape_advice(context), [&](const TaskRow& task) {
+                                        return with_dynamic_cause(variation_detail(context, task),
+                                                                  context.operator_of(task));
+                                      }));
   }
   if (const Suspects steady = suspects_with(false); !steady.empty()) {
     findings.push_back(steady.finding("dynamic_launches",
@@ -76,9 +93,13 @@ void find_dynamic_shapes(const FindingContext& context, std::vector<Finding>& fi
                                       static_launch_advice(context), cause_of));
   }
   if (const Suspects undecided = suspects_with(std::nullopt); !undecided.empty()) {
+    const bool lacks_shapes =
+        !undecided.any([](const TaskRow& task) { return task.inputs.shapes != TextId::Unknown; });
     findings.push_back(undecided.finding(
         "dynamic_undecided", "Launched as dynamic, and the capture cannot tell whether the shapes vary",
-        "Capture two or more marked iterations, with shapes (level 1). " + static_launch_advice(context),
+        fmt::format("Capture two or more marked iterations{}. ",
+                    lacks_shapes ? ", with shapes (level 1)" : "") +
+            static_launch_advice(context),
         cause_of));
   }
 }

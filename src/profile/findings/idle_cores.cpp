@@ -73,7 +73,7 @@ void find_single_blocks(const FindingContext& context, const CoreCounts& counts,
   findings.push_back(suspects.finding(
       "single_core", "Long tasks run on one core, while others are split into blocks",
       "Give these operators a longer outer axis to split, or merge them. This capture does not say how many "
-      "cores there are: report the whole PROF folder to see the time at stake.",
+      "cores there are: to see the time at stake, report a PROF folder that has its info.json.",
       [&](const TaskRow& task) { return evidence_inputs(task, texts); }));
   findings.back().at_stake_ns.reset();
 }

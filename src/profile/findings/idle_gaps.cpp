@@ -36,10 +36,10 @@ void add_device_gaps(const DeviceTimeline& timeline, const TaskTable& table, std
   if (found.evidence.size() == kMostCited) return;
   found.evidence.push_back(fmt::format(
       "{} ran nothing for {}, {} of its elapsed time, in {} of {} or more{}",
-      timeline.device ? fmt::format("Device {}", *timeline.device) : "The device", evidence_time(idle),
-      evidence_share(idle, timeline.elapsed_ns), counted(static_cast<int64_t>(gaps.size() - first), "gap"),
-      evidence_time(kShortestGapNs),
-      between > 0 ? fmt::format("; {} of that lies between iterations", evidence_time(between)) : ""));
+      timeline.device ? fmt::format("Device {}", *timeline.device) : "The device", nanoseconds_text(idle),
+      share_text(idle, timeline.elapsed_ns), counted(static_cast<int64_t>(gaps.size() - first), "gap"),
+      nanoseconds_text(kShortestGapNs),
+      between > 0 ? fmt::format("; {} of that lies between iterations", nanoseconds_text(between)) : ""));
 }
 
 }  // namespace
@@ -48,14 +48,11 @@ void find_idle_gaps(const FindingContext& context, std::vector<Finding>& finding
   // Tasks of an unknown device could fill the gaps of any.
   if (context.timelines.size() > 1 && !context.timelines.front().device) return;
   const TaskTable& table = context.table;
-  Finding found{.kind = "idle_gaps",
-                .title = "The device waits between tasks",
-                .next_step =
-                    "See in the host's trace what it does during the longest gaps. A few long ones point to "
-                    "data loading, "
-                    "copies, compilation or a synchronisation such as .item(). Many short ones mean that it "
-                    "cannot launch "
-                    "fast enough: use a larger batch, fused operators or graph mode."};
+  Finding found{.kind = "idle_gaps", .title = "The device waits between tasks"};
+  found.next_step =
+      "See in the host's trace what it does during the longest gaps. A few long ones point to data loading, "
+      "copies, compilation or a synchronisation such as .item(). Many short ones mean that it cannot launch "
+      "fast enough: use a larger batch, fused operators or graph mode.";
   std::vector<IdleGap> gaps;
   for (const DeviceTimeline& timeline : context.timelines) add_device_gaps(timeline, table, gaps, found);
   if (gaps.empty()) return;
@@ -65,7 +62,7 @@ void find_idle_gaps(const FindingContext& context, std::vector<Finding>& finding
                          [](const IdleGap& a, const IdleGap& b) { return a.ns > b.ns; });
   const auto name_of = [&](uint32_t task) { return evidence_text(table.texts[table.tasks[task].name]); };
   for (const IdleGap& gap : longest) {
-    found.evidence.push_back(fmt::format("{} between {} and {}", evidence_time(gap.ns),
+    found.evidence.push_back(fmt::format("{} between {} and {}", nanoseconds_text(gap.ns),
                                          name_of(gap.task_before), name_of(gap.task_after)));
     found.operators.push_back(context.report.operator_of_task[gap.task_after]);
   }

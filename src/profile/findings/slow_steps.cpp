@@ -1,11 +1,43 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "profile/findings/suspects.h"
+#include "profile/tensor_list.h"
 
 namespace tercel {
 namespace {
 
 bool is_plain_step(const StepProfile& step) { return step.kernel == "plain"; }
+
+std::string plain_path_advice(const Suspects& suspects, const RunProfile& run, const TextPool& texts) {
+  std::string advice;
+  if (std::all_of(run.steps.begin(), run.steps.end(), is_plain_step))
+    advice = "No step has a fast kernel, so leave out --no-optimize if it was given. ";
+  const auto has_other_floats = [&](const TaskRow& task) {
+    const std::string_view types = texts[task.inputs.types];
+    return is_listed("double", types) || is_listed("float16", types) || is_listed("bfloat16", types);
+  };
+  if (suspects.any(has_other_floats))
+    return advice + "The fast kernels are for float32: export the model in that type.";
+  return advice + "Replace these operators with common ones on float32, or do their work outside the model.";
+}
+
+std::string roofline_advice(const Suspects& suspects, const FindingContext& context, const RunProfile& run) {
+  std::string advice =
+      run.threads > 1 ? "Compare with --threads 1, since small steps do not fill several cores. " : "";
+  const auto has_flops = [&](const TaskRow& task) { return run.steps[context.position(task)].flops > 0; };
+  if (suspects.any(has_flops))
+    advice +=
+        "Give products and convolutions more work at once: a larger batch, or channel counts that are "
+        "multiples of 16. ";
+  if (suspects.any([&](const TaskRow& task) { return !has_flops(task); }))
+    advice +=
+        "A step without counted FLOPs is held against a bare read of its bytes, so it may have little to "
+        "gain. ";
+  advice.pop_back();
+  return advice;
+}
 
 }  // namespace
 
@@ -17,16 +49,10 @@ void find_plain_steps(const FindingContext& context, std::vector<Finding>& findi
     return task.duration_ns >= kShortestPlainNs && is_plain_step(steps[context.position(task)]);
   });
   if (!context.matters(suspects.at_stake_ns())) return;
-  findings.push_back(suspects.finding(
-      "plain_path", "Steps run on the plain path, without a fast kernel",
-      "Profile without --no-optimize, if it was given. The fast kernels are for float32: export the model in "
-      "that type, or replace these operators with common ones.",
-      [&](const TaskRow& task) {
-        const TextPool& texts = context.table.texts;
-        const std::string type = evidence_text(texts[task.type]);
-        const std::string_view inputs = texts[task.inputs.types];
-        return inputs.empty() ? type : fmt::format("{} of {}", type, evidence_text(inputs));
-      }));
+  findings.push_back(
+      suspects.finding("plain_path", "Steps run on the plain path, without a fast kernel",
+                       plain_path_advice(suspects, *context.table.run, context.table.texts),
+                       [&](const TaskRow& task) { return evidence_types(task, context.table.texts); }));
 }
 
 void find_steps_below_roofline(const FindingContext& context, std::vector<Finding>& findings) {
@@ -42,15 +68,13 @@ void find_steps_below_roofline(const FindingContext& context, std::vector<Findin
     return share >= 0 && share < kFarBelow ? 1 - share : 0.0;
   });
   if (!context.matters(suspects.at_stake_ns())) return;
+  const auto detail = [&](const TaskRow& task) {
+    return fmt::format("{} at {:.1f}% of the peak{}", evidence_text(context.table.texts[task.type]),
+                       100 * share_of(task),
+                       steps[context.position(task)].flops > 0 ? "" : ", by its bytes alone");
+  };
   findings.push_back(suspects.finding("below_roofline", "Steps are far from their roofline",
-                                      "Compare with --threads 1, since small steps do not fill several "
-                                      "cores. Otherwise give them more work at "
-                                      "once: a larger batch, or channel counts that are multiples of 16.",
-                                      [&](const TaskRow& task) {
-                                        return fmt::format("{} at {:.1f}% of the peak",
-                                                           evidence_text(context.table.texts[task.type]),
-                                                           100 * share_of(task));
-                                      }));
+                                      roofline_advice(suspects, context, *context.table.run), detail));
 }
 
 }  // namespace tercel

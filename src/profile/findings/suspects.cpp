@@ -25,8 +25,9 @@ Suspects::Suspects(const FindingContext& context, FunctionRef<double(const TaskR
       suspects_.push_back({row, &task});
     }
     Suspect& suspect = suspects_[positions[row]];
-    add_task(suspect.total, task);
-    add_task(total_, task);
+    const TaskTotal total = total_of_row(context.table, context.position(task));
+    add_total(suspect.total, total);
+    add_total(total_, total);
     if (!task.duration_ns) continue;
     const int64_t ns = scaled_amount(*task.duration_ns, part);
     add_ns(suspect.at_stake_ns, ns);
@@ -38,13 +39,18 @@ Suspects::Suspects(const FindingContext& context, FunctionRef<double(const TaskR
   }
 }
 
+bool Suspects::any(FunctionRef<bool(const TaskRow&)> test) const {
+  return std::any_of(suspects_.begin(), suspects_.end(),
+                     [&](const Suspect& suspect) { return test(*suspect.worst); });
+}
+
 std::string Suspects::total_line() const {
-  const std::string counts = context_.table.run ? counted(total_.tasks, "step")
-                                                : fmt::format("{} of {}", counted(total_.tasks, "task"),
-                                                              counted(std::ssize(suspects_), "operator"));
+  const TaskTable& table = context_.table;
+  std::string counts = counted(total_.tasks, table.run ? "step" : "task");
+  if (!table.run && table.totals.empty()) counts += " of " + counted(std::ssize(suspects_), "operator");
   if (!total_.ns || context_.compute_ns == 0) return counts;
-  return fmt::format("{} took {}, {} of the compute time", counts, evidence_time(*total_.ns),
-                     evidence_share(*total_.ns, context_.compute_ns));
+  return fmt::format("{} took {}, {} of the compute time", counts, nanoseconds_text(*total_.ns),
+                     share_text(*total_.ns, context_.compute_ns));
 }
 
 Finding Suspects::finding(std::string kind, std::string title, std::string next_step,
@@ -57,7 +63,7 @@ Finding Suspects::finding(std::string kind, std::string title, std::string next_
       });
   for (const Suspect& suspect : cited) {
     std::vector<std::string> facts;
-    if (suspect.total.ns) facts.push_back(evidence_time(*suspect.total.ns));
+    if (suspect.total.ns) facts.push_back(nanoseconds_text(*suspect.total.ns));
     if (suspect.total.tasks > 1) facts.push_back(counted(suspect.total.tasks, "task"));
     std::string line = evidence_text(context_.table.texts[suspect.worst->name]);
     if (!facts.empty()) line += fmt::format(" ({})", join(facts));
@@ -71,17 +77,6 @@ Finding Suspects::finding(std::string kind, std::string title, std::string next_
     if (is_suspect[row]) found.operators.push_back(row);
   }
   return found;
-}
-
-std::string evidence_time(int64_t ns) {
-  const auto time = static_cast<double>(ns);
-  if (time < 999.5e3) return fmt::format("{:.3g} us", time / 1e3);
-  if (time < 999.5e6) return fmt::format("{:.3g} ms", time / 1e6);
-  return fmt::format("{:.2f} s", time / 1e9);
-}
-
-std::string evidence_share(int64_t part, int64_t whole) {
-  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
 std::string evidence_text(std::string_view text) {
@@ -99,17 +94,13 @@ std::string evidence_inputs(const TaskRow& task, const TextPool& texts) {
   return shapes.empty() ? "" : "inputs " + evidence_text(shapes);
 }
 
-std::string pinning_advice(const ProfileReport& report) {
-  if (!report.model) {
-    return "Give the ONNX file to `tercel report --model` to see the input dimensions behind them, and the "
-           "options that pin those.";
-  }
-  const ModelMatch& model = *report.model;
-  if (model.tercel_options.empty()) return "No input dimension of the model was found behind them.";
-  std::string advice = fmt::format("Pin the inputs with `tercel convert IN OUT {}`", model.tercel_options);
-  if (!report.table->run) advice += fmt::format(", or give atc `{}`", model.atc_options);
-  const bool has_placeholder = model.tercel_options.find('<') != std::string::npos;
-  return advice + (has_placeholder ? ", with a size in place of each <name>." : ".");
+std::string evidence_types(const TaskRow& task, const TextPool& texts) {
+  std::string detail = evidence_text(texts[task.type]);
+  const std::string_view from = texts[task.inputs.types];
+  const std::string_view to = texts[task.outputs.types];
+  if (!from.empty()) detail += fmt::format("{}of {}", detail.empty() ? "" : " ", evidence_text(from));
+  if (!from.empty() && !to.empty()) detail += " to " + evidence_text(to);
+  return detail;
 }
 
 }  // namespace tercel

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "base/units.h"
 #include "profile/findings/rules.h"
 
 namespace tercel {
@@ -19,6 +20,9 @@ class Suspects {
 
   bool empty() const { return suspects_.empty(); }
   std::optional<std::int64_t> at_stake_ns() const { return at_stake_ns_; }
+
+  /// Whether `test` holds for the worst task of some operator, so that advice can fit the evidence.
+  bool any(FunctionRef<bool(const TaskRow&)> test) const;
 
   /// Has a line of evidence for the total, and one for each of the worst operators. There, `detail` says what
   /// is wrong with the operator's worst task.
@@ -42,16 +46,11 @@ class Suspects {
   std::optional<std::int64_t> at_stake_ns_;
 };
 
-/// "850 us", "1.25 ms"
-std::string evidence_time(std::int64_t ns);
-/// "12.5%"
-std::string evidence_share(std::int64_t part, std::int64_t whole);
 /// A text from a file, without its middle if it is long.
 std::string evidence_text(std::string_view text);
 /// "inputs 32,3;3", or nothing if they are unknown.
 std::string evidence_inputs(const TaskRow& task, const TextPool& texts);
-
-/// The advice to pin the model's input dimensions, with the options for that if they are known.
-std::string pinning_advice(const ProfileReport& report);
+/// "Cast of INT32 to UINT64", or as much of that as is known.
+std::string evidence_types(const TaskRow& task, const TextPool& texts);
 
 }  // namespace tercel

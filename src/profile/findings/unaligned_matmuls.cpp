@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "profile/findings/suspects.h"
-#include "profile/findings/tensor_list.h"
+#include "profile/tensor_list.h"
 
 namespace tercel {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "formats/model/pin.h"
-#include "profile/findings/tensor_list.h"
 #include "profile/join/shell_word.h"
+#include "profile/tensor_list.h"
 
 namespace tercel {
 namespace {

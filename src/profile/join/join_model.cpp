@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
-#include "profile/findings/tensor_list.h"
 #include "profile/join/input_sizes.h"
 #include "profile/join/node_names.h"
+#include "profile/tensor_list.h"
 #include "profile/totals/ascend_names.h"
+#include "runtime/causes.h"
 
 namespace tercel {
 namespace {
@@ -142,12 +144,8 @@ class ModelJoiner {
     const bool is_dynamic =
         table_.tasks[row.example].state == ShapeState::Dynamic || row.shapes_varied == true;
     if (!is_dynamic || causes.empty()) return;
-    std::vector<std::string> texts;
-    for (const Cause& cause : causes) {
-      texts.push_back(describe(cause));
-      blames_an_input_ = blames_an_input_ || cause.kind != Cause::Kind::Data;
-    }
-    if (row.cause.empty()) row.cause = join(texts) + (is_certain ? "" : ", probably");
+    for (const Cause& cause : causes) blames_an_input_ = blames_an_input_ || cause.kind != Cause::Kind::Data;
+    if (row.cause.empty()) row.cause = causes_text(causes, analysis_) + (is_certain ? "" : ", probably");
   }
 
   InputSizes observed_sizes(std::span<const Node* const> first_nodes) const {

@@ -4,6 +4,11 @@
 
 namespace tercel {
 
+bool has_eager_kernels(const TaskTable& table) {
+  return std::any_of(table.tasks.begin(), table.tasks.end(),
+                     [&](const TaskRow& task) { return table.texts[task.name].starts_with("aclnn"); });
+}
+
 bool is_communication(const TaskRow& task, const TextPool& texts) {
   const std::string_view core = texts[task.core];
   const std::string_view name = texts[task.name];

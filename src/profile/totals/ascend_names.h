@@ -11,8 +11,8 @@ namespace tercel {
 /// The graph compiler puts this before the operators that it expands a node into.
 inline constexpr std::string_view kExpandedPrefix = "PartitionedCall_";
 
-/// A kernel that eager mode launches, whose name is the same wherever the program calls it.
-inline bool is_eager_kernel(std::string_view name) { return name.starts_with("aclnn"); }
+/// Eager mode launches such kernels, whose names are the same wherever the program calls them.
+bool has_eager_kernels(const TaskTable& table);
 
 bool is_communication(const TaskRow& task, const TextPool& texts);
 

@@ -24,7 +24,10 @@ inline void add_total(TaskTotal& sum, const TaskTotal& more) {
   add_ns(sum.ns, more.ns);
 }
 
-inline void add_task(TaskTotal& sum, const TaskRow& task) { add_total(sum, {1, task.duration_ns}); }
+/// One task, unless the source has only sums.
+inline TaskTotal total_of_row(const TaskTable& table, std::size_t position) {
+  return {table.totals.empty() ? 1 : table.totals[position].count, table.tasks[position].duration_ns};
+}
 
 inline std::int64_t scaled_amount(std::int64_t amount, double factor) {
   if (factor == 1) return amount;

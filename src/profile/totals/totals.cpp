@@ -13,11 +13,6 @@ namespace {
 
 constexpr uint32_t kNoGroup = UINT32_MAX;
 
-/// One task, unless the source has only sums.
-TaskTotal total_of_row(const TaskTable& table, size_t position) {
-  return {table.totals.empty() ? 1 : table.totals[position].count, table.tasks[position].duration_ns};
-}
-
 class LabelSums {
  public:
   explicit LabelSums(const TextPool& texts) : position_(texts.size(), kNoGroup) {}
@@ -105,7 +100,7 @@ OperatorRow operator_row_of(const TaskTable& table, std::span<const uint32_t> ta
   durations.clear();
   for (const uint32_t position : tasks) {
     const TaskRow& task = table.tasks[position];
-    add_task(row.total, task);
+    add_total(row.total, total_of_row(table, position));
     if (!task.duration_ns) continue;
     durations.push_back(*task.duration_ns);
     if (!row.min_ns || task.duration_ns < row.min_ns) row.min_ns = task.duration_ns;

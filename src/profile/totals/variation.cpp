@@ -28,10 +28,7 @@ bool shows_real_shapes(const TaskRow& task, const TextPool& texts) {
 
 }  // namespace
 
-VariationJudge::VariationJudge(const TaskTable& table)
-    : table_(table), eager_(std::any_of(table.tasks.begin(), table.tasks.end(), [&](const TaskRow& task) {
-        return is_eager_kernel(table.texts[task.name]);
-      })) {}
+VariationJudge::VariationJudge(const TaskTable& table) : table_(table), eager_(has_eager_kernels(table)) {}
 
 std::optional<bool> VariationJudge::varied(std::span<const uint32_t> tasks) {
   const TaskRow& first = table_.tasks[tasks.front()];

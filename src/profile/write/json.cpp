@@ -14,9 +14,13 @@ class ReportJson {
              FunctionRef<void(std::uint32_t)> refer_to_operator)
       : report_(report), table_(*report.table), json_(json), refer_to_operator_(refer_to_operator) {}
 
+  /// Makes `tasks` and `states` count the rows read, although a row of sums stands for many tasks of unknown
+  /// state.
+  void count_rows_as_tasks() { extra_tasks_ = report_.total.tasks - std::ssize(table_.tasks); }
+
   void write_overview() {
     write_source();
-    write_total(report_.total);
+    write_total({report_.total.tasks - extra_tasks_, report_.total.ns});
     write_time("elapsed_us", report_.elapsed_ns);
     write_time("busy_us", report_.busy_ns);
     write_states();
@@ -48,9 +52,9 @@ class ReportJson {
   }
 
   void write_states() {
+    const TaskTotal unknown{report_.unknown_tasks.tasks - extra_tasks_, report_.unknown_tasks.ns};
     const std::array states{std::pair{"static", report_.static_tasks},
-                            std::pair{"dynamic", report_.dynamic_tasks},
-                            std::pair{"unknown", report_.unknown_tasks}};
+                            std::pair{"dynamic", report_.dynamic_tasks}, std::pair{"unknown", unknown}};
     json_.key("states").object([&] {
       for (const auto& [state, total] : states) json_.key(state).integer(total.tasks);
     });
@@ -114,6 +118,7 @@ class ReportJson {
   const TaskTable& table_;
   JsonWriter& json_;
   FunctionRef<void(std::uint32_t)> refer_to_operator_;
+  std::int64_t extra_tasks_ = 0;
 };
 
 }  // namespace
@@ -132,10 +137,13 @@ void write_report_json(const ProfileReport& report, const TextSink& sink) {
   const TaskTable& table = *report.table;
   JsonWriter json(sink);
   json.object([&] {
-    write_report_overview(report, json, [&](std::uint32_t position) {
+    const auto write_name = [&](std::uint32_t position) {
       const TextId name = table.tasks[report.operators[position].example].name;
       name == TextId::Unknown ? json.null() : json.string(table.texts[name]);
-    });
+    };
+    ReportJson overview(report, json, write_name);
+    overview.count_rows_as_tasks();
+    overview.write_overview();
     json.key("operators").objects(report.operators, [&](const OperatorRow& row) {
       for (const auto& [column, value] : operator_cells(table, row)) write_cell(json, column, value);
     });

@@ -1,4 +1,4 @@
-#include "profile/findings/tensor_list.h"
+#include "profile/tensor_list.h"
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +9,13 @@ std::string_view take_listed(std::string_view& list, char separator) {
   const std::string_view item = list.substr(0, list.find(separator));
   list.remove_prefix(std::min(item.size() + 1, list.size()));
   return item;
+}
+
+bool is_listed(std::string_view item, std::string_view list) {
+  while (!list.empty()) {
+    if (take_listed(list) == item) return true;
+  }
+  return false;
 }
 
 std::optional<Shape> listed_shape(std::string_view text) {
