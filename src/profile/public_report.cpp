@@ -49,12 +49,12 @@ Report::Report(const Profile& profile, const ReportOptions& options) : inputs_(p
   if (model) {
     for (std::filesystem::path& file : files_of_model(model->source.name)) inputs_.push_back(std::move(file));
   }
-  std::shared_ptr<const TaskTable> against;
+  const TaskTable* against = nullptr;
   if (options.against) {
-    against = options.against->table_;
+    against = options.against->table_.get();
     inputs_.insert(inputs_.end(), options.against->inputs_.begin(), options.against->inputs_.end());
   }
-  report_ = std::make_shared<const ProfileReport>(make_report(profile.table_, model, std::move(against)));
+  report_ = std::make_shared<const ProfileReport>(make_report(profile.table_, model, against));
 }
 
 std::string Report::to_json() const {

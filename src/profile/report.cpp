@@ -9,7 +9,7 @@
 namespace tercel {
 
 ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* model,
-                          std::shared_ptr<const TaskTable> against) {
+                          const TaskTable* against) {
   ProfileReport report{.table = std::move(table)};
   report.warnings = report.table->warnings;
   add_up_tasks(report);

@@ -107,6 +107,6 @@ struct ProfileReport {
 
 /// `model` and `against` may be null. `against` is the earlier profile.
 ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef* model,
-                          std::shared_ptr<const TaskTable> against);
+                          const TaskTable* against);
 
 }  // namespace tercel
