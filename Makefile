@@ -68,6 +68,7 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	UBSAN_OPTIONS=print_stacktrace=1 ctest --test-dir build/sanitize --output-on-failure
 	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys \
 	  tests/ops tests/optimize tests/conformance tests/cli tests/codegen/test_compile.py \
+	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
 
 bench: test-build .venv/bench.installed ## Race ONNX Runtime and OpenVINO (installs PyTorch)

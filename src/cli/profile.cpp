@@ -19,7 +19,7 @@ class ProfileCommand final : public Command {
                       [this](const std::string& text) { options_.runs = parse_whole_number(text, 1); }};
     Usage usage{
         "profile",
-        "Time each step of a model, and say what makes it slow",
+        "Time each step, and say what makes a model slow",
         {inputs_option(inputs_), path_option("-o,--output", "RUN.db", "Save the run, for `report`", saved_)},
         {"tercel profile model.onnx --html report.html",
          "tercel profile bert.onnx --dim batch=1 --dim sequence=128",

@@ -13,11 +13,9 @@ class ReportCommand final : public Command {
   Usage usage() override {
     Usage usage{
         "report",
-        "Explain a saved run, or a capture from an Ascend NPU",
-        {positional_option("PROFILE",
-                           "A saved run, a PROF_* or *_ascend_pt folder, or a CSV, database or .dbg file",
-                           profile_),
-         path_option("--model", "MODEL", "The model that ran, to tell why operators are dynamic", model_),
+        "Explain a saved run, or an Ascend NPU's capture",
+        {positional_option("PROFILE", "A saved run, or a capture's folder or file", profile_),
+         path_option("--model", "MODEL", "The model that ran, to explain dynamic shapes", model_),
          path_option("--against", "PROFILE", "An earlier profile to compare with", against_)},
         {"tercel report kernel_details.csv --html report.html",
          "tercel report PROF_000001_*/ --model model.onnx", "tercel report after.db --against before.db"}};

@@ -11,7 +11,7 @@ import pytest
 import tercel as package
 from support.command import DIGITS, error_of, on_terminal, parse_model, save_model, tercel, tercel_json
 
-COMMANDS = ["inspect", "run", "bench", "eval", "convert", "compile"]
+COMMANDS = ["inspect", "run", "bench", "eval", "convert", "profile", "report", "compile"]
 
 
 def model_with_name(name):

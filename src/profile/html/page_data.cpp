@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "base/text.h"
-#include "profile/html/lanes.h"
+#include "profile/totals/lanes.h"
 #include "profile/write/json.h"
 
 namespace tercel {

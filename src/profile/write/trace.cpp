@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "profile/html/lanes.h"
+#include "profile/totals/lanes.h"
 #include "profile/write/columns.h"
 
 namespace tercel {

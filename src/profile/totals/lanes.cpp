@@ -1,4 +1,4 @@
-#include "profile/html/lanes.h"
+#include "profile/totals/lanes.h"
 
 #include <algorithm>
 #include <functional>
