@@ -12,6 +12,7 @@ option(TERCEL_BUILD_TOOLKIT "Build tercel::toolkit even if nothing else here nee
 option(TERCEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_BUILD_TESTS "Build the tests" OFF)
 option(TERCEL_BUILD_PYTHON "Build the Python extension" OFF)
+option(TERCEL_BUILD_FUZZER "Build the fuzzer, which needs Clang and the toolkit" OFF)
 option(TERCEL_BUILD_JAVA "Build the JNI library for the jar" OFF)
 option(TERCEL_INSTALL "Install the libraries, the headers and the command" ${PROJECT_IS_TOP_LEVEL})
 option(TERCEL_WARNINGS_AS_ERRORS "Treat warnings as errors" OFF)
@@ -70,6 +71,10 @@ if(TERCEL_BUILD_TESTS)
   if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(bench)
   endif()
+endif()
+
+if(TERCEL_BUILD_FUZZER)
+  add_subdirectory(fuzz)
 endif()
 
 if(TERCEL_INSTALL)

@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 WARNINGS_AS_ERRORS ?= OFF
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 INSTALL_PACKAGES := PYTHON="$(PYTHON)" scripts/install_packages.sh
 VENV_PYTHON := .venv/bin/python
@@ -20,7 +22,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm docs lint sanitize bench bench-data bench-firmware bench-java bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm docs lint sanitize fuzz bench bench-data bench-firmware bench-java bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -70,6 +72,13 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	  tests/ops tests/optimize tests/conformance tests/cli tests/codegen/test_compile.py \
 	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
+
+fuzz: .venv/tests.installed ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
+	@$(INSTALL_PACKAGES) fuzz
+	CXX=$$(command -v clang++-22 || echo clang++) $(CONFIGURE) fuzz
+	cmake --build --preset fuzz
+	PYTHONPATH=tests $(VENV_PYTHON) fuzz/seeds.py build/fuzz/seeds
+	fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: test-build .venv/bench.installed ## Race ONNX Runtime and OpenVINO (installs PyTorch)
 	$(VENV_PYTHON) bench/models.py

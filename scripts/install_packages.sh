@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [python] [test] [arm] [lint]
+# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [python] [test] [arm] [lint] [fuzz]
 set -euo pipefail
 
 python=${PYTHON:-python3}
@@ -57,12 +57,21 @@ find_for_lint() {
   done
 }
 
+find_for_fuzz() {
+  need_command llvm-symbolizer llvm
+  if has_command clang++-22 || is_offered clang-22; then
+    need_packages clang-22 libclang-rt-22-dev
+  else
+    need_packages clang libclang-rt-dev
+  fi
+}
+
 find_missing() {
   missing=()
   for group; do
     case $group in
-      build | python | test | arm | lint) "find_for_$group" ;;
-      *) echo "error: expected build, python, test, arm or lint, but got '$group'" >&2 && exit 2 ;;
+      build | python | test | arm | lint | fuzz) "find_for_$group" ;;
+      *) echo "error: expected build, python, test, arm, lint or fuzz, but got '$group'" >&2 && exit 2 ;;
     esac
   done
 }
