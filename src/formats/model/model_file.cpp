@@ -50,7 +50,7 @@ ModelDef read_model_file(const SharedBytes& content, const std::optional<std::fi
   Source source{.name = path ? path->string() : ""};
   ModelDef model = model_without_external_data(content, source);
   try {
-    load_external_data(model, path ? std::optional(path->parent_path()) : std::nullopt);
+    load_external_data(model, path);
   } catch (const Error& error) {
     rethrow_in_source(source, error);
   }

@@ -58,7 +58,6 @@ std::optional<int64_t> external_number(const NamedTensor::External& external, st
   return number;
 }
 
-/// Only the spelling is checked: links may lead anywhere, as those of a Hugging Face cache do.
 std::filesystem::path external_location(const NamedTensor::External& external) {
   const std::string_view text = external_entry(external, "location").value_or("");
   if (text.empty() || text.find('\0') != std::string_view::npos) {
@@ -72,12 +71,32 @@ std::filesystem::path external_location(const NamedTensor::External& external) {
   return location.lexically_normal();
 }
 
-SharedBytes map_data_file(const std::filesystem::path& path) {
+/// Follows symbolic links, which may lead to a file under the model's folder. If the model is itself a link,
+/// as in a Hugging Face cache, they may also lead to a file right beside its target.
+void check_link_target(const std::filesystem::path& path, const std::filesystem::path& model) {
+  std::error_code error;
+  const auto resolved = [&](const std::filesystem::path& each) {
+    std::filesystem::path result = std::filesystem::canonical(each, error);
+    if (error) fail(ErrorCode::Io, "cannot read {}: {}", each.string(), error.message());
+    return result;
+  };
+  const std::filesystem::path target = resolved(path);
+  const std::filesystem::path folder = resolved(model.parent_path() / ".");
+  if (std::mismatch(folder.begin(), folder.end(), target.begin(), target.end()).first == folder.end()) return;
+  if (target.parent_path() == resolved(model).parent_path()) return;
+  fail(ErrorCode::InvalidModel,
+       "{} is refused: a symbolic link leads out of the model's folder, to {}; if you trust it, copy that "
+       "file in",
+       path.string(), target.string());
+}
+
+SharedBytes map_data_file(const std::filesystem::path& path, const std::filesystem::path& model) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) {
     fail(ErrorCode::Io, "{} is missing; copy or download it along with the model", path.string());
   }
+  check_link_target(path, model);
   // Opening a pipe could wait for ever.
   if (!error && !is_regular_file(status)) fail(ErrorCode::Io, "{} is not a regular file", path.string());
   SharedBytes file = map_file(path);
@@ -106,20 +125,20 @@ Tensor read_external_tensor(const NamedTensor::External& external, const std::fi
 
 }  // namespace
 
-void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& folder) {
+void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& model_path) {
   std::map<std::filesystem::path, SharedBytes> files;
   const auto load = [&](NamedTensor& tensor) {
     if (!tensor.external) return;
     try {
       const std::filesystem::path location = external_location(*tensor.external);
-      if (!folder) {
+      if (!model_path) {
         fail(ErrorCode::InvalidModel,
              "a model given as bytes has no folder in which to find '{}'; load the model by its path",
              location.string());
       }
-      const std::filesystem::path path = *folder / location;
+      const std::filesystem::path path = model_path->parent_path() / location;
       const auto [file, is_new] = files.try_emplace(path);
-      if (is_new) file->second = map_data_file(path);
+      if (is_new) file->second = map_data_file(path, *model_path);
       tensor.tensor = read_external_tensor(*tensor.external, path, file->second);
       tensor.external.reset();
     } catch (const Error& error) {

@@ -11,9 +11,9 @@
 
 namespace tercel {
 
-/// Reads every external tensor in place from its file in `folder`, mapping each file once. A model that came
-/// from bytes has no folder, and so can have no such tensor.
-void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& folder);
+/// Reads every external tensor in place from its file beside the model, mapping each file once. A model that
+/// came from bytes has no path, and so can have no such tensor.
+void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& model_path);
 
 /// The files that a model names for the tensors that are not loaded yet, relative to its folder.
 std::set<std::filesystem::path> external_locations(ModelDef model);
