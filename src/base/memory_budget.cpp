@@ -32,6 +32,13 @@ void MemoryBudget::take(std::int64_t bytes) {
        limit_);
 }
 
+void MemoryBudget::charge_for_the_run(std::size_t bytes) {
+  Scope* const scope = budget_in_force();
+  if (!scope) return;
+  scope->budget_.take(static_cast<std::int64_t>(bytes));
+  if (scope->account_ != scope->budget_.account_) scope->outstanding_ += static_cast<std::int64_t>(bytes);
+}
+
 MemoryBudget::Scope::Scope(MemoryBudget& budget, Work work)
     : budget_(budget),
       account_(work == Work::Load ? budget.account_ : new_memory_account()),

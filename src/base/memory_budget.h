@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace tercel {
@@ -9,6 +10,10 @@ namespace tercel {
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::int64_t limit);
+
+  /// Counts memory that no `MemoryCharge` can follow, such as the characters of strings, until the run ends.
+  /// Throws if the budget in force on this thread does not allow it.
+  static void charge_for_the_run(std::size_t bytes);
 
   /// Puts a budget in force on this thread, for one load or run.
   class Scope {
@@ -22,6 +27,7 @@ class MemoryBudget {
     ~Scope();
 
    private:
+    friend class MemoryBudget;
     friend class MemoryCharge;
 
     MemoryBudget& budget_;

@@ -1,5 +1,6 @@
 #include "graph/value_info.h"
 
+#include "graph/model_limits.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -39,6 +40,7 @@ ValueInfo input_info(const ValueDecl& input) {
     info.rank_causes = {{.kind = Cause::Kind::InputRank, .subject = input.name}};
     return info;
   }
+  check_rank_limit(input.type.shape->size());
   Dims& shape = info.shape.emplace();
   for (const DeclaredDim& dim : *input.type.shape) {
     const Cause cause{Cause::Kind::InputDimension, input.name, std::ssize(shape), dim.name};

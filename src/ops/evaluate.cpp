@@ -1,5 +1,8 @@
 #include "ops/evaluate.h"
 
+#include "base/run_watch.h"
+#include "base/work.h"
+
 namespace tercel {
 namespace {
 
@@ -52,11 +55,12 @@ double bytes_of(const ValueInfo& info) {
                : 0;
 }
 
+/// Never for strings, whose shapes say nothing of their size.
 bool can_fold(const Operator& op, const InferContext& context, int64_t byte_limit) {
   double growth = 0;
   for (size_t i = 0; i < context.input_count(); ++i) {
     if (!context.has_input(i)) continue;
-    if (!context.constant(i)) return false;
+    if (!context.constant(i) || context.type(i) == DataType::String) return false;
     growth -= bytes_of(context.input(i));
   }
   for (const Attribute& attribute : context.node().attributes) {
@@ -66,10 +70,60 @@ bool can_fold(const Operator& op, const InferContext& context, int64_t byte_limi
   for (size_t i = 0; i < context.output_count(); ++i) {
     if (!context.has_output(i)) continue;
     if (context.output(i).kind != TypeKind::Tensor || context.output(i).optional) return false;
+    if (context.output(i).type == DataType::String) return false;
     folded = folded && context.output(i).constant;
     growth += bytes_of(context.output(i));
   }
   return !folded && op.is_deterministic() && growth <= static_cast<double>(byte_limit);
+}
+
+/// What a fold is sure to take. An operator that works harder than this calls `count_work` as it goes.
+struct FoldCost {
+  double bytes = 0;
+  double operations = 0;
+};
+
+FoldCost cost_of_fold(const Operator& op, const InferContext& context) {
+  FoldCost cost;
+  if (op.is_view()) return cost;
+  for (size_t i = 0; i < context.output_count(); ++i) {
+    if (context.has_output(i)) cost.bytes += bytes_of(context.output(i));
+  }
+  for (size_t i = 0; i < context.input_count(); ++i) {
+    if (context.has_input(i)) cost.operations += work_of(context.constant(i)->size());
+  }
+  // Sum and its like pass over their result once for each input.
+  if (const std::optional<Shape> shape = static_shape(context.output(0)))
+    cost.operations +=
+        work_of(element_count(*shape), context.node().op_type == "Concat" ? 1 : context.input_count());
+  if (const Dim products = op.multiply_adds(context); products.known())
+    cost.operations += work_of(products.value());
+  return cost;
+}
+
+/// Runs the step that `run` has begun. Returns false if it fails, or takes more than is allowed.
+bool run_within(ModelAllowance& allowance, const Operator& op, const InferContext& context, RunContext& run) {
+  // Shape arithmetic goes on when nothing is left.
+  constexpr int64_t kAlwaysAllowed = 1024;
+  const uint64_t start = work_counted();
+  const auto spent = [&] { return static_cast<int64_t>(work_counted() - start); };
+  const auto check = [&] {
+    if (spent() > allowance.operations + kAlwaysAllowed) fail(ErrorCode::LimitExceeded, "too long to fold");
+  };
+  const RunWatch watch(check);
+  bool is_done = true;
+  try {
+    const FoldCost cost = cost_of_fold(op, context);
+    if (cost.bytes > work_of(allowance.constant_bytes + kAlwaysAllowed) ||
+        cost.operations > work_of(allowance.operations + kAlwaysAllowed))
+      return false;
+    count_work(cost.operations);
+    allocate_and_run(op, context, run, /*fast=*/false);
+  } catch (const Error&) {
+    is_done = false;
+  }
+  allowance.operations = std::max<int64_t>(allowance.operations - spent(), 0);
+  return is_done;
 }
 
 }  // namespace
@@ -120,7 +174,7 @@ void allocate_and_run(const Operator& op, const InferContext& inferred, RunConte
   context.end_step();
 }
 
-void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit) {
+void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit, ModelAllowance& allowance) {
   if (!can_fold(op, context, byte_limit)) return;
   std::vector<Value> slots;
   StepSlots step;
@@ -139,13 +193,13 @@ void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit)
   ThreadPool caller_only(1);
   RunContext run(slots, scratch, caller_only);
   run.begin_step(step);
-  try {
-    allocate_and_run(op, context, run, /*fast=*/false);
-  } catch (const Error&) {
-    return;
-  }
+  if (!run_within(allowance, op, context, run)) return;
   for (size_t i = 0; i < context.output_count(); ++i) {
-    if (context.has_output(i)) context.set_output(i, constant_info(run.output(i)));
+    if (!context.has_output(i)) continue;
+    context.set_output(i, constant_info(run.output(i)));
+    if (!op.is_view())
+      allowance.constant_bytes -=
+          std::min(allowance.constant_bytes, static_cast<int64_t>(run.output(i).byte_size()));
   }
 }
 

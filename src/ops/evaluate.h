@@ -1,6 +1,7 @@
 // The steps that loading, planning and running share: infer one node, and run one node on its own.
 #pragma once
 
+#include "graph/model_limits.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -18,9 +19,10 @@ Task make_task(const Operator& op, const InferContext& context, bool fast);
 /// Allocates the outputs that `inferred` describes, and runs the step that `context` has begun.
 void allocate_and_run(const Operator& op, const InferContext& inferred, RunContext& context, bool fast);
 
-/// Makes the outputs constant by running `op`, if all inputs are constant, and the outputs take at most
-/// `byte_limit` bytes more than the inputs. A failure is left for the run, which may never reach this node.
-void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit);
+/// Makes the outputs constant by running `op`, if all inputs are constant, the outputs take at most
+/// `byte_limit` bytes more than the inputs, and `allowance` covers them and the work. A failure is left for
+/// the run, which may never reach this node.
+void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit, ModelAllowance& allowance);
 
 /// Enough for shape arithmetic, and too little for folding to be noticed.
 inline constexpr int64_t kShapeDataBytes = 8 * 1024;

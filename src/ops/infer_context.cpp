@@ -1,5 +1,6 @@
 #include "ops/infer_context.h"
 
+#include "graph/model_limits.h"
 #include "ops/operator.h"
 #include "tensor/access.h"
 
@@ -24,6 +25,7 @@ void InferContext::set_type(size_t i, DataType type) {
 
 void InferContext::set_shape(size_t i, Dims shape) {
   if (i >= outputs_.size()) return;
+  check_rank_limit(shape.size());
   SmallInts sizes;
   for (const Dim& dim : shape) {
     if (!dim.known()) continue;
@@ -35,6 +37,7 @@ void InferContext::set_shape(size_t i, Dims shape) {
 }
 
 void InferContext::set_output(size_t i, ValueInfo info) {
+  if (info.shape) check_rank_limit(info.shape->size());
   if (i < outputs_.size()) outputs_[i] = std::move(info);
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graph/model_limits.h"
 #include "graph/value_info.h"
 
 namespace tercel {
@@ -37,6 +38,7 @@ struct Analysis {
   Graph graph;
   std::unordered_map<std::string, ValueInfo> facts;
   NameSource names;
+  ModelAllowance allowance;
   std::vector<Missing> missing;
   std::vector<std::string> warnings;
 };

@@ -13,9 +13,6 @@
 namespace tercel {
 namespace {
 
-constexpr int kDeepestNesting = 64;
-constexpr int64_t kMostInlinedNodes = 1'000'000;
-
 std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
 /// One graph or function body on its way to the normal form.
@@ -48,9 +45,29 @@ std::string suggest_value(const NormalizeScope& scope, const std::string& name) 
   return suggestion(name, known);
 }
 
+/// Call it before making a part of a function's body.
+void spend_on_expansion(int64_t bytes, const NormalizeScope& scope, ModelAllowance& allowance) {
+  if (!scope.call || (allowance.expansion_bytes -= bytes) >= 0) return;
+  throw LocatedError(
+      ErrorCode::Unsupported, scope.call->location,
+      fmt::format("{}: functions expand to far more nodes than the file has; inline them when exporting",
+                  describe(*scope.call)));
+}
+
+void spend_on_sparse(const SparseTensor& sparse, SourceLocation location, ModelAllowance& allowance) {
+  const int64_t bytes = checked_mul(element_count(sparse.shape),
+                                    static_cast<int64_t>(element_size(sparse.values.tensor.type())));
+  if ((allowance.constant_bytes -= bytes) >= 0) return;
+  throw LocatedError(ErrorCode::Unsupported, location,
+                     fmt::format("sparse tensor '{}' of shape {} makes the model far larger than its file; "
+                                 "save it as a dense tensor",
+                                 sparse.values.name, list_text(sparse.shape)));
+}
+
 /// Replaces each `@reference` by the caller's attribute or the default, or drops it if there is neither.
 /// Returns the names of the attributes that the caller supplied.
-std::unordered_set<std::string> resolve_references(Node& node, const NormalizeScope& scope) {
+std::unordered_set<std::string> resolve_references(Node& node, const NormalizeScope& scope,
+                                                   ModelAllowance& allowance) {
   std::unordered_set<std::string> supplied;
   std::vector<Attribute> resolved;
   for (Attribute& attribute : node.attributes) {
@@ -67,16 +84,18 @@ std::unordered_set<std::string> resolve_references(Node& node, const NormalizeSc
     for (const Attribute& fallback : scope.function->attribute_defaults) {
       if (!value && fallback.name == attribute.reference) value = &fallback;
     }
-    if (value) resolved.emplace_back(*value).name = attribute.name;
+    if (!value) continue;
+    spend_on_expansion(copied_bytes(*value), scope, allowance);
+    resolved.emplace_back(*value).name = attribute.name;
   }
   node.attributes = std::move(resolved);
   return supplied;
 }
 
 /// Gives the values that a normalised graph defines new names, so that a copy shares no facts with another.
-void rename_copy(Graph& graph, NameSource& source, std::unordered_map<std::string, std::string>& names) {
+void rename_copy(Graph& graph, Analysis& analysis, std::unordered_map<std::string, std::string>& names) {
   const auto define = [&](std::string& name) {
-    if (!name.empty()) name = names[name] = source.fresh(name);
+    if (!name.empty()) name = names[name] = analysis.names.fresh(name);
   };
   const auto use = [&](std::string& name) {
     if (const auto found = names.find(name); found != names.end()) name = found->second;
@@ -86,7 +105,9 @@ void rename_copy(Graph& graph, NameSource& source, std::unordered_map<std::strin
     std::for_each(node.inputs.begin(), node.inputs.end(), use);
     std::for_each(node.outputs.begin(), node.outputs.end(), define);
     for (Attribute& attribute : node.attributes) {
-      for (Graph& inner : attribute.graphs) rename_copy(inner, source, names);
+      for (const SparseTensor& sparse : attribute.sparse_tensors)
+        spend_on_sparse(sparse, node.location, analysis.allowance);
+      for (Graph& inner : attribute.graphs) rename_copy(inner, analysis, names);
     }
   }
   for (ValueDecl& output : graph.outputs) use(output.name);
@@ -102,6 +123,7 @@ class Normalizer {
 
   void normalize_graph(Graph& graph, NormalizeScope scope) {
     for (const SparseTensor& sparse : graph.sparse_initializers) {
+      spend_on_sparse(sparse, {}, analysis_.allowance);
       graph.initializers.push_back({.name = sparse.values.name, .tensor = to_dense(sparse)});
     }
     for (const NamedTensor& initializer : graph.initializers) define_constant(initializer, scope);
@@ -125,10 +147,9 @@ class Normalizer {
 
   std::vector<Node> inline_function(const Node& call, const Function& function,
                                     std::span<const OpsetImport> fallback_opsets, int depth) {
-    if (depth > kDeepestNesting || (inlined_ += std::ssize(function.nodes) + 1) > kMostInlinedNodes) {
-      fail_at(call.location,
-              fmt::format("{} calls functions without end, or more than {} deep or {} nodes in all",
-                          describe(call), kDeepestNesting, kMostInlinedNodes));
+    if (depth > kDeepestNesting) {
+      fail_at(call.location, fmt::format("{} calls functions without end, or more than {} deep",
+                                         describe(call), kDeepestNesting));
     }
     if (call.inputs.size() > function.inputs.size() || call.outputs.size() > function.outputs.size()) {
       fail_at(call.location, fmt::format("{} has {} and {}, but the function has {} and {}", describe(call),
@@ -139,7 +160,10 @@ class Normalizer {
     std::vector<OpsetImport> opsets(fallback_opsets.begin(), fallback_opsets.end());
     opsets.insert(opsets.end(), function.opsets.begin(), function.opsets.end());
     NormalizeScope scope{.opsets = opsets, .call = &call, .function = &function, .depth = depth};
+    spend(ModelAllowance::kNodeBytes + copied_bytes(function), scope);
+    for (const OpsetImport& opset : opsets) spend_on_text(opset.domain, scope);
     for (size_t i = 0; i < function.inputs.size(); ++i) {
+      spend_on_text(function.inputs[i], scope);
       scope.names[function.inputs[i]] = i < call.inputs.size() ? call.inputs[i] : "";
     }
 
@@ -151,6 +175,8 @@ class Normalizer {
         fail_at(call.location, fmt::format("function '{}' never computes its output '{}'", function.name,
                                            function.outputs[i]));
       }
+      spend_on_text(*result, scope);
+      spend_on_origins(scope);
       nodes.push_back({.op_type = "Identity",
                        .inputs = {*result},
                        .outputs = {call.outputs[i]},
@@ -162,7 +188,19 @@ class Normalizer {
   }
 
  private:
+  void spend(int64_t bytes, const NormalizeScope& scope) {
+    spend_on_expansion(bytes, scope, analysis_.allowance);
+  }
+  /// A long name is in the file once, but may be copied for each use in each call.
+  void spend_on_text(const std::string& text, const NormalizeScope& scope) {
+    spend(static_cast<int64_t>(sizeof(std::string) + text.size()), scope);
+  }
+  void spend_on_origins(const NormalizeScope& scope) {
+    for (const std::string& origin : scope.call->origins) spend_on_text(origin, scope);
+  }
+
   const std::string& define(const std::string& name, SourceLocation location, NormalizeScope& scope) {
+    if (scope.function) spend_on_text(scope.function->name, scope);
     const auto [entry, is_new] = scope.names.emplace(name, "");
     if (!is_new)
       fail_at(location, fmt::format("the value '{}' is defined twice; each needs a name of its own", name));
@@ -174,12 +212,18 @@ class Normalizer {
     const Tensor& tensor = initializer.tensor;
     if (tensor.type() == DataType::Undefined)
       fail_at({}, fmt::format("initializer '{}' has no data", initializer.name));
+    try {
+      check_rank_limit(tensor.shape().size());
+    } catch (const Error& error) {
+      rethrow_in(fmt::format("initializer '{}'", initializer.name), error);
+    }
     const bool small = tensor.byte_size() <= static_cast<size_t>(kShapeDataBytes);
     analysis_.facts[define(initializer.name, {}, scope)] = constant_info(small ? aligned(tensor) : tensor);
   }
 
   std::vector<Node> normalize_nodes(std::vector<Node> nodes, NormalizeScope& scope) {
     for (Node& node : nodes) {
+      if (scope.call) spend_on_origins(scope);
       node.origins = scope.call ? scope.call->origins : std::vector{node_label(node)};
       if (scope.call && scope.function->domain == kInternalDomain) node.location = scope.call->location;
       for (std::string& output : node.outputs) {
@@ -204,13 +248,15 @@ class Normalizer {
   }
 
   void normalize_attributes(Node& node, const NormalizeScope& scope) {
-    const std::unordered_set<std::string> supplied = resolve_references(node, scope);
+    const std::unordered_set<std::string> supplied = resolve_references(node, scope, analysis_.allowance);
     for (Attribute& attribute : node.attributes) {
+      for (const SparseTensor& sparse : attribute.sparse_tensors)
+        spend_on_sparse(sparse, node.location, analysis_.allowance);
       for (Graph& graph : attribute.graphs) {
         // The caller's graph was normalised where the caller wrote it, but may be used more than once.
         if (supplied.contains(attribute.name)) {
           std::unordered_map<std::string, std::string> names;
-          rename_copy(graph, analysis_.names, names);
+          rename_copy(graph, analysis_, names);
         } else {
           normalize_subgraph(graph, node, scope);
         }
@@ -230,7 +276,7 @@ class Normalizer {
                             .depth = scope.depth + 1});
   }
 
-  static void rename_inputs(Node& node, const NormalizeScope& scope) {
+  void rename_inputs(Node& node, const NormalizeScope& scope) {
     for (std::string& input : node.inputs) {
       if (input.empty()) continue;
       const std::string* renamed = find_renamed(scope, input);
@@ -238,6 +284,7 @@ class Normalizer {
         fail_at(node.location, fmt::format("{} uses the undefined value '{}'{}", describe(node), input,
                                            suggest_value(scope, input)));
       }
+      spend_on_text(*renamed, scope);
       input = *renamed;
     }
   }
@@ -264,7 +311,6 @@ class Normalizer {
 
   Analysis& analysis_;
   std::map<std::tuple<std::string, std::string, std::string>, const Function*> functions_;
-  int64_t inlined_ = 0;
 };
 
 }  // namespace
@@ -281,6 +327,7 @@ void normalize(const ModelDef& model, Analysis& analysis) {
   // Models from before IR version 3 import nothing, and mean opset 1.
   const std::vector<OpsetImport> oldest{{.version = 1}};
   const bool predates_opsets = model.opsets.empty() && model.ir_version > 0 && model.ir_version < 3;
+  analysis.allowance = allowance_for(model);
   analysis.graph = model.graph;
   Normalizer(analysis, model.functions)
       .normalize_graph(analysis.graph, {.opsets = predates_opsets ? oldest : model.opsets});

@@ -108,7 +108,7 @@ bool Rewriter::infer_or_expand(Node& node) {
   infer_or_defer(*op, inferred);
   if (!fails_if_reached_ && node.domain != kInternalDomain &&
       (!rules_.empty() || has_only_small_inputs(inferred))) {
-    fold_outputs(*op, inferred, rules_.empty() ? kShapeDataBytes : folding_limit(node));
+    fold_outputs(*op, inferred, rules_.empty() ? kShapeDataBytes : folding_limit(node), analysis_.allowance);
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (inferred.has_output(i)) analysis_.facts[node.outputs[i]] = std::move(inferred.outputs()[i]);

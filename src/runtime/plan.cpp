@@ -62,7 +62,7 @@ class Planner {
     InferContext context(step.node, inputs);
     infer_outputs(*step.op, context);
     if (step.node.domain != kInternalDomain && has_only_small_inputs(context)) {
-      fold_outputs(*step.op, context, kShapeDataBytes);
+      fold_outputs(*step.op, context, kShapeDataBytes, allowance_);
     }
     bool folded = true;
     bool holds_strings = false;
@@ -202,6 +202,7 @@ class Planner {
   std::vector<ValueInfo> infos_;
   Buffers buffers_;
   Plan plan_;
+  ModelAllowance allowance_;
   /// The plan's last step, if the next may join it.
   std::optional<BandChain> chain_;
 };

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/memory_budget.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -134,7 +135,12 @@ void convert_elements(DataType from, const void* source, DataType to, void* targ
 void copy_elements(DataType type, const void* source, void* target, int64_t count) {
   if (count == 0) return;
   if (type == DataType::String) {
-    std::copy_n(static_cast<const std::string*>(source), count, static_cast<std::string*>(target));
+    for (int64_t i = 0; i < count; ++i) {
+      const std::string& from = static_cast<const std::string*>(source)[i];
+      std::string& to = static_cast<std::string*>(target)[i];
+      if (from.size() > to.capacity()) MemoryBudget::charge_for_the_run(from.size());
+      to = from;
+    }
   } else {
     std::memcpy(target, source, static_cast<size_t>(count) * element_size(type));
   }

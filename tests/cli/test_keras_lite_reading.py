@@ -85,7 +85,7 @@ def test_a_file_from_an_editor_gives_the_same(encoding):
         ('{"layers": [7]}', "layer 1: expected an object"),
         pytest.param(
             '{"layers": [{"class_name": "Reshape", "target_shape": ' + "[" * 100000 + "]" * 100000 + "}]}",
-            "plain value",
+            "more than 128 levels deep",
             id="deep",
         ),
     ],

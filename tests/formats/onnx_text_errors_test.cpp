@@ -133,8 +133,8 @@ TEST(TextErrors, BoundNesting) {
     types += "seq(";
     graphs += "g () => () { y = If <a = ";
   }
-  expect_syntax_error(parse_type, types, "nested more than 100 deep");
-  expect_syntax_error(parse_graph, graphs, "nested more than 100 deep");
+  expect_syntax_error(parse_type, types, "nested more than 64 deep");
+  expect_syntax_error(parse_graph, graphs, "nested more than 64 deep");
 }
 
 }  // namespace

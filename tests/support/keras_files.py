@@ -7,6 +7,7 @@ import zipfile
 import h5py
 import numpy as np
 
+KERNEL = "model_weights/dense/dense/kernel:0"
 _generator = np.random.default_rng(0)
 X = _generator.normal(size=(2, 3)).astype(np.float32)
 # Square kernels, so that no check of shapes can hide weights that reach the wrong layer.
@@ -55,6 +56,14 @@ def h5_bytes(config=None, weights=WEIGHTS, version="2.0.5", edit=None):
         if edit:
             edit(file)
     return buffer.getvalue()
+
+
+def with_kernel(make):
+    def edit(file):
+        del file[KERNEL]
+        make(file)
+
+    return h5_bytes(edit=edit)
 
 
 def archive_members(config=None, version="3.1.0", prefix="layers/", names=()):

@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <memory>
@@ -17,6 +18,9 @@ constexpr std::array<char, 22> kEmptyZip{'P', 'K', 5, 6};
 
 /// Deflate cannot do better than this, so an entry that claims more is refused before it is allocated.
 constexpr uint64_t kBestDeflateRatio = 1032;
+/// Beyond a size that does no harm, an archive must be about as compressible as real data is.
+constexpr uint64_t kAlwaysUnpackedBytes = uint64_t{512} << 20;
+constexpr uint64_t kLargestZipRatio = 100;
 constexpr uint64_t kMostUnpackedBytes = uint64_t{8} << 30;
 
 template <auto kRelease>
@@ -48,31 +52,41 @@ ZipHandle open_zip(const ZipSource& source, int flags) {
   return archive;
 }
 
-/// What the entries still to come may take. Counting packed bytes stops entries that share them.
-struct ZipBudget {
-  uint64_t packed;
-  uint64_t unpacked = kMostUnpackedBytes;
+zip_stat_t zip_entry_at(zip_t* archive, zip_int64_t index) {
+  zip_stat_t entry;
+  if (zip_stat_index(archive, index, 0, &entry) != 0) fail_damaged_zip(zip_strerror(archive));
+  return entry;
+}
 
-  void spend(const zip_stat_t& entry) {
+/// Adds up what the entries declare, before any is unpacked. Counting packed bytes stops entries that share
+/// them.
+void check_zip_sizes(zip_t* archive, uint64_t packed) {
+  const uint64_t limit = std::clamp(kLargestZipRatio * packed, kAlwaysUnpackedBytes, kMostUnpackedBytes);
+  uint64_t unpacked = limit;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
+    const zip_stat_t entry = zip_entry_at(archive, index);
+    const bool is_known_method = entry.comp_method == ZIP_CM_STORE || entry.comp_method == ZIP_CM_DEFLATE;
+    if (!is_known_method) continue;  // It is refused by name when its turn comes.
     if (entry.comp_size > packed || entry.size / kBestDeflateRatio > entry.comp_size) {
-      fail_damaged_zip(fmt::format("it cannot hold the {} bytes that it declares", entry.size));
+      fail_damaged_zip(
+          fmt::format("it cannot hold the {} bytes that entry '{}' declares", entry.size, entry.name));
     }
     if (entry.size > unpacked) {
-      fail(ErrorCode::Unsupported, "the archive unpacks to more than {} GB; split it",
-           kMostUnpackedBytes >> 30);
+      fail(ErrorCode::Unsupported,
+           "the archive unpacks to more than {} MB, the limit for one of its size; {}", limit >> 20,
+           limit < kMostUnpackedBytes ? "save it without compression" : "split it");
     }
     packed -= entry.comp_size;
     unpacked -= entry.size;
   }
-};
+}
 
-SharedBytes unpack_zip_entry(zip_t* archive, const zip_stat_t& entry, ZipBudget& budget) {
+SharedBytes unpack_zip_entry(zip_t* archive, const zip_stat_t& entry) {
   if (entry.encryption_method != ZIP_EM_NONE)
     fail(ErrorCode::Unsupported, "it is encrypted; unpack it first");
   if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
     fail(ErrorCode::Unsupported, "compression method {} is not supported; use deflate", entry.comp_method);
   }
-  budget.spend(entry);
   const ZipFile file(zip_fopen_index(archive, entry.index, 0));
   if (!file) fail_damaged_zip(zip_strerror(archive));
 
@@ -140,14 +154,13 @@ bool is_zip(std::span<const std::byte> bytes) {
 void for_each_zip_entry(std::span<const std::byte> bytes,
                         FunctionRef<void(std::string_view, const SharedBytes&)> visit) {
   const ZipHandle archive = open_zip(zip_source_over(as_text(bytes)), ZIP_RDONLY);
-  ZipBudget budget{.packed = bytes.size()};
+  check_zip_sizes(archive.get(), bytes.size());
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry;
-    if (zip_stat_index(archive.get(), index, 0, &entry) != 0) fail_damaged_zip(zip_strerror(archive.get()));
+    const zip_stat_t entry = zip_entry_at(archive.get(), index);
     const std::string_view name = entry.name;
     if (name.ends_with('/')) continue;
     try {
-      visit(name, unpack_zip_entry(archive.get(), entry, budget));
+      visit(name, unpack_zip_entry(archive.get(), entry));
     } catch (const Error& error) {
       rethrow_in(fmt::format("entry '{}'", name), error);
     }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "formats/json/json_depth.h"
 #include "graph/source.h"
 
 namespace tercel {
@@ -80,7 +81,10 @@ nlohmann::json parse_json_file(std::span<const std::byte> bytes, const std::stri
   const Source source{name, std::make_shared<const std::string>(json_text_in_utf8(as_text(bytes), name))};
   const std::string& text = *source.text;
   try {
+    check_json_depth(text);
     return nlohmann::json::parse(text);
+  } catch (const Error& error) {
+    rethrow_in_source(source, error);
   } catch (const nlohmann::json::parse_error& error) {
     const std::size_t at = std::min(error.byte - 1, text.size());
     throw Error(ErrorCode::InvalidModel, located_message(source, at, json_syntax_message(text, at, error)));

@@ -72,7 +72,7 @@ void read_attribute_value(const WireReader& reader, Attribute& attribute) {
     case Tensor:
     case Tensors: return attribute.tensors.push_back(read_tensor_proto(reader.message()));
     case Graph:
-    case Graphs: return read_graph_proto(reader.message(), attribute.graphs.emplace_back());
+    case Graphs: return read_graph_proto(reader.nested_message(), attribute.graphs.emplace_back());
     case SparseTensor:
     case SparseTensors: return attribute.sparse_tensors.push_back(read_sparse_tensor_proto(reader.message()));
     default: return attribute.types.push_back(read_type_proto(reader.message()));
@@ -201,7 +201,7 @@ ModelDef decode_model(const SharedBytes& file) {
       case ModelField::kDomain: model.domain = reader.text(); break;
       case ModelField::kModelVersion: model.model_version = reader.integer(); break;
       case ModelField::kGraph:
-        read_graph_proto(reader.message(), model.graph);
+        read_graph_proto(reader.nested_message(), model.graph);
         has_graph = true;
         break;
       case ModelField::kOpset: model.opsets.push_back(read_opset_proto(reader.message())); break;

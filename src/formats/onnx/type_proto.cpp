@@ -44,7 +44,7 @@ std::vector<DeclaredDim> read_shape_proto(WireReader reader) {
 void read_type_detail(const WireReader& reader, Type& type) {
   const auto read_inner = [&] {
     type.inner.resize(1);
-    type.inner.front() = read_type_proto(reader.message());
+    type.inner.front() = read_type_proto(reader.nested_message());
   };
   switch (type.kind) {
     case TypeKind::Tensor:

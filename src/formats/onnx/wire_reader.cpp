@@ -3,14 +3,12 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "graph/model_limits.h"
 
 namespace tercel {
 namespace {
 
 using WireType = protozero::pbf_wire_type;
-
-/// A subgraph takes three levels. Protobuf's own parser stops at 100.
-constexpr int kDeepestMessage = 200;
 
 constexpr std::string_view kCutShort = "the file is cut short or damaged; download or export it again";
 
@@ -84,11 +82,12 @@ SharedBytes WireReader::shared_bytes() const {
   return {bytes_of(payload(WireType::length_delimited)), file_->owner};
 }
 
-WireReader WireReader::message() const {
-  if (depth_ == kDeepestMessage) {
-    reject(fmt::format("graphs or types are nested more than {} messages deep", kDeepestMessage),
+WireReader WireReader::message() const { return {*file_, payload(WireType::length_delimited), depth_}; }
+
+WireReader WireReader::nested_message() const {
+  if (depth_ == kDeepestNesting)
+    reject(fmt::format("graphs and types are nested more than {} deep", kDeepestNesting),
            ErrorCode::Unsupported);
-  }
   return {*file_, payload(WireType::length_delimited), depth_ + 1};
 }
 

@@ -27,6 +27,8 @@ class WireReader {
   std::string text() const;
   SharedBytes shared_bytes() const;
   WireReader message() const;
+  /// For a graph or an inner type, through which a reader recurses: it bounds the depth.
+  WireReader nested_message() const;
   std::pair<std::string, std::string> entry() const;
 
   /// These read one number, or a packed run of them. Floats stay bytes, `width` to each.

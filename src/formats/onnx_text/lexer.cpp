@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/model_limits.h"
 #include "graph/source.h"
 
 namespace tercel {
 namespace {
-
-constexpr int kDeepestTextNesting = 100;
 
 // <cctype> follows the locale, and the syntax must not.
 bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
@@ -200,8 +199,8 @@ void Lexer::read_list(std::string_view open, std::string_view close, std::string
 }
 
 Lexer::Nesting::Nesting(Lexer& lexer) : lexer_(lexer) {
-  if (lexer.depth_ == kDeepestTextNesting) {
-    fail_syntax(lexer.offset(), "graphs and types are nested more than {} deep", kDeepestTextNesting);
+  if (lexer.depth_ == kDeepestNesting) {
+    fail_syntax(lexer.offset(), "graphs and types are nested more than {} deep", kDeepestNesting);
   }
   ++lexer.depth_;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/work.h"
 #include "ops/attention/heads.h"
 #include "ops/registry.h"
 
@@ -105,9 +106,12 @@ class LinearAttention final : public Operator {
         initial_states(context, element_count(SmallInts{keys.batch, key_heads_, keys.size, width}));
     double* changes = context.scratch<double>(keys.batch * key_heads_ * width).data();
 
+    const double step_work = work_of(group + 3, keys.size, width) + 1;
+    const bool is_watched = is_long_work(step_work * work_of(keys.length));
     const auto run_head = [&](int64_t head) {
       const LinearAttentionState state{states + head * keys.size * width, keys.size, width};
       for (int64_t time = 0; time < keys.length; ++time) {
+        if (is_watched) count_work(step_work);
         const int64_t token = head / key_heads_ * keys.length + time;
         const int64_t at = token * key_heads_ + head % key_heads_;
         if (decay) state.decay({decay + at * decays, static_cast<size_t>(decays)});
@@ -121,10 +125,12 @@ class LinearAttention final : public Operator {
           state.look_up(q + i * keys.size, scale, y + i * width);
       }
     };
-    context.pool().parallel_for(keys.batch * key_heads_, 64 * keys.length * keys.size * width,
-                                [&](int64_t begin, int64_t end, int /*thread*/) {
-                                  for (int64_t head = begin; head < end; ++head) run_head(head);
-                                });
+    const auto run_heads = [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t head = begin; head < end; ++head) run_head(head);
+    };
+    count_work(step_work * work_of(keys.batch, key_heads_, keys.length));
+    if (is_watched) return run_heads(0, keys.batch * key_heads_, 0);
+    context.pool().parallel_for(keys.batch * key_heads_, 64 * keys.length * keys.size * width, run_heads);
   }
 
  private:

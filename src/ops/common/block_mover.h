@@ -1,12 +1,10 @@
 // Copies of many small blocks of elements, with the choice of how to copy one made outside the loop.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
-#include <string>
 
 #include "base/arithmetic.h"
-#include "tercel/data_type.h"
+#include "tensor/convert.h"
 
 namespace tercel {
 
@@ -19,9 +17,8 @@ struct FixedBlockMover {
 template <class Loop>
 void with_block_mover(DataType type, int64_t count, const Loop& loop) {
   if (type == DataType::String) {
-    return loop([count](const std::byte* from, std::byte* to) {
-      std::copy_n(reinterpret_cast<const std::string*>(from), count, reinterpret_cast<std::string*>(to));
-    });
+    return loop(
+        [count](const std::byte* from, std::byte* to) { copy_elements(DataType::String, from, to, count); });
   }
   const size_t bytes = static_cast<size_t>(count) * element_size(type);
   if (bytes == 4) return loop(FixedBlockMover<4>());

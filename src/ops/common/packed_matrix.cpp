@@ -1,6 +1,7 @@
 #include "ops/common/packed_matrix.h"
 
 #include <algorithm>
+#include "base/work.h"
 
 namespace tercel {
 namespace {
@@ -29,9 +30,29 @@ void share_product(ThreadPool& pool, int64_t count, int64_t cost,
   });
 }
 
+double operations_of(const kernels::Gemm& problem) {
+  return work_of(2, problem.a.count, problem.a.segments, problem.a.depth, problem.columns);
+}
+
+/// In many blocks of rows, between which the run can be stopped.
+void multiply_in_blocks(const kernels::Gemm& problem, ThreadPool& pool) {
+  const int64_t rows = problem.a.count;
+  const int64_t block = std::min(32 * kernels::gemm_tile().rows, ceil_div(rows, pool.threads()));
+  const int64_t cost = 2 * block * problem.a.segments * problem.a.depth * problem.columns;
+  pool.parallel_for(ceil_div(rows, block), cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+    kernels::gemm(problem, begin * block, std::min(end * block, rows), 0, problem.columns);
+  });
+}
+
 }  // namespace
 
+bool is_long_product(double operations) {
+  constexpr double kKernelSpeedUp = 32;
+  return is_long_work(operations / kKernelSpeedUp);
+}
+
 void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
+  if (is_long_product(operations_of(problem))) return multiply_in_blocks(problem, pool);
   const int64_t rows = problem.a.count;
   if (pool.threads() == 1 || !is_worth_sharing(problem))
     return kernels::gemm(problem, 0, rows, 0, problem.columns);
@@ -55,7 +76,7 @@ void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
 }
 
 void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, ThreadPool& pool) {
-  if (count < 2 * int64_t{pool.threads()}) {
+  if (count < 2 * int64_t{pool.threads()} || is_long_product(operations_of(problem_of(0)))) {
     for (int64_t i = 0; i < count; ++i) parallel_gemm(problem_of(i), pool);
     return;
   }

@@ -7,6 +7,9 @@
 
 namespace tercel {
 
+/// True if the kernels need seconds for it, which is too long for one item of a parallel loop.
+bool is_long_product(double operations);
+
 /// Computes all of `problem`, on as many threads as it is worth.
 void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool);
 

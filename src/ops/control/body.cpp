@@ -1,5 +1,6 @@
 #include "ops/control/body.h"
 
+#include "base/memory_charge.h"
 #include "base/text.h"
 #include "ops/common/stacking.h"
 
@@ -29,6 +30,15 @@ void require_carried_type(const ValueInfo& given, const ValueInfo& next, size_t 
   if (same_value_type(given, next)) return;
   reject("carried value {} must keep its type, but enters the body as {} and leaves it as {}", position,
          describe(given), describe(next));
+}
+
+void add_scan_row(std::vector<Value>& rows, Value row) {
+  // The rows may all be one tensor, which is charged only once. The old list and the new exist together.
+  if (rows.size() == rows.capacity()) {
+    const MemoryCharge growth(3 * rows.size() * sizeof(Value));
+    rows.reserve(2 * rows.size());
+  }
+  rows.push_back(std::move(row));
 }
 
 ScanOutput::ScanOutput(const Graph& body, size_t position, int64_t axis) : axis_(axis) {

@@ -21,6 +21,9 @@ void require_condition(const ValueInfo& condition);
 /// Refuses a body that gives `next` where it was given a value of another type.
 void require_carried_type(const ValueInfo& given, const ValueInfo& next, size_t position);
 
+/// Keeps one iteration's value, unless the list would outgrow the memory budget.
+void add_scan_row(std::vector<Value>& rows, Value row);
+
 /// An output of a body that is gathered from all iterations along a new axis.
 class ScanOutput {
  public:

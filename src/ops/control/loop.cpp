@@ -83,7 +83,7 @@ class Loop final : public ControlOperator {
       auto result = results.begin();
       condition = truth_of(*result++);
       for (Value& value : carried) value = std::move(*result++);
-      for (std::vector<Value>& scan : rows) scan.push_back(std::move(*result++));
+      for (std::vector<Value>& scan : rows) add_scan_row(scan, std::move(*result++));
     }
     for (size_t i = 0; i < carried.size(); ++i) context.set_output(i, carried[i]);
     for (size_t i = 0; i < rows.size(); ++i)

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/work.h"
 #include "ops/common/stacking.h"
 #include "ops/control/body.h"
 #include "ops/registry.h"
@@ -122,7 +123,7 @@ class Scan final : public ControlOperator {
                                       input_reversed_[i] != 0 ? length - 1 - step : step));
       }
       states = context.run_subgraph("body", std::move(states));
-      for (size_t i = states_; i < states.size(); ++i) results[i].push_back(std::move(states[i]));
+      for (size_t i = states_; i < states.size(); ++i) add_scan_row(results[i], std::move(states[i]));
       states.resize(states_);
       for (size_t i = 0; i < states_; ++i) {
         if (states[i].tensor().shape() == inputs[i].shape()) continue;
@@ -130,7 +131,7 @@ class Scan final : public ControlOperator {
                list_text(inputs[i].shape()), list_text(states[i].tensor().shape()));
       }
     }
-    for (size_t i = 0; i < states_; ++i) results[i].push_back(std::move(states[i]));
+    for (size_t i = 0; i < states_; ++i) add_scan_row(results[i], std::move(states[i]));
   }
 
   void run_batch(RunContext& context, std::span<const Tensor> inputs) const {
@@ -152,7 +153,10 @@ class Scan final : public ControlOperator {
       std::vector<Tensor> parts;
       for (const Tensor& input : inputs) parts.push_back(unstacked(input, 0, sample));
       sweep(context, parts, length, results);
-      for (size_t i = states_; i < results.size(); ++i) results[i].resize((sample + 1) * longest);
+      for (size_t i = states_; i < results.size(); ++i) {
+        while (std::ssize(results[i]) < (sample + 1) * longest) add_scan_row(results[i], {});
+      }
+      count_work(1);
     }
     for (size_t i = 0; i < states_; ++i)
       context.set_output(i, batch == 0 ? inputs[i] : stacked(results[i], 0));

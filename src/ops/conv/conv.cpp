@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/work.h"
 #include "ops/conv/conv_shape.h"
 #include "ops/registry.h"
 
@@ -18,6 +19,7 @@ struct TapRun {
   int64_t count;
 };
 
+/// `visit` also gets the runs that are empty, since there may be very many.
 void for_each_tap_run(const WindowAxes& axes, FunctionRef<void(const TapRun&)> visit) {
   SmallInts kernel;
   SmallInts lines;
@@ -44,10 +46,10 @@ void for_each_tap_run(const WindowAxes& axes, FunctionRef<void(const TapRun&)> v
       const int64_t start = last.position(0, tap.back());
       const int64_t first = std::max<int64_t>(ceil_div(-start, last.stride), 0);
       const int64_t end = std::min(ceil_div(last.input - start, last.stride), last.output);
-      if (inside && first < end) {
-        visit({tap_number, input_line * last.input + last.position(first, tap.back()),
-               line_number * last.output + first, end - first});
-      }
+      visit(inside && first < end
+                ? TapRun{tap_number, input_line * last.input + last.position(first, tap.back()),
+                         line_number * last.output + first, end - first}
+                : TapRun{});
       ++tap_number;
     } while (next_index(tap, kernel));
     ++line_number;
@@ -90,12 +92,17 @@ class PlainConv final : public Operator {
         context.has_input(2) ? context.read<double>(2) : std::span<const double>();
     const std::span<double> y = context.write<double>(0);
 
+    const double plane_work = work_of(kTransposed ? x_plane : y_plane, group_inputs, taps);
+    const bool is_watched = is_long_work(plane_work);
     const auto compute_plane = [&](int64_t plane) {
       const int64_t filter = plane % y_shape[1];
       const int64_t first_input = filter / group_outputs * group_inputs;
       double* out = y.data() + plane * y_plane;
       std::fill_n(out, y_plane, bias.empty() ? 0 : bias[filter]);
+      if (group_inputs == 0) return;
       for_each_tap_run(axes, [&](const TapRun& run) {
+        if (is_watched) count_work(work_of(run.count + 1, group_inputs));
+        if (run.count == 0) return;
         for (int64_t channel = 0; channel < group_inputs; ++channel) {
           const double* in = x.data() + (plane / y_shape[1] * x_shape[1] + first_input + channel) * x_plane;
           if constexpr (kTransposed) {
@@ -111,10 +118,12 @@ class PlainConv final : public Operator {
         }
       });
     };
-    context.pool().parallel_for(y_shape[0] * y_shape[1], y_plane * group_inputs,
-                                [&](int64_t begin, int64_t end, int) {
-                                  for (int64_t plane = begin; plane < end; ++plane) compute_plane(plane);
-                                });
+    const auto compute_planes = [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t plane = begin; plane < end; ++plane) compute_plane(plane);
+    };
+    if (is_watched) return compute_planes(0, y_shape[0] * y_shape[1], 0);
+    context.pool().parallel_for(y_shape[0] * y_shape[1], 8 * static_cast<int64_t>(plane_work),
+                                compute_planes);
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/run_watch.h"
+#include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/strided_copy.h"
 
@@ -55,6 +57,7 @@ void multiply_rows_with_gemm(const RowProducts& p, RunContext& context) {
       .depth = p.depth, .columns = p.columns, .depth_stride = 1, .column_stride = p.depth};
   float* packed = context.scratch<float>(kernels::packed_floats(source)).data();
   for (int64_t i = 0; i < p.count; ++i) {
+    RunWatch::check();
     source.data = static_cast<const float*>(p.b) + i * p.columns * p.depth;
     kernels::pack_matrix(source, packed);
     parallel_gemm({.a = {static_cast<const float*>(p.a) + i * p.rows * p.depth, p.rows, p.depth, p.depth},
@@ -67,6 +70,7 @@ void multiply_rows_with_gemm(const RowProducts& p, RunContext& context) {
 }
 
 void multiply_rows(const RowProducts& products, DataType type, RunContext& context) {
+  count_work(work_of(products.count, products.rows, products.columns, products.depth));
   if (type == DataType::Float64) return multiply_rows_plainly<double>(products, context.pool());
   if (type != DataType::Float32) return multiply_rows_plainly<uint64_t>(products, context.pool());
   // Packing does not pay for a product with a vector.

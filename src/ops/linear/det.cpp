@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/work.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -10,6 +11,7 @@ namespace {
 double determinant_by_elimination(double* matrix, int64_t size) {
   double determinant = 1;
   for (int64_t column = 0; column < size; ++column) {
+    count_work(work_of(size - column, size - column));
     double* top = matrix + column * size;
     double* pivot = top;
     for (double* row = top + size; row < matrix + size * size; row += size) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/registry.h"
@@ -41,7 +42,8 @@ class MatMul final : public Operator {
 
     return Task("gemm", [batch, layout, packed_floats, count = batch.count()](RunContext& run) {
       ThreadPool& pool = run.pool();
-      const bool shares_batch = count >= 2 * int64_t{pool.threads()};
+      const bool shares_batch =
+          count >= 2 * int64_t{pool.threads()} && !is_long_product(work_of(2, batch.rows, packed_floats));
       float* packed = run.scratch<float>(packed_floats * (shares_batch ? pool.threads() : 1)).data();
       float* c = run.output_floats(0);
       const auto pack_problem = [&](int64_t i, float* panels) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/memory_charge.h"
 #include "ops/move/indexing.h"
 #include "ops/move/sort_keys.h"
 #include "ops/registry.h"
@@ -57,6 +58,9 @@ class Unique final : public Operator {
     const Tensor& input = context.input(0);
     AxisSplit split = selection_split(input, axis_);
     if (type_class(input.type()) == TypeClass::Complex) split.inner *= 2;
+    // The axis may be long even though the tensor is empty.
+    constexpr int64_t kListsOfSlices = 4;
+    const MemoryCharge lists(checked_mul(split.length, kListsOfSlices * sizeof(int64_t)));
     std::vector<int64_t> kept;
     std::vector<int64_t> inverse = first_equal_slices(sort_keys(context, 0), split, kept);
     if (!sorted_) std::sort(kept.begin(), kept.end());

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/work.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -27,8 +28,12 @@ class Lrn final : public Operator {
     const AxisSplit split = split_at_axis(context.input(0).shape(), 1);
     const double* x = context.read<double>(0).data();
     double* y = context.write<double>(0).data();
+    const int64_t window = std::min(size_, split.length);
+    // Each neighbour has a fixed cost, which matters where the planes are tiny.
+    const int64_t plane_cost = 200 * split.inner + 8 * window * (split.inner + 32);
+    count_work(work_of(context.input(0).size(), window));
     context.pool().parallel_for(
-        split.outer * split.length, 200 * split.inner, [&](int64_t begin, int64_t end, int /*thread*/) {
+        split.outer * split.length, plane_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
           for (int64_t plane = begin; plane < end; ++plane) {
             normalize(x + plane * split.inner, plane % split.length, split, y + plane * split.inner);
           }

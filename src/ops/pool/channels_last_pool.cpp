@@ -1,5 +1,6 @@
 // The float pools over [N, spatial..., C], which lowering puts between channels-last convolutions.
 
+#include "base/memory_charge.h"
 #include "ops/pool/pooling.h"
 #include "ops/registry.h"
 
@@ -76,6 +77,8 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
   }
 
   std::vector<kernels::PoolSpan> spans_along(const WindowAxis& axis, int64_t stride) const {
+    // Padding can make the axis very long, and this comes before the output is allocated.
+    const MemoryCharge charge(checked_mul(axis.output, sizeof(kernels::PoolSpan)));
     std::vector<kernels::PoolSpan> spans(axis.output);
     for (int64_t i = 0; i < axis.output; ++i) spans[i] = span_of(axis, i, stride);
     return spans;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/work.h"
 #include "ops/math/reduce_task.h"
 
 namespace tercel {
@@ -111,11 +112,13 @@ void SlidingPool::for_each_patch(RunContext& context,
 
   // Planes share the index arithmetic, but only as many at a time as the cache can follow.
   constexpr int64_t kPlanes = 32;
+  constexpr int kTapWork = 8;
   SmallInts position(output.size());
   for (int64_t first = 0; first < planes; first += kPlanes) {
     for (int64_t i = 0; i < output_size; ++i, next_index(position, output)) {
       PoolPatch patch = patch_at(axes, position, room);
       patch.x = x;
+      count_work(work_of(kTapWork, patch.offsets.size() + 1, std::min(kPlanes, planes - first) + 1));
       for (int64_t plane = first; plane < std::min(first + kPlanes, planes); ++plane) {
         patch.plane = plane * input_size;
         visit(plane * output_size + i, patch);

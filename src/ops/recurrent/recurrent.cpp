@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <numeric>
+#include "base/run_watch.h"
+#include "base/work.h"
 
 namespace tercel {
 namespace {
@@ -127,6 +129,7 @@ void Recurrent::run(RunContext& context) const {
     sweep.run(pass, [&](int64_t time) {
       for (int64_t item = 0; item < layout.batch; ++item) {
         if (!sweep.is_active(item, time)) continue;
+        count_work(work_of(rows, features + size));
         const double* input = x + layout.input_row(time, item) * features;
         for (int64_t row = 0; row < rows; ++row) {
           projected[row] =
@@ -186,8 +189,9 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
   const int64_t step_cost = 2 * width * layout.hidden * std::max<int64_t>(layout.batch, 2);
   // With a thread each, the directions never wait for one another. Long steps can use more threads than two.
   constexpr int64_t kLongStep = 2'000'000;
+  const bool is_watched = is_long_product(work_of(layout.steps, step_cost));
   const int64_t at_once =
-      pool.threads() > 1 && (pool.threads() < 4 || step_cost < kLongStep) ? directions() : 1;
+      pool.threads() > 1 && (pool.threads() < 4 || step_cost < kLongStep) && !is_watched ? directions() : 1;
 
   struct Room {
     Sweep<float> sweep;
@@ -208,6 +212,7 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
     }
     const kernels::GateActivation* activations = &activations_[pass * cell_.default_functions.size()];
     room.sweep.run(pass, [&](int64_t time) {
+      if (is_watched) RunWatch::check();
       fast_step({room.sweep, layout, pool, packed_[pass].recurrence, activations, room.biases + width,
                  room.sums + layout.input_row(time, 0) * width, layout.input_row(0, 1) * width, time});
     });

@@ -1,5 +1,6 @@
 #include "ops/text/regex.h"
 
+#include "base/work.h"
 #include "ops/text/unicode.h"
 
 namespace tercel {
@@ -24,15 +25,18 @@ void RegexMatcher::advance(int before, int after) {
   using enum RegexState::Kind;
   ++clock_;
   waiting_.clear();
+  size_t visits = 0;
   while (!pending_.empty()) {
     const int at = pending_.back();
     pending_.pop_back();
+    ++visits;
     if (std::exchange(seen_at_[at], clock_) == clock_ || at == std::ssize(regex_.states)) continue;
     const auto [kind, argument] = regex_.states[at];
     if (kind == Char) waiting_.push_back(at);
     if (kind == Jump || kind == Fork) pending_.push_back(at + argument);
     if (passes(kind, before, after)) pending_.push_back(at + 1);
   }
+  count_work(work_of(visits));
 }
 
 bool RegexMatcher::passes(RegexState::Kind kind, int before, int after) const {

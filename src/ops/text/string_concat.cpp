@@ -1,3 +1,4 @@
+#include "base/memory_budget.h"
 #include "ops/common/broadcast.h"
 #include "ops/math/broadcast_loop.h"
 #include "ops/registry.h"
@@ -17,9 +18,16 @@ class StringConcat final : public Operator {
   }
 
   void run(RunContext& context) const override {
+    const auto join = [](const std::string& first, const std::string& second) {
+      MemoryBudget::charge_for_the_run(first.size() + second.size());
+      std::string both;
+      both.reserve(first.size() + second.size());
+      both.append(first).append(second);
+      return both;
+    };
     binary_loop(context).transform(context.input(0).values<std::string>().data(),
                                    context.input(1).values<std::string>().data(),
-                                   context.output(0).mutable_values<std::string>().data(), std::plus<>());
+                                   context.output(0).mutable_values<std::string>().data(), join);
   }
 };
 

@@ -1,3 +1,4 @@
+#include "base/memory_budget.h"
 #include "ops/registry.h"
 #include "ops/text/unicode.h"
 
@@ -37,6 +38,7 @@ class StringSplit final : public Operator {
     int64_t width = 0;
     for (const std::string& text : context.input(0).values<std::string>()) {
       rows.push_back(delimiter_.empty() ? split_at_space(text) : split_at_delimiter(text));
+      MemoryBudget::charge_for_the_run(text.size());
       width = std::max<int64_t>(width, std::ssize(rows.back()));
     }
     Shape shape = context.input(0).shape();
@@ -52,12 +54,17 @@ class StringSplit final : public Operator {
  private:
   using Parts = std::vector<std::string_view>;
 
+  static void add_part(Parts& parts, std::string_view part) {
+    MemoryBudget::charge_for_the_run(sizeof(part));
+    parts.push_back(part);
+  }
+
   Parts split_at_delimiter(std::string_view text) const {
     Parts parts;
     while (std::ssize(parts) != most_splits_) {
       const size_t end = text.find(delimiter_);
       if (end == std::string_view::npos) break;
-      parts.push_back(text.substr(0, end));
+      add_part(parts, text.substr(0, end));
       text.remove_prefix(end + delimiter_.size());
     }
     parts.push_back(text);
@@ -69,7 +76,7 @@ class StringSplit final : public Operator {
     for (take_run(text, /*of_space=*/true); !text.empty(); take_run(text, /*of_space=*/true)) {
       const std::string_view word = take_run(text, /*of_space=*/false);
       if (most_splits_ < 0 || std::ssize(parts) <= most_splits_) {
-        parts.push_back(word);
+        add_part(parts, word);
       } else {
         parts.back() = {parts.back().data(), word.data() + word.size()};
       }

@@ -2,6 +2,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/work.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -112,6 +113,7 @@ class TfIdfVectorizer final : public Operator {
   }
 
   void count_ngrams(IntSpan tokens, std::span<float> counts) const {
+    constexpr double kLookUpWork = 8;
     const int64_t size = std::ssize(tokens);
     for (int64_t skipped = 0; skipped <= (longest_ > 1 ? most_skipped_ : 0) && skipped < size; ++skipped) {
       // A single token is the same whatever is skipped, and counts once.
@@ -119,6 +121,7 @@ class TfIdfVectorizer final : public Operator {
       for (int64_t first = 0; first < size; ++first) {
         int64_t prefix = 0;
         for (int64_t length = 1, at = first; length <= longest_ && at < size; ++length, at += skipped + 1) {
+          count_work(kLookUpWork);
           const auto edge = longer_.find({prefix, tokens[at]});
           if (edge == longer_.end()) break;
           prefix = edge->second;

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/work.h"
 #include "ops/common/block_mover.h"
 #include "ops/registry.h"
 #include "ops/vision/interpolation.h"
@@ -99,6 +100,7 @@ class GridSample final : public Operator {
         for (int64_t c = first; c < first + channels; ++c) visit(stencil, c * pixels, c * points + place);
       }
     };
+    count_work(work_of(x.shape()[0], points, channels + 1, room));
     context.pool().parallel_for(x.shape()[0] * points, cost_of_moving(x.type(), (channels + 16) * room),
                                 sample);
   }

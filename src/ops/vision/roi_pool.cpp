@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/work.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -105,18 +106,27 @@ class RoiAlign final : public RegionPool {
       check_image_index(static_cast<double>(images[r]), r, shape[0]);
       place_samples(columns, corners[4 * r], corners[4 * r + 2], shape[3]);
       place_samples(rows, corners[4 * r + 1], corners[4 * r + 3], shape[2]);
+      const double channel_work = work_of(8, rows.starts.back(), columns.starts.back());
+      const bool is_watched = is_long_work(channel_work);
       const auto pool_channels = [&](int64_t begin, int64_t end, int) {
         double* to = y + (r * shape[1] + begin) * height() * width();
         for (int64_t c = begin; c < end; ++c) {
           const double* channel = x + (images[r] * shape[1] + c) * shape[2] * shape[3];
           for (int64_t i = 0; i < height(); ++i) {
             for (int64_t j = 0; j < width(); ++j) {
+              if (is_watched) count_work(work_of(8, rows.bin(i).size(), columns.bin(j).size()));
               *to++ = pool(channel, shape[3], rows.bin(i), columns.bin(j), rows.per_bin * columns.per_bin);
             }
           }
         }
       };
-      context.pool().parallel_for(shape[1], 64 * rows.starts.back() * columns.starts.back(), pool_channels);
+      count_work(channel_work * work_of(shape[1]) +
+                 work_of(height() + width(), std::max(rows.per_bin, columns.per_bin)));
+      if (is_watched) {
+        pool_channels(0, shape[1], 0);
+      } else {
+        context.pool().parallel_for(shape[1], 8 * static_cast<int64_t>(channel_work), pool_channels);
+      }
     }
   }
 
@@ -223,6 +233,7 @@ class MaxRoiPool final : public RegionPool {
 
   static double largest(const double* channel, int64_t stride, Bin row, Bin column) {
     if (row.begin >= row.end || column.begin >= column.end) return 0;
+    count_work(work_of(4, row.end - row.begin, column.end - column.begin));
     double most = -HUGE_VAL;
     for (int64_t i = row.begin; i < row.end; ++i) {
       for (int64_t j = column.begin; j < column.end; ++j) {

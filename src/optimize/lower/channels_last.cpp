@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "ops/registry.h"
 #include "optimize/lower/layout.h"
 #include "optimize/match.h"
@@ -8,12 +6,22 @@
 namespace tercel {
 namespace {
 
+double product_of_attribute(const Node& node, std::string_view name) {
+  double product = 1;
+  for (const int64_t value : ints_of(node, name)) product *= static_cast<double>(value);
+  return product;
+}
+
 /// The transposed convolution packs one matrix for each combination of remainders by its strides.
 bool suits_phases(const Node& node) {
-  constexpr int64_t kLongestStride = 512;
-  const std::vector<int64_t> strides = ints_of(node, "strides");
-  return int_of(node, "group", 1) == 1 &&
-         std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride <= kLongestStride; });
+  constexpr double kMostPhases = 4096;
+  return int_of(node, "group", 1) == 1 && product_of_attribute(node, "strides") <= kMostPhases;
+}
+
+/// A pool's kernel cannot be stopped within a line, so it must not read each element very many times.
+bool suits_lines(const Node& node) {
+  constexpr double kMostOverlap = 4096;
+  return product_of_attribute(node, "kernel_shape") <= kMostOverlap * product_of_attribute(node, "strides");
 }
 
 /// The rank of the node's data if it has a channels-last form worth using, and otherwise 0.
@@ -27,8 +35,9 @@ int64_t channels_last_rank(const Node& node, const Rewriter& rewriter) {
                : 0;
   }
   const bool is_global = is_op(node, "GlobalAveragePool") || is_op(node, "GlobalMaxPool");
-  const bool is_worth_it = is_global ? channels_last_source(node.inputs[0], rewriter) != nullptr
-                                     : is_op(node, "MaxPool") || is_op(node, "AveragePool");
+  const bool is_worth_it = is_global
+                               ? channels_last_source(node.inputs[0], rewriter) != nullptr
+                               : (is_op(node, "MaxPool") || is_op(node, "AveragePool")) && suits_lines(node);
   return is_worth_it ? rewriter.rank(node.inputs[0]) : 0;
 }
 

@@ -22,7 +22,7 @@ std::optional<WeightedLayer> weighted_layer(const std::string& name, const Rewri
     if (!node) node = rewriter.sole_producer(name, op_type);
   }
   const Tensor* weights = node ? rewriter.constant(node->inputs[1]) : nullptr;
-  if (!weights) return std::nullopt;
+  if (!weights || weights->size() == 0) return std::nullopt;
 
   WeightedLayer layer{.node = *node};
   if (is_op(*node, "MatMul")) {

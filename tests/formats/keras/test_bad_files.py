@@ -7,30 +7,22 @@ import pytest
 import tercel
 from support.command import error_of
 from support.keras_files import (
+    KERNEL,
     WEIGHTS,
     archive_members,
     h5_bytes,
     layer,
     sequential,
     two_dense_layers,
+    with_kernel,
     zip_bytes,
 )
-
-KERNEL = "model_weights/dense/dense/kernel:0"
 
 
 def refusal(source):
     with pytest.raises(tercel.Error) as caught:
         tercel.Session(source)
     return str(caught.value)
-
-
-def with_kernel(make):
-    def edit(file):
-        del file[KERNEL]
-        make(file)
-
-    return h5_bytes(edit=edit)
 
 
 @pytest.mark.parametrize("content", [h5_bytes(), zip_bytes(archive_members())], ids=["h5", "keras"])

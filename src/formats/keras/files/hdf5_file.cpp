@@ -9,6 +9,7 @@
 #include "base/fork.h"
 #include "base/mapped_file.h"
 #include "tensor/access.h"
+#include "tensor/shape.h"
 
 namespace tercel {
 namespace {
@@ -122,12 +123,15 @@ uint64_t hdf5_expansion(const Hdf5Handle& data) {
     fail_hdf5_feature("keeps its data in another file");
   }
   const int filters = hdf5_checked(H5Pget_nfilters(layout.id()));
+  bool is_deflated = false;
   for (int i = 0; i < filters; ++i) {
     const H5Z_filter_t filter =
         H5Pget_filter2(layout.id(), i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
     if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32) {
       fail_hdf5_feature(fmt::format("is packed with HDF5 filter {}", filter));
     }
+    if (filter == H5Z_FILTER_DEFLATE && std::exchange(is_deflated, true))
+      fail_hdf5_feature("is compressed twice");
   }
   return filters > 0 ? kDeflateExpansion : 1;
 }
@@ -139,6 +143,18 @@ Shape hdf5_shape(const Hdf5Handle& data) {
   hdf5_checked(H5Sget_simple_extent_dims(space.id(), sizes.data(), nullptr));
   return {sizes.begin(), sizes.end()};
 }
+
+/// The library unpacks a whole chunk, which may be far larger than its data set.
+Shape hdf5_chunk_shape(const Hdf5Handle& data) {
+  const Hdf5Handle layout(H5Dget_create_plist(data.id()));
+  if (H5Pget_layout(layout.id()) != H5D_CHUNKED) return {0};
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = hdf5_checked(H5Pget_chunk(layout.id(), H5S_MAX_RANK, sizes.data()));
+  return {sizes.begin(), sizes.begin() + std::min(rank, H5S_MAX_RANK)};
+}
+
+/// Weights hardly compress, so a file that unpacks to more than this holds something else.
+uint64_t hdf5_unpacking_limit(uint64_t file_bytes) { return (uint64_t{256} << 20) + 4 * file_bytes; }
 
 bool fits_in_bytes(const Shape& shape, DataType type, uint64_t limit) {
   uint64_t bytes = element_size(type);
@@ -168,7 +184,10 @@ Hdf5File::LibraryLock::LibraryLock() : lock_(hdf5_mutex()) {
 Hdf5File::LibraryLock::~LibraryLock() { H5PLset_loading_state(plugin_state_); }
 
 Hdf5File::Hdf5File(std::span<const std::byte> bytes)
-    : file_(open_hdf5_image(bytes)), size_(bytes.size()), unread_bytes_(size_) {}
+    : file_(open_hdf5_image(bytes)),
+      size_(bytes.size()),
+      unread_bytes_(size_),
+      unpacked_bytes_left_(hdf5_unpacking_limit(size_)) {}
 
 /// Goes one link at a time, because the library would follow any kind.
 std::optional<Hdf5Handle> Hdf5File::find(const std::string& path) const {
@@ -238,7 +257,16 @@ std::optional<Tensor> Hdf5File::read_numbers(const Hdf5Handle& data) {
   if (stored > unread_bytes_ || !fits_in_bytes(shape, type, stored * expansion)) {
     fail_damaged_hdf5("it declares more numbers than it holds");
   }
+  const Shape chunk = hdf5_chunk_shape(data);
+  if (!fits_in_bytes(shape, type, unpacked_bytes_left_) ||
+      !fits_in_bytes(chunk, type, unpacked_bytes_left_)) {
+    fail(ErrorCode::Unsupported,
+         "the weights unpack to more than {} MB, the limit for a file of this size; save them without "
+         "compression",
+         hdf5_unpacking_limit(size_) >> 20);
+  }
   unread_bytes_ -= stored;
+  unpacked_bytes_left_ -= std::max(element_count(shape), element_count(chunk)) * element_size(type);
   Tensor tensor = TensorAccess::allocate(type, shape);
   if (tensor.size() > 0) {
     hdf5_checked(H5Dread(data.id(), stored_type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor.mutable_data()));

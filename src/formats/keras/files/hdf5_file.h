@@ -67,6 +67,7 @@ class Hdf5File {
   std::uint64_t size_;
   /// Counting down stops data sets that share their bytes from adding up to more than the file.
   std::uint64_t unread_bytes_;
+  std::uint64_t unpacked_bytes_left_;
 };
 
 }  // namespace tercel

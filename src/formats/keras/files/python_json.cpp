@@ -4,44 +4,28 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "formats/json/json_depth.h"
 
 namespace tercel {
 namespace {
 
 using Json = nlohmann::json;
 
-/// A model inside a model takes three levels.
-constexpr int kDeepestKerasJson = 128;
 constexpr std::string_view kBareNumberKey = "__bare_number__";
 constexpr std::array<std::pair<std::string_view, double>, 3> kBareNumbers{
     {{"NaN", NAN}, {"Infinity", INFINITY}, {"-Infinity", -INFINITY}}};
 
-/// The length of the string that `text` starts with, quotes included.
-std::size_t quoted_length(std::string_view text) {
-  std::size_t end = 1;
-  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, text.size());
-}
-
-/// Puts an object in the place of each bare number, and checks the depth.
+/// Puts an object in the place of each bare number.
 std::string to_strict_json(std::string_view text) {
   std::string strict;
-  std::ptrdiff_t depth = 0;
   while (!text.empty()) {
-    const char first = text.front();
-    if (first == '[' || first == '{') ++depth;
-    if (first == ']' || first == '}') --depth;
-    if (depth > kDeepestKerasJson) {
-      fail(ErrorCode::Unsupported, "it is nested more than {} levels deep; flatten the model",
-           kDeepestKerasJson);
-    }
     std::size_t bare = 0;
     while (bare < kBareNumbers.size() && !text.starts_with(kBareNumbers[bare].first)) ++bare;
     if (bare < kBareNumbers.size()) {
       strict += fmt::format(R"({{"{}":{}}})", kBareNumberKey, bare);
       text.remove_prefix(kBareNumbers[bare].first.size());
     } else {
-      const std::size_t length = first == '"' ? quoted_length(text) : 1;
+      const std::size_t length = text.front() == '"' ? quoted_json_length(text) : 1;
       strict += text.substr(0, length);
       text.remove_prefix(length);
     }
@@ -75,6 +59,7 @@ void unwrap_python_values(Json& value) {
 }  // namespace
 
 Json parse_python_json(std::string_view text) {
+  check_json_depth(text);
   try {
     Json value = Json::parse(to_strict_json(text));
     unwrap_python_values(value);

@@ -1,0 +1,133 @@
+"""Nesting, rank and the expansion of functions."""
+
+from pathlib import Path
+
+import pytest
+from onnx import TensorProto, helper
+
+from support.confined import confined, filled, graph, ints, listed, model_file, refusal_of, result_of
+from support.keras_files import h5_bytes
+
+LOCAL = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>'
+SEVEN = "Constant<value_float = 7.0>()"
+
+
+def nested_loops(depth):
+    """The main graph is the first level."""
+    nodes = f"y{depth} = Neg(seven)"
+    for level in range(depth, 1, -1):
+        body = f"b (int64 i, bool c, x) => (c, y{level}) {{ {nodes} }}"
+        nodes = f'y{level - 1} = Loop<body = {body}>(one, "", seven)'
+    return graph(f"one = Constant<value_int = 1>() seven = {SEVEN} {nodes} y = Identity(y1)")
+
+
+def nested_loops_in_binary(depth):
+    model = helper.make_model(helper.make_graph([], "g", [], []))
+    message = b""
+    for _ in range(depth - 1):
+        for field in (6, 5, 1):  # A graph in an attribute, in a node, in a graph.
+            message = delimited(field, message)
+    Path("deep.onnx").write_bytes(model.SerializeToString() + delimited(7, message))
+    return Path("deep.onnx")
+
+
+def delimited(field, payload):
+    return bytes([field << 3 | 2]) + TensorProto(data_type=len(payload)).SerializeToString()[1:] + payload
+
+
+def test_the_deepest_nesting_runs_in_both_syntaxes():
+    confined("convert", model_file(nested_loops(64)), "deepest.onnx")
+    assert "-7" in result_of(nested_loops(64))
+    assert "-7" in result_of(Path("deepest.onnx"))
+
+
+@pytest.mark.parametrize("depth", [65, 2000])
+@pytest.mark.parametrize("nested", [nested_loops, nested_loops_in_binary])
+def test_deeper_nesting_is_refused_in_both(nested, depth):
+    assert "graphs and types are nested more than 64 deep" in refusal_of(nested(depth))
+
+
+def test_deep_json():
+    deep = "[" * 100_000 + "]" * 100_000
+    Path("deep.json").write_text(f'{{"layers": {deep}}}')
+    Path("deep.h5").write_bytes(h5_bytes("[" * 30_000 + "]" * 30_000))
+    for name in ("deep.json", "deep.h5"):
+        assert "more than 128 levels deep" in refusal_of(Path(name))
+
+
+ONES = listed([1] * 5000)
+HIGH_RANKS = {
+    "input": f"g (float[{ONES}] x) => (y) {{ y = Neg(x) }}",
+    "initializer": f"g () => (y) <float[{ONES}] w = {{1}}> {{ y = Size(w) }}",
+    "constant": graph(f"y = Constant<value = float[{ONES}] {{1}}>()"),
+    "computed": graph(filled("s", 100_000, value="int64[1] {1}") + "y = ConstantOfShape(s)"),
+    "doubled": graph(
+        filled("v0", 1, 1, value="int64[1] {0}")
+        + "".join(f"v{i + 1} = Gather(v{i}, v{i})\n" for i in range(40))
+        + "y = Neg(v40)"
+    ),
+    "grown in a loop": graph(
+        ints("v", 0) + 'y = Loop<body = b (int64 i, bool c, x) => (c, z) { z = Unsqueeze(x, v) }>("", "", v)'
+    ),
+}
+
+
+@pytest.mark.parametrize("case", HIGH_RANKS)
+def test_a_rank_beyond_64(case):
+    assert "at most 64 axes" in refusal_of(HIGH_RANKS[case])
+
+
+def test_a_rank_of_64():
+    assert "-1" in result_of(graph(filled("x", *[1] * 64) + "y = Neg(x)"))
+
+
+def doubling_functions(levels, leaf="y = Neg(x)", argument="x"):
+    """The leaf is called 2 ** levels times."""
+    header = '<domain: "local", opset_import: ["" : 21, "local" : 1]>'
+    calls = [f"t = local.F{level}(x) y = local.F{level}(t)" for level in range(levels)]
+    functions = [f"{header} F{level} (x) => (y) {{ {body} }}" for level, body in enumerate([leaf, *calls])]
+    return "\n".join([LOCAL, graph(f"{argument} = {SEVEN} y = local.F{levels}({argument})"), *functions])
+
+
+EXPANSIONS = {
+    "nodes": doubling_functions(60),
+    "attributes": doubling_functions(13, ints("unused", *[1] * 100_000) + "y = Neg(x)"),
+    "subgraphs": doubling_functions(
+        13,
+        "y = If<then_branch = b () => (x) {"
+        + "".join(f"v{i} = Neg(x) " for i in range(1000))
+        + "}, else_branch = b () => (x) {}>(x)",
+    ),
+    "names": doubling_functions(1, f"y = Sum({listed(['x'] * 50_000)})", argument="n" * 100_000),
+    "decompositions": doubling_functions(13, "y = MeanVarianceNormalization<axes = [0]>(x)").replace(
+        SEVEN, "Constant<value_floats = [7.0]>()"
+    ),
+}
+
+
+@pytest.mark.parametrize("case", EXPANSIONS)
+def test_functions_that_expand_too_far(case):
+    assert "far more nodes than the file has" in refusal_of(EXPANSIONS[case])
+
+
+def test_functions_that_expand_to_thousands_of_nodes():
+    assert "7" in result_of(doubling_functions(10))
+
+
+@pytest.mark.parametrize("leaf", ["y = local.F0(x)", "y = local.F1(x)"])
+def test_functions_that_recurse(leaf):
+    assert "without end" in refusal_of(doubling_functions(1, leaf))
+
+
+def test_a_long_chain_needs_no_deep_stack():
+    """Its nodes are in reverse order, so that sorting has to follow all of it."""
+    steps = [f"v{i + 1} = Add(v{i}, v0)" for i in range(10_000)]
+    Path("one.txt").write_text("1")
+    text = "g (float[1] v0) => (v10000) {" + "\n".join(reversed(steps)) + "}"
+    assert "10001" in result_of(text, "-i", "one.txt")
+
+
+def test_an_endless_line_of_data():
+    Path("data.csv").write_text("1" * (17 << 20))
+    model = model_file("g (float[N, 1] x) => (y) { y = Neg(x) }")
+    assert "16 MB" in confined("eval", model, "data.csv", status=1)
