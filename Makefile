@@ -22,11 +22,11 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm docs lint sanitize fuzz bench bench-data bench-firmware bench-java bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm docs lint sanitize fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Build the command, classify handwritten digits with it, and write a profile
 	@$(INSTALL_PACKAGES) build
@@ -69,7 +69,7 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	cmake --build --preset sanitize
 	UBSAN_OPTIONS=print_stacktrace=1 ctest --test-dir build/sanitize --output-on-failure
 	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys \
-	  tests/ops tests/optimize tests/conformance tests/cli tests/codegen/test_compile.py \
+	  tests/ops tests/optimize tests/conformance tests/cli tests/limits tests/codegen/test_compile.py \
 	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
 
@@ -94,6 +94,9 @@ bench-firmware: test-build .venv/bench.installed ## Count instructions on an emu
 bench-java: test-build .venv/bench.installed ## Time a tiny model's call from Java, against ONNX Runtime's
 	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d
 	$(MAVEN) -Pbench test-compile exec:exec
+
+bench-reliability: test-build ## Load 100,000 nodes, and watch memory over 100,000 runs
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/growth.py
 
 bench-reports: test-build ## Report a million tasks, and race msprof-analyze (installs it)
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/reports.py
