@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/memory_budget.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "runtime/plan.h"
@@ -140,6 +141,10 @@ Cost planned_arena_bytes(Analysis analysis) {
     inputs.push_back(shape ? InputSignature{info.type, *shape} : InputSignature{});
   }
   const Program program = compile(std::move(analysis), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+  // A task's tables can grow with the declared shapes, which cost the file nothing.
+  constexpr int64_t kMostPlanningBytes = int64_t{256} << 20;
+  MemoryBudget budget(kMostPlanningBytes);
+  const MemoryBudget::Scope scope(budget, MemoryBudget::Scope::Work::Run);
   const Plan plan = make_plan(program, std::move(inputs));
   return {plan.arena_bytes, plan.late_slots.empty()};
 }

@@ -92,3 +92,11 @@ def test_an_unsupported_model_is_still_described():
 
 def test_an_unknown_dimension_is_refused():
     assert "did you mean 'batch'?" in error_of("inspect", DIGITS, "--dim", "bacth=1")
+
+
+def test_a_huge_pool_is_not_prepared():
+    """Its tables would take terabytes, so the arena stays unknown."""
+    text = f"g (float[1, 3, {2**40}] x) => (y) {{ y = AveragePool<kernel_shape = [2]>(x) }}"
+    summary = tercel_json("inspect", save_model(text))
+    assert summary["outputs"][0]["shape"] == [1, 3, 2**40 - 1]
+    assert summary["arena_bytes"] is None
