@@ -100,3 +100,9 @@ def test_a_huge_pool_is_not_prepared():
     summary = tercel_json("inspect", save_model(text))
     assert summary["outputs"][0]["shape"] == [1, 3, 2**40 - 1]
     assert summary["arena_bytes"] is None
+
+
+@pytest.mark.parametrize("call", ["Conv(x, w)", "DeformConv(x, w, x)", "MatMul(w, x)"])
+def test_flops_are_unknown_without_a_rank(call):
+    model = save_model(f"g (float[] x, float[1, 1, 2, 2] w) => (y) {{ y = {call} }}")
+    assert tercel_json("inspect", model)["flops"] is None

@@ -108,7 +108,7 @@ class DeformConv final : public Operator {
   }
 
   Dim multiply_adds(const InferContext& context) const override {
-    return conv_multiply_adds(context, *context.output(0).shape);
+    return conv_multiply_adds(context, context.output(0).shape.value_or(Dims()));
   }
 
   void run(RunContext& context) const override {
