@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "tercel/export.h"
+
 namespace tercel {
 namespace {
 
@@ -27,7 +29,7 @@ std::int64_t count_allocations(FunctionRef<void()> action) {
 // A sanitizer keeps its own operators, which check that each delete matches its new. It calls this hook,
 // also for what it allocates itself as a worker starts, so only the other build counts on all threads.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t /*bytes*/) {
+extern "C" TERCEL_API void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t /*bytes*/) {
   if (tercel::counts_on_this_thread) ++tercel::allocations_so_far;
 }
 
