@@ -19,7 +19,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   endforeach()
   file(WRITE ${OUTPUT} "#include <string_view>
 namespace tercel {
-std::string_view ${FUNCTION}(std::string_view file) {  // NOLINT(readability-function-size)
+std::string_view ${FUNCTION}(std::string_view file) {
 ${cases}  return {};
 }
 }

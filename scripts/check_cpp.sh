@@ -10,5 +10,6 @@ find bindings examples fuzz include src tests \( -name '*.c' -o -name '*.cpp' -o
   xargs -0 "$(tool clang-format)" --dry-run --Werror
 find bench bindings examples -name '*.java' -print0 | xargs -0 "$(tool clang-format)" --dry-run --Werror
 
-# The database also lists nanobind's own sources.
-"$(tool run-clang-tidy)" -quiet -p "$build" -clang-tidy-binary "$(tool clang-tidy)" '^(?!.*/nanobind)'
+# The database also lists nanobind's own sources, and the lists that only a build generates.
+"$(tool run-clang-tidy)" -quiet -p "$build" -clang-tidy-binary "$(tool clang-tidy)" \
+  '^(?!.*/(nanobind|embedded_\w+\.cpp|codegen_emitters\.cpp))'

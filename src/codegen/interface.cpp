@@ -44,8 +44,8 @@ bool ends_in_softmax(const Firmware& firmware) {
 
 }  // namespace
 
-CInterface::CInterface(const Firmware& firmware, const std::string& model_name)
-    : name(model_name),
+CInterface::CInterface(const Firmware& firmware, std::string model_name)
+    : name(std::move(model_name)),
       run(name + "_run"),
       run_in(name + "_run_in"),
       arena(name + "_arena"),

@@ -21,7 +21,7 @@ struct CParameter {
 
 /// The examples are for the name "net".
 struct CInterface {
-  CInterface(const Firmware& firmware, const std::string& model_name);
+  CInterface(const Firmware& firmware, std::string model_name);
 
   std::string name;
   /// net_run, net_run_in, the type net_arena and NET_ARENA_BYTES.

@@ -97,11 +97,12 @@ bool FirmwareMemory::is_spent(CPointer pointer, const Buffer& result) const {
 
 /// The steps that lead in place to an output need no arena: they can all work in the caller's array.
 void FirmwareMemory::work_in_outputs() {
-  for (auto result = buffers_.rbegin(); result != buffers_.rend(); ++result) {
-    if (!result->place) continue;
-    for (const CPointer pointer : result->overwritable) {
-      if (!is_spent(pointer, *result) || buffers_[pointer.index].count != result->count) continue;
-      buffers_[pointer.index].place = result->place;
+  for (int64_t i = std::ssize(buffers_) - 1; i >= 0; --i) {
+    const Buffer& result = buffers_[i];
+    if (!result.place) continue;
+    for (const CPointer pointer : result.overwritable) {
+      if (!is_spent(pointer, result) || buffers_[pointer.index].count != result.count) continue;
+      buffers_[pointer.index].place = result.place;
       break;
     }
   }

@@ -55,7 +55,7 @@ class StringSplit final : public Operator {
   using Parts = std::vector<std::string_view>;
 
   static void add_part(Parts& parts, std::string_view part) {
-    MemoryBudget::charge_for_the_run(sizeof(part));
+    MemoryBudget::charge_for_the_run(sizeof(Parts::value_type));
     parts.push_back(part);
   }
 
