@@ -9,7 +9,7 @@ from collections import deque, namedtuple
 from enum import IntEnum
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import ModelProto, TensorProto, helper
 
 from support.paths import RUNNER
 from tercel import _errors
@@ -134,6 +134,8 @@ session_ids = itertools.count()
 
 class Session:
     def __init__(self, model, threads=0, optimize=True):
+        if isinstance(model, ModelProto):
+            model = model.SerializeToString()
         self._id = next(session_ids)
         arguments = pack_integer(self._id) + pack_text(model) + pack_integer(threads) + pack_integer(optimize)
         self._inputs, self._outputs = runner.ask("open", arguments, lambda: (runner.specs(), runner.specs()))
