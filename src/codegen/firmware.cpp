@@ -15,6 +15,12 @@ std::int64_t flash_bytes(const Firmware& firmware) {
   return bytes;
 }
 
+std::int64_t total_multiply_adds(const Firmware& firmware) {
+  std::int64_t total = 0;
+  for (const CLayer& layer : firmware.layers) total += layer.multiply_adds;
+  return total;
+}
+
 void visit_pointers(CCall& call, FunctionRef<void(CPointer&)> visit) {
   for (CArgument& argument : call.arguments) {
     if (auto* pointer = std::get_if<CPointer>(&argument)) visit(*pointer);

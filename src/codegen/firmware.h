@@ -88,6 +88,7 @@ struct Firmware {
 std::int64_t arena_bytes(const Firmware& firmware);
 /// Of the constants alone.
 std::int64_t flash_bytes(const Firmware& firmware);
+std::int64_t total_multiply_adds(const Firmware& firmware);
 
 /// Calls `visit` for each pointer among the arguments, and in their structures.
 void visit_pointers(CCall& call, FunctionRef<void(CPointer&)> visit);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/model/pin.h"
 #include "graph/scope.h"
 #include "optimize/passes.h"
 #include "optimize/repeats.h"
@@ -24,18 +25,15 @@ bool name_mentions(const DeclaredDim& dim, std::initializer_list<std::string_vie
                      [&](auto word) { return name.find(word) != std::string::npos; });
 }
 
-/// Exporters give the other names to unrelated dimensions.
-bool has_own_name(const DeclaredDim& dim) {
-  return !dim.name.empty() && dim.name != "?" && dim.name != "None" && dim.name != "-1";
-}
-
 /// The axis that is called a batch, or else the first of several, unless its name tells otherwise.
 DeclaredDim* batch_axis_of(std::vector<DeclaredDim>& dims) {
   for (DeclaredDim& dim : dims) {
     if (name_mentions(dim, {"batch"})) return &dim;
   }
   if (dims.size() < 2 || name_mentions(dims[0], {"seq", "time", "len", "frame", "step"})) return nullptr;
-  const auto repeats = [&](const DeclaredDim& dim) { return has_own_name(dim) && dim.name == dims[0].name; };
+  const auto repeats = [&](const DeclaredDim& dim) {
+    return !is_placeholder_name(dim.name) && dim.name == dims[0].name;
+  };
   return std::any_of(dims.begin() + 1, dims.end(), repeats) ? nullptr : dims.data();
 }
 
@@ -44,7 +42,7 @@ void pin_batch_to_one(Graph& graph) {
   for (ValueDecl& input : graph.inputs) {
     DeclaredDim* batch = input.type.shape ? batch_axis_of(*input.type.shape) : nullptr;
     if (!batch || !is_open_dim(*batch)) continue;
-    if (has_own_name(*batch)) names.insert(batch->name);
+    if (!is_placeholder_name(batch->name)) names.insert(batch->name);
     *batch = {.size = 1};
   }
   for (ValueDecl& input : graph.inputs) {

@@ -55,8 +55,6 @@ std::string classifier_declarations(const Firmware& firmware, const CInterface& 
 }  // namespace
 
 std::string opening_remark(const Firmware& firmware, const CInterface& names) {
-  int64_t multiply_adds = 0;
-  for (const CLayer& layer : firmware.layers) multiply_adds += layer.multiply_adds;
   return fmt::format(R"(/* {}: a neural network, compiled to C99 by Tercel.
  *
 {}{} *
@@ -69,7 +67,7 @@ std::string opening_remark(const Firmware& firmware, const CInterface& names) {
 )",
                      names.name, port_remarks(firmware.inputs, names.inputs),
                      port_remarks(firmware.outputs, names.outputs), arena_bytes(firmware),
-                     flash_bytes(firmware), multiply_adds);
+                     flash_bytes(firmware), total_multiply_adds(firmware));
 }
 
 std::string c_header(const Firmware& firmware, const CInterface& names) {

@@ -59,12 +59,6 @@ Compilation compile_to_c(const Model& model, const CompilationOptions& options, 
   return result;
 }
 
-std::int64_t total_multiply_adds(const Firmware& firmware) {
-  std::int64_t total = 0;
-  for (const CLayer& layer : firmware.layers) total += layer.multiply_adds;
-  return total;
-}
-
 void write_compilation(const Compilation& result, const TextSink& sink) {
   const Firmware& firmware = result.firmware;
   JsonWriter json(sink);

@@ -32,8 +32,6 @@ struct Compilation {
 /// Writes nothing if the model is over a budget.
 Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks);
 
-std::int64_t total_multiply_adds(const Firmware& firmware);
-
 /// The files and the costs, as JSON.
 void write_compilation(const Compilation& result, const TextSink& sink);
 
