@@ -6,10 +6,33 @@ from typing import Any
 
 Layer = dict[str, Any]
 
+ACTIVATIONS = """celu gelu glu hard_shrink hard_sigmoid hard_tanh leaky_relu log_sigmoid log_softmax relu6
+silu soft_shrink sparse_plus sparse_sigmoid sparsemax squareplus tanh_shrink"""
+
 
 def layer(class_name: str, *weights: list[int], **settings: Any) -> Layer:
     shapes = {f"weight{number}": shape for number, shape in enumerate(weights)}
-    return {"class_name": class_name, "config": {"name": class_name.lower(), **settings, **shapes}}
+    return operation(class_name, trainable=True, **settings, **shapes)
+
+
+def operation(class_name: str, **settings: Any) -> Layer:
+    """Only the lack of `trainable` tells an operation of Keras 3 from the layer of the same name."""
+    return {"class_name": class_name, "config": {"name": class_name.lower(), **settings}}
+
+
+def volume_layers() -> list[Layer]:
+    """For the input [batch, 2, 3, 3, any]."""
+    first = {"data_format": "channels_first"}
+    window = {"kernel_size": [2, 1, 2], "strides": [1, 2, 2], "padding": "same", **first}
+    return [
+        layer("Conv3D", [2, 1, 2, 1, 2], filters=2, groups=2, use_bias=False, **window),
+        layer("Conv3DTranspose", [2, 1, 2, 1, 2], [1], filters=1, **window),
+        layer("MaxPooling3D", pool_size=2, **first),
+        layer("GlobalAveragePooling3D", **first),
+        layer("UpSampling3D", size=[1, 2, 2], **first),
+        layer("BatchNormalization", [2], [2], axis=1, scale=False, center=False),
+        layer("Flatten", **first),
+    ]
 
 
 def image_layers() -> list[Layer]:
@@ -26,9 +49,10 @@ def image_layers() -> list[Layer]:
         layer("Cropping2D", cropping=[[1, 0], [0, 1]]),
         layer("ZeroPadding2D", padding=[[1, 0], [0, 1]]),
         layer("UpSampling2D", size=[2, 2], interpolation="bilinear"),
-        layer("Resizing", height=3, width=5, interpolation="nearest"),
+        layer("Resizing", height=3, width=5, interpolation="bilinear"),
         layer("GroupNormalization", [2], [2], groups=2, axis=-1, epsilon=0.1),
         layer("TimeDistributed", layer=layer("Flatten")),
+        layer("RandomFlip", mode="horizontal"),
     ]
 
 
@@ -36,6 +60,7 @@ def sequence_layers() -> list[Layer]:
     """For the input [batch, 4, 2]."""
     lstm = layer("LSTM", [2, 8], [2, 8], [8], units=2, return_sequences=True, go_backwards=False)
     window = {"kernel_size": [2], "strides": [1], "dilation_rate": [1], "padding": "causal"}
+    leaky = layer("LeakyReLU", negative_slope=0.1)
     return [
         lstm,
         layer("Bidirectional", layer=lstm, merge_mode="concat"),
@@ -56,39 +81,88 @@ def sequence_layers() -> list[Layer]:
         layer("Permute", dims=[2, 1]),
         layer("Reshape", target_shape=[-1, 4]),
         layer("Sequential", layers=[layer("Flatten"), layer("RepeatVector", n=2)]),
+        layer("SimpleRNN", [2, 2], [2, 2], [2], units=2, go_backwards=True, activation="elu"),
+        layer("TimeDistributed", layer=layer("Dense", [2, 1], [1], units=1, activation=leaky)),
+        layer("GlobalAveragePooling1D", keepdims=False),
+        layer("LayerNormalization", [2], axis=-1, rms_scaling=True),
+        layer("Normalization", [2], [2], [], axis=-1, invert=True),
+        layer("Rescaling", scale={"class_name": "__numpy__", "config": {"value": [[1, 2]]}}),
+        layer("Dropout", rate=0.5, dtype={"class_name": "DTypePolicy", "config": {"name": "float32"}}),
+        layer("ELU", alpha=0.5),
+        layer("ThresholdedReLU", theta=0.5),
+        layer("Activation", activation={"module": "keras.ops", "class_name": "function", "config": "mish"}),
+        *(layer("Activation", activation=name) for name in ACTIVATIONS.split()),
     ]
 
 
-def functional(merge: Layer, version: str) -> Layer:
-    """`merge` gets the same masked input twice."""
+def called(entry: Layer, version: str, *sources: str, **keywords: Any) -> Layer:
+    """A keyword's text, like each source, names the layer whose first result it is."""
 
-    def called(entry: Layer, sources: list[str]) -> Layer:
-        tensors = [
-            {"class_name": "__keras_tensor__", "config": {"keras_history": [name, 0, 0]}} for name in sources
-        ]
-        call = {"args": tensors, "kwargs": {}} if version >= "3" else [[name, 0, 0, {}] for name in sources]
-        return entry | {"name": entry["config"]["name"], "inbound_nodes": [call] if sources else []}
+    def tensor(name: str) -> Any:
+        address = [name, 0, 0]
+        wrapped = {"class_name": "__keras_tensor__", "config": {"keras_history": address}}
+        return wrapped if version >= "3" else address
 
+    named = {key: tensor(value) if isinstance(value, str) else value for key, value in keywords.items()}
+    tensors = [tensor(name) for name in sources]
+    call = {"args": tensors, "kwargs": named} if version >= "3" else [[*each, named] for each in tensors]
+    return entry | {"name": entry["config"]["name"], "inbound_nodes": [call] if sources else []}
+
+
+def functional(version: str, *calls: Layer) -> Layer:
+    """The calls may use "x", a masked sequence, "state", of the shape [batch, 2], and each other."""
     layers = [
-        called(layer("InputLayer", batch_shape=[None, 4, 2]), []),
-        called(layer("Masking", mask_value=0), ["inputlayer"]),
-        called(merge, ["masking", "masking"]),
+        called(layer("InputLayer", name="steps", batch_shape=[None, 4, 2]), version),
+        called(layer("InputLayer", name="state", batch_input_shape=[None, 2]), version),
+        called(layer("Masking", name="x", mask_value=0), version, "steps"),
+        *calls,
     ]
-    ends = {"input_layers": [["inputlayer", 0, 0]], "output_layers": [[merge["config"]["name"], 0, 0]]}
-    return {"class_name": "Functional", "config": {"layers": layers, **ends}}
+    ends = {"input_layers": [["steps", 0, 0], ["state", 0, 0]], "output_layers": [[calls[-1]["name"], 0, 0]]}
+    return layer("Functional", layers=layers, **ends)
+
+
+def layer_calls(version: str) -> Iterator[list[Layer]]:
+    heads = [[2, 1, 2], [1, 2]] * 3 + [[1, 2, 2], [2]]
+    attention = layer("MultiHeadAttention", *heads, num_heads=1, key_dim=2, attention_axes=[1])
+    gru = layer("GRU", [2, 6], [2, 6], [6], units=2, return_state=True, zero_output_for_mask=True)
+    rnn = layer("SimpleRNN", [2, 2], [2, 2], [2], units=2, return_sequences=True)
+    dot = layer("Dot", axes=[1, 1], normalize=True)
+    for merge in (layer("Add"), layer("Average"), layer("Concatenate", axis=-1), dot, attention):
+        yield [called(merge, version, "x", "x")]
+    yield [called(layer("Multiply"), version, "steps", "state")]
+    yield [called(functional(version, called(layer("Subtract"), version, "x", "x")), version, "x", "state")]
+    yield [called(gru, version, "x", initial_state="state")]
+    yield [called(layer("Bidirectional", layer=rnn, merge_mode="ave"), version, "x")]
+    yield [called(layer("GlobalAveragePooling1D"), version, "x")]
+    yield [
+        called(attention, version, "x", value="x", use_causal_mask=True, return_attention_scores=True),
+        called(layer("Add"), version, "x", "multiheadattention"),
+    ]
+
+
+def operation_calls(version: str) -> Iterator[list[Layer]]:
+    if version < "3":
+        yield [called(operation("TFOpLambda", function="math.truediv"), version, "x", y=2)]
+        yield [called(operation("TFOpLambda", function="math.square"), version, "x")]
+        return
+    for name in ("Square", "Silu", "ReLU", "Softmax", "Mean", "All", "ExpandDims", "Concatenate"):
+        yield [called(operation(name, axis=1, keepdims=True), version, "x")]
+    yield [called(operation("Power"), version, "x", "steps")]
+    yield [
+        called(operation("NotEqual"), version, "steps", "x"),
+        called(operation("OnesLike", dtype="bool"), version, "x"),
+        called(operation("LogicalAnd"), version, "notequal", "oneslike"),
+        called(operation("Any", axis=-1), version, "logicaland"),
+        called(layer("GlobalAveragePooling1D"), version, "steps", mask="any"),
+    ]
 
 
 def keras_configs() -> Iterator[bytes]:
-    heads = [[2, 1, 2], [1, 2]] * 3 + [[1, 2, 2], [2]]
-    merges = [
-        layer("Add"),
-        layer("Concatenate", axis=1),
-        layer("Dot", axes=[1, 1], normalize=True),
-        layer("MultiHeadAttention", *heads, num_heads=1, key_dim=2, attention_axes=[1]),
-    ]
-    for version in ("2.15.0", "3.1.0"):
-        models = [functional(merge, version) for merge in merges]
-        for shape, layers in [([4, 4, 2], image_layers()), ([4, 2], sequence_layers())]:
+    families = [([2, 3, 3, None], volume_layers()), ([4, 4, 2], image_layers()), ([4, 2], sequence_layers())]
+    for version in ("2.15.0", "3.16.0"):
+        models = [functional(version, *calls) for calls in (*layer_calls(version), *operation_calls(version))]
+        for shape, layers in families:
             first = layer("InputLayer", batch_shape=[None, *shape], dtype="float32")
             models += [layer("Sequential", layers=[first, entry]) for entry in layers]
+        models.append(layer("Sequential", layers=[layer("Flatten", batch_input_shape=[None, 4, 2])]))
         yield from (f"{version} {json.dumps(model)}".encode() for model in models)
