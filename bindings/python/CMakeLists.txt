@@ -13,7 +13,7 @@ endif()
 # NOMINSIZE: a call on a tiny model spends as long here as in the engine.
 nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
                     arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
-                    profiles.cpp test_hooks.cpp text.cpp values.cpp)
+                    profiles.cpp sources.cpp test_hooks.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
 tercel_prefer_static_hdf5(tercel_python)

@@ -3,22 +3,11 @@
 #include "arrays.h"
 #include "base/error.h"
 #include "formats/dataset/data_set.h"
-#include "session.h"
+#include "gil.h"
+#include "sources.h"
 
 namespace tercel {
 namespace {
-
-nb::list texts_to_python(const std::vector<std::string>& texts) {
-  nb::list list;
-  for (const std::string& text : texts) list.append(python_text(text));
-  return list;
-}
-
-RowRules rules_from_python(nb::handle mode, const nb::list& labels) {
-  std::vector<std::string> names;
-  for (const nb::handle label : labels) names.push_back(utf8_of(label, "a label"));
-  return {.mode = data_mode_named(utf8_of(mode, "the mode")), .labels = Labels(std::move(names))};
-}
 
 nb::object matrix_to_python(std::vector<double> values, std::int64_t rows) {
   const auto owner = std::make_shared<std::vector<double>>(std::move(values));
@@ -34,7 +23,7 @@ nb::list data_set_labels(nb::handle path) {
          "mode='regression'",
          data.path().string());
   }
-  return texts_to_python(data.file_labels());
+  return python_texts(data.file_labels());
 }
 
 /// The features, the targets or class indices, and a message for each thing that was left out.
@@ -47,7 +36,8 @@ nb::tuple read_data_set(nb::handle path, nb::handle mode, const nb::list& labels
        .encoding = utf8_of(encoding, "the encoding"),
        .on_note = [&](const std::string& note) { messages.push_back(note); },
        .on_bad_row = [&](const std::string& cause) { messages.push_back(cause + " (skipped)"); }});
-  const RowRules rules = rules_from_python(mode, labels);
+  const RowRules rules{.mode = data_mode_named(utf8_of(mode, "the mode")),
+                       .labels = Labels(utf8_of_each(labels, "a label"))};
   std::vector<double> features;
   std::vector<double> answers;
   const auto keep = [&](const Row& row, double) {
@@ -57,7 +47,7 @@ nb::tuple read_data_set(nb::handle path, nb::handle mode, const nb::list& labels
   };
   const std::int64_t rows = without_gil([&] { return data.read(rules, keep).rows; });
   return nb::make_tuple(matrix_to_python(std::move(features), rows),
-                        matrix_to_python(std::move(answers), rows), texts_to_python(messages));
+                        matrix_to_python(std::move(answers), rows), python_texts(messages));
 }
 
 /// Streams the rows as `eval` does. Their count, and the sum of their last values, show that all were read.

@@ -1,13 +1,14 @@
 #include "jobs.h"
 
 #include "arrays.h"
+#include "gil.h"
 #include "graph/model_access.h"
 #include "jobs/compilation.h"
 #include "jobs/conversion.h"
 #include "jobs/inspection.h"
 #include "jobs/model_edits.h"
 #include "jobs/scoring.h"
-#include "session.h"
+#include "sources.h"
 #include "tercel/import.h"
 
 namespace tercel {
@@ -20,19 +21,13 @@ std::vector<Number> numbers_from_python(nb::handle items) {
   return numbers;
 }
 
-std::vector<std::string> names_from_python(nb::handle items, std::string_view what) {
-  std::vector<std::string> names;
-  for (const nb::handle item : items) names.push_back(utf8_of(item, what));
-  return names;
-}
-
 std::optional<std::int64_t> integer_unless_none(nb::handle number) {
   return number.is_none() ? std::nullopt : std::optional(nb::cast<std::int64_t>(number));
 }
 
 ModelEdits edits_from_python(const nb::dict& given) {
   ModelEdits edits{
-      .labels = names_from_python(given["labels"], "a label"),
+      .labels = utf8_of_each(given["labels"], "a label"),
       .normalization = {numbers_from_python<double>(given["mean"]), numbers_from_python<double>(given["std"]),
                         numbers_from_python<double>(given["scale"])}};
   for (const auto [name, size] : nb::cast<nb::dict>(given["dims"])) {
@@ -65,11 +60,7 @@ class PythonJob {
     use_model_without_gil(source_, [&](const Model& model) { use(edits_.applied_to(model)); });
   }
 
-  nb::tuple result() const {
-    nb::list warnings;
-    for (const std::string& warning : warnings_) warnings.append(python_text(warning));
-    return nb::make_tuple(python_text(json_), warnings);
-  }
+  nb::tuple result() const { return nb::make_tuple(python_text(json_), python_texts(warnings_)); }
 
  private:
   nb::object source_;
@@ -105,7 +96,7 @@ nb::tuple convert_for_python(nb::handle model, const nb::dict& edits, nb::handle
 
 DataOptions data_options_from_python(const nb::dict& given, const Remarks& remarks) {
   const std::string decimal_mark = utf8_of(given["decimal_mark"], "decimal");
-  return with_listeners({.columns = names_from_python(given["columns"], "a column"),
+  return with_listeners({.columns = utf8_of_each(given["columns"], "a column"),
                          .maxlen = nb::cast<std::int64_t>(given["maxlen"]),
                          .pads_at_end = nb::cast<bool>(given["pads_at_end"]),
                          .encoding = utf8_of(given["encoding"], "encoding"),

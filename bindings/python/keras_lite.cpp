@@ -2,7 +2,7 @@
 
 #include "formats/keras_lite/files.h"
 #include "formats/keras_lite/writer.h"
-#include "session.h"
+#include "sources.h"
 #include "tercel/import.h"
 
 namespace tercel {
@@ -13,11 +13,7 @@ nb::list write_keras_lite_from_python(nb::handle source, nb::handle target, nb::
   const std::filesystem::path from = path_from_python(source);
   const std::filesystem::path to = path_from_python(target);
   const BoardModel board = read_board_model(from, utf8_of(name, "a model's name"));
-  nb::list warnings;
-  for (const std::string& warning : write_keras_lite(board, import_model(from), to)) {
-    warnings.append(python_text(warning));
-  }
-  return warnings;
+  return python_texts(write_keras_lite(board, import_model(from), to));
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include "errors.h"
 #include "eval/made_up_inputs.h"
+#include "gil.h"
 #include "profile/measure/profile_named.h"
 #include "session.h"
+#include "sources.h"
 #include "tercel/report.h"
 
 namespace tercel {
@@ -22,10 +24,7 @@ Profile profile_from_python(nb::handle given, std::string_view what) {
 
 template <std::vector<std::string> (Profile::*Names)() const>
 nb::list operator_names_to_python(const Profile& profile) {
-  nb::list names;
-  for (const std::string& name : without_gil([&] { return (profile.*Names)(); }))
-    names.append(python_text(name));
-  return names;
+  return python_texts(without_gil([&] { return (profile.*Names)(); }));
 }
 
 std::map<std::string, Value> make_up_inputs_and_warn(const Session& session) {

@@ -6,10 +6,11 @@
 #include "base/error.h"
 #include "base/file_watch.h"
 #include "errors.h"
+#include "gil.h"
 #include "graph/model_access.h"
 #include "graph/signature.h"
 #include "runtime/session_access.h"
-#include "tercel/import.h"
+#include "sources.h"
 #include "values.h"
 
 namespace tercel {
@@ -62,9 +63,7 @@ std::vector<std::string> output_names_from_python(nb::handle names) {
   if (PyUnicode_Check(names.ptr()) || !nb::isinstance<nb::iterable>(names)) {
     fail_python_type("output_names", "a list of names or None", names);
   }
-  std::vector<std::string> result;
-  for (const nb::handle name : names) result.push_back(utf8_of(name, "an output's name"));
-  return result;
+  return utf8_of_each(names, "an output's name");
 }
 
 /// The declared type of the input `name`, or nothing if the model has no such input.
@@ -91,36 +90,6 @@ auto converted_input(std::string_view name, std::string_view type, const Convert
 }
 
 }  // namespace
-
-bool is_python_path(nb::handle object) {
-  return PyUnicode_Check(object.ptr()) || nb::hasattr(object, "__fspath__");
-}
-
-std::filesystem::path path_from_python(nb::handle path) {
-  if (!is_python_path(path)) fail_python_type("a path", "a str or an os.PathLike", path);
-  std::string text = utf8_of(nb::module_::import_("os").attr("fsencode")(path), "a path");
-  if (text.find('\0') != std::string::npos) {
-    fail(ErrorCode::InvalidArgument, "a path cannot hold a null character; pass a model's content as bytes");
-  }
-  return text;
-}
-
-nb::object model_source(nb::handle model) { return origin_module().attr("model_source")(model); }
-
-void use_model_without_gil(nb::handle model, FunctionRef<void(const Model&)> use) {
-  const nb::object source = model_source(model);
-  if (is_python_path(source)) {
-    const std::filesystem::path path = path_from_python(source);
-    return without_gil([&] { use(import_model(path)); });
-  }
-  if (PyObject_CheckBuffer(source.ptr()) == 0)
-    fail_python_type("the model", "a ModelProto, ONNX text, a path or bytes", source);
-  // While the view lives, no other thread can resize or free what it shows.
-  const nb::object view = owned(PyMemoryView_GetContiguous(source.ptr(), PyBUF_READ, 'C'));
-  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
-  const std::span bytes(static_cast<const std::byte*>(buffer->buf), static_cast<std::size_t>(buffer->len));
-  without_gil([&] { use(import_model(bytes)); });
-}
 
 std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
                                                 std::string_view what, std::vector<nb::object>& owners) {

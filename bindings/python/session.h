@@ -3,23 +3,11 @@
 #include <optional>
 #include <vector>
 
-#include "base/function_ref.h"
 #include "base/small_vector.h"
-#include "gil.h"
 #include "tercel/session.h"
 #include "text.h"
 
 namespace tercel {
-
-/// A `str` or an `os.PathLike`.
-bool is_python_path(nb::handle object);
-std::filesystem::path path_from_python(nb::handle path);
-
-/// A `ModelProto` or ONNX text as bytes, and anything else as it is.
-nb::object model_source(nb::handle model);
-
-/// Loads a model from all that `tercel.Session` takes. It must not outlive the call of `use`.
-void use_model_without_gil(nb::handle model, FunctionRef<void(const Model&)> use);
 
 /// The values may point into the objects that this adds to `owners`. `what` names `feeds` in errors.
 std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,

@@ -4,7 +4,7 @@
 #include "kernels/target.h"
 #include "ops/registry.h"
 #include "runtime/program.h"
-#include "session.h"
+#include "sources.h"
 
 namespace tercel {
 namespace {
@@ -44,11 +44,7 @@ void bind_test_hooks(nb::module_& module) {
       "source"_a, "target"_a);
   module.def("steps", step_types, "model"_a);
   module.def("operators", operators_to_python);
-  module.def("simd_targets", [] {
-    nb::list names;
-    for (const std::string& name : simd_targets()) names.append(python_text(name));
-    return names;
-  });
+  module.def("simd_targets", [] { return python_texts(simd_targets()); });
   module.def(
       "use_simd_target",
       [](nb::handle name) {
