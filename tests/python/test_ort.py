@@ -110,6 +110,18 @@ def test_terminate_ends_only_the_runs_with_those_options(ort):
         assert other.result() == [300_000]
 
 
+def test_terminate_reaches_a_run_that_is_still_converting_its_inputs():
+    options = tercel.ort.RunOptions()
+
+    class Steps:
+        def __array__(self, dtype=None, copy=None):
+            options.terminate = True
+            return np.array(10**8)
+
+    with pytest.raises(tercel.CancelledError, match="terminate"):
+        tercel.ort.InferenceSession(COUNTER).run(None, {"n": Steps()}, options)
+
+
 def test_each_setting_that_is_not_followed_is_named():
     options = tercel.ort.SessionOptions()
     options.enable_profiling = True

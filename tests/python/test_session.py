@@ -14,6 +14,8 @@ import onnxruntime
 import pytest
 
 import tercel
+import tercel.keras_lite
+import tercel.ort
 from support.compare import assert_same
 from support.oracle import random, with_header
 from tercel import _core
@@ -37,6 +39,11 @@ def test_the_public_names():
     classes = ["CancelledError", "Error", "LimitExceededError", "Profile", "Session"]
     assert tercel.__all__ == [*classes, "__version__", "convert", "evaluate", "profile", "report"]
     assert all(part.isdigit() for part in tercel.__version__.split("."))
+
+
+@pytest.mark.parametrize("module", [tercel.ort, tercel.keras_lite], ids=lambda module: module.__name__)
+def test_no_name_is_public_by_accident(module):
+    assert [name for name in vars(module) if not name.startswith("_") and name not in module.__all__] == []
 
 
 @pytest.mark.parametrize("content", [BINARY, TEXT.encode()], ids=["binary", "text"])

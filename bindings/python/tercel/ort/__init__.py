@@ -4,7 +4,7 @@ A setting that Tercel does not follow gives a warning with its name. One that wo
 any part of ONNX Runtime that is not here, raises an error with its name.
 """
 
-from typing import NoReturn
+import typing as _typing
 
 from tercel._core import ValueSpec as NodeArg
 from tercel._core import __version__
@@ -14,8 +14,8 @@ from tercel.ort._options import (
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
-    refuse,
 )
+from tercel.ort._options import refuse as _refuse
 from tercel.ort._session import InferenceSession, ModelMetadata, get_available_providers
 
 __all__ = [
@@ -45,5 +45,5 @@ def set_default_logger_severity(severity: int) -> None:
     """Tercel logs nothing, at any severity."""
 
 
-def __getattr__(name: str) -> NoReturn:
-    refuse("onnxruntime", name)
+def __getattr__(name: str) -> _typing.NoReturn:
+    _refuse("onnxruntime", name)

@@ -1,9 +1,12 @@
 import dataclasses
 import enum
+import threading
 from typing import NoReturn
 
 from tercel._core import Session
 from tercel._errors import InvalidArgumentError, UnsupportedError
+
+_SECONDS_BETWEEN_CANCELS = 0.05
 
 
 class MissingFeatureError(UnsupportedError, AttributeError):
@@ -113,8 +116,17 @@ class RunOptions:
     @terminate.setter
     def terminate(self, value: bool) -> None:
         self._terminate = value
-        for session in self._running.copy() if value else []:
+        self._cancel_runs()
+
+    def _cancel_runs(self) -> None:
+        """Repeats until they have ended, since a run that is still converting its inputs misses a cancel."""
+        sessions = self._running.copy() if self._terminate else []
+        for session in sessions:
             session.cancel()
+        if sessions:
+            again = threading.Timer(_SECONDS_BETWEEN_CANCELS, self._cancel_runs)
+            again.daemon = True
+            again.start()
 
     def __getattr__(self, name: str) -> NoReturn:
         refuse("RunOptions", name)
