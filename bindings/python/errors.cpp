@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <new>
+
 namespace tercel {
 namespace {
 
@@ -32,6 +34,9 @@ void translate_errors_to_python() {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
       set_python_error(python_error_maker(error.code()), error.what());
+    } catch (const std::bad_alloc&) {
+      set_python_error(python_error_maker(ErrorCode::LimitExceeded),
+                       "there is not enough memory; try a smaller batch or smaller inputs");
     }
   });
 }

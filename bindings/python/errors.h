@@ -7,7 +7,7 @@
 
 namespace tercel {
 
-/// Makes each `Error` reach Python as the fitting class of `tercel._errors`.
+/// Makes each `Error`, and a lack of memory, reach Python as the fitting class of `tercel._errors`.
 void translate_errors_to_python();
 
 /// Raises "`what` must be `expected`, not int" as both a `tercel.Error` and a `TypeError`.

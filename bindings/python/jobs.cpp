@@ -1,5 +1,7 @@
 #include "jobs.h"
 
+#include <array>
+
 #include "arrays.h"
 #include "gil.h"
 #include "graph/model_access.h"

@@ -1,6 +1,7 @@
 #include "arrays.h"
 #include "data_sets.h"
 #include "errors.h"
+#include "gil.h"
 #include "jobs.h"
 #include "keras_lite.h"
 #include "profiles.h"

@@ -35,24 +35,30 @@ std::map<std::string, Value> make_up_inputs_and_warn(const Session& session) {
   return inputs;
 }
 
-Profile profile_session(const Session& session, nb::handle feeds, std::int64_t runs, std::string title) {
+Profile profile_session(const Session& session, std::span<const ValueSpec> with_defaults, nb::handle feeds,
+                        std::int64_t runs, std::string title) {
   std::vector<nb::object> owners;
   const auto inputs = feeds.is_none() ? make_up_inputs_and_warn(session)
-                                      : inputs_from_python(session, feeds, "inputs", owners);
+                                      : inputs_from_python(session, with_defaults, feeds, "inputs", owners);
   return without_gil(
       [&] { return Profile(profile_named(session, inputs, {.runs = runs}), std::move(title)); });
 }
 
 Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs) {
   if (nb::isinstance<PythonSession>(model)) {
-    return profile_session(nb::cast<const PythonSession&>(model).engine(), feeds, runs, "model");
+    const auto& given = nb::cast<const PythonSession&>(model);
+    return profile_session(given.engine(), given.inputs_with_defaults(), feeds, runs, "model");
   }
   const nb::object source = model_source(model);
   std::optional<Session> loaded;
-  use_model_without_gil(source, [&](const Model& each) { loaded.emplace(each); });
+  std::vector<ValueSpec> with_defaults;
+  use_model_without_gil(source, [&](const Model& each) {
+    loaded.emplace(each);
+    with_defaults = specs_of_inputs_with_defaults(each);
+  });
   const Session session = std::move(loaded).value();
   warn_in_python(session.warnings());
-  return profile_session(session, feeds, runs,
+  return profile_session(session, with_defaults, feeds, runs,
                          is_python_path(source) ? path_from_python(source).filename().string() : "model");
 }
 

@@ -32,17 +32,6 @@ nb::dict metadata_to_python(const ModelDef& model) {
   return metadata;
 }
 
-std::vector<ValueSpec> specs_of_inputs_with_defaults(const ModelDef& model) {
-  if (model.ir_version < 4) return {};
-  std::unordered_set<std::string_view> constants;
-  for (const NamedTensor& initializer : model.graph.initializers) constants.insert(initializer.name);
-  std::vector<ValueSpec> specs;
-  for (const ValueDecl& input : model.graph.inputs) {
-    if (constants.contains(input.name)) specs.push_back(spec_of(input));
-  }
-  return specs;
-}
-
 std::vector<nb::object> interned_names(const std::vector<ValueSpec>& specs) {
   std::vector<nb::object> names;
   for (const ValueSpec& spec : specs) {
@@ -67,9 +56,12 @@ std::vector<std::string> output_names_from_python(nb::handle names) {
 }
 
 /// The declared type of the input `name`, or nothing if the model has no such input.
-std::string_view declared_input_type(const Session& session, std::string_view name) {
-  for (const ValueSpec& spec : session.inputs()) {
-    if (spec.name == name) return spec.type;
+std::string_view declared_input_type(const Session& session, std::span<const ValueSpec> with_defaults,
+                                     std::string_view name) {
+  for (const auto specs : {std::span(session.inputs()), with_defaults}) {
+    for (const ValueSpec& spec : specs) {
+      if (spec.name == name) return spec.type;
+    }
   }
   return {};
 }
@@ -91,14 +83,27 @@ auto converted_input(std::string_view name, std::string_view type, const Convert
 
 }  // namespace
 
-std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
+std::vector<ValueSpec> specs_of_inputs_with_defaults(const Model& loaded) {
+  const ModelDef& model = ModelAccess::definition(loaded);
+  if (model.ir_version < 4) return {};
+  std::unordered_set<std::string_view> constants;
+  for (const NamedTensor& initializer : model.graph.initializers) constants.insert(initializer.name);
+  std::vector<ValueSpec> specs;
+  for (const ValueDecl& input : model.graph.inputs) {
+    if (constants.contains(input.name)) specs.push_back(spec_of(input));
+  }
+  return specs;
+}
+
+std::map<std::string, Value> inputs_from_python(const Session& session,
+                                                std::span<const ValueSpec> with_defaults, nb::handle feeds,
                                                 std::string_view what, std::vector<nb::object>& owners) {
   if (!nb::hasattr(feeds, "items")) fail_python_type(what, "a dict from names to values", feeds);
 
   std::map<std::string, Value> inputs;
   for (const nb::handle item : owned(PyMapping_Items(feeds.ptr()))) {
     const std::string name = utf8_of(nb::object(item[0]), "an input's name");
-    const std::string_view type = declared_input_type(session, name);
+    const std::string_view type = declared_input_type(session, with_defaults, name);
     nb::object& object = owners.emplace_back(item[1]);
     inputs[name] = converted_input(name, type, [&] { return value_from_python(object, type); });
   }
@@ -131,7 +136,7 @@ Session PythonSession::open(nb::handle model) {
   const FileWatch watch(keep_file);
   use_model_without_gil(source, [&](const Model& loaded) {
     session.emplace(loaded, options_);
-    inputs_with_defaults_ = specs_of_inputs_with_defaults(ModelAccess::definition(loaded));
+    inputs_with_defaults_ = specs_of_inputs_with_defaults(loaded);
     const nb::gil_scoped_acquire acquired;
     metadata_ = metadata_to_python(ModelAccess::definition(loaded));
   });
@@ -223,7 +228,8 @@ nb::object PythonSession::run_as_before(std::span<const Tensor> inputs,
 nb::object PythonSession::run_values(nb::handle output_names, nb::handle feeds) const {
   const std::vector<std::string> names = output_names_from_python(output_names);
   std::vector<nb::object> owners;
-  const std::map<std::string, Value> inputs = inputs_from_python(session_, feeds, "input_feed", owners);
+  const std::map<std::string, Value> inputs =
+      inputs_from_python(session_, inputs_with_defaults_, feeds, "input_feed", owners);
   const std::vector<Value> outputs = without_gil([&] { return session_.run_named(inputs, names); });
 
   nb::list results;

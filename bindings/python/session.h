@@ -9,8 +9,12 @@
 
 namespace tercel {
 
+/// The inputs that a run may give, and that `Session::inputs` leaves out.
+std::vector<ValueSpec> specs_of_inputs_with_defaults(const Model& loaded);
+
 /// The values may point into the objects that this adds to `owners`. `what` names `feeds` in errors.
-std::map<std::string, Value> inputs_from_python(const Session& session, nb::handle feeds,
+std::map<std::string, Value> inputs_from_python(const Session& session,
+                                                std::span<const ValueSpec> with_defaults, nb::handle feeds,
                                                 std::string_view what, std::vector<nb::object>& owners);
 
 /// Gives each as a `UserWarning`.

@@ -50,6 +50,9 @@ def test_mistakes_show_at_once(folder):
     for labels in [None, ["idle", "walk", "跑.v2"]]:
         with pytest.raises(ValueError, match="two labels"):
             Data_reader(folder, "binary", labels)
+    for maxlen in (0, 2**70):
+        with pytest.raises(ValueError, match="maxlen is"):
+            Data_reader(folder).read(maxlen)
     with pytest.raises(FileNotFoundError):
         Data_reader(folder / "absent")
     with pytest.raises(ValueError, match="mode='regression'"):

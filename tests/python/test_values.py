@@ -104,12 +104,22 @@ def test_bits_that_numpy_ignores_are_cleared():
         ("uint64", [1, 2**64 - 1]),
         ("bool", True),
         ("bfloat16", [1.5, -2]),
+        ("float4e2m1", [-6, 0.5, 6]),
+        ("float8e4m3fn", [448, np.nan]),
         ("int4", [-8, 7]),
         ("complex64", [1, 2j]),
     ],
 )
 def test_plain_values_take_the_inputs_type(name, value):
     assert_same(echo(f"{name}[]", value), np.array(value, NUMBER_TYPES[name]), 0, 0)
+
+
+def test_plain_values_take_the_type_of_an_input_with_a_default():
+    model = with_header("g (float[2] x, float[2] w) => (float[2] y) <float[2] w = {1, 2}> { y = Add(x, w) }")
+    session, feeds = tercel.Session(model), {"x": [1, 2], "w": [10, 20]}
+    assert_same(session.run(None, feeds), [np.float32([11, 22])])
+    for subject in (model, session):
+        assert tercel.report(tercel.profile(subject, feeds, runs=1))["tasks"] == 1
 
 
 @pytest.mark.parametrize(
@@ -122,6 +132,9 @@ def test_plain_values_take_the_inputs_type(name, value):
         ("int4", [8], "8 is outside"),
         ("int64", [2**63, 0], "9223372036854775808 is outside"),
         ("float16", [1e6], "1000000.0 is outside"),
+        ("float4e2m1", [6, -100], "-100 is outside"),
+        ("float4e2m1", [np.nan], "nan is outside"),
+        ("float8e4m3fn", [np.inf], "inf is outside"),
         ("float", ["1"], "not all numbers"),
         ("float", [1, None], "not all numbers"),
         ("float", [[1], [2, 3]], "shape"),

@@ -55,11 +55,18 @@ def _numbers_as(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         raise ValueError("the values given are not all numbers that NumPy can hold")
     if given > wanted:
         raise ValueError(f"{_KINDS[given]} values were given, which {dtype} cannot hold")
-    if _KINDS[wanted] == "int":
-        return _integers_as(array, dtype)
-    with np.errstate(over="ignore"):
+    if _KINDS[wanted] == "bool":
+        return array
+    return _integers_as(array, dtype) if _KINDS[wanted] == "int" else _floats_as(array, dtype)
+
+
+def _floats_as(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
         result = array.astype(dtype)
-    overflowed = np.isfinite(array) & ~np.isfinite(result)
-    if overflowed.any():
-        raise ValueError(f"{array[overflowed][0]} is outside the range of {dtype}")
+        # Some narrow types have no infinity or no NaN, and give NaN or their largest number instead.
+        largest = np.abs(np.array(np.inf).astype(dtype).astype(np.complex128))
+        lost = (np.isnan(array) != np.isnan(result)) | (np.isinf(array) != np.isinf(result))
+        lost |= np.abs(array) > largest
+    if lost.any():
+        raise ValueError(f"{array[lost][0]} is outside the range of {dtype}")
     return result

@@ -1,7 +1,6 @@
 """Text data sets as NumPy arrays, through the reader of `tercel eval`."""
 
 import codecs
-import operator
 import os
 import unicodedata
 import warnings
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tercel import _core
+from tercel._arguments import whole_number
 from tercel._errors import ArgumentTypeError, InvalidArgumentError
 
 _MODES = ("categorical", "binary", "regression")
@@ -56,13 +56,11 @@ class Data_reader:
         `maxlen` cuts rows at the end, and pads them with zeros at the front. A bad line is skipped with a
         warning. A seed gives the order of NumPy's legacy shuffle, and leaves the global generator alone.
         """
-        if maxlen is not None and operator.index(maxlen) < 1:
-            raise InvalidArgumentError(f"maxlen must be at least 1, not {maxlen}")
         data, answers, messages = _core.read_data_set(
             self.path_name,
             self.mode,
             self._labels_as_files_spell_them(),
-            operator.index(maxlen or 0),
+            0 if maxlen is None else whole_number("maxlen", maxlen, 1, _core.LONGEST_MAXLEN),
             codecs.lookup(encoding or "utf-8").name,
         )
         for message in messages:
