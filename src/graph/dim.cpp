@@ -188,7 +188,8 @@ Dim operator*(const Dim& a, const Dim& b) {
 }
 
 std::optional<Dim> exact_div(const Dim& a, const Dim& b) {
-  if (b.known() ? b.constant_ <= 0 : b.constant_ != 0 || b.terms().size() > 1) {
+  if (b.known() ? b.constant_ <= 0
+                : b.constant_ != 0 || b.terms().size() > 1 || b.terms()[0].coefficient < 0) {
     return !b.known() && a == b ? std::optional<Dim>(1) : std::nullopt;
   }
   const Dim::Term divisor = b.known() ? Dim::Term{.coefficient = b.constant_} : b.terms()[0];

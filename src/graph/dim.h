@@ -40,7 +40,7 @@ class Dim {
   friend Dim operator*(const Dim& a, const Dim& b);
   friend Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
 
-  /// `a / b`, if that is whole for all inputs.
+  /// `a / b`, if that is whole for all inputs. A negative `b` is not tried, as the quotient might overflow.
   friend std::optional<Dim> exact_div(const Dim& a, const Dim& b);
   /// `b` must be positive.
   friend Dim floor_div(const Dim& a, const Dim& b);

@@ -40,6 +40,12 @@ TEST_F(Dimensions, DivideByTheLargestNumber) {
   EXPECT_EQ(floor_div(n + 128, largest), opaque_dim("floordiv", n + 128, largest));
 }
 
+TEST_F(Dimensions, DoNotDivideTheSmallestNumberByMinusOne) {
+  Dim smallest = n * -(int64_t{1} << 60);
+  for (int i = 0; i < 3; ++i) smallest = smallest + smallest;
+  EXPECT_FALSE(exact_div(smallest, n * -1));
+}
+
 TEST_F(Dimensions, DivideOnlyWhatIsWhole) {
   EXPECT_EQ(exact_div(n * m * 6, n * 2), m * 3);
   EXPECT_EQ(exact_div(n * 4 + 2, 2), n * 2 + 1);
