@@ -4,6 +4,9 @@
 #include <unordered_map>
 
 #include "base/run_watch.h"
+#include "graph/signature.h"
+#include "graph/sparse.h"
+#include "runtime/input_check.h"
 
 namespace tercel {
 namespace {
@@ -38,15 +41,7 @@ void own_tensors(Graph& graph) {
 }  // namespace
 
 std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model) {
-  std::unordered_map<std::string, size_t> initializers;
-  for (const NamedTensor& initializer : model.graph.initializers)
-    initializers.emplace(initializer.name, initializers.size());
-  const auto is_required = [&](const ValueDecl& input) { return !initializers.contains(input.name); };
-  if (model.ir_version < 4 ||
-      std::all_of(model.graph.inputs.begin(), model.graph.inputs.end(), is_required)) {
-    return nullptr;
-  }
-
+  if (model.ir_version < 4 || input_specs(model.graph).size() == model.graph.inputs.size()) return nullptr;
   auto result = std::make_unique<InputsWithDefaults>();
   result->model_ = model;
   Graph& graph = result->model_.graph;
@@ -55,15 +50,34 @@ std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model
     own_tensors(function.nodes);
     for (Attribute& attribute : function.attribute_defaults) own_tensors(attribute);
   }
+  for (const SparseTensor& sparse : graph.sparse_initializers)
+    graph.initializers.push_back({.name = sparse.values.name, .tensor = to_dense(sparse)});
+  graph.sparse_initializers.clear();
+
+  std::unordered_map<std::string, size_t> initializers;
+  for (const NamedTensor& initializer : graph.initializers)
+    initializers.emplace(initializer.name, initializers.size());
+  const auto is_required = [&](const ValueDecl& input) { return !initializers.contains(input.name); };
   std::stable_partition(graph.inputs.begin(), graph.inputs.end(), is_required);
   for (const ValueDecl& input : graph.inputs) {
-    std::optional<Value>& value = result->values_.emplace_back();
+    Value& value = result->values_.emplace_back();
     if (!is_required(input))
       value = std::exchange(graph.initializers[initializers.at(input.name)].tensor, {});
   }
   std::erase_if(graph.initializers,
                 [](const NamedTensor& each) { return each.tensor.type() == DataType::Undefined; });
   return result;
+}
+
+const Value& InputsWithDefaults::value(size_t position) const {
+  // The second program relies on the declaration, which the first never reads.
+  try {
+    check_input(inputs()[position], values_[position]);
+  } catch (const Error& error) {
+    rethrow_in(fmt::format("give '{}' too, as the model's default does not suit it", inputs()[position].name),
+               error);
+  }
+  return values_[position];
 }
 
 const Executable& InputsWithDefaults::executable(const std::shared_ptr<ThreadPool>& pool, bool optimize) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "base/fork.h"
@@ -20,13 +19,14 @@ class InputsWithDefaults {
 
   /// All the inputs of the second program: the required ones, then these.
   const std::vector<ValueDecl>& inputs() const { return model_.graph.inputs; }
-  const std::vector<std::optional<Value>>& values() const { return values_; }
+  /// The default of one of those. Throws if it contradicts the input's declaration.
+  const Value& value(size_t position) const;
 
   const Executable& executable(const std::shared_ptr<ThreadPool>& pool, bool optimize);
 
  private:
   ModelDef model_;
-  std::vector<std::optional<Value>> values_;
+  std::vector<Value> values_;
   ForkSafeMutex mutex_;
   std::unique_ptr<Executable> executable_;
 };

@@ -71,17 +71,15 @@ class Session::Impl {
     for (size_t i = 0; i < (overrides_default ? declared.size() : declared_inputs.size()); ++i) {
       const auto given = named.find(declared[i].name);
       const bool has_default = i >= declared_inputs.size();
-      values.push_back(given != named.end() ? given->second
-                       : has_default        ? defaults->values()[i].value_or(Value())
-                                            : Value());
+      values.push_back(given != named.end() ? given->second : has_default ? defaults->value(i) : Value());
       if (given == named.end() && !has_default && declared[i].type.kind != TypeKind::Optional) {
         absent.push_back(fmt::format("'{}' ({})", declared[i].name, describe(input_info(declared[i]))));
       }
     }
     if (!absent.empty()) fail(ErrorCode::InvalidArgument, "missing input: {}", join(absent));
+    if (!overrides_default) return {*executable, std::move(values), limits};
     const RunLimits::Scope scope(limits, MemoryBudget::Scope::Work::Load);
-    return {overrides_default ? defaults->executable(pool, optimize) : *executable, std::move(values),
-            limits};
+    return {defaults->executable(pool, optimize), std::move(values), limits};
   }
 
   bool optimize;

@@ -149,6 +149,26 @@ TEST_P(Running, LetsACallerOverrideADefault) {
   EXPECT_TRUE(fails_with([&] { session.run_named({{"x", x}, {"k", x}}); }, {"'k'", "[1]"}));
 }
 
+TEST_P(Running, TakesASparseInitializerAsADefault) {
+  const Session session = open(R"(
+    g (float[2] s, float[2] x, float[2] w) => (y)
+      <float[2] w = {1, 2}, sparse_tensor(float[2]) s = {values: float[1] {5}, indices: int64[1] {1}}>
+      { y = Sum(s, x, w) })");
+  const Tensor x = float_list({10, 20});
+  EXPECT_THAT(numbers_in(session.run_named({{"x", x}})[0]), ElementsAre(11, 27));
+  EXPECT_THAT(numbers_in(session.run_named({{"x", x}, {"w", x}})[0]), ElementsAre(20, 45));
+  EXPECT_THAT(numbers_in(session.run_named({{"x", x}, {"s", x}})[0]), ElementsAre(21, 42));
+}
+
+TEST_P(Running, DoesNotTrustTheDeclarationOfADefaultThatContradictsIt) {
+  const Session session = open(R"(
+    g (float[1] v, float[2] w) => (n, y) <float[1] v = {1}, float[3] w = {1, 2, 3}> { n = Shape(w) y = Neg(v) })");
+  const Tensor v = float_list({4});
+  EXPECT_THAT(numbers_in(session.run({})[0]), ElementsAre(3));
+  EXPECT_TRUE(fails_with([&] { session.run_named({{"v", v}}); }, {"give 'w' too", "[2]", "[3]"}));
+  EXPECT_THAT(numbers_in(session.run_named({{"v", v}, {"w", float_list({1, 2})}})[0]), ElementsAre(2));
+}
+
 /// Each element of the result is 3 * x + N.
 constexpr std::string_view kScaleAndCount = R"(
   g (float[N, 2] x) => (y) <float[2, 2] w = {1, 2, 2, 1}> {
