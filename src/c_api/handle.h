@@ -1,10 +1,10 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <string_view>
 #include <unordered_map>
 
+#include "base/fork.h"
 #include "c_api/storage.h"
 #include "tercel/session.h"
 #include "tercel/tercel.h"
@@ -49,6 +49,6 @@ struct tercel_session {
   tercel::SpecIndex outputs;
   tercel::WithStorage<tercel_info> info{};
 
-  mutable std::mutex mutex;
+  mutable tercel::ForkSafeMutex mutex;
   mutable std::list<tercel::CallMemory> idle_memory;
 };
