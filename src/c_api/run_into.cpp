@@ -136,7 +136,7 @@ class BufferedRun {
            "output '{}' has {} axes, but a buffer has room for {}; use tercel_session_run", name,
            shape.size(), std::size(buffer.shape));
     }
-    const int64_t bytes = checked_mul(element_count(shape), static_cast<int64_t>(element_size(type)));
+    const int64_t bytes = bytes_for(type, element_count(shape));
     if (!std::in_range<size_t>(bytes)) throw std::bad_alloc();
     buffer.rank = static_cast<std::int32_t>(shape.size());
     std::copy(shape.begin(), shape.end(), buffer.shape);

@@ -9,6 +9,7 @@
 #include "codegen/portable_graph.h"
 #include "graph/model_access.h"
 #include "graph/scope.h"
+#include "optimize/nodes.h"
 
 namespace tercel {
 namespace {
@@ -96,7 +97,7 @@ void FirmwareBuilder::add_layer(const Node& node) {
     CLayer layer = LayerBuilder(*this, node).build();
     if (!layer.calls.empty()) firmware_.layers.push_back(std::move(layer));
   } catch (const Error& error) {
-    const std::string where = fmt::format("node '{}' ({})", layer_name_of(node), layer_type_of(node));
+    const std::string where = fmt::format("node '{}' ({})", layer_name_of(node), familiar_type(node));
     if (error.code() != ErrorCode::Unsupported) rethrow_in(where, error);
     note_missing(error.what(), where, node.location);
   }

@@ -6,6 +6,7 @@
 #include "ops/common/sharing.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
+#include "optimize/nodes.h"
 
 namespace tercel {
 
@@ -21,7 +22,7 @@ bool has_fixed_tensors(const std::vector<std::string>& names, const Analysis& an
 }
 
 [[noreturn]] void refuse_operator(const Node& node) {
-  unsupported("{} cannot be compiled to C", layer_type_of(node));
+  unsupported("{} cannot be compiled to C", familiar_type(node));
 }
 
 }  // namespace
@@ -51,22 +52,17 @@ std::string layer_name_of(const Node& node) {
   return node.origins.empty() ? node_label(node) : node.origins.front();
 }
 
-std::string layer_type_of(const Node& node) {
-  for (const std::string_view prefix : {"ChannelsLast", "Packed"}) {
-    if (node.op_type.starts_with(prefix)) return node.op_type.substr(prefix.size());
-  }
-  return node.op_type;
-}
-
 LayerBuilder::LayerBuilder(FirmwareBuilder& firmware, const Node& node)
-    : firmware_(firmware), node_(node), last_(&node), layer_{layer_name_of(node), layer_type_of(node)} {
+    : firmware_(firmware),
+      node_(node),
+      last_(&node),
+      layer_{layer_name_of(node), std::string(familiar_type(node))} {
   subjects_.emplace_back(node, input_facts(node, firmware.analysis()));
 }
 
 CLayer LayerBuilder::build() {
   const Emitter emitter = EmitterTable::find(node_.op_type);
-  const auto has_graph = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
-  if (std::any_of(node_.attributes.begin(), node_.attributes.end(), has_graph)) refuse_operator(node_);
+  if (has_subgraphs(node_)) refuse_operator(node_);
   const std::unique_ptr<Operator> op = definition_of(node_).make(node());
   if (!has_fixed_tensors(node_.inputs, firmware_.analysis())) {
     // What made that input has been refused already.
@@ -195,7 +191,7 @@ void LayerBuilder::absorb_reader() {
   if (!reader) fail(ErrorCode::Internal, "there is no reader to absorb");
   last_ = &reader->node();
   firmware_.absorb(*last_);
-  layer_.type += "+" + layer_type_of(*last_);
+  layer_.type += fmt::format("+{}", familiar_type(*last_));
 }
 
 void LayerBuilder::call(std::string kernel, std::vector<CArgument> arguments) {

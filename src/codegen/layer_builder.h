@@ -73,9 +73,8 @@ class LayerBuilder {
 };
 
 bool is_fixed_tensor(const ValueInfo& info);
-/// What the model calls a lowered node, and its operator.
+/// What the model calls a lowered node.
 std::string layer_name_of(const Node& node);
-std::string layer_type_of(const Node& node);
 
 using Emitter = void (*)(LayerBuilder&);
 

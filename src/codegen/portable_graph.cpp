@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/model/pin.h"
 #include "graph/scope.h"
 #include "optimize/passes.h"
 #include "optimize/repeats.h"
@@ -15,8 +14,6 @@
 
 namespace tercel {
 namespace {
-
-bool is_open_dim(const DeclaredDim& dim) { return dim.size.value_or(-1) < 0; }
 
 bool name_mentions(const DeclaredDim& dim, std::initializer_list<std::string_view> words) {
   std::string name = dim.name;
@@ -41,14 +38,14 @@ void pin_batch_to_one(Graph& graph) {
   std::set<std::string> names;
   for (ValueDecl& input : graph.inputs) {
     DeclaredDim* batch = input.type.shape ? batch_axis_of(*input.type.shape) : nullptr;
-    if (!batch || !is_open_dim(*batch)) continue;
+    if (!batch || fixed_size(*batch)) continue;
     if (!is_placeholder_name(batch->name)) names.insert(batch->name);
     *batch = {.size = 1};
   }
   for (ValueDecl& input : graph.inputs) {
     if (!input.type.shape) continue;
     for (DeclaredDim& dim : *input.type.shape) {
-      if (is_open_dim(dim) && names.contains(dim.name)) dim = {.size = 1};
+      if (!fixed_size(dim) && names.contains(dim.name)) dim = {.size = 1};
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <map>
 
 #include "base/text.h"
@@ -260,6 +261,10 @@ std::optional<Dim> broadcast_dim(const Dim& a, const Dim& b) {
     atom.fingerprint = mix_fingerprint(atom.fingerprint, source);
   if (atom.broadcast_of.size() > kMostTerms) atom.broadcast_of.clear();
   return Dim::from_atom(std::move(atom));
+}
+
+bool shapes_may_match(std::span<const Dim> a, std::span<const Dim> b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), std::not_fn(conflict));
 }
 
 Dim ceil_div(const Dim& a, const Dim& b) { return floor_div(a + b - 1, b); }

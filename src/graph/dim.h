@@ -72,6 +72,9 @@ using Dims = std::vector<Dim>;
 /// run.
 inline bool conflict(const Dim& a, const Dim& b) { return a.known() && b.known() && a.value() != b.value(); }
 
+/// False only if the two shapes differ for all inputs.
+bool shapes_may_match(std::span<const Dim> a, std::span<const Dim> b);
+
 Dim ceil_div(const Dim& a, const Dim& b);
 Dim min_dim(const Dim& a, const Dim& b);
 Dim max_dim(const Dim& a, const Dim& b);

@@ -1,10 +1,15 @@
 #include "graph/graph.h"
 
+#include <algorithm>
 #include <array>
 
 #include "tensor/data_type.h"
 
 namespace tercel {
+
+bool is_placeholder_name(std::string_view name) {
+  return name.empty() || name == "?" || name == "None" || name == "-1";
+}
 
 std::string type_text(const Type& type) {
   const std::string inner = type.inner.empty() ? "?" : type_text(type.inner.front());
@@ -37,6 +42,11 @@ std::string node_label(const Node& node) {
 std::string describe(const Node& node) {
   return fmt::format("node '{}' ({})", node.origins.empty() ? node_label(node) : node.origins.front(),
                      node.op_type);
+}
+
+bool has_subgraphs(const Node& node) {
+  const auto holds_graph = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
+  return std::any_of(node.attributes.begin(), node.attributes.end(), holds_graph);
 }
 
 const Attribute* find_attribute(const Node& node, std::string_view name) {

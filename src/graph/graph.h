@@ -29,6 +29,13 @@ struct DeclaredDim {
   std::string denotation;
 };
 
+/// The size, unless the file leaves it open, which some do with a negative one.
+inline std::optional<std::int64_t> fixed_size(const DeclaredDim& dim) {
+  return dim.size.value_or(-1) >= 0 ? dim.size : std::nullopt;
+}
+/// Exporters give these names to unrelated dimensions.
+bool is_placeholder_name(std::string_view name);
+
 enum class TypeKind { Unknown, Tensor, SparseTensor, Sequence, Map, Optional, Opaque };
 
 /// A type as a file declares it.
@@ -183,6 +190,7 @@ std::string node_label(const Node& node);
 /// "node 'conv1' (Conv)"
 std::string describe(const Node& node);
 
+bool has_subgraphs(const Node& node);
 const Attribute* find_attribute(const Node& node, std::string_view name);
 /// Adds `attribute`, or replaces the one of its name.
 void set_attribute(Node& node, Attribute attribute);

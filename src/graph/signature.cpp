@@ -25,8 +25,7 @@ ValueSpec spec_of(const ValueDecl& value) {
   if (const auto& shape = (has_content ? value.type.inner.front() : value.type).shape) {
     spec.shape.emplace();
     for (const DeclaredDim& dim : *shape) {
-      spec.shape->push_back(dim.size.value_or(-1) >= 0 ? Dimension{.size = dim.size}
-                                                       : Dimension{.name = dim.name});
+      spec.shape->push_back(fixed_size(dim) ? Dimension{.size = dim.size} : Dimension{.name = dim.name});
     }
   }
   return spec;

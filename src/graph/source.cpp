@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/excerpt.h"
 
 namespace tercel {
 namespace {
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
 std::size_t count_characters(std::string_view text) {
-  return text.size() - std::count_if(text.begin(), text.end(), continues_character);
+  return text.size() - std::count_if(text.begin(), text.end(), is_utf8_continuation);
 }
 
 /// The line with a caret under byte `at`. A line of weights may be megabytes long, so only a window is shown.
@@ -18,8 +17,8 @@ std::string excerpt(std::string_view line, std::size_t at) {
   constexpr std::size_t kContext = 70;
   std::size_t begin = at > kContext ? at - kContext : 0;
   std::size_t end = std::min(line.size(), at + kContext);
-  while (begin < at && continues_character(line[begin])) ++begin;
-  while (end < line.size() && continues_character(line[end])) ++end;
+  while (begin < at && is_utf8_continuation(line[begin])) ++begin;
+  while (end < line.size() && is_utf8_continuation(line[end])) ++end;
   const std::string_view lead = begin > 0 ? "..." : "";
   std::string shown(line.substr(begin, end - begin));
   std::replace_if(shown.begin(), shown.end(), [](unsigned char byte) { return byte < ' '; }, ' ');
@@ -43,9 +42,9 @@ std::string located_message(const Source& source, SourceLocation location, std::
                      excerpt(text.substr(line_start, line_end - line_start), before.size() - line_start));
 }
 
-void rethrow_in_source(const Source& source, const Error& error) {
+void rethrow_in_source(const Source& source, const Error& error, std::optional<ErrorCode> new_code) {
   const auto* located = dynamic_cast<const LocatedError*>(&error);
-  throw Error(error.code(),
+  throw Error(new_code.value_or(error.code()),
               located_message(source, located ? located->location() : std::nullopt, error.what()));
 }
 

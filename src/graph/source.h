@@ -37,6 +37,7 @@ class LocatedError : public Error {
 };
 
 /// Throws `error` again, naming `source` and, if `error` has one, the place in it.
-[[noreturn]] void rethrow_in_source(const Source& source, const Error& error);
+[[noreturn]] void rethrow_in_source(const Source& source, const Error& error,
+                                    std::optional<ErrorCode> new_code = std::nullopt);
 
 }  // namespace tercel

@@ -44,7 +44,8 @@ ValueInfo input_info(const ValueDecl& input) {
   Dims& shape = info.shape.emplace();
   for (const DeclaredDim& dim : *input.type.shape) {
     const Cause cause{Cause::Kind::InputDimension, input.name, std::ssize(shape), dim.name};
-    shape.push_back(dim.size.value_or(-1) >= 0 ? Dim(dim.size.value_or(0)) : Dim::symbol(dim.name, {cause}));
+    const std::optional<int64_t> size = fixed_size(dim);
+    shape.push_back(size ? Dim(*size) : Dim::symbol(dim.name, {cause}));
   }
   return info;
 }

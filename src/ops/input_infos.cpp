@@ -72,8 +72,7 @@ void InputInfos::require_rank(size_t i, int64_t rank) const {
 
 void InputInfos::require_shape(size_t i, const Dims& expected, std::string_view role) const {
   if (!has_input(i)) return;
-  const auto may_match = [](const Dim& a, const Dim& b) { return !conflict(a, b); };
-  if (!std::equal(expected.begin(), expected.end(), shape(i).begin(), shape(i).end(), may_match)) {
+  if (!shapes_may_match(expected, shape(i))) {
     reject("{} must have shape {}, but has {}", role, list_text(expected), list_text(shape(i)));
   }
 }

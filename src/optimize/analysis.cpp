@@ -33,10 +33,10 @@ void check_declared_output(const ValueDecl& output, Analysis& analysis) {
   if (!declared.shape || !actual.shape) return;
   Dims shape;
   for (const DeclaredDim& dim : *declared.shape) {
-    shape.push_back(dim.size.value_or(-1) >= 0 ? Dim(dim.size.value_or(0)) : Dim::symbol(dim.name, {}));
+    const std::optional<int64_t> size = fixed_size(dim);
+    shape.push_back(size ? Dim(*size) : Dim::symbol(dim.name, {}));
   }
-  const auto may_match = [](const Dim& a, const Dim& b) { return !conflict(a, b); };
-  if (!std::equal(shape.begin(), shape.end(), actual.shape->begin(), actual.shape->end(), may_match)) {
+  if (!shapes_may_match(shape, *actual.shape)) {
     analysis.warnings.push_back(fmt::format("output '{}' is declared with shape {}, but the graph gives {}",
                                             output.name, list_text(shape), list_text(*actual.shape)));
   }
@@ -61,11 +61,8 @@ Analysis analyze(const ModelDef& model) {
     for (const ValueDecl& output : analysis.graph.outputs) check_declared_output(output, analysis);
   } catch (const Error& error) {
     // Bad sizes and axes are argument errors elsewhere, but here they come from the model.
-    const auto* located = dynamic_cast<const LocatedError*>(&error);
-    const ErrorCode code =
-        error.code() == ErrorCode::InvalidArgument ? ErrorCode::InvalidModel : error.code();
-    throw Error(code,
-                located_message(model.source, located ? located->location() : std::nullopt, error.what()));
+    rethrow_in_source(model.source, error,
+                      error.code() == ErrorCode::InvalidArgument ? ErrorCode::InvalidModel : error.code());
   }
   return analysis;
 }

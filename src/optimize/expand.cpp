@@ -1,6 +1,7 @@
 #include "optimize/expand.h"
 
 #include "formats/onnx_text/parser.h"
+#include "optimize/nodes.h"
 #include "optimize/normalize.h"
 
 namespace tercel {
@@ -16,13 +17,7 @@ std::optional<std::vector<Node>> taken_branch(const NodeContext& context) {
 
   std::vector<Node> nodes = branch.nodes;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    if (!context.has_output(i)) continue;
-    nodes.push_back({.op_type = "Identity",
-                     .inputs = {branch.outputs[i].name},
-                     .outputs = {node.outputs[i]},
-                     .location = node.location,
-                     .opset = kDecompositionOpset,
-                     .origins = node.origins});
+    if (context.has_output(i)) nodes.push_back(identity_for(node, i, branch.outputs[i].name));
   }
   return nodes;
 }

@@ -10,6 +10,21 @@ bool is_op(const Node& node, std::string_view op_type) {
   return node.op_type == op_type && (node.domain.empty() || node.domain == kInternalDomain);
 }
 
+std::string_view familiar_type(const Node& node) {
+  constexpr std::string_view kLayout = "ChannelsLast";
+  constexpr std::pair<std::string_view, std::string_view> kFused[] = {{"ElementwiseChain", "Elementwise"},
+                                                                      {"FusedAttention", "Attention"},
+                                                                      {"GatedPointwiseConv", "Conv"},
+                                                                      {"Interleave", "ChannelShuffle"},
+                                                                      {"PackedMatMul", "MatMul"}};
+  const std::string_view type = node.op_type;
+  if (node.domain != kInternalDomain) return type;
+  for (const auto& [lowered, familiar] : kFused) {
+    if (type == lowered) return familiar;
+  }
+  return type.starts_with(kLayout) ? type.substr(kLayout.size()) : type;
+}
+
 Node make_node(std::string op_type, std::vector<std::string> inputs, std::string output,
                std::vector<Attribute> attributes) {
   return {.op_type = std::move(op_type),
@@ -23,6 +38,13 @@ Node make_internal_node(std::string op_type, std::vector<std::string> inputs, st
                         std::vector<Attribute> attributes) {
   Node node = make_node(std::move(op_type), std::move(inputs), std::move(output), std::move(attributes));
   node.domain = kInternalDomain;
+  return node;
+}
+
+Node identity_for(const Node& replaced, size_t output, std::string source) {
+  Node node = make_node("Identity", {std::move(source)}, replaced.outputs[output]);
+  node.location = replaced.location;
+  node.origins = replaced.origins;
   return node;
 }
 

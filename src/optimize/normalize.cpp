@@ -9,6 +9,8 @@
 #include "graph/sparse.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
+#include "optimize/nodes.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -55,8 +57,7 @@ void spend_on_expansion(int64_t bytes, const NormalizeScope& scope, ModelAllowan
 }
 
 void spend_on_sparse(const SparseTensor& sparse, SourceLocation location, ModelAllowance& allowance) {
-  const int64_t bytes = checked_mul(element_count(sparse.shape),
-                                    static_cast<int64_t>(element_size(sparse.values.tensor.type())));
+  const int64_t bytes = bytes_for(sparse.values.tensor.type(), element_count(sparse.shape));
   if ((allowance.constant_bytes -= bytes) >= 0) return;
   throw LocatedError(ErrorCode::Unsupported, location,
                      fmt::format("sparse tensor '{}' of shape {} makes the model far larger than its file; "
@@ -177,12 +178,7 @@ class Normalizer {
       }
       spend_on_text(*result, scope);
       spend_on_origins(scope);
-      nodes.push_back({.op_type = "Identity",
-                       .inputs = {*result},
-                       .outputs = {call.outputs[i]},
-                       .location = call.location,
-                       .opset = kDecompositionOpset,
-                       .origins = call.origins});
+      nodes.push_back(identity_for(call, i, *result));
     }
     return nodes;
   }

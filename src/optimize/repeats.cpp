@@ -64,8 +64,7 @@ void merge_repeats(Analysis& analysis) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       const std::string& original = originals[node.outputs[i]] = kept[first].outputs[i];
       // The graph's outputs and its subgraphs may still need the name.
-      kept.push_back(make_node("Identity", {original}, node.outputs[i]));
-      kept.back().origins = node.origins;
+      kept.push_back(identity_for(node, i, original));
     }
   }
   analysis.graph.nodes = std::move(kept);

@@ -122,12 +122,7 @@ void Rewriter::infer_or_defer(const Operator& op, InferContext& context) {
   try {
     infer_outputs(op, context);
   } catch (const Error& error) {
-    const std::vector<Attribute>& attributes = context.node().attributes;
-    const auto has_graph = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
-    if (!in_branch_ || error.code() == ErrorCode::Unsupported ||
-        std::any_of(attributes.begin(), attributes.end(), has_graph)) {
-      throw;
-    }
+    if (!in_branch_ || error.code() == ErrorCode::Unsupported || has_subgraphs(context.node())) throw;
     op.infer_types(context);
     for (ValueInfo& output : context.outputs()) {
       output = without_contents(output);

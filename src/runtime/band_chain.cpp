@@ -8,7 +8,7 @@
 
 namespace tercel {
 
-struct LineRange {
+struct BandChain::LineRange {
   int64_t begin = 0;
   int64_t end = 0;
 
@@ -23,12 +23,11 @@ constexpr int64_t kFewestLinesPerThread = 6;
 
 int64_t cache_floats() { return level2_cache_bytes() / int64_t{sizeof(float)}; }
 
-/// The lines that these lines of the output read, padding included.
-LineRange reach_of(const kernels::WindowAxis& axis, LineRange output) {
+}  // namespace
+
+BandChain::LineRange BandChain::reach_of(const kernels::WindowAxis& axis, LineRange output) {
   return {axis.position(output.begin, 0), axis.position(output.end - 1, axis.kernel - 1) + 1};
 }
-
-}  // namespace
 
 /// The lines in the buffers of one thread. They outlast a piece of a parallel loop, because the thread's next
 /// piece usually follows on.

@@ -26,9 +26,12 @@ class BandChain {
     /// Where a thread keeps the stage's lines, in floats from the start of its memory.
     int64_t buffer = 0;
   };
+  struct LineRange;
   struct HeldLines;
   class Runner;
 
+  /// The lines that these lines of the output read, padding included.
+  static LineRange reach_of(const kernels::WindowAxis& axis, LineRange output);
   /// Places the buffers for bands of `lines` lines at the chain's end.
   void lay_out(int64_t lines);
 

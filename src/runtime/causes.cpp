@@ -10,10 +10,10 @@
 namespace tercel {
 namespace {
 
-/// False for what exporters put where they have no name, which unrelated dimensions share.
-bool names_one_dimension(std::string_view name) {
+/// True for a name of one dimension that `--dim` takes without quotes.
+bool is_pinnable_name(std::string_view name) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
-  return !name.empty() && name != "None" && std::all_of(name.begin(), name.end(), is_plain);
+  return !is_placeholder_name(name) && std::all_of(name.begin(), name.end(), is_plain);
 }
 
 std::string listed_with(std::span<const std::string> items, std::string_view last_separator) {
@@ -25,7 +25,7 @@ std::string listed_with(std::span<const std::string> items, std::string_view las
 
 CauseSummary explain_cause(const Cause& cause, const Analysis& analysis) {
   if (cause.kind == Cause::Kind::Data) return {describe(cause)};
-  if (names_one_dimension(cause.dimension)) {
+  if (is_pinnable_name(cause.dimension)) {
     return {fmt::format("the input dimension '{}'", cause.dimension),
             fmt::format("--dim {}=N", cause.dimension)};
   }
@@ -45,7 +45,7 @@ std::string causes_text(const Causes& causes, const Analysis& analysis) {
   std::vector<std::string> data;
   for (const Cause& cause : causes) {
     const bool is_data = cause.kind == Cause::Kind::Data;
-    const bool is_named = !is_data && names_one_dimension(cause.dimension);
+    const bool is_named = !is_data && is_pinnable_name(cause.dimension);
     std::vector<std::string>& texts = is_named ? dimensions : is_data ? data : inputs;
     std::string text = is_named ? fmt::format("'{}'", cause.dimension) : explain_cause(cause, analysis).text;
     if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));

@@ -18,9 +18,8 @@ std::vector<std::string> names_of(std::span<const ValueDecl> declared) {
 std::string declared_shape_text(std::span<const DeclaredDim> shape) {
   std::vector<std::string> dims;
   for (const DeclaredDim& dim : shape) {
-    dims.push_back(dim.size.value_or(-1) >= 0 ? std::to_string(dim.size.value_or(0))
-                   : dim.name.empty()         ? "?"
-                                              : dim.name);
+    const std::optional<int64_t> size = fixed_size(dim);
+    dims.push_back(size ? std::to_string(*size) : dim.name.empty() ? "?" : dim.name);
   }
   return fmt::format("[{}]", join(dims));
 }
@@ -33,7 +32,7 @@ void check_tensor(const std::string& name, const Type& type, const Tensor& tenso
   }
   if (!check_shape || !type.shape) return;
   const auto accepts = [](const DeclaredDim& dim, int64_t size) {
-    return dim.size.value_or(-1) < 0 || dim.size == size;
+    return fixed_size(dim).value_or(size) == size;
   };
   const Shape& shape = tensor.shape();
   if (!std::equal(type.shape->begin(), type.shape->end(), shape.begin(), shape.end(), accepts)) {

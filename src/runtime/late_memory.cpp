@@ -1,6 +1,5 @@
 #include "runtime/late_memory.h"
 
-#include "base/arithmetic.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
 
@@ -8,7 +7,7 @@ namespace tercel {
 
 Tensor LateMemory::allocate(DataType type, Shape shape) {
   constexpr int64_t kLeastBytes = 64 * 1024;
-  const int64_t bytes = checked_mul(element_count(shape), static_cast<int64_t>(element_size(type)));
+  const int64_t bytes = bytes_for(type, element_count(shape));
   if (bytes < kLeastBytes || type == DataType::String) return TensorAccess::allocate(type, std::move(shape));
   Block& block = free_block(bytes);
   block.used = true;

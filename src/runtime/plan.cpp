@@ -7,6 +7,7 @@
 #include "ops/registry.h"
 #include "runtime/band_chain.h"
 #include "runtime/buffers.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -84,7 +85,7 @@ class Planner {
   }
 
   static int64_t bytes_of(const InferContext& context, int64_t elements, size_t output = 0) {
-    return checked_mul(elements, static_cast<int64_t>(element_size(context.output(output).type)));
+    return bytes_for(context.output(output).type, elements);
   }
 
   Sharing sharing_of(const Step& step, const InferContext& context) const {

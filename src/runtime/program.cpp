@@ -6,6 +6,7 @@
 #include "base/run_watch.h"
 #include "graph/scope.h"
 #include "ops/registry.h"
+#include "optimize/nodes.h"
 #include "optimize/passes.h"
 #include "runtime/causes.h"
 #include "runtime/executable.h"
@@ -167,24 +168,10 @@ class ProgramBuilder {
 
 }  // namespace
 
-std::string_view familiar_type(const Step& step) {
-  constexpr std::string_view kLayout = "ChannelsLast";
-  constexpr std::pair<std::string_view, std::string_view> kFused[] = {{"ElementwiseChain", "Elementwise"},
-                                                                      {"FusedAttention", "Attention"},
-                                                                      {"GatedPointwiseConv", "Conv"},
-                                                                      {"Interleave", "ChannelShuffle"},
-                                                                      {"PackedMatMul", "MatMul"}};
-  const std::string_view type = step.node.op_type;
-  for (const auto& [lowered, familiar] : kFused) {
-    if (type == lowered) return familiar;
-  }
-  return type.starts_with(kLayout) ? type.substr(kLayout.size()) : type;
-}
-
 void rethrow_in_step(const Step& step, const Error& error) {
   const ErrorCode code = error.code() == ErrorCode::InvalidModel ? ErrorCode::InvalidArgument : error.code();
   Node node = step.node;
-  node.op_type = step.written_type.empty() ? familiar_type(step) : step.written_type;
+  node.op_type = step.written_type.empty() ? familiar_type(step.node) : step.written_type;
   rethrow_in(describe(node), Error(code, error.what()));
 }
 

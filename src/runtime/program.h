@@ -27,9 +27,6 @@ struct Step : StepSlots {
   std::string_view dynamic_cause;
 };
 
-/// The step's type as a user knows it: "Conv", whatever that was lowered to.
-std::string_view familiar_type(const Step& step);
-
 /// Throws `error` again, naming the step's node. The model was valid at load, so what is wrong is the input.
 [[noreturn]] void rethrow_in_step(const Step& step, const Error& error);
 

@@ -7,14 +7,14 @@
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "runtime/plan.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
 
 void count_weight(DataType type, const Shape& shape, ModelSummary& summary) {
   const int64_t count = element_count(shape);
-  summary.weight_bytes =
-      checked_add(summary.weight_bytes, checked_mul(count, static_cast<int64_t>(element_size(type))));
+  summary.weight_bytes = checked_add(summary.weight_bytes, bytes_for(type, count));
   if (!shape.empty() && is_number(type) && type != DataType::Int64) summary.parameters += count;
 }
 
@@ -87,13 +87,10 @@ class OperatorSorter {
 Cost flops_of_subgraphs(const Node& node, const Analysis& analysis);
 
 Cost flops_of(const Node& node, const Analysis& analysis) {
-  const auto has_graphs = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
   for (const std::string& name : node.outputs) {
     if (!name.empty() && analysis.facts.at(name).kind == TypeKind::Unknown) return {};
   }
-  if (std::any_of(node.attributes.begin(), node.attributes.end(), has_graphs)) {
-    return flops_of_subgraphs(node, analysis);
-  }
+  if (has_subgraphs(node)) return flops_of_subgraphs(node, analysis);
   try {
     const std::vector<const ValueInfo*> inputs = input_facts(node, analysis);
     const std::unique_ptr<Operator> op = definition_of(node).make(NodeContext(node, inputs));
@@ -167,7 +164,7 @@ void estimate_costs(ModelDef model, ModelSummary& summary) {
   for (ValueDecl& input : model.graph.inputs) {
     if (!input.type.shape) continue;
     for (DeclaredDim& dim : *input.type.shape) {
-      if (dim.size.value_or(-1) >= 0) continue;
+      if (fixed_size(dim)) continue;
       dim.size = 1;
       summary.open_dims_as_one = true;
     }

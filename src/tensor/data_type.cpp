@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace tercel {
@@ -49,6 +50,10 @@ int bit_width(DataType type) { return traits_of(type).bits; }
 
 std::size_t element_size(DataType type) {
   return type == DataType::String ? sizeof(std::string) : static_cast<std::size_t>(bit_width(type) + 7) / 8;
+}
+
+std::int64_t bytes_for(DataType type, std::int64_t count) {
+  return checked_mul(count, static_cast<std::int64_t>(element_size(type)));
 }
 
 std::optional<DataType> data_type_named(std::string_view name) {

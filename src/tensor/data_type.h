@@ -17,6 +17,9 @@ TypeClass type_class(DataType type);
 /// Bits per element in a file: 4 for int4, and 0 for a string.
 int bit_width(DataType type);
 
+/// What `count` elements take in memory. Throws for an overflow.
+std::int64_t bytes_for(DataType type, std::int64_t count);
+
 inline bool is_float(DataType type) { return type_class(type) == TypeClass::Float; }
 inline bool is_integer(DataType type) {
   return type_class(type) == TypeClass::Signed || type_class(type) == TypeClass::Unsigned;

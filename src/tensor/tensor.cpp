@@ -17,7 +17,7 @@ int64_t bytes_in_memory(DataType type, int64_t count) {
     fail(ErrorCode::InvalidArgument, "a tensor needs an element type, and {} is none",
          static_cast<int>(type));
   }
-  return checked_mul(count, static_cast<int64_t>(element_size(type)));
+  return bytes_for(type, count);
 }
 
 void check_byte_count(DataType type, const Shape& shape, int64_t needed, size_t given) {

@@ -68,9 +68,9 @@ SizesByName pin_declared_dims(std::vector<DeclaredDim>& dims, const Shape& shape
     DeclaredDim& dim = dims[axis];
     const std::int64_t size = shape[axis];
     if (size < 0) fail(ErrorCode::InvalidArgument, "a size cannot be negative");
-    if (dim.size.value_or(-1) >= 0 && dim.size != size) {
-      fail(ErrorCode::InvalidArgument, "the model declares size {} for axis {}, not {}", *dim.size, axis,
-           size);
+    if (fixed_size(dim).value_or(size) != size) {
+      fail(ErrorCode::InvalidArgument, "the model declares size {} for axis {}, not {}", dim.size.value_or(0),
+           axis, size);
     }
     if (!is_placeholder_name(dim.name) && sizes.try_emplace(dim.name, size).first->second != size) {
       fail(ErrorCode::InvalidArgument, "dimension '{}' cannot be both {} and {}", dim.name, sizes[dim.name],
@@ -82,10 +82,6 @@ SizesByName pin_declared_dims(std::vector<DeclaredDim>& dims, const Shape& shape
 }
 
 }  // namespace
-
-bool is_placeholder_name(std::string_view name) {
-  return name.empty() || name == "?" || name == "None" || name == "-1";
-}
 
 void pin_input_shape(Graph& graph, std::string_view input, const Shape& shape) {
   Type& type = input_to_pin(graph, input).type;

@@ -5,9 +5,6 @@
 
 namespace tercel {
 
-/// Exporters give these names to unrelated dimensions.
-bool is_placeholder_name(std::string_view name);
-
 /// Also fixes the named dimensions that `shape` settles, wherever they appear.
 void pin_input_shape(Graph& graph, std::string_view input, const Shape& shape);
 void pin_named_dimension(Graph& graph, std::string_view name, std::int64_t size);

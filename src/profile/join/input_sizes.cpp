@@ -6,7 +6,6 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "formats/model/pin.h"
 #include "profile/join/shell_word.h"
 #include "profile/tensor_list.h"
 

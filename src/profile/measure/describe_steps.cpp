@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/evaluate.h"
+#include "optimize/nodes.h"
 #include "profile/measure/step_bytes.h"
 #include "runtime/executable.h"
 
@@ -25,7 +26,7 @@ class StepDescriber final : public StepObserver {
     stages.push_back(planned.step);
     StepProfile& step = steps_.emplace_back(
         StepProfile{.name = stages.front()->node.origins.front(),
-                    .type = std::string(familiar_type(*stages.front())),
+                    .type = std::string(familiar_type(stages.front()->node)),
                     .kernel = std::string(kernel),
                     .flops = flops_of_stages(stages),
                     .bytes = kernel == "none" ? 0 : bytes_moved(planned, stages, program_, slots),
