@@ -1,6 +1,5 @@
 #include "graph/scope.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "base/error.h"
@@ -49,6 +48,7 @@ std::vector<std::string> used_values(const Node& node) {
 void sort_nodes(Graph& graph) {
   std::vector<Node>& nodes = graph.nodes;
   std::unordered_map<std::string, std::size_t> producers;
+  producers.reserve(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     for (const std::string& output : nodes[i].outputs) producers.emplace(output, i);
   }
@@ -93,18 +93,19 @@ void sort_nodes(Graph& graph) {
 }
 
 void remove_dead_nodes(Graph& graph) {
+  // A name leaves at the node that defines it, so the set stays small however long the graph is.
   std::unordered_set<std::string> needed;
   for (const ValueDecl& output : graph.outputs) needed.insert(output.name);
-  std::vector<Node> kept;
-  std::reverse(graph.nodes.begin(), graph.nodes.end());
-  for (Node& node : graph.nodes) {
-    const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
-    if (std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) continue;
-    for (std::string& name : used_values(node)) needed.insert(std::move(name));
-    kept.push_back(std::move(node));
+  auto kept = graph.nodes.rbegin();
+  for (auto node = kept; node != graph.nodes.rend(); ++node) {
+    std::size_t needed_outputs = 0;
+    for (const std::string& name : node->outputs) needed_outputs += needed.erase(name);
+    if (needed_outputs == 0) continue;
+    for (std::string& name : used_values(*node)) needed.insert(std::move(name));
+    if (kept != node) *kept = std::move(*node);
+    ++kept;
   }
-  std::reverse(kept.begin(), kept.end());
-  graph.nodes = std::move(kept);
+  graph.nodes.erase(graph.nodes.begin(), kept.base());
 }
 
 }  // namespace tercel

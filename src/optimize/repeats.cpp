@@ -47,6 +47,7 @@ bool repeats_its_result(const Node& node, const Analysis& analysis) {
 
 void merge_repeats(Analysis& analysis) {
   std::vector<Node> kept;
+  kept.reserve(analysis.graph.nodes.size());
   std::unordered_map<std::string, size_t> positions;
   std::unordered_map<std::string, std::string> originals;
   for (Node& node : analysis.graph.nodes) {

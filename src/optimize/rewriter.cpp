@@ -44,18 +44,19 @@ void Rewriter::apply(Analysis& analysis, std::span<const Rule> rules) {
 }
 
 void Rewriter::walk(Graph& graph) {
-  if (!rules_.empty()) remove_dead_nodes(graph);
-  for (const ValueDecl& output : graph.outputs) {
-    ++uses_[output.name];
-    pinned_.insert(output.name);
+  if (!rules_.empty()) {
+    remove_dead_nodes(graph);
+    count_uses(graph);
   }
-  for (const Node& node : graph.nodes) count_uses(node);
-  pending_.assign(std::make_move_iterator(graph.nodes.rbegin()), std::make_move_iterator(graph.nodes.rend()));
+  // The graph lends its vector, so that a pass never holds room for its nodes three times.
+  pending_.swap(graph.nodes);
+  std::reverse(pending_.begin(), pending_.end());
   while (!pending_.empty()) {
     Node node = std::move(pending_.back());
     pending_.pop_back();
     visit(std::move(node));
   }
+  pending_.swap(graph.nodes);
   graph.nodes.assign(std::make_move_iterator(kept_.begin()), std::make_move_iterator(kept_.end()));
   if (!rules_.empty()) remove_dead_nodes(graph);
 }
@@ -80,7 +81,7 @@ void Rewriter::visit(Node node) {
     skip(node);
   }
   const Node& kept = kept_.emplace_back(std::move(node));
-  if (fails_if_reached_) return;
+  if (fails_if_reached_ || rules_.empty()) return;
   for (const std::string& output : kept.outputs) producers_[output] = &kept;
 }
 
@@ -201,12 +202,24 @@ bool Rewriter::apply_rules(const Node& node) {
 }
 
 void Rewriter::replace(const Node& node) {
-  for (const Node& added : replacement_) count_uses(added);
-  release_inputs(node);
+  if (!rules_.empty()) {
+    for (const Node& added : replacement_) count_uses(added);
+    release_inputs(node);
+  }
   pending_.insert(pending_.end(), std::make_move_iterator(replacement_.rbegin()),
                   std::make_move_iterator(replacement_.rend()));
   replacement_.clear();
   absorber_.reset();
+}
+
+void Rewriter::count_uses(const Graph& graph) {
+  uses_.reserve(graph.nodes.size());
+  producers_.reserve(graph.nodes.size());
+  for (const ValueDecl& output : graph.outputs) {
+    ++uses_[output.name];
+    pinned_.insert(output.name);
+  }
+  for (const Node& node : graph.nodes) count_uses(node);
 }
 
 void Rewriter::count_uses(const Node& node) {
@@ -216,7 +229,6 @@ void Rewriter::count_uses(const Node& node) {
 
 /// Keeps the use counts exact for `sole_producer`, and frees each weight as soon as a rewrite supersedes it.
 void Rewriter::release_inputs(const Node& node) {
-  if (rules_.empty()) return;
   const auto is_unused = [&](const std::string& name) { return name.empty() || uses_[name] == 0; };
   for (std::vector<const Node*> unused{&node}; !unused.empty();) {
     const Node* next = unused.back();

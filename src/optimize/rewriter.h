@@ -70,6 +70,7 @@ class Rewriter {
   void note_missing(const Node& node, const std::string& what);
   bool apply_rules(const Node& node);
   void replace(const Node& node);
+  void count_uses(const Graph& graph);
   void count_uses(const Node& node);
   void release_inputs(const Node& node);
 
@@ -88,6 +89,7 @@ class Rewriter {
   std::optional<size_t> absorber_;
   const Node* current_ = nullptr;
 
+  /// These and all below serve only the rules, and stay empty in a pass without any.
   std::unordered_map<std::string, const Node*> producers_;
   std::unordered_map<std::string, int64_t> uses_;
   std::unordered_map<std::string, std::string> forwarded_;

@@ -68,6 +68,9 @@ class ProgramBuilder {
         program_{.fast = fast, .threads = pool->threads()} {}
 
   Program build(const Graph& graph, std::span<const std::string> captures) {
+    program_.steps.reserve(graph.nodes.size());
+    slots_.reserve(graph.nodes.size());
+    uses_left_.reserve(graph.nodes.size());
     for (const ValueDecl& input : graph.inputs) program_.inputs.push_back(define(input.name));
     for (const std::string& name : captures) program_.inputs.push_back(define(name));
     for (const ValueDecl& output : graph.outputs) ++uses_left_[output.name];
