@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engines import TERCEL_BUILD
+from paths import COMMAND, PYTHON_DIR
 
 LABELS = ["down", "left", "right", "up"]
 WIDTH = 120
@@ -74,7 +74,7 @@ def timed(scan: Callable[[], tuple[int, float]]) -> tuple[float, tuple[int, floa
 
 def run_eval(model: Path, data: Path) -> tuple[int, float, float]:
     """The samples, the seconds, and the peak resident memory in MB."""
-    command = [str(TERCEL_BUILD / "src/cli/tercel"), "eval", str(model), str(data), "--json"]
+    command = [str(COMMAND), "eval", str(model), str(data), "--json"]
     command += ["--labels", ",".join(LABELS)]
     start = time.perf_counter()
     report, peak_kib = subprocess.check_output(
@@ -108,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000, help="the size of each data set")
     megabytes = parser.parse_args().megabytes
-    sys.path.insert(0, str(TERCEL_BUILD / "python"))
+    sys.path.insert(0, str(PYTHON_DIR))
     print(f"| Readings | Size | Tercel | NumPy {np.__version__} | Ratio | `eval`: time | Peak memory |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for style in STYLES:

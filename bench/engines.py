@@ -1,6 +1,5 @@
 """The engines in the race. Each is imported only in the process that runs it."""
 
-import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,14 +9,14 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from paths import PYTHON_DIR
+
 Arrays: TypeAlias = list[NDArray[Any]]
 Feeds: TypeAlias = Mapping[str, NDArray[Any]]
 
 TERCEL = "Tercel"
 ONNX_RUNTIME = "ONNX Runtime"
 OPENVINO = "OpenVINO"
-
-TERCEL_BUILD = Path(__file__).resolve().parents[1] / os.environ.get("TERCEL_BUILD_DIR", "build/release")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ Loader: TypeAlias = Callable[[Path, int], Loaded]
 
 
 def import_tercel() -> Loader:
-    sys.path.insert(0, str(TERCEL_BUILD / "python"))
+    sys.path.insert(0, str(PYTHON_DIR))
     import tercel
 
     version = f"{tercel.__version__} ({tercel._core.simd_targets()[0]})"

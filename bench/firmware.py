@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shlex
 import statistics
 import subprocess
@@ -18,13 +17,12 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from models import inputs_path, model_path
+from paths import COMMAND, ROOT, SAMPLES_DIR
 
-ROOT = Path(__file__).resolve().parents[1]
 BOARD = ROOT / "examples" / "board"
 PROBE = ROOT / "bench" / "firmware_probe.c"
-COMMAND = ROOT / os.environ.get("TERCEL_BUILD_DIR", "build/release") / "src" / "cli" / "tercel"
 VOICE = "fm623a-voice"
-VOICE_FOLDER = ROOT.parent / "shared" / "samples" / "keras-lite" / VOICE
+VOICE_FOLDER = SAMPLES_DIR / "keras-lite" / VOICE
 NAMES = ("mlp", "gesture_conv1d", "lstm", "kws_dscnn", "resnet8", VOICE)
 
 PEER = "emx-onnx-cgen"

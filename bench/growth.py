@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from engines import TERCEL_BUILD
+from paths import PYTHON_DIR
 
-sys.path.insert(0, str(TERCEL_BUILD / "python"))
+sys.path.insert(0, str(PYTHON_DIR))
 import tercel
 
 SIZES = (10_000, 100_000)

@@ -13,7 +13,8 @@ from statistics import median
 
 import numpy as np
 
-from engines import ENGINES, ONNX_RUNTIME, TERCEL, TERCEL_BUILD, Arrays, Feeds
+from engines import ENGINES, ONNX_RUNTIME, TERCEL, Arrays, Feeds
+from paths import BUILD_DIR, COMMAND
 from results import GemmResult, Result
 from worker import Start, Worker
 
@@ -132,13 +133,13 @@ def startup(workload: Workload, threads: int, repeats: int) -> tuple[Result, Res
 
 def flops(model: Path) -> int | None:
     """As `tercel inspect` counts them, which is two for each multiply-add. None if it cannot."""
-    command = [str(TERCEL_BUILD / "src/cli/tercel"), "inspect", str(model), "--json"]
+    command = [str(COMMAND), "inspect", str(model), "--json"]
     finished = subprocess.run(command, capture_output=True, check=False)
     return json.loads(finished.stdout)["flops"] if finished.returncode == 0 else None
 
 
 def large_gemm(seconds: float) -> GemmResult:
-    command = [str(TERCEL_BUILD / "bench/gemm_peak"), str(seconds)]
+    command = [str(BUILD_DIR / "bench/gemm_peak"), str(seconds)]
     measured = json.loads(subprocess.check_output(command))
     peaks, products = np.transpose(measured["turns"])
     return GemmResult(

@@ -5,7 +5,7 @@ import sys
 import warnings
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[1] / "build" / "models"
+from paths import MODELS_DIR
 
 NAMES = (
     "mlp",
@@ -35,14 +35,14 @@ def inputs_path(model: Path) -> Path:
 
 
 def model_path(name: str) -> Path:
-    return FOLDER / f"{name}.onnx"
+    return MODELS_DIR / f"{name}.onnx"
 
 
 def export(name: str) -> None:
     import networks  # PyTorch takes seconds to import, and a full cache does not need it.
 
     print(f"exporting {name}", file=sys.stderr)
-    FOLDER.mkdir(parents=True, exist_ok=True)
+    MODELS_DIR.mkdir(parents=True, exist_ok=True)
     path = model_path(name)
     unfinished = path.with_suffix(".part")
     network, _, batch = name.partition("_batch")

@@ -21,10 +21,10 @@ import models
 from chart import speedup_chart
 from engines import TERCEL, Feeds
 from measure import Workload
+from paths import ROOT
 from results import Report, Result
 from tables import markdown
 
-ROOT = Path(__file__).resolve().parents[1]
 PARTS = ("gemm", "latency", "shapes", "batch", "load")
 
 

@@ -12,11 +12,10 @@ import time
 from pathlib import Path
 
 from datasets import MEASURE_PEAK
-from engines import TERCEL_BUILD
+from paths import COMMAND, ROOT, SAMPLES_DIR
 
-ROOT = Path(__file__).resolve().parents[1]
-REPORT = [str(TERCEL_BUILD / "src/cli/tercel"), "report"]
-SAMPLE = ROOT.parent / "shared/samples/ascend/ascend_pytorch_profiler_level2.db"
+REPORT = [str(COMMAND), "report"]
+SAMPLE = SAMPLES_DIR / "ascend/ascend_pytorch_profiler_level2.db"
 PEER = "msprof-analyze==26.2.0"
 PEER_ENVIRONMENT = ROOT / "build" / "msprof-analyze"
 REPEATS = 3

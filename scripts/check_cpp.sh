@@ -6,7 +6,7 @@ build=$1
 
 tool() { command -v "$1-22" || echo "$1"; }
 
-find bindings examples fuzz include src tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
+find bench bindings cmake examples fuzz include src tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 "$(tool clang-format)" --dry-run --Werror
 find bench bindings examples -name '*.java' -print0 | xargs -0 "$(tool clang-format)" --dry-run --Werror
 

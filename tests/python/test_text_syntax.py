@@ -1,7 +1,5 @@
 """The text syntax against onnx.parser and onnx.printer, over the models of ONNX's backend suite."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnx.parser
@@ -10,10 +8,8 @@ import pytest
 from google.protobuf.message import Message
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
+from support.suite import DATA, KINDS
 from tercel import _core
-
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 
 
 def normalise(message):
@@ -64,7 +60,7 @@ def models_of(suite):
     return ((path.parent.name, onnx.load(path)) for path in paths)
 
 
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize("suite", KINDS)
 def test_we_read_what_onnx_prints(suite, ours):
     different = []
     for name, model in models_of(suite):
@@ -74,7 +70,7 @@ def test_we_read_what_onnx_prints(suite, ours):
     assert different == []
 
 
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize("suite", KINDS)
 def test_onnx_and_we_read_what_we_print(suite, ours):
     different = []
     for name, model in models_of(suite):

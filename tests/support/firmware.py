@@ -14,12 +14,12 @@ import numpy as np
 import onnx
 import onnx.parser
 
+from support.board import WARNINGS
 from support.command import tercel
 from support.compare import assert_same
 from support.oracle import run_oracle, with_header
 from tercel import Session
 
-WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 C = [os.environ.get("CC", "gcc"), "-std=c99", *WARNINGS]
 CPP = [os.environ.get("CXX", "g++"), "-x", "c++", "-std=c++11", *WARNINGS]

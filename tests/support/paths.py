@@ -11,4 +11,5 @@ RUNNER = shlex.split(os.environ.get("TERCEL_RUNNER", ""))
 PYTHON_DIR = ROOT / "tests" / "arm" / "stand_in" if RUNNER else BUILD_DIR / "python"
 COMMAND = BUILD_DIR / "src" / "cli" / "tercel"
 MODELS_DIR = ROOT / "build" / "models"
+# Other people's files, which the repository does not carry. What needs one is skipped without it.
 SAMPLES_DIR = ROOT.parent / "shared" / "samples"
