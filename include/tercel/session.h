@@ -30,6 +30,7 @@ class TERCEL_API Session {
  public:
   /// Throws if the model is invalid, or lists all that it needs and Tercel lacks.
   explicit Session(const Model& model, const SessionOptions& options = {});
+  /// `other` may then only be assigned to or destroyed.
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
   ~Session();

@@ -1,7 +1,10 @@
 /* Tercel's C interface, for C99 and for other languages' bindings. Its ABI only ever grows.
  *
  * Text is UTF-8 and ends at its first NUL. A call keeps none of the caller's pointers. Any number of threads
- * may use one session at once. Structs that the library makes may gain members at their ends. */
+ * may use one session at once.
+ *
+ * `tercel_tensor` and `tercel_buffer` come in arrays, and never change. `tercel_options` tells its own size.
+ * Only the library makes the other structs, which may gain members at their ends. */
 #pragma once
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming) */

@@ -140,6 +140,14 @@ def test_options_are_pickled_too():
         repickled(tercel.Session(FILLER, memory_budget=10_000)).run(None, {"n": [10_000]})
 
 
+def test_a_pickle_of_the_first_release_loads():
+    model = b'<ir_version: 9, opset_import: ["" : 18]> g (float[1] x) => (float[1] y) { y = Exp(x) }'
+    function_and_class = b"ctercel._origin\nrestore_session\n(ctercel\nSession\n"
+    options = b"(Vthreads\nI1\nVoptimize\nI01\nVmemory_budget\nI0\nVtime_limit\nF0.0\nd"
+    stored = function_and_class + pickle.SHORT_BINBYTES + bytes([len(model)]) + model + options + b"tR."
+    assert added_by(pickle.loads(stored)) == 1
+
+
 def test_a_copy_keeps_its_class_and_attributes():
     class Named(tercel.Session):
         def __init__(self):
