@@ -78,7 +78,7 @@ std::string layer_name_of(const Node& node);
 
 using Emitter = void (*)(LayerBuilder&);
 
-/// Each file in codegen/emitters/ defines `add_NAME_emitters`, which the build finds by the file's name.
+/// Each NAME.cpp in codegen/emitters/ that has no header defines `add_NAME_emitters`, which the build calls.
 class EmitterTable {
  public:
   void add(std::initializer_list<std::string_view> op_types, Emitter emitter);

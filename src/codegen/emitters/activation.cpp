@@ -1,9 +1,8 @@
 // The functions of one element.
 
-#include "codegen/emitters/activation.h"
-
 #include <cmath>
 
+#include "codegen/emitters/elementwise.h"
 #include "codegen/loops.h"
 #include "ops/math/activations.h"
 #include "ops/math/unary_functions.h"

@@ -1,7 +1,6 @@
 // The operators that combine floats element by element, and the product of two computed matrices.
 
-#include "codegen/emitters/arithmetic.h"
-
+#include "codegen/emitters/elementwise.h"
 #include "codegen/loops.h"
 
 namespace tercel {

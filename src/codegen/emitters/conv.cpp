@@ -3,8 +3,9 @@
 #include <limits>
 
 #include "codegen/conv_spans.h"
-#include "codegen/emitters/activation.h"
+#include "codegen/emitters/elementwise.h"
 #include "codegen/emitters/products.h"
+#include "codegen/loops.h"
 #include "ops/common/fused.h"
 
 namespace tercel {
@@ -155,7 +156,7 @@ class ConvEmitter {
     }
     const bool is_one_run = loop.repeats > 0;
     fields.insert(fields.end(),
-                  {{name + "s", index_constant(layer_, name + "s", table)},
+                  {{name + "s", int32_table(layer_, name + "s", table)},
                    {name + "_spans", std::ssize(axis.spans)},
                    {name + "_step", axis.output_step},
                    {name + "_input", axis.input_step * loop.input},

@@ -1,6 +1,6 @@
 // Softmax and the normalisations.
 
-#include "codegen/emitters/arithmetic.h"
+#include "codegen/emitters/elementwise.h"
 #include "codegen/loops.h"
 
 namespace tercel {

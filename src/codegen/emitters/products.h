@@ -17,7 +17,6 @@ int64_t kernel_index(int64_t value);
 void require_countable(const WindowAxis& axis, int64_t unit);
 
 CPointer float_constant(LayerBuilder& layer, std::string role, const std::vector<float>& values);
-CPointer index_constant(LayerBuilder& layer, std::string role, const std::vector<int64_t>& values);
 
 /// The bias of a fused node, or zeros.
 std::vector<float> fused_bias(const NodeContext& node, int64_t count);

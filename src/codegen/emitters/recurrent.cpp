@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codegen/emitters/products.h"
+#include "codegen/loops.h"
 #include "codegen/sequence_layout.h"
 #include "ops/recurrent/gate_function.h"
 
@@ -65,7 +66,7 @@ void add_gate_functions(LayerBuilder& layer, std::span<const GateFunction> funct
     parameters.insert(parameters.end(),
                       {static_cast<float>(function.alpha), static_cast<float>(function.beta)});
   }
-  fields.emplace_back("functions", index_constant(layer, "functions", kinds));
+  fields.emplace_back("functions", int32_table(layer, "functions", kinds));
   fields.emplace_back("parameters", float_constant(layer, "parameters", parameters));
 }
 
