@@ -31,10 +31,9 @@ if(SKBUILD)
   set(TERCEL_INSTALL OFF)
 endif()
 
-include(cmake/codegen.cmake)
 include(cmake/embed_files.cmake)
 include(cmake/helpers.cmake)
-include(cmake/operator_list.cmake)
+include(cmake/registrations.cmake)
 
 tercel_require_package(Threads libc6-dev)
 tercel_require_package(fmt libfmt-dev)

@@ -34,12 +34,18 @@ endfunction()
 
 # Adds the .cpp files below each folder to a target, so that a new file needs no line in a list. A unity
 # build joins the files of each folder, so that a new one makes no other folder compile again.
+# The files in a folder after EXCEPT are left out.
 function(tercel_add_folders target)
-  foreach(folder IN LISTS ARGN)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  foreach(folder IN LISTS arg_UNPARSED_ARGUMENTS)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    target_sources(${target} PRIVATE ${sources})
     foreach(source IN LISTS sources)
       cmake_path(GET source PARENT_PATH parent)
+      cmake_path(RELATIVE_PATH parent OUTPUT_VARIABLE from_here)
+      if(from_here IN_LIST arg_EXCEPT)
+        continue()
+      endif()
+      target_sources(${target} PRIVATE ${source})
       cmake_path(RELATIVE_PATH parent BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
       string(MAKE_C_IDENTIFIER ${parent} group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

@@ -10,6 +10,6 @@ find bench bindings cmake examples fuzz include src tests \( -name '*.c' -o -nam
   xargs -0 "$(tool clang-format)" --dry-run --Werror
 find bench bindings examples -name '*.java' -print0 | xargs -0 "$(tool clang-format)" --dry-run --Werror
 
-# The database also lists nanobind's own sources, and the lists that only a build generates.
+# The database also lists nanobind's own sources, and the embedded files that only a build generates.
 "$(tool run-clang-tidy)" -quiet -p "$build" -clang-tidy-binary "$(tool clang-tidy)" \
-  '^(?!.*/(nanobind|embedded_\w+\.cpp|codegen_emitters\.cpp))'
+  '^(?!.*/(nanobind|embedded_\w+\.cpp))'

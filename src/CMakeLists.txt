@@ -6,72 +6,25 @@ tercel_configure_target(tercel)
 tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops optimize runtime
   profile/measure c_api)
 set_property(SOURCE c_api/version.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
-tercel_add_operator_list(tercel)
+tercel_add_registrations(tercel register_all_operators OpRegistry register_NAME ops/*/*.cpp)
 target_include_directories(tercel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tercel PRIVATE Threads::Threads fmt::fmt hwy::hwy "$<BUILD_INTERFACE:protozero;fast_float>")
+include(${PROJECT_SOURCE_DIR}/cmake/kernel_options.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/shared_library.cmake)
-
-# Kernels are built for AVX-512, AVX2, SSE4 and NEON, and for no SIMD at all. The other targets add little but
-# size, or have vectors that cannot be array elements. Each source includes itself once per target, which rules
-# out a unity build, and is too slow to test unoptimised.
-set(simd_targets "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  # Every such CPU has NEON, so there is nothing to choose. With a way to ask the CPU, Highway 1.0.3 would
-  # compile for AES too, which the kernels do not use and a Raspberry Pi 4 lacks.
-  set(simd_targets HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H
-                   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE_256|HWY_SVE2|HWY_SVE2_128)")
-  # Fused at the compiler's whim, a * b + c would round otherwise than on x86, and could change which pixel
-  # or bin an operator takes. The kernels ask for fused operations by name.
-  target_compile_options(tercel PRIVATE -ffp-contract=off)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    target_compile_options(tercel PRIVATE -Wno-psabi) # Notes on how GCC 9 passed some arguments.
-  endif()
-endif()
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
-set_source_files_properties(${kernel_sources} PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON
-  SKIP_PRECOMPILE_HEADERS ON
-  COMPILE_OPTIONS -O2
-  COMPILE_DEFINITIONS "${simd_targets}")
-# On a core that another thread shares, an inner loop that starts on a cache line is up to a tenth faster.
-set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
-  # On x86, GCC interleaves independent chains of instructions only when asked to.
-  set_property(SOURCE kernels/activation.cpp APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns)
-endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-  # On Arm it does so unasked, loads too far ahead, and then has to move sums between registers.
-  set_property(SOURCE kernels/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
-endif()
-if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
-  # These checks keep a tile's sums out of registers, and make a kernel several times as large and as slow to
-  # compile. ASan still checks each access.
-  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS
-    -fno-sanitize-address-use-after-scope -fno-sanitize=object-size,pointer-overflow)
-endif()
 
 # What the command needs beyond that. An application that only runs models needs none of its libraries.
 if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel_toolkit STATIC)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays formats/import formats/json formats/keras formats/keras_lite)
-  target_link_libraries(tercel_toolkit PUBLIC tercel
-    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;tercel_hdf5;nlohmann_json::nlohmann_json>")
-
-  tercel_add_folders(tercel_toolkit formats/dataset eval)
-  target_link_libraries(tercel_toolkit PRIVATE Threads::Threads $<BUILD_INTERFACE:fast_float>)
-
-  tercel_add_folders(tercel_toolkit codegen jobs)
-  tercel_add_emitter_list(tercel_toolkit)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/import formats/json formats/keras
+    formats/keras_lite codegen eval jobs profile EXCEPT profile/measure)
+  tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
-
-  tercel_add_folders(tercel_toolkit profile)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
-  get_target_property(toolkit_sources tercel_toolkit SOURCES)
-  list(FILTER toolkit_sources EXCLUDE REGEX "/profile/measure/[^/]*$")
-  set_target_properties(tercel_toolkit PROPERTIES SOURCES "${toolkit_sources}")
-  target_link_libraries(tercel_toolkit PRIVATE SQLite::SQLite3)
+  target_link_libraries(tercel_toolkit PUBLIC tercel
+    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;tercel_hdf5;nlohmann_json::nlohmann_json>"
+            Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3)
 endif()
 
 if(TERCEL_BUILD_CLI)
