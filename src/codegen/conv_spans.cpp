@@ -34,6 +34,13 @@ ConvSpans conv_spans(const WindowAxis& axis, int64_t outputs) {
 }
 
 ConvSpans transposed_conv_spans(const WindowAxis& axis, int64_t outputs) {
+  // Each tap is tried for each output.
+  constexpr int64_t kMostPairs = int64_t{1} << 30;
+  if (checked_mul(outputs, axis.kernel) > kMostPairs) {
+    unsupported(
+        "an axis has {} outputs and {} taps, but to compile to C their product may be {}; use smaller inputs",
+        outputs, axis.kernel, kMostPairs);
+  }
   const int64_t common = std::gcd(axis.stride, axis.dilation);
   ConvSpans result{.output_step = axis.stride,
                    .tap_input_step = -axis.dilation / common,

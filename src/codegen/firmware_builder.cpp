@@ -83,7 +83,7 @@ std::vector<CPort> FirmwareBuilder::ports_of(const std::vector<ValueDecl>& value
     try {
       if (!is_fixed_tensor(info))
         unsupported("it is {}, but C needs a tensor of a fixed size", describe(info));
-      c_type(info.type);
+      require_c_array(info.type, element_count(*static_shape(info)));
       ports.push_back({value.name, info.type, *static_shape(info)});
     } catch (const Error& error) {
       note_missing(error.what(), fmt::format("{} '{}'", role, value.name), value.location);

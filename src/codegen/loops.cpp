@@ -73,6 +73,13 @@ void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x
   }
 }
 
+void require_short_table(int64_t entries) {
+  constexpr int64_t kLongestTable = int64_t{1} << 22;
+  if (entries <= kLongestTable) return;
+  unsupported("an axis needs a table of {} positions, but a compiled layer may have {}; use smaller inputs",
+              entries, kLongestTable);
+}
+
 CPointer int32_table(LayerBuilder& layer, std::string role, const std::vector<int64_t>& values) {
   return layer.constant(std::move(role), vector_tensor(values).cast(DataType::Int32));
 }

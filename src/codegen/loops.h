@@ -27,6 +27,10 @@ CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes);
 
 void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x, CPointer y);
 
+/// Refuses a table of `entries` for an axis before it is filled, since a few bytes of a model can ask for any
+/// size.
+void require_short_table(int64_t entries);
+
 /// Positions and sizes, as the kernels take them.
 CPointer int32_table(LayerBuilder& layer, std::string role, const std::vector<int64_t>& values);
 

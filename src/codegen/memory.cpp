@@ -19,14 +19,13 @@ int64_t bytes_in(DataType type, int64_t count) {
   return checked_mul(count, static_cast<int64_t>(element_size(type)));
 }
 
-/// Kernels count in 32 bits.
+}  // namespace
+
 void require_c_array(DataType type, int64_t count) {
   c_type(type);
   if (bytes_in(type, count) > INT32_MAX)
     fail(ErrorCode::Unsupported, "a tensor of 2 GiB or more cannot be compiled to C");
 }
-
-}  // namespace
 
 CPointer FirmwareMemory::add_constant(std::string role, const Tensor& values) {
   require_c_array(values.type(), values.size());

@@ -8,6 +8,9 @@
 
 namespace tercel {
 
+/// Refuses a type that C lacks, and a size that the kernels cannot count in 32 bits.
+void require_c_array(DataType type, std::int64_t count);
+
 /// The constants and buffers of a model that is being compiled. Only those that a call names take any room.
 class FirmwareMemory {
  public:

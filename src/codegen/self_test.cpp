@@ -11,6 +11,7 @@
 #include "graph/model_access.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
+#include "tensor/shape.h"
 #include "tercel/session.h"
 
 namespace tercel {
@@ -63,7 +64,20 @@ Tensor seeded_input(const CPort& port, const StoredNormalization& stored, Seeded
   return tensor.cast(port.type);
 }
 
+/// The file spells out each element.
+void require_small_ports(const Firmware& firmware) {
+  constexpr int64_t kMostElements = int64_t{1} << 24;
+  int64_t elements = 0;
+  for (const CPort& port : firmware.inputs) elements += element_count(port.shape);
+  for (const CPort& port : firmware.outputs) elements += element_count(port.shape);
+  if (elements <= kMostElements) return;
+  fail(ErrorCode::Unsupported,
+       "the inputs and outputs have {} elements, but a self-test may have {}, so leave out --self-test",
+       elements, kMostElements);
+}
+
 SelfTestCase make_self_test_case(const Model& model, const Firmware& firmware) {
+  require_small_ports(firmware);
   // The plain operators owe nothing to the passes that made the C, nor to this machine's instruction set.
   const Session session(model, {.threads = 1, .optimize = false});
   const StoredNormalization stored = stored_normalization(ModelAccess::definition(model).graph);
@@ -71,8 +85,8 @@ SelfTestCase make_self_test_case(const Model& model, const Firmware& firmware) {
   constexpr std::array<SeededIntegers, 4> kRanges{{{1, 100}, {0, 1}, {1, 1}, {0, 0}}};
   std::string refusal;
   for (const SeededIntegers integers : kRanges) {
-    std::minstd_rand
-        generator;  // NOLINT(bugprone-random-generator-seed): the same model gives the same file.
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): the same model gives the same file.
+    std::minstd_rand generator;
     SelfTestCase test;
     for (const CPort& port : firmware.inputs)
       test.inputs.push_back(seeded_input(port, stored, integers, generator));

@@ -8,6 +8,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from support.command import error_of, parse_model, save_model, tercel
+from support.confined import confined, filled, ints, model_file
 from support.firmware import CPP, C, check_compiled, execute
 from support.oracle import random
 
@@ -160,6 +161,24 @@ def test_all_that_is_unsupported_is_listed_at_once():
     for part in ("Det cannot be compiled", "NonZero cannot be compiled", "Nonsense"):
         assert part in error
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("shape", "nodes", "message"),
+    [
+        ([2**32 + 4], "y = ReduceSum(x)", "2 GiB or more"),
+        ([2**29], "y = Identity(x)", "2 GiB or more"),
+        ([1], ints("s", 2**30) + "y = Expand(x, s)", "2 GiB or more"),
+        ([4], ints("p", 0, 2**28) + 'y = Pad<mode = "edge">(x, p)', f"table of {2**28 + 4} positions"),
+        ([4], ints("s", 2**28) + "y = Resize(x, , , s)", f"table of {2**28} positions"),
+        ([2**28], ints("s", 1) + 'y = Resize<mode = "cubic", antialias = 1>(x, , , s)', "a table of"),
+        ([1, 1, 2**24], filled("w", 1, 1, 4096) + "y = ConvTranspose(x, w)", "4096 taps"),
+        ([2**28], "y = Neg(x)", "leave out --self-test"),
+    ],
+)
+def test_huge_sizes_are_refused_at_once(shape, nodes, message):
+    model = model_file(f"g (float{shape} x) => (y) {{ {nodes} }}")
+    assert message in confined("compile", model, "-o", "out", "--self-test", status=1)
 
 
 def test_a_failure_leaves_the_old_header_whole():

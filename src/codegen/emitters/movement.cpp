@@ -184,6 +184,7 @@ void emit_pad(LayerBuilder& layer) {
   }
   emit_axis_passes(layer, input, output, changed,
                    [&](int64_t axis, const AxisSplit& split, CPointer x, CPointer y) {
+                     require_short_table(output[axis]);
                      std::vector<int64_t> positions(output[axis]);
                      for (int64_t i = 0; i < output[axis]; ++i) positions[i] = axes[axis].source_of(i, mode);
                      emit_take(layer, split, positions, x, y);

@@ -44,12 +44,15 @@ void emit_resized_axis(LayerBuilder& layer, const ResizeMethod& method, const Re
                        const AxisSplit& split, CPointer x, CPointer y) {
   std::vector<int64_t> positions;
   if (method.mode == Interpolation::Nearest) {
+    require_short_table(axis.output);
     for (int64_t i = 0; i < axis.output; ++i) positions.push_back(nearest_source(method, axis, i));
     return emit_take(layer, split, positions, x, y);
   }
   require_float32_inputs(layer.node());
+  const int64_t tap_count = resize_tap_count(method, axis);
+  require_short_table(checked_mul(axis.output, tap_count));
   std::vector<float> weights;
-  std::vector<Tap> taps(resize_tap_count(method, axis));
+  std::vector<Tap> taps(tap_count);
   for (int64_t i = 0; i < axis.output; ++i) {
     find_resize_taps(method, axis, i, taps);
     for (const Tap& tap : taps) {
