@@ -1,12 +1,14 @@
 """CSVs and unified databases, built from the description of their formats."""
 
 import contextlib
+import json
 import sqlite3
 
 import pytest
 
 from support.ascend import write_kernel_details, write_op_summary, write_unified_database
 from support.command import error_of, tercel_json
+from support.confined import confined
 
 ROWS = [
     {"name": "a,b", "start_us": "1736408883704643.212", "duration_us": "53.741", "input_shapes": "2,3;;4"},
@@ -87,6 +89,7 @@ def test_short_row_keeps_only_its_time(file):
         ("a,1,1e30,1", "column 'Duration(us)' has '1e30'"),
         ("a,9e15,9e15,1", "column 'Duration(us)' has '9e15'"),
         ("a,1,1,1.5", "column 'Block Dim' has '1.5'"),
+        (",,1,", "column 'Start Time(us)' has '', but should have a time or N/A; if the row is a sum"),
         ("a,1,53.", "the row has 3 cells, but the header has 4"),
         ("a,b,1,1,1", "the row has 5 cells"),
         ('"a,1,1,1\nb,1,1,1', "a quote is never closed"),
@@ -95,6 +98,16 @@ def test_short_row_keeps_only_its_time(file):
 def test_bad_row_is_located(row, message, file):
     file.write_text(f"{HEADER}a,1.5,1,1\n{row}\n")
     assert f"{file}:3: {message}" in error_of("report", file)
+
+
+def test_a_labelled_sum_is_no_task(file):
+    file.write_text("Name,Accelerator Core,Start Time(us),Duration(us)\na,AI_CORE,1,5\nTotal,,,5\n")
+    assert "a sum of the others" in error_of("report", file)
+
+
+def test_a_long_run_of_empty_cells_is_read_at_once(file):
+    file.write_text("Name,Duration(us)\na,5" + "," * 500_000)
+    assert json.loads(confined("report", file, "--json"))["total_us"] == 5
 
 
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b"\x00\x01\x02"])

@@ -28,6 +28,10 @@ TaskRow task_of_csv_row(const CaptureRows& rows, TextPool& texts) {
     rows.refuse(State, "static, dynamic or N/A");
   }
   task.duration_ns = nanoseconds_in(rows, Duration);
+  // The profiler writes N/A for what it does not know. Such gaps are those of a row added in a spreadsheet.
+  if (task.duration_ns && rows.text(Start) == "" && (rows.text(Name) == "" || rows.text(Core) == "")) {
+    rows.refuse(Start, "a time or N/A; if the row is a sum of the others, delete it");
+  }
   task.device = rows.number(Device);
   task.stream = rows.number(Stream);
   task.task_id = rows.number(TaskId);

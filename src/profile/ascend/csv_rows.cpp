@@ -46,7 +46,9 @@ void CaptureRows::find_header() {
   fail(
       ErrorCode::InvalidArgument,
       "{} is not a profile: no header names the columns 'Name' and 'Duration(us)', as in kernel_details.csv, "
-      "or 'Op Name' and 'Task Duration(us)', as in op_summary.csv{}",
+      "or 'Op Name' and 'Task Duration(us)', as in op_summary.csv, or 'OP Type', 'Count' and 'Total "
+      "Time(us)', "
+      "as in op_statistic.csv{}",
       file_,
       first_bytes(file_, 64).find('\0') == std::string::npos ? "" : "; if it is text, save it as UTF-8");
 }
@@ -109,7 +111,7 @@ bool CaptureRows::split(std::string_view line) {
   const std::size_t width = header_.headings.size();
   for (cell_count_ = 0;; line.remove_prefix(1)) {
     // Half of a row is counters, which need only be counted.
-    if (cell_count_ == cells_.size() && line.find('"') == std::string_view::npos &&
+    if (cell_count_ == cells_.size() && cell_count_ < width && line.find('"') == std::string_view::npos &&
         cell_count_ + std::count(line.begin(), line.end(), dialect.separator) + 1 == width) {
       cell_count_ = width;
       return true;
