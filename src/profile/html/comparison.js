@@ -36,7 +36,7 @@ function changeTable(changes) {
         title: "Tasks",
         numeric: true,
         value: (row) => changes[row].after_tasks,
-        cell: (row) => `${formatCount(changes[row].before_tasks)} → ${formatCount(changes[row].after_tasks)}`,
+        cell: (row) => `${formatCount(changes[row].before_tasks)} to ${formatCount(changes[row].after_tasks)}`,
       },
       timeColumn("Before", "before"),
       timeColumn("After", "after"),

@@ -27,6 +27,13 @@ function shape(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** Drawn, since not every font has arrows. @param {"right" | "down" | "left" | "up"} direction */
+function arrow(direction) {
+  const angle = { right: 0, down: 90, left: 180, up: 270 }[direction];
+  return shape("svg", { class: "arrow", viewBox: "-6 -6 12 12", role: "img", "aria-label": direction },
+    shape("path", { d: "M-4.5,0H4.5M1,-3.5L4.5,0L1,3.5", transform: `rotate(${angle})` }));
+}
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

@@ -69,17 +69,23 @@ function timelineButtons(target) {
   return [
     button("+", () => target.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }),
     button("−", () => target.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
-    button("←", () => target.pan(-PAN_STEP), { "aria-label": "Earlier" }),
-    button("→", () => target.pan(PAN_STEP), { "aria-label": "Later" }),
+    button(arrow("left"), () => target.pan(-PAN_STEP), { "aria-label": "Earlier" }),
+    button(arrow("right"), () => target.pan(PAN_STEP), { "aria-label": "Later" }),
     button("Show all", () => target.showAll()),
   ];
 }
 
 function timelineHelp() {
-  const keys = [
-    ["← →", "task"], ["↑ ↓", "lane"], ["+ −", "zoom"], ["Shift ← →", "pan"], ["F", "fit the task"], ["0", "show all"],
-    ["Enter", "open the operator"],
+  /** @type {[action: string, ...keys: Content[]][]} */
+  const actions = [
+    ["task", arrow("left"), " ", arrow("right")],
+    ["lane", arrow("up"), " ", arrow("down")],
+    ["zoom", "+ −"],
+    ["pan", "Shift ", arrow("left"), " ", arrow("right")],
+    ["fit the task", "F"],
+    ["show all", "0"],
+    ["open the operator", "Enter"],
   ];
   return element("p", { class: "keys", id: "timeline-keys" }, "Wheel to zoom, drag to pan",
-    ...keys.flatMap(([key, action]) => [" · ", element("kbd", {}, key), `\u00a0${action}`]));
+    ...actions.flatMap(([action, ...keys]) => [" · ", element("kbd", {}, ...keys), `\u00a0${action}`]));
 }
