@@ -126,11 +126,10 @@ SqlStatement& SqlStatement::bind_real(std::optional<double> value) {
   return *this;
 }
 
-SqlStatement& SqlStatement::bind_text(std::optional<std::string_view> value) {
-  if (!value) return bind(std::nullopt);
+SqlStatement& SqlStatement::bind_text(std::string_view value) {
   // A null pointer would bind NULL.
-  const char* start = value->empty() ? "" : value->data();
-  check(sqlite3_bind_text64(statement_.get(), ++bound_, start, value->size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+  const char* start = value.empty() ? "" : value.data();
+  check(sqlite3_bind_text64(statement_.get(), ++bound_, start, value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
   return *this;
 }
 

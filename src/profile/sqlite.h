@@ -28,7 +28,7 @@ class SqlStatement {
   /// Gives the next parameter its value.
   SqlStatement& bind(std::optional<std::int64_t> value);
   SqlStatement& bind_real(std::optional<double> value);
-  SqlStatement& bind_text(std::optional<std::string_view> value);
+  SqlStatement& bind_text(std::string_view value);
   /// Executes the statement, and makes it ready for new values.
   void execute();
 

@@ -63,7 +63,7 @@ struct NpuDevice {
 };
 
 struct TaskTable {
-  /// What it was read from, for people: "kernel_details.csv", "PROF folder", "Tercel run".
+  /// What it was read from, for people: "kernel_details.csv", "Ascend folder", "Tercel run".
   std::string kind;
   /// The model's name, or else that of the file or folder.
   std::string title;

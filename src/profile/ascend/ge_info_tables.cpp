@@ -140,8 +140,7 @@ GeTable<GeExecution> read_ge_executions(const SqlDatabase& database, const std::
     if (start && (*start < 0 || length < 0 || length > std::numeric_limits<std::int64_t>::max() - *start)) {
       fail(ErrorCode::InvalidModel,
            "{}: row {} of AscendTask starts at {} ns and lasts {} ns, but times must be from 0 to 2^63; "
-           "parse the "
-           "capture again with msprof",
+           "parse the capture again with msprof",
            path.string(), result.rows.size() + 1, *start, length);
     }
     result.ids.push_back(scan.ids(start));
