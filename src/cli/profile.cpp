@@ -31,8 +31,8 @@ class ProfileCommand final : public Command {
   }
 
   void execute() override {
-    protect_files();
     const Model model = model_.load();
+    protect_files(model);
     const Session session = open_session(model, session_);
     const NamedInputs inputs = inputs_.empty()
                                    ? make_up_inputs(session, report_note)
@@ -48,8 +48,8 @@ class ProfileCommand final : public Command {
 
  private:
   /// No output may replace the model, its weights, an input or another output.
-  void protect_files() const {
-    std::vector<std::filesystem::path> files = files_of_model(model_.path());
+  void protect_files(const Model& model) const {
+    std::vector<std::filesystem::path> files = files_of_model(ModelAccess::definition(model));
     for (const std::string& input : inputs_) {
       files.emplace_back(input);
       files.emplace_back(input.substr(input.find('=') + 1));

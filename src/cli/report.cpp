@@ -27,8 +27,8 @@ class ReportCommand final : public Command {
     const std::shared_ptr<const TaskTable> table = read(profile_);
     const std::shared_ptr<const TaskTable> against = against_ ? read(*against_) : nullptr;
     if (!model_) return output_.write(make_report(table, nullptr, against.get()));
-    output_.keep_apart_from(files_of_model(*model_));
     const Model model = import_model(*model_);
+    output_.keep_apart_from(files_of_model(ModelAccess::definition(model)));
     output_.write(make_report(table, &ModelAccess::definition(model), against.get()), model_->string());
   }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tercel/error.h"
 
@@ -19,6 +21,8 @@ struct Source {
   std::string name;
   /// Null unless the model was written as text.
   std::shared_ptr<const std::string> text;
+  /// The files from which its external weights were read.
+  std::vector<std::filesystem::path> weight_files;
 };
 
 /// "file:line:column: message", then the line and a caret. Without a location, "file: message".

@@ -47,7 +47,7 @@ std::vector<std::string> Profile::dynamic_operators() const {
 Report::Report(const Profile& profile, const ReportOptions& options) : inputs_(profile.inputs_) {
   const ModelDef* model = options.model ? &ModelAccess::definition(*options.model) : nullptr;
   if (model) {
-    for (std::filesystem::path& file : files_of_model(model->source.name)) inputs_.push_back(std::move(file));
+    for (std::filesystem::path& file : files_of_model(*model)) inputs_.push_back(std::move(file));
   }
   const TaskTable* against = nullptr;
   if (options.against) {

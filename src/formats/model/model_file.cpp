@@ -36,19 +36,15 @@ ModelDef decode_named_model(const SharedBytes& content, const Source& source) {
   }
 }
 
-ModelDef model_without_external_data(const SharedBytes& content, Source& source) {
-  const std::string_view text = as_text(content.bytes);
-  if (starts_like_text(text) && !foreign_file_text(content.bytes) && !has_model_fields(content.bytes)) {
-    source.text = std::make_shared<const std::string>(text);
-  }
-  return source.text ? parse_model(source) : decode_named_model(content, source);
-}
-
 }  // namespace
 
 ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path) {
   Source source{.name = path ? path->string() : ""};
-  ModelDef model = model_without_external_data(content, source);
+  const std::string_view text = as_text(content.bytes);
+  if (starts_like_text(text) && !foreign_file_text(content.bytes) && !has_model_fields(content.bytes)) {
+    source.text = std::make_shared<const std::string>(text);
+  }
+  ModelDef model = source.text ? parse_model(source) : decode_named_model(content, source);
   try {
     load_external_data(model, path);
   } catch (const Error& error) {
@@ -57,17 +53,9 @@ ModelDef read_model_file(const SharedBytes& content, const std::optional<std::fi
   return model;
 }
 
-std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path) {
-  std::vector<std::filesystem::path> files{path};
-  // A pipe can be read only once.
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return files;
-  try {
-    Source source;
-    for (const auto& location : external_locations(model_without_external_data(map_file(path), source)))
-      files.push_back(path.parent_path() / location);
-  } catch (const Error&) {
-    return {path};  // It is of another format, or loading it will say what is wrong.
-  }
+std::vector<std::filesystem::path> files_of_model(const ModelDef& model) {
+  std::vector<std::filesystem::path> files = model.source.weight_files;
+  files.emplace(files.begin(), model.source.name);
   return files;
 }
 

@@ -147,15 +147,7 @@ void load_external_data(ModelDef& model, const std::optional<std::filesystem::pa
     }
   };
   StoredTensorWalk{load}.walk(model);
-}
-
-std::set<std::filesystem::path> external_locations(ModelDef model) {
-  std::set<std::filesystem::path> locations;
-  const auto note = [&](NamedTensor& tensor) {
-    if (tensor.external) locations.insert(external_location(*tensor.external));
-  };
-  StoredTensorWalk{note}.walk(model);
-  return locations;
+  for (const auto& [path, content] : files) model.source.weight_files.push_back(path);
 }
 
 void store_external_data(ModelDef& model, const std::string& location, ByteSink sink) {

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "graph/graph.h"
@@ -11,12 +10,9 @@
 
 namespace tercel {
 
-/// Reads every external tensor in place from its file beside the model, mapping each file once. A model that
-/// came from bytes has no path, and so can have no such tensor.
+/// Reads every external tensor in place from its file beside the model, mapping each file once, and notes
+/// the files in the model's source. A model that came from bytes has no path, and so can have no such tensor.
 void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& model_path);
-
-/// The files that a model names for the tensors that are not loaded yet, relative to its folder.
-std::set<std::filesystem::path> external_locations(ModelDef model);
 
 /// Writes the large tensors to `sink`, and leaves in their place references to the file `location`.
 void store_external_data(ModelDef& model, const std::string& location, ByteSink sink);
