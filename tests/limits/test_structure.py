@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from support.confined import confined, filled, graph, ints, listed, model_file, refusal_of, result_of
-from support.keras_files import h5_bytes
+from support.keras_files import h5_bytes, layer, sequential
 
 LOCAL = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>'
 SEVEN = "Constant<value_float = 7.0>()"
@@ -53,6 +53,31 @@ def test_deep_json():
     Path("deep.h5").write_bytes(h5_bytes("[" * 30_000 + "]" * 30_000))
     for name in ("deep.json", "deep.h5"):
         assert "more than 128 levels deep" in refusal_of(Path(name))
+
+
+def keras_refusal(config):
+    Path("model.h5").write_bytes(h5_bytes(config))
+    return refusal_of(Path("model.h5"))
+
+
+def test_shared_keras_models_that_multiply_a_wide_call():
+    source, x = layer("InputLayer", "x", batch_shape=[None, 3]), ["x", 0, 0]
+
+    def calling(inner, *calls):
+        layers = [source, inner | {"name": "i", "inbound_nodes": calls}]
+        return layer("Model", "m", layers=layers, input_layers=x, output_layers=["i", len(calls) - 1, 0])
+
+    wide = layer("Model", "m", layers=[source], input_layers=[x] * 1000, output_layers=x)
+    model = calling(wide, [x] * 1000)
+    for _ in range(8):
+        model = calling(model, [x], [["i", 0, 0]])
+    assert "more than 100000 calls of layers" in keras_refusal(model)
+
+
+def test_keras_constants_that_no_weight_vouches_for():
+    settings = {"scale": False, "center": False, "batch_input_shape": [None, 2**24]}
+    layers = [layer("LayerNormalization", f"norm{i}", **settings) for i in range(100)]
+    assert "more than 256 MB" in keras_refusal(sequential(layers))
 
 
 ONES = listed([1] * 5000)

@@ -35,6 +35,13 @@ const KerasLayer& referenced_layer(const KerasLayer& model, const KerasTensorRef
   return model.layers[tensor.layer];
 }
 
+size_t keras_weight_bytes(const KerasLayer& layer) {
+  size_t bytes = 0;
+  for (const Tensor& weight : layer.weights) bytes += weight.byte_size();
+  for (const KerasLayer& inner : layer.layers) bytes += keras_weight_bytes(inner);
+  return bytes;
+}
+
 }  // namespace
 
 ModelDef convert_keras_model(const KerasModel& model) {
@@ -44,7 +51,7 @@ ModelDef convert_keras_model(const KerasModel& model) {
       "the model does not say what shape its input has; begin it with keras.Input(shape), and save it again");
   require(!root.outputs.empty(), "the model has no outputs");
 
-  KerasGraph graph;
+  KerasGraph graph(keras_weight_bytes(root));
   KerasValues inputs;
   for (const KerasTensorRef& input : root.inputs)
     inputs.push_back(add_keras_input(referenced_layer(root, input), graph));

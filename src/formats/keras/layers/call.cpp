@@ -163,6 +163,7 @@ KerasValue LayerCall::from_image(const KerasValue& y) const {
 }
 
 KerasValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {
+  walker.count_calls(1);
   return walker.apply(inner, std::move(arguments));
 }
 

@@ -44,27 +44,6 @@ void drop_unused_results(Node& node, const std::unordered_set<std::string>& used
   while (node.outputs.back().empty()) node.outputs.pop_back();
 }
 
-/// An open size keeps the name of an input's, or else is named after its own axis.
-ValueDecl declare_keras_value(const std::string& name, const KerasValue& value, const Graph& graph,
-                              const std::unordered_map<std::string, ValueInfo>& facts) {
-  const auto is_input_size = [&](const Dim& size) {
-    return std::any_of(graph.inputs.begin(), graph.inputs.end(), [&](const ValueDecl& input) {
-      const Dims& sizes = *facts.at(input.name).shape;
-      return std::find(sizes.begin(), sizes.end(), size) != sizes.end();
-    });
-  };
-  std::vector<DeclaredDim> shape;
-  for (const Dim& size : value.shape) {
-    if (size.known()) {
-      shape.push_back({.size = size.value()});
-    } else {
-      shape.push_back(
-          {.name = is_input_size(size) ? size.to_string() : fmt::format("{}_dim{}", name, shape.size())});
-    }
-  }
-  return {.name = name, .type = {.kind = TypeKind::Tensor, .element = value.type, .shape = shape}};
-}
-
 }  // namespace
 
 int64_t KerasValue::size(int64_t axis) const {
@@ -106,6 +85,24 @@ Tensor permuted(const Tensor& weight, const Ints& permutation) {
   return result;
 }
 
+// A shared layer has a copy of its weights for each model that holds it, and models multiply.
+KerasGraph::KerasGraph(size_t weight_bytes) : most_constant_bytes_((size_t{256} << 20) + 16 * weight_bytes) {}
+
+/// An open size keeps the name of an input's, or else is named after its own axis.
+ValueDecl KerasGraph::declare(const std::string& name, const KerasValue& value) const {
+  std::vector<DeclaredDim> shape;
+  for (const Dim& size : value.shape) {
+    if (size.known()) {
+      shape.push_back({.size = size.value()});
+    } else if (input_sizes_.contains(size.to_string())) {
+      shape.push_back({.name = size.to_string()});
+    } else {
+      shape.push_back({.name = fmt::format("{}_dim{}", name, shape.size())});
+    }
+  }
+  return {.name = name, .type = {.kind = TypeKind::Tensor, .element = value.type, .shape = shape}};
+}
+
 KerasValue KerasGraph::add_input(const std::string& name, DataType type, const Ints& shape) {
   const std::string unique = names_.fresh(name.empty() ? "input" : name);
   Dims sizes{batch_};
@@ -115,23 +112,24 @@ KerasValue KerasGraph::add_input(const std::string& name, DataType type, const I
                                     : Dim::symbol(fmt::format("{}_dim{}", unique, axis), {}));
   }
   facts_[unique] = tensor_info(type, sizes);
-  // Listed first, so that its sizes count as those of an input.
-  graph_.inputs.push_back({.name = unique});
-  graph_.inputs.back() = declare_keras_value(unique, value_of(unique), graph_, facts_);
+  input_names_.insert(unique);
+  for (const Dim& size : sizes) {
+    if (!size.known()) input_sizes_.insert(size.to_string());
+  }
+  graph_.inputs.push_back(declare(unique, value_of(unique)));
   return value_of(unique);
 }
 
 void KerasGraph::add_output(const std::string& name, const KerasValue& value) {
   scope_ = name;
   KerasValue result = plain(value);
-  const auto is_result = [&](const ValueDecl& input) { return input.name == result.name; };
   if (renamed_.contains(result.name) || facts_.at(result.name).constant ||
-      std::any_of(graph_.inputs.begin(), graph_.inputs.end(), is_result)) {
+      input_names_.contains(result.name)) {
     result = node("Identity", {result});
   }
   const std::string unique = names_.fresh(name.empty() ? "output" : name);
   renamed_[result.name] = unique;
-  graph_.outputs.push_back(declare_keras_value(unique, result, graph_, facts_));
+  graph_.outputs.push_back(declare(unique, result));
 }
 
 ModelDef KerasGraph::finish(const std::string& name) && {
@@ -216,6 +214,10 @@ KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
   const std::string hint = fmt::format("{}/{}", scope_, role);
   std::string& name = constants_[hint];
   if (name.empty() || !is_same_constant(*facts_.at(name).constant, tensor)) {
+    constant_bytes_ += tensor.byte_size();
+    require(constant_bytes_ <= most_constant_bytes_,
+            "the model's constants come to more than {} MB, the limit for weights of their size",
+            most_constant_bytes_ >> 20);
     name = names_.fresh(hint);
     facts_[name] = constant_info(tensor);
     graph_.initializers.push_back({.name = name, .tensor = tensor});

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "ops/operator.h"
@@ -55,6 +56,9 @@ class KerasGraph {
  public:
   using Attributes = std::vector<Attribute>;
 
+  /// The size of the model's weights bounds that of the constants.
+  explicit KerasGraph(size_t weight_bytes);
+
   /// A negative size is open, and so is the first, the batch size.
   KerasValue add_input(const std::string& name, DataType type, const Ints& shape);
   void add_output(const std::string& name, const KerasValue& value);
@@ -102,6 +106,7 @@ class KerasGraph {
   KerasValue size_of(const KerasValue& x, int64_t axis);
 
  private:
+  ValueDecl declare(const std::string& name, const KerasValue& value) const;
   KerasValue value_of(const std::string& name) const;
   KerasValue find_size(const Dim& size, const KerasValues& sources);
 
@@ -110,6 +115,11 @@ class KerasGraph {
   std::string scope_;
   Dim batch_ = Dim::symbol("batch", {});
   std::unordered_map<std::string, ValueInfo> facts_;
+  /// The names of the inputs, and of their open sizes.
+  std::unordered_set<std::string> input_names_;
+  std::unordered_set<std::string> input_sizes_;
+  size_t most_constant_bytes_;
+  size_t constant_bytes_ = 0;
   /// The latest constant of each name asked for; and what each value is called in another layout.
   std::unordered_map<std::string, std::string> constants_;
   std::map<std::pair<std::string, Ints>, std::string> transposes_;

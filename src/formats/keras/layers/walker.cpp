@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kDeepestKerasNesting = 64;
 /// Shared models within shared models multiply, so a small file could ask for a graph without end.
-constexpr int64_t kMostKerasCalls = 100'000;
+constexpr size_t kMostKerasCalls = 100'000;
 constexpr size_t kMostKerasRefusals = 50;
 
 /// Before 3.16, Keras 3 records these layers' own default, which is True, and overrides it to predict.
@@ -60,6 +60,7 @@ class KerasWalker::ModelWalk {
   }
 
   KerasValues outputs() {
+    walker_.count_calls(parent_.outputs.size());
     KerasValues values;
     for (const KerasTensorRef& output : parent_.outputs) {
       evaluate(key_of(output));
@@ -128,6 +129,9 @@ class KerasWalker::ModelWalk {
   KerasValues convert(const KerasLayer& layer, const KerasCall& call) {
     require(layer.class_name != "InputLayer", "{} is not among the model's inputs", describe(layer));
     walker_.graph.set_scope(walker_.prefix_ + layer.name);
+    size_t tensors = call.inputs.empty() && parent_.inputs.empty() ? inputs_.size() : call.inputs.size();
+    for (const auto& [keyword, operands] : call.named_inputs) tensors += std::max<size_t>(operands.size(), 1);
+    walker_.count_calls(std::max<size_t>(tensors, 1));
     KerasArguments arguments{.options = call.options};
     bool known = gather(call.inputs, arguments.inputs);
     for (const auto& [keyword, operands] : call.named_inputs)
@@ -165,8 +169,15 @@ KerasValues KerasWalker::apply_layers(const KerasLayer& parent, const KerasValue
   return ModelWalk(*this, parent, inputs).outputs();
 }
 
+void KerasWalker::count_calls(size_t count) {
+  // Each node's name repeats the scope.
+  calls_ += count * (1 + graph.scope().size() / 1024);
+  require(calls_ <= kMostKerasCalls,
+          "the model makes more than {} calls of layers, counting one for each tensor that a layer is given",
+          kMostKerasCalls);
+}
+
 KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments) {
-  require(++calls_ <= kMostKerasCalls, "the model makes more than {} calls of layers", kMostKerasCalls);
   require(depth_ < kDeepestKerasNesting, "models are nested more than {} deep", kDeepestKerasNesting);
   if (!check(layer, arguments.options)) return {};
   const std::string outer_scope = graph.scope();

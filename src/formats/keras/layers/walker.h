@@ -20,6 +20,8 @@ class KerasWalker {
   KerasValues apply(const KerasLayer& layer, KerasArguments arguments);
   /// The layers of a model, nested or not.
   KerasValues apply_layers(const KerasLayer& parent, const KerasValues& inputs);
+  /// Counts work in the graph's current scope, and throws beyond what any real model needs.
+  void count_calls(size_t count);
 
   const KerasModel& model;
   KerasGraph& graph;
@@ -36,7 +38,7 @@ class KerasWalker {
   std::vector<std::string> refusals_;
   std::string prefix_;
   int depth_ = 0;
-  int64_t calls_ = 0;
+  size_t calls_ = 0;
 };
 
 }  // namespace tercel
