@@ -67,7 +67,8 @@ TEST(TensorProto, EveryTypeIsWrittenAsItWasRead) {
     } else {
       proto.text(9, std::string(sizes[type], type == 9 ? '\1' : '\x9c'));
     }
-    EXPECT_EQ(as_text(encode_tensor(decode_tensor(proto.file()))), proto.bytes) << type;
+    const auto write = [&](WireWriter& writer) { write_tensor_proto(writer, decode_tensor(proto.file())); };
+    EXPECT_EQ(as_text(WireWriter::to_bytes(write)), proto.bytes) << type;
   }
 }
 

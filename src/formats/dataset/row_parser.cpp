@@ -135,7 +135,6 @@ void RowParser::parse(const Fields& fields) {
 
 void RowParser::check_gaps(const Fields& fields) const {
   if (fields.gaps.size() == 1) return;
-
   throw BadRow(fmt::format(
       "expected features, whitespace and targets, but the row has {}{}",
       fields.gaps.empty() ? "only one part" : counted(std::ssize(fields.gaps) + 1, "part"),

@@ -57,6 +57,11 @@ struct KerasLayer {
   std::string saved_class;
 };
 
+/// "layer 'conv' (Conv2D)"
+inline std::string describe(const KerasLayer& layer) {
+  return "layer '" + layer.name + "' (" + layer.class_name + ")";
+}
+
 struct KerasModel {
   KerasLayer root;
   /// Of the Keras that defined the layers. `hard_sigmoid` and some defaults changed with it.

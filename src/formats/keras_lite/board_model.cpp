@@ -114,7 +114,7 @@ class BoardModelBuilder {
   };
 
   void refuse(const KerasLayer& layer, std::string_view reason) {
-    problems_.push_back(fmt::format("layer '{}' ({}): {}", layer.name, layer.class_name, reason));
+    problems_.push_back(fmt::format("{}: {}", describe(layer), reason));
   }
 
   void refuse_waiting_maps(std::string_view reason) {

@@ -59,10 +59,8 @@ void append_chain_links(const KerasLayer& model, bool training, KerasChain& chai
     const KerasCall& call = layer.calls[place.call];
     const bool trains = call.options.get_bool("training", training);
     if (const std::size_t inputs = tensors_of_call(call).size(); inputs > 1) {
-      chain.problems.push_back(
-          fmt::format("layer '{}' ({}): it joins {} branches, but keras-lite has one line of "
-                      "layers",
-                      layer.name, layer.class_name, inputs));
+      chain.problems.push_back(fmt::format("{}: it joins {} branches, but keras-lite has one line of layers",
+                                           describe(layer), inputs));
     } else if (layer.class_name == "Functional") {
       append_chain_links(layer, trains, chain);
     } else {

@@ -177,9 +177,7 @@ KerasLayer read_lite_layer(const json& entry, size_t number) {
     if (is_among("weights", known.settings)) read_weighted_layer(entry, layer, settings);
     layer.config = KerasConfig(std::move(settings));
   } catch (const Error& error) {
-    rethrow_in(layer.name.empty() ? fmt::format("layer {}", number)
-                                  : fmt::format("layer '{}' ({})", layer.name, layer.class_name),
-               error);
+    rethrow_in(layer.name.empty() ? fmt::format("layer {}", number) : describe(layer), error);
   }
   return layer;
 }
@@ -230,8 +228,7 @@ const json& find_lite_layers(const json& file) {
   if (layers == file.end() || !layers->is_array() || layers->empty()) {
     fail(ErrorCode::InvalidModel,
          "the file is JSON, but has no list of 'layers' as a keras-lite model does; look for a file that "
-         "ends in "
-         ".onnx, .keras or .h5");
+         "ends in .onnx, .keras or .h5");
   }
   return *layers;
 }

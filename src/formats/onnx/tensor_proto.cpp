@@ -140,8 +140,4 @@ void write_sparse_tensor_proto(WireWriter& writer, const SparseTensor& tensor) {
 
 NamedTensor decode_tensor(const SharedBytes& file) { return read_tensor_proto(WireReader(file)); }
 
-std::vector<std::byte> encode_tensor(const NamedTensor& tensor) {
-  return WireWriter::to_bytes([&](WireWriter& writer) { write_tensor_proto(writer, tensor); });
-}
-
 }  // namespace tercel

@@ -15,6 +15,5 @@ void write_sparse_tensor_proto(WireWriter& writer, const SparseTensor& tensor);
 
 /// The content of a .pb file, as in ONNX's test data.
 NamedTensor decode_tensor(const SharedBytes& file);
-std::vector<std::byte> encode_tensor(const NamedTensor& tensor);
 
 }  // namespace tercel

@@ -10,10 +10,6 @@
 
 namespace tercel {
 
-std::string describe(const KerasLayer& layer) {
-  return fmt::format("layer '{}' ({})", layer.name, layer.class_name);
-}
-
 std::string keras_dtype_name(const KerasConfig& config) {
   if (!config.has("dtype")) return "float32";
   const nlohmann::json& dtype = config.json().at("dtype");

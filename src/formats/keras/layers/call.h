@@ -22,8 +22,6 @@ struct KerasArguments {
   KerasValues all() const;
 };
 
-/// "layer 'conv' (Conv2D)"
-std::string describe(const KerasLayer& layer);
 /// The name of an input's type or of a layer's policy: "float32", "mixed_float16".
 std::string keras_dtype_name(const KerasConfig& config);
 

@@ -73,7 +73,6 @@ KerasValues convert_augmentation(LayerCall& call) {
 KerasValues convert_nested_model(LayerCall& call) {
   // Keras casts what it is given to the types of the model's own inputs.
   KerasValues inputs = call.inputs();
-
   for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
     const size_t source = call.layer.inputs[i].layer;
     if (source >= call.layer.layers.size() || !is_float(inputs[i].type)) continue;
