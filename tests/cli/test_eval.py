@@ -334,6 +334,11 @@ def test_a_spare_column_is_named_as_the_cause(spare):
     assert not any(flag in message for flag in ["--maxlen", "--decimal", "--header"])
 
 
+def test_an_empty_last_cell_is_named_as_a_cause():
+    table = write("table.csv", "1,2,3,0\n4,5,1,\n")
+    assert "empty cell" in error_of("eval", identity_model(3), table, "--column", -1)
+
+
 def test_a_first_row_with_only_a_label_is_bad_and_not_a_title():
     table = write("table.csv", ",,,0\n1,2,3,2\n")
     assert "table.csv:1: value 1 is missing" in error_of("eval", identity_model(3), table, "--column", -1)

@@ -135,6 +135,11 @@ def test_a_bad_model_is_explained(model, message):
     assert message in error_of("inspect", save_json(model))
 
 
+@pytest.mark.parametrize("labels", ["a,b,c", {"0": "a", "1": "b", "2": "c"}])
+def test_stored_labels_must_be_a_list(labels):
+    assert "'labels' should be a list" in error_of("inspect", save_json(SMALL | {"labels": labels}))
+
+
 def test_stored_labels_are_read():
     tercel("convert", save_json(SMALL | {"labels": ["a", "走", "c"]}), "model.onnx")
     assert tercel_json("inspect", "model.onnx")["labels"] == ["a", "走", "c"]

@@ -118,8 +118,12 @@ class DataSet::Reading {
     }
     const bool has_spare = count == usual_features_ && data_.kind_ != Kind::Arrays &&
                            (is_table ? count > size_.features : count == size_.features + 1);
-    return has_spare ? std::string(spare)
-                     : fmt::format("; --maxlen {} cuts or pads rows to that length", size_.features);
+    if (has_spare) return std::string(spare);
+    // Empty cells at the end of a line are not counted, so a feature may have been taken for the answer.
+    const bool may_lack_cells = is_table && count < size_.features;
+    return fmt::format("; {}--maxlen {} cuts or pads rows to that length",
+                       may_lack_cells ? "fill in any empty cell or missing column, or else " : "",
+                       size_.features);
   }
 
   void take_answer(const Record& record, Row& row) {

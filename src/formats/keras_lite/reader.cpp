@@ -260,7 +260,9 @@ LiteWords read_lite_labels(const json& file) {
   LiteWords labels;
   if (!file.contains("labels")) return labels;
   for (const json& label : file["labels"]) {
-    if (!label.is_string()) fail(ErrorCode::InvalidModel, "'labels' should be a list of names");
+    // An object would be read in the order of its keys, which puts "10" before "2".
+    if (!label.is_string() || !file["labels"].is_array())
+      fail(ErrorCode::InvalidModel, "'labels' should be a list of names");
     labels.push_back(label.get<std::string>());
   }
   return labels;
