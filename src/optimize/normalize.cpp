@@ -17,6 +17,20 @@ namespace {
 
 std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
+/// Adds the imports of the domains that Tercel knows, so that the list stays short whatever the file has.
+/// The last import of a domain counts.
+std::vector<OpsetImport> with_known_opsets(std::span<const OpsetImport> known,
+                                           std::span<const OpsetImport> imports) {
+  std::vector<OpsetImport> opsets(known.begin(), known.end());
+  for (const OpsetImport& opset : imports) {
+    std::string domain = canonical_domain(opset.domain);
+    if (newest_opset(domain) == 0) continue;
+    std::erase_if(opsets, [&](const OpsetImport& earlier) { return earlier.domain == domain; });
+    opsets.push_back({std::move(domain), opset.version});
+  }
+  return opsets;
+}
+
 /// One graph or function body on its way to the normal form.
 struct NormalizeScope {
   /// Null for a function body, which sees no enclosing values.
@@ -80,6 +94,9 @@ std::unordered_set<std::string> resolve_references(Node& node, const NormalizeSc
       fail_at(node.location,
               fmt::format("{} refers to @{} outside a function", describe(node), attribute.reference));
     }
+    // The search counts too, or long lists of attributes would take time that nothing bounds.
+    spend_on_expansion(std::ssize(scope.call->attributes) + std::ssize(scope.function->attribute_defaults),
+                       scope, allowance);
     const Attribute* value = find_attribute(*scope.call, attribute.reference);
     if (value) supplied.insert(attribute.name);
     for (const Attribute& fallback : scope.function->attribute_defaults) {
@@ -158,11 +175,10 @@ class Normalizer {
                                          counted(std::ssize(call.outputs), "output"), function.inputs.size(),
                                          function.outputs.size()));
     }
-    std::vector<OpsetImport> opsets(fallback_opsets.begin(), fallback_opsets.end());
-    opsets.insert(opsets.end(), function.opsets.begin(), function.opsets.end());
+    const std::vector<OpsetImport> opsets = with_known_opsets(fallback_opsets, function.opsets);
     NormalizeScope scope{.opsets = opsets, .call = &call, .function = &function, .depth = depth};
     spend(ModelAllowance::kNodeBytes + copied_bytes(function), scope);
-    for (const OpsetImport& opset : opsets) spend_on_text(opset.domain, scope);
+    for (const OpsetImport& opset : function.opsets) spend_on_text(opset.domain, scope);
     for (size_t i = 0; i < function.inputs.size(); ++i) {
       spend_on_text(function.inputs[i], scope);
       scope.names[function.inputs[i]] = i < call.inputs.size() ? call.inputs[i] : "";
@@ -297,7 +313,7 @@ class Normalizer {
     node.opset = 0;
     if (newest_opset(node.domain) == 0) return;
     for (const OpsetImport& opset : scope.opsets) {
-      if (canonical_domain(opset.domain) == node.domain) node.opset = opset.version;
+      if (opset.domain == node.domain) node.opset = opset.version;
     }
     if (node.opset <= 0) {
       fail_at(node.location,
@@ -323,10 +339,10 @@ void normalize(const ModelDef& model, Analysis& analysis) {
   // Models from before IR version 3 import nothing, and mean opset 1.
   const std::vector<OpsetImport> oldest{{.version = 1}};
   const bool predates_opsets = model.opsets.empty() && model.ir_version > 0 && model.ir_version < 3;
+  const std::vector<OpsetImport> opsets = predates_opsets ? oldest : with_known_opsets({}, model.opsets);
   analysis.allowance = allowance_for(model);
   analysis.graph = model.graph;
-  Normalizer(analysis, model.functions)
-      .normalize_graph(analysis.graph, {.opsets = predates_opsets ? oldest : model.opsets});
+  Normalizer(analysis, model.functions).normalize_graph(analysis.graph, {.opsets = opsets});
 }
 
 std::vector<Node> inline_call(const Node& call, const Function& function, Analysis& analysis) {

@@ -230,6 +230,12 @@ void Rewriter::count_uses(const Node& node) {
 /// Keeps the use counts exact for `sole_producer`, and frees each weight as soon as a rewrite supersedes it.
 void Rewriter::release_inputs(const Node& node) {
   const auto is_unused = [&](const std::string& name) { return name.empty() || uses_[name] == 0; };
+  const auto is_dead = [&](const Node& producer) {
+    // It is asked once for each output. A wider node keeps its inputs until the pass ends, which is safe.
+    constexpr size_t kMostOutputs = 64;
+    const std::vector<std::string>& outputs = producer.outputs;
+    return outputs.size() <= kMostOutputs && std::all_of(outputs.begin(), outputs.end(), is_unused);
+  };
   for (std::vector<const Node*> unused{&node}; !unused.empty();) {
     const Node* next = unused.back();
     unused.pop_back();
@@ -241,7 +247,7 @@ void Rewriter::release_inputs(const Node& node) {
         if (!superseded) continue;
         drop_file_pages(*superseded);
         analysis_.facts.erase(input);
-      } else if (std::all_of(producer->second->outputs.begin(), producer->second->outputs.end(), is_unused)) {
+      } else if (is_dead(*producer->second)) {
         unused.push_back(producer->second);
         // Shape arithmetic is no part of the work.
         if (absorber_ && !info(input).content_causes)

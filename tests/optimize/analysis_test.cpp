@@ -134,6 +134,14 @@ TEST(LocalFunctions, KeepTheirNamesApartAndAllowOmissions) {
   EXPECT_EQ(called_on_minus_eight("a, y = local.Bound(x, t)"), 3);
 }
 
+TEST(LocalFunctions, ImportOpsetsOfTheirOwn) {
+  const Analysis analysis = analyze_text(R"(
+    g (float x) => (y) { a = local.Old(x) y = Abs(a) }
+    <domain: "local", opset_import: ["other" : 3, "ai.onnx" : 13]> Old (x) => (y) { y = Neg(x) })");
+  EXPECT_EQ(analysis.graph.nodes.front().opset, 13);
+  EXPECT_EQ(analysis.graph.nodes.back().opset, 21);
+}
+
 TEST(LocalFunctions, RefuseWrongCalls) {
   EXPECT_TRUE(load_fails(calling_functions("y = local.Ping(x)"), {"test.onnxtxt:", "without end"}));
   EXPECT_TRUE(load_fails(calling_functions("y = local.Leak(x, x)"), {"has 2 inputs", "function has 1"}));
