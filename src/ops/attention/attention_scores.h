@@ -25,6 +25,13 @@ struct ScoreRules {
   ScoreStage reported = ScoreStage::Product;
 };
 
+/// For `parallel_for`: a block of queries against all keys. `sizes` is a key's size and a value's together.
+inline int64_t cost_of_attending(int64_t queries, int64_t keys, int64_t sizes) {
+  // For a small head, nearly all the work is to weigh each score, and to fill vectors that are mostly empty.
+  constexpr int64_t kScoreCost = 64;
+  return (queries + 4) * keys * (2 * sizes + kScoreCost);
+}
+
 template <class T>
 class AttentionScores {
  public:

@@ -97,7 +97,7 @@ class BlockedAttention {
 
   void run(ThreadPool& pool) const {
     pool.parallel_for(p_.queries.batch * p_.queries.heads * blocks_,
-                      2 * (block_ + 4) * p_.keys.length * (p_.keys.size + p_.values.size),
+                      cost_of_attending(block_, p_.keys.length, p_.keys.size + p_.values.size),
                       [this](int64_t begin, int64_t end, int thread) { run_blocks(begin, end, thread); });
   }
 

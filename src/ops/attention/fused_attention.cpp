@@ -9,6 +9,7 @@
 #include <array>
 
 #include "kernels/attention.h"
+#include "ops/attention/attention_scores.h"
 #include "ops/common/broadcast.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/registry.h"
@@ -78,7 +79,7 @@ struct AttentionTask {
     std::fill(packed.begin(), packed.end(), -1);
     const int64_t blocks = ceil_div(queries, kernels::kAttentionRows);
     const int64_t rows = std::min(queries, kernels::kAttentionRows);
-    const int64_t cost = 2 * (rows + 4) * sizes.key_count * (sizes.depth + sizes.value_size);
+    const int64_t cost = cost_of_attending(rows, sizes.key_count, sizes.depth + sizes.value_size);
     pool.parallel_for(element_count(leading) * blocks, cost, [&](int64_t begin, int64_t end, int thread) {
       float* own = memory + thread * floats;
       for (int64_t item = begin; item < end; ++item) {
