@@ -7,13 +7,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import onnx
 import pytest
 
 from support.command import DIGIT_SAMPLES, DIGITS, tercel
 from support.confined import refusal_of, result_of
-from support.keras_files import h5_bytes
+from support.keras_files import KERNEL, h5_bytes, with_kernel
 from support.oracle import with_header
 from support.paths import COMMAND
 
@@ -62,6 +63,12 @@ def test_a_hugging_face_cache_reaches_only_its_blobs():
     data.unlink()
     link(data, "../../../token")
     assert "a symbolic link leads out" in refusal_of(model)
+
+
+def test_an_hdf5_soft_link_is_not_followed():
+    other = h5py.SoftLink("/model_weights/dense_1/dense_1/kernel:0")
+    linked = with_kernel(lambda file: file.update({KERNEL: other}))
+    assert "a link to elsewhere" in refusal_of(write("linked.h5", linked))
 
 
 # For each kind of output, its name in the folder `out` and the command that writes it.

@@ -18,10 +18,12 @@ from support.confined import (
     graph,
     ints,
     listed,
+    model_file,
     refusal_of,
     result_of,
 )
 from support.keras_files import KERNEL, with_kernel
+from tercel import _core
 
 HUGE = 1 << 36
 
@@ -65,6 +67,21 @@ def test_many_constants_that_are_each_small_enough_to_fold():
     assert f"needs {2500 << 20} more bytes" in refusal_of(graph(nodes), "--memory-budget", "1G")
 
 
+@pytest.mark.parametrize(
+    ("nodes", "steps"),
+    [
+        (filled("c", 1 << 18), []),
+        (filled("c", (1 << 18) + 3), ["ConstantOfShape"]),
+        (filled("bytes", 1 << 20, value="int8[1] {1}") + "c = Cast<to = 1>(bytes)", []),
+        ('s = Constant<value_strings = ["a"]>() c = StringConcat(s, s)', ["StringConcat"]),
+    ],
+    ids=["1 MB", "more", "widened", "strings"],
+)
+def test_what_is_not_folded_is_a_step_of_each_run(nodes, steps):
+    model = model_file(f"g (int64 i) => (y) {{ {nodes} y = Gather(c, i) }}")
+    assert _core.steps(model.read_bytes()) == [*steps, "Gather"]
+
+
 def endless_loop(start, step):
     return f'v = {start} y = Loop<body = b (int64 i, bool c, x) => (c, z) {{ {step} }}>("", "", v)'
 
@@ -106,9 +123,11 @@ def deflated_zeros(megabytes):
     return block * megabytes + packer.flush()
 
 
-def write_zip_bomb(path, name, megabytes):
+def write_zip_bomb(path, name, megabytes, stored_megabytes=0):
     """Stores the stream as it is, and then marks it as deflated in the archive's directory."""
     with zipfile.ZipFile(path, "w") as archive:
+        if stored_megabytes:
+            archive.writestr("stored.npy", bytes(stored_megabytes << 20))
         archive.writestr(name, deflated_zeros(megabytes))
     content = bytearray(path.read_bytes())
     entry = content.rindex(b"PK\1\2")
@@ -122,6 +141,19 @@ def test_zip_bombs():
     message = "unpacks to more than 512 MB"
     assert message in refusal_of(write_zip_bomb(Path("bomb.keras"), "metadata.json", 3000))
     assert message in refusal_of(DIGITS, "-i", write_zip_bomb(Path("bomb.npz"), "x.npy", 3000))
+
+
+def test_a_larger_archive_may_unpack_to_100_times_its_size():
+    bomb = write_zip_bomb(Path("bomb.npz"), "x.npy", 3000, stored_megabytes=5)
+    assert f"more than {100 * bomb.stat().st_size >> 20} MB" in refusal_of(DIGITS, "-i", bomb)
+
+
+def test_no_archive_may_unpack_to_more_than_8_gb():
+    with zipfile.ZipFile("bomb.npz", "w") as archive:
+        archive.writestr("x.npy", bytes(90 << 20))
+        entry = archive.getinfo("x.npy")
+        entry.compress_type, entry.file_size = zipfile.ZIP_DEFLATED, (8 << 30) + 1
+    assert "more than 8192 MB" in refusal_of(DIGITS, "-i", "bomb.npz")
 
 
 @pytest.mark.parametrize("shape", [(3, 3), (3 << 10, 1 << 18)], ids=["a huge chunk", "a huge data set"])

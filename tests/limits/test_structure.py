@@ -47,6 +47,17 @@ def test_deeper_nesting_is_refused_in_both(nested, depth):
     assert "graphs and types are nested more than 64 deep" in refusal_of(nested(depth))
 
 
+def test_deeply_nested_types():
+    message = "graphs and types are nested more than 64 deep"
+    assert message in refusal_of(f"g ({'seq(' * 2000}float{')' * 2000} x) => (x) {{}}")
+    element = b""
+    for _ in range(2000):
+        element = delimited(4, delimited(1, element))  # A type in a sequence, in a type.
+    model = helper.make_model(helper.make_graph([], "g", [], [])).SerializeToString()
+    Path("deep.onnx").write_bytes(model + delimited(7, delimited(11, delimited(2, element))))
+    assert message in refusal_of(Path("deep.onnx"))
+
+
 def test_deep_json():
     deep = "[" * 100_000 + "]" * 100_000
     Path("deep.json").write_text(f'{{"layers": {deep}}}')
@@ -80,6 +91,20 @@ def test_keras_constants_that_no_weight_vouches_for():
     assert "more than 256 MB" in keras_refusal(sequential(layers))
 
 
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("(" * 100_000, "more than 100 deep"),
+        ("a{1001}", "at most 1000"),
+        ("((a{999}){999}){999}", "100000 states"),
+    ],
+    ids=["groups", "repeats", "states"],
+)
+def test_a_regular_expression_that_is_too_large(pattern, message):
+    nodes = f'x = Constant<value_string = "a">() y = RegexFullMatch<pattern = "{pattern}">(x)'
+    assert message in refusal_of(graph(nodes))
+
+
 ONES = listed([1] * 5000)
 HIGH_RANKS = {
     "input": f"g (float[{ONES}] x) => (y) {{ y = Neg(x) }}",
@@ -106,12 +131,17 @@ def test_a_rank_of_64():
     assert "-1" in result_of(graph(filled("x", *[1] * 64) + "y = Neg(x)"))
 
 
-def doubling_functions(levels, leaf="y = Neg(x)", argument="x"):
-    """The leaf is called 2 ** levels times."""
+def nested_functions(levels, body, leaf="y = Neg(x)", argument="x"):
+    """In `body`, {0} stands for the function of the next level down."""
     header = '<domain: "local", opset_import: ["" : 21, "local" : 1]>'
-    calls = [f"t = local.F{level}(x) y = local.F{level}(t)" for level in range(levels)]
-    functions = [f"{header} F{level} (x) => (y) {{ {body} }}" for level, body in enumerate([leaf, *calls])]
+    calls = [body.format(f"local.F{level}") for level in range(levels)]
+    functions = [f"{header} F{level} (x) => (y) {{ {nodes} }}" for level, nodes in enumerate([leaf, *calls])]
     return "\n".join([LOCAL, graph(f"{argument} = {SEVEN} y = local.F{levels}({argument})"), *functions])
+
+
+def doubling_functions(levels, *leaf, **argument):
+    """The leaf is called 2 ** levels times."""
+    return nested_functions(levels, "t = {0}(x) y = {0}(t)", *leaf, **argument)
 
 
 EXPANSIONS = {
@@ -142,6 +172,18 @@ def test_functions_that_expand_to_thousands_of_nodes():
 @pytest.mark.parametrize("leaf", ["y = local.F0(x)", "y = local.F1(x)"])
 def test_functions_that_recurse(leaf):
     assert "without end" in refusal_of(doubling_functions(1, leaf))
+
+
+def test_functions_64_deep_and_no_deeper():
+    assert "-7" in result_of(nested_functions(63, "y = {0}(x)"))
+    assert "more than 64 deep" in refusal_of(nested_functions(64, "y = {0}(x)"))
+
+
+def test_functions_and_graphs_count_towards_one_depth():
+    branches = "then_branch = b () => (t) {{ t = {0}(x) }}, else_branch = b () => (x) {{}}"
+    body = f"c = Cast<to = 9>(x) y = If<{branches}>(c)"
+    assert "-7" in result_of(nested_functions(31, body))
+    assert "more than 64 deep" in refusal_of(nested_functions(33, body))
 
 
 def test_a_long_chain_needs_no_deep_stack():

@@ -1,9 +1,17 @@
-"""Runs the command with 2 GB of address space and 5 seconds of CPU time, however busy the machine is."""
+"""Runs the command or a function with 2 GB of address space and 5 seconds of CPU time.
 
+CPU time does not depend on how busy the machine is.
+"""
+
+import contextlib
+import multiprocessing
 import os
 import resource
+import signal
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 from support.oracle import with_header
 from support.paths import COMMAND
@@ -11,15 +19,34 @@ from support.paths import COMMAND
 UNDER_ASAN = "asan" in os.environ.get("LD_PRELOAD", "")
 BUDGET = ("--memory-budget", "32M")
 OVER_BUDGET = "raise the budget"
+# ASan is many times slower.
+CPU_SECONDS = 60 if UNDER_ASAN else 5
+
+
+def _cap_memory():
+    if not UNDER_ASAN:  # It reserves terabytes of addresses.
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_STACK, (512 << 10, 512 << 10))
 
 
 def _confine():
-    # ASan reserves terabytes of addresses, and is many times slower.
-    seconds = 60 if UNDER_ASAN else 5
-    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-    if not UNDER_ASAN:
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-        resource.setrlimit(resource.RLIMIT_STACK, (512 << 10, 512 << 10))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+    _cap_memory()
+
+
+def _call_in_time(function, *arguments):
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # Its signal ends the process.
+    return function(*arguments)
+
+
+@contextlib.contextmanager
+def confined_python():
+    """Gives `call(function, *arguments)`. All calls share one new process, and each has the whole time."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _cap_memory) as process:
+        # NumPy would reserve addresses for a thread on each core.
+        with mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):
+            process.submit(int).result()
+        yield lambda *call: process.submit(_call_in_time, *call).result()
 
 
 def confined(*arguments, status=0):
