@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gemm.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/tile-inl.h"
+#include "kernels/gemm_blocking-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -19,13 +19,6 @@ namespace {
 // An odd last vector joins the panel before it, in tiles of about as many sums.
 constexpr int kWideTileRows = kTileRows * kTileVectors / (kTileVectors + 1);
 
-constexpr int64_t kFewestBlockRows = 10 * kTileRows;
-constexpr int64_t kMostBlockRows = 32 * kTileRows;
-// A right-hand side this small stays in the level 1 cache.
-constexpr int64_t kResidentFloats = 4 * 1024;
-
-// A tile of shorter sums has no time to spare for prefetching results.
-constexpr int64_t kShortDepth = 32;
 // The products between two bursts of prefetching.
 constexpr int64_t kFetchInterval = 64;
 
@@ -242,32 +235,6 @@ void multiply_row(const Gemm& problem, int64_t row, const float* data, int64_t c
   take(1, multiply_strip<1, 1>);
 }
 
-/// How the rows of a product go through the level 2 cache: in blocks, each of which meets every panel in
-/// turn.
-struct Blocking {
-  Blocking(const Gemm& problem, int64_t rows, int64_t columns) : block_rows(rows) {
-    const GemmRows& a = problem.a;
-    const int64_t cache = level2_cache_bytes() / int64_t{sizeof(float)};
-    const int64_t weights = a.segments * a.depth * columns;
-    const bool has_large_result = a.count * problem.c_stride > cache * 3 / 8;
-    fetches_result = has_large_result && a.segments * a.depth >= kShortDepth;
-    keeps_weights = weights <= cache * 9 / 16;
-    if (rows <= kFewestBlockRows) return;
-
-    // Short blocks read and write in order, but pass over the weights more often. The windows of a
-    // convolution overlap, so a row brings little more than one segment into the cache.
-    const bool streams = keeps_weights && a.count * (a.depth + problem.c_stride) > cache;
-    const int64_t fitting = streams || weights <= kResidentFloats ? 0 : cache * 3 / 8 / a.depth;
-    const int64_t most = std::clamp(fitting / kTileRows * kTileRows, kFewestBlockRows, kMostBlockRows);
-    if (rows > most) block_rows = round_up(ceil_div(rows, ceil_div(rows, most)), kTileRows);
-  }
-
-  int64_t block_rows;
-  bool fetches_result;
-  /// After the first block, they are still in the cache.
-  bool keeps_weights;
-};
-
 /// Some rows against some columns.
 struct Block {
   const Gemm& problem;
@@ -333,6 +300,7 @@ void multiply_block(const Block& block) {
 void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
                int64_t column_end) {
   const int64_t columns = column_end - column_begin;
+  // A small layer on one sample is over so soon that it should not pay for setting up blocks.
   if (problem.a.count == 1 && row_begin < row_end && problem.epilogue.activation.fits_in_registers()) {
     return multiply_row(problem, 0, problem.a.data, column_begin, column_end);
   }
