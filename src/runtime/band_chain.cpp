@@ -61,20 +61,17 @@ class BandChain::Runner {
     const Stage& stage = chain_.stages_[position];
     const BandTask& task = stage.task;
     const RunContext context = context_.for_step(*stage.step);
-    const LineRange reach = reach_of(task.vertical, lines);
-    const LineRange read{std::max<int64_t>(reach.begin, 0), std::min(reach.end, task.vertical.input)};
-    Band band{.vertical = task.vertical,
-              .x = position > 0
-                       ? provide(position - 1, read)
-                       : context.floats(0) + held_.image * task.input_image + read.begin * task.input_line,
-              .y = y,
-              .output_offset = (held_.image * task.vertical.output + lines.begin) * task.output_line,
-              .scratch = memory_ + chain_.scratch_};
-    band.vertical.input = read.size();
-    band.vertical.output = lines.size();
-    band.vertical.pad_begin = read.begin - reach.begin;
-    band.vertical.pad_end = reach.end - read.end;
-    task.compute(context, band);
+    const kernels::WindowAxis vertical = task.vertical.part(lines.begin, lines.end);
+    const int64_t first = task.vertical.first_input(lines.begin);
+    const float* x = position > 0
+                         ? provide(position - 1, {first, first + vertical.input})
+                         : context.floats(0) + held_.image * task.input_image + first * task.input_line;
+    task.compute(context,
+                 {.vertical = vertical,
+                  .x = x,
+                  .y = y,
+                  .output_offset = (held_.image * task.vertical.output + lines.begin) * task.output_line,
+                  .scratch = memory_ + chain_.scratch_});
   }
 
   /// Puts these lines of a stage's result at the start of its buffer, reusing those that it holds.

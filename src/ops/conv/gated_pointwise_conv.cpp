@@ -4,6 +4,7 @@
 #include "kernels/binary.h"
 #include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
+#include "ops/common/share_runs.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -71,17 +72,14 @@ class GatedPointwiseConv final : public FusedOperator {
     float* scaled = context.scratch<float>(images * pixels * channels_).data();
     const float* x = context.floats(0);
     const float* gate = context.floats(kFusedGate);
-    context.pool().parallel_for(
-        images * pixels, 8 * channels_, [&](int64_t begin, int64_t end, int /*thread*/) {
-          while (begin < end) {
-            const kernels::BroadcastBlock block{
-                .inputs = {{{.row_stride = channels_, .step = 1}, {.step = 1}}},
-                .rows = std::min(end - begin, pixels - begin % pixels),
-                .columns = channels_};
-            kernels::combine(kernels::Binary::Mul, block, x + begin * channels_,
-                             gate + begin / pixels * channels_, scaled + begin * channels_);
-            begin += block.rows;
-          }
+    share_runs(
+        context.pool(), images, pixels, 8 * channels_, [&](int64_t image, int64_t first, int64_t count) {
+          const kernels::BroadcastBlock block{.inputs = {{{.row_stride = channels_, .step = 1}, {.step = 1}}},
+                                              .rows = count,
+                                              .columns = channels_};
+          const int64_t offset = (image * pixels + first) * channels_;
+          kernels::combine(kernels::Binary::Mul, block, x + offset, gate + image * channels_,
+                           scaled + offset);
         });
     parallel_gemm(weights_.product(scaled, images * pixels, context.output_floats(0), epilogue(context)),
                   context.pool());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/common/share_runs.h"
+
 namespace tercel {
 namespace {
 
@@ -42,14 +44,7 @@ std::vector<SignalPart> split_signal(const ImageWindow& window) {
   int64_t begin = 0;
   for (const int64_t end : {ceil_div(axis.pad_begin, axis.stride), inner_end, axis.output}) {
     if (end == begin) continue;
-    const int64_t first = axis.position(begin, 0);
-    const int64_t last = axis.position(end - 1, axis.kernel - 1) + 1;
-    WindowAxis part = axis;
-    part.output = end - begin;
-    part.pad_begin = std::max<int64_t>(-first, 0);
-    part.pad_end = std::max<int64_t>(last - axis.input, 0);
-    part.input = last - first - part.pad_begin - part.pad_end;
-    parts.push_back({{1, {part}}, first + part.pad_begin, begin});
+    parts.push_back({{1, {axis.part(begin, end)}}, axis.first_input(begin), begin});
     begin = end;
   }
   return parts;
@@ -84,15 +79,11 @@ const float* padded_image(RunContext& context, const ImageWindow& window, const 
   const int64_t lines = checked_mul(window.images, height);
   const int64_t line_floats = padded_line_floats(window, layout);
   float* padded = context.scratch<float>(checked_mul(lines, line_floats)).data();
-  context.pool().parallel_for(lines, line_floats * 8, [&](int64_t begin, int64_t end, int /*thread*/) {
-    while (begin < end) {
-      const int64_t first = begin % height;
-      const int64_t count = std::min(end - begin, height - first);
-      pad_lines(x + begin / height * layout.image(), window, layout, first, count,
-                padded + begin * line_floats);
-      begin += count;
-    }
-  });
+  share_runs(context.pool(), window.images, height, line_floats * 8,
+             [&](int64_t image, int64_t first, int64_t count) {
+               pad_lines(x + image * layout.image(), window, layout, first, count,
+                         padded + (image * height + first) * line_floats);
+             });
   return padded;
 }
 

@@ -76,21 +76,7 @@ class MatMul final : public Operator {
     const MatMulBatch batch(context.input(0).shape(), context.input(1).shape());
     const T* a = context.read<T>(0).data();
     const T* b = context.read<T>(1).data();
-    T* c = context.write<T>(0).data();
-    const int64_t row_cost = 8 * batch.depth * batch.columns;
-    context.pool().parallel_for(
-        batch.count() * batch.rows, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-          for (int64_t row = begin; row < end; ++row) {
-            const T* left = a + batch.a_offset(row / batch.rows) + row % batch.rows * batch.depth;
-            const T* right = b + batch.b_offset(row / batch.rows);
-            T* out = c + row * batch.columns;
-            std::fill_n(out, batch.columns, T{0});
-            for (int64_t k = 0; k < batch.depth; ++k) {
-              for (int64_t column = 0; column < batch.columns; ++column)
-                out[column] += left[k] * right[k * batch.columns + column];
-            }
-          }
-        });
+    batch.multiply(a, b, context.write<T>(0).data(), context.pool());
   }
 };
 

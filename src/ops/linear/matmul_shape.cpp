@@ -44,6 +44,25 @@ MatMulBatch::MatMulBatch(IntSpan a, IntSpan b)
   b_strides_ = broadcast_strides(b, shape_);
 }
 
+template <class T>
+void MatMulBatch::multiply(const T* a, const T* b, T* c, ThreadPool& pool) const {
+  pool.parallel_for(count() * rows, 8 * depth * columns, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t row = begin; row < end; ++row) {
+      const T* left = a + a_offset(row / rows) + row % rows * depth;
+      const T* right = b + b_offset(row / rows);
+      T* out = c + row * columns;
+      std::fill_n(out, columns, T{0});
+      for (int64_t k = 0; k < depth; ++k) {
+        for (int64_t column = 0; column < columns; ++column)
+          out[column] += left[k] * right[k * columns + column];
+      }
+    }
+  });
+}
+
+template void MatMulBatch::multiply(const double*, const double*, double*, ThreadPool&) const;
+template void MatMulBatch::multiply(const uint64_t*, const uint64_t*, uint64_t*, ThreadPool&) const;
+
 int64_t MatMulBatch::matrix_number(int64_t i, const SmallInts& strides) const {
   int64_t number = 0;
   for (size_t axis = shape_.size(); axis-- > 0; i /= shape_[axis]) number += i % shape_[axis] * strides[axis];

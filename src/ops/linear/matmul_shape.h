@@ -17,6 +17,10 @@ class MatMulBatch {
   int64_t a_offset(int64_t i) const { return matrix_number(i, a_strides_) * rows * depth; }
   int64_t b_offset(int64_t i) const { return matrix_number(i, b_strides_) * depth * columns; }
 
+  /// The plain way, for double and uint64_t.
+  template <class T>
+  void multiply(const T* a, const T* b, T* c, ThreadPool& pool) const;
+
   int64_t rows;
   int64_t depth;
   int64_t columns;

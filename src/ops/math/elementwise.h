@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "ops/common/share_runs.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -26,13 +27,8 @@ void share_columns(ThreadPool& pool, const AxisSplit& split, int64_t element_cos
   constexpr int64_t kStrip = 64;
   const int64_t strips = ceil_div(split.inner, kStrip);
   const int64_t cost = element_cost * split.length * std::min(kStrip, split.inner);
-  pool.parallel_for(split.outer * strips, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-    while (begin < end) {
-      const int64_t taken = std::min(end - begin, strips - begin % strips);
-      const int64_t column = begin % strips * kStrip;
-      body(begin / strips, column, std::min(taken * kStrip, split.inner - column));
-      begin += taken;
-    }
+  share_runs(pool, split.outer, strips, cost, [&](int64_t outer, int64_t first, int64_t count) {
+    body(outer, first * kStrip, std::min(count * kStrip, split.inner - first * kStrip));
   });
 }
 

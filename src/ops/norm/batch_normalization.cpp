@@ -47,9 +47,7 @@ class BatchNormalization final : public Operator {
       : epsilon_(node.get_float("epsilon", 1e-5F)),
         momentum_(node.get_float("momentum", 0.9F)),
         training_(normalizes_by_batch(node)),
-        spatial_(node.opset() >= 9 || node.get_flag("spatial", true)) {
-    node.ignore({"consumed_inputs"});
-  }
+        spatial_(node.opset() >= 9 || node.get_flag("spatial", true)) {}
 
   void infer_types(InferContext& context) const override {
     for (size_t i = 0; i < context.input_count(); ++i) context.require_float(i);

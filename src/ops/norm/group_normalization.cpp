@@ -49,7 +49,7 @@ class GroupNormalization final : public Operator {
   GroupNormalization(const NodeContext& node, bool per_instance)
       : epsilon_(node.get_float("epsilon", 1e-5F)), scales_groups_(!per_instance && node.opset() < 21) {
     // The statistics are never less precise than a float.
-    node.ignore({"consumed_inputs", "stash_type"});
+    node.ignore({"stash_type"});
     if (per_instance) return;
     groups_ = node.get_int("num_groups");
     require(*groups_ > 0, "'num_groups' must be positive, but is {}", *groups_);

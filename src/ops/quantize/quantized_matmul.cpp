@@ -89,18 +89,7 @@ class QuantizedProduct : public Operator {
     const double* a = a_.centred(context).data();
     const double* b = b_.centred(context).data();
     const std::span<double> y = context.write<double>(0);
-    const auto compute_rows = [&](int64_t begin, int64_t end, int) {
-      for (int64_t row = begin; row < end; ++row) {
-        const double* left = a + batch.a_offset(row / batch.rows) + row % batch.rows * batch.depth;
-        const double* right = b + batch.b_offset(row / batch.rows);
-        double* sums = y.data() + row * batch.columns;
-        std::fill_n(sums, batch.columns, 0);
-        for (int64_t k = 0; k < batch.depth; ++k) {
-          for (int64_t j = 0; j < batch.columns; ++j) sums[j] += left[k] * right[k * batch.columns + j];
-        }
-      }
-    };
-    context.pool().parallel_for(batch.count() * batch.rows, batch.depth * batch.columns, compute_rows);
+    batch.multiply(a, b, y.data(), context.pool());
     return y;
   }
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/work.h"
 #include "ops/common/block_mover.h"
+#include "ops/move/indexing.h"
 #include "ops/registry.h"
 #include "ops/vision/interpolation.h"
 
@@ -56,9 +57,7 @@ class GridSample final : public Operator {
     const DataType type = context.input(0).type();
     const void* x = context.input(0).data();
     void* y = context.output(0).mutable_data();
-    const std::string no_text;
-    const uint64_t zeros[2] = {};
-    const void* blank = type == DataType::String ? static_cast<const void*>(&no_text) : zeros;
+    const void* blank = zero_element(type);
     for_each_sample(context, [&](const Stencil& stencil, int64_t channel_start, int64_t target) {
       const std::span<const Tap> taps = stencil.taps();
       const void* source = taps.empty() ? blank : skip_elements(type, x, channel_start + taps[0].offset);
