@@ -80,8 +80,9 @@ SmallVector<WindowAxis, 3> Window::resolve(IntSpan input, IntSpan kernel) const 
                     dilation(i), pad_begin(i),
                     pad_end(i)};
     if (pads_to_same()) {
-      const int64_t total =
-          std::max<int64_t>(axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input, 0);
+      // Empty weights may have a kernel of any size.
+      const Dim reach = Dim(axis.output - 1) * axis.stride + Dim(axis.kernel - 1) * axis.dilation + 1;
+      const int64_t total = std::max<int64_t>(reach.value() - axis.input, 0);
       axis.pad_begin = auto_pad_ == AutoPad::SameUpper ? total / 2 : total - total / 2;
       axis.pad_end = total - axis.pad_begin;
     }
