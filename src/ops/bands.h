@@ -31,6 +31,8 @@ struct BandTask {
   int64_t scratch_line = 0;
   /// Every band reads all of them.
   int64_t weights = 0;
+  /// The work for one line of the output, as `parallel_for` counts it.
+  double line_cost = 0;
   /// Runs on one thread. The context gives every input but the first, and no output or scratch memory.
   std::function<void(const RunContext&, const Band&)> compute;
 };

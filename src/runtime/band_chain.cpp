@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/cache_size.h"
+#include "base/work.h"
 
 namespace tercel {
 
@@ -113,6 +114,12 @@ void BandChain::lay_out(int64_t lines) {
   thread_floats_ = checked_add(scratch_, round_up(most_scratch, kCacheLineFloats));
 }
 
+double BandChain::line_cost() const {
+  double image_cost = 0;
+  for (const Stage& stage : stages_) image_cost += work_of(stage.task.vertical.output, stage.task.line_cost);
+  return image_cost / work_of(stages_.back().task.vertical.output);
+}
+
 bool BandChain::extend(const Step& step, BandTask task, int threads) {
   const auto image_floats = [](const BandTask& each) { return each.vertical.output * each.output_line; };
   const auto always_reads_lines = [](const BandTask& each) {
@@ -135,7 +142,7 @@ bool BandChain::extend(const Step& step, BandTask task, int threads) {
   const int64_t height = task.vertical.output;
   longer.stages_.push_back({&step, std::move(task)});
   longer.lay_out(1);
-  if (longer.thread_floats_ > cache_floats()) return false;
+  if (longer.thread_floats_ > cache_floats() || is_long_work(longer.line_cost())) return false;
   int64_t lines = 1;
   for (; lines < height; ++lines) {
     longer.lay_out(lines + 1);
@@ -147,15 +154,16 @@ bool BandChain::extend(const Step& step, BandTask task, int threads) {
 }
 
 Task BandChain::task() const {
-  return Task("bands", [chain = *this](RunContext& context) {
+  // Only a large tensor is chained, so there is always enough work to share.
+  const int64_t cost = std::max(static_cast<int64_t>(line_cost()), level2_cache_bytes());
+  return Task("bands", [chain = *this, cost](RunContext& context) {
     const int threads = context.pool().threads();
     float* memory = context.scratch<float>(threads * chain.thread_floats_).data();
     const std::span<HeldLines> held = context.scratch<HeldLines>(threads);
     std::uninitialized_fill(held.begin(), held.end(), HeldLines());
     const BandTask& last = chain.stages_.back().task;
     float* output = context.output_floats(0);
-    // Only a large tensor is chained, so there is always enough work to share.
-    context.pool().parallel_for(last.images * last.vertical.output, level2_cache_bytes(),
+    context.pool().parallel_for(last.images * last.vertical.output, cost,
                                 [&](int64_t begin, int64_t end, int thread) {
                                   Runner(chain, context, memory + thread * chain.thread_floats_, held[thread])
                                       .run({begin, end}, output);

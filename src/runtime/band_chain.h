@@ -34,6 +34,8 @@ class BandChain {
   static LineRange reach_of(const kernels::WindowAxis& axis, LineRange output);
   /// Places the buffers for bands of `lines` lines at the chain's end.
   void lay_out(int64_t lines);
+  /// The work of all stages for one line at the chain's end.
+  double line_cost() const;
 
   std::vector<Stage> stages_;
   int64_t band_lines_ = 0;

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+import tercel
 from support.oracle import check, check_node, random, refused
-from support.rewriting import check_two_threads
+from support.rewriting import check_two_threads, make_model
 
 WEIGHTS = [1, 2]
 
@@ -85,6 +86,16 @@ def test_depthwise_around_the_vector_and_the_block(size, stride):
             conv(
                 [1, channels, 4, width], channels, [size] * 2, group=channels, strides=[stride] * 2, pads=pads
             )
+
+
+def test_a_long_depthwise_line_goes_in_parts():
+    x, w, r = (np.rint(3 * random(shape)) for shape in ([2, 2, 1, 8000], [2, 1, 3, 4096], [2, 2, 2, 4005]))
+    nodes = "c = Conv<group = 2, pads = [2, 70, 1, 30]>(x, w) s = Add(c, r) y = Relu(s)"
+    model = make_model(nodes, {"x": x}, {"w": w, "r": r})
+    [y] = tercel.Session(model.SerializeToString(), threads=2).run(None, {"x": x})
+    for image, channel, row in np.ndindex(2, 2, 2):
+        sums = np.correlate(np.pad(x[image, channel, 0], (70, 30)), w[channel, 0, 2 - row])
+        np.testing.assert_array_equal(y[image, channel, row], np.maximum(sums + r[image, channel, row], 0))
 
 
 def test_other_types():

@@ -4,6 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import tercel
 from support.oracle import check, check_node, random, refused, with_header
+from support.rewriting import check_two_threads
 
 WINDOWS = [
     ([11], {"kernel_shape": [3], "strides": [2], "pads": [1, 2]}),
@@ -129,3 +130,8 @@ def test_unpool_checks_its_indices(index):
 )
 def test_refusals(node, match):
     refused(f"g (float[1, 2, 5] x) => (float[] y) {{ y = {node}(x) }}", match=match)
+
+
+def test_a_long_pool_goes_in_parts_of_rows():
+    x = np.cumsum(random([2, 1, 3, 6200]), axis=-1)
+    check_two_threads("y = MaxPool<kernel_shape = [2, 2048], pads = [0, 40, 0, 9]>(x)", {"x": x}, {})

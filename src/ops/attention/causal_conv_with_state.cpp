@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/work.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -41,11 +42,15 @@ class CausalConvWithState final : public Operator {
     double* y = context.write<double>(0).data();
     double* present = context.has_output(1) ? context.write<double>(1).data() : nullptr;
     double* padded = context.scratch<double>(kept + length).data();
+    const double work = work_of(context.input(0).size(), kept);
+    const bool is_watched = is_long_work(work);
+    count_work(work);
     for (int64_t line = 0; line < channels.outer * channels.length; ++line) {
       const int64_t channel = line % channels.length;
       for (int64_t i = 0; i < kept; ++i) padded[i] = past ? past[line * kept + i] : 0;
       std::copy_n(x + line * length, length, padded + kept);
       for (int64_t i = 0; i < length; ++i) {
+        if (is_watched) count_work(work_of(kept));
         double sum = bias ? bias[channel] : 0;
         for (int64_t tap = 0; tap <= kept; ++tap)
           sum += weights[channel * (kept + 1) + tap] * padded[i + tap];

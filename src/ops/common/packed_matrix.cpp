@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "base/work.h"
+#include "ops/common/lanes.h"
 
 namespace tercel {
 namespace {
@@ -31,14 +32,14 @@ void share_product(ThreadPool& pool, int64_t count, int64_t cost,
 }
 
 double operations_of(const kernels::Gemm& problem) {
-  return work_of(2, problem.a.count, problem.a.segments, problem.a.depth, problem.columns);
+  return work_of(2, problem.a.count, problem.a.segments, problem.a.depth, busy_lanes(problem.columns));
 }
 
 /// In many blocks of rows, between which the run can be stopped.
 void multiply_in_blocks(const kernels::Gemm& problem, ThreadPool& pool) {
   const int64_t rows = problem.a.count;
   const int64_t block = std::min(32 * kernels::gemm_tile().rows, ceil_div(rows, pool.threads()));
-  const int64_t cost = 2 * block * problem.a.segments * problem.a.depth * problem.columns;
+  const int64_t cost = 2 * block * problem.a.segments * problem.a.depth * busy_lanes(problem.columns);
   pool.parallel_for(ceil_div(rows, block), cost, [&](int64_t begin, int64_t end, int /*thread*/) {
     kernels::gemm(problem, begin * block, std::min(end * block, rows), 0, problem.columns);
   });

@@ -1,15 +1,26 @@
 // Conv in one or two dimensions, on channels-last floats with constant weights. With `channels_first_input`,
 // it reads an input of few channels as ONNX lays it out.
 
+#include "base/run_watch.h"
+#include "base/work.h"
 #include "kernels/depthwise.h"
 #include "ops/common/fused.h"
+#include "ops/common/lanes.h"
 #include "ops/common/packed_matrix.h"
+#include "ops/common/share_runs.h"
 #include "ops/conv/window_rows.h"
 #include "ops/conv/winograd_conv.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
+
+/// `count` outputs from `first` on, over the whole input. The padding before them may be negative.
+WindowAxis only_outputs(WindowAxis axis, int64_t first, int64_t count) {
+  axis.pad_begin -= first * axis.stride;
+  axis.output = count;
+  return axis;
+}
 
 class ChannelsLastConv final : public FusedOperator {
  public:
@@ -48,7 +59,8 @@ class ChannelsLastConv final : public FusedOperator {
 
   Task prepare(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
-    if (is_depthwise()) return depthwise_task(window);
+    if (is_depthwise())
+      return is_long_work(line_cost(window)) ? long_depthwise_task(window) : depthwise_task(window);
     if (is_long_padded_signal(window) && !reads_channels_first_) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
     return Task("winograd", [this, window, direct = direct_task(window)](RunContext& run) {
@@ -65,7 +77,8 @@ class ChannelsLastConv final : public FusedOperator {
                   .input_image = layout.image(),
                   .input_line = layout.line,
                   .output_line = window.horizontal.output * filters_,
-                  .weights = element_count(weights_shape_)};
+                  .weights = element_count(weights_shape_),
+                  .line_cost = line_cost(window)};
     if (is_depthwise()) {
       task.compute = [this, across = window.horizontal](const RunContext& run, const Band& band) {
         kernels::depthwise({band.vertical, across, filters_, band.x, depthwise_weights_.as<float>(), band.y,
@@ -87,9 +100,21 @@ class ChannelsLastConv final : public FusedOperator {
   }
 
  private:
+  /// Short sums make each multiply-add several times dearer than in a GEMM.
+  static constexpr int64_t kDepthwiseCost = 6;
+
   IntSpan kernel() const { return IntSpan(weights_shape_).subspan(2); }
   bool is_depthwise() const { return group_inputs_ == 1 && filters_ == rule_.groups() && filters_ > 1; }
   bool uses_winograd(const ImageWindow& window) const { return winograd_ && winograd_->beats_direct(window); }
+
+  int64_t pixel_cost() const {
+    if (is_depthwise()) return kDepthwiseCost * taps_ * busy_lanes(filters_);
+    return 2 * taps_ * group_inputs_ * rule_.groups() * busy_lanes(filters_ / rule_.groups());
+  }
+
+  double line_cost(const ImageWindow& window) const {
+    return work_of(window.horizontal.output, pixel_cost());
+  }
 
   ImageWindow window_of(const InferContext& context) const {
     const Shape x = context.sizes(0);
@@ -122,9 +147,8 @@ class ChannelsLastConv final : public FusedOperator {
   }
 
   Task depthwise_task(const ImageWindow& window) const {
-    // Short sums make each multiply-add several times dearer than in a GEMM.
-    const int64_t line_cost = 6 * taps_ * filters_ * window.horizontal.output;
-    return Task("depthwise", [this, window, line_cost](RunContext& context) {
+    const int64_t cost = kDepthwiseCost * taps_ * filters_ * window.horizontal.output;
+    return Task("depthwise", [this, window, cost](RunContext& context) {
       const kernels::Depthwise problem{window.vertical,
                                        window.horizontal,
                                        filters_,
@@ -133,8 +157,26 @@ class ChannelsLastConv final : public FusedOperator {
                                        context.output_floats(0),
                                        epilogue(context)};
       context.pool().parallel_for(
-          window.images * window.vertical.output, line_cost,
+          window.images * window.vertical.output, cost,
           [&](int64_t begin, int64_t end, int /*thread*/) { kernels::depthwise(problem, begin, end); });
+    });
+  }
+
+  /// In parts of lines, between which the run can be stopped.
+  Task long_depthwise_task(const ImageWindow& window) const {
+    return Task("depthwise", [this, window](RunContext& context) {
+      const int64_t height = window.vertical.output;
+      const int64_t width = window.horizontal.output;
+      float* y = context.output_floats(0);
+      const auto convolve = [&](int64_t line, int64_t first, int64_t count) {
+        const int64_t offset = (line * width + first) * filters_;
+        kernels::depthwise(
+            {only_outputs(window.vertical, line % height, 1), only_outputs(window.horizontal, first, count),
+             filters_, context.floats(0) + line / height * layout_of(window).image(),
+             depthwise_weights_.as<float>(), y + offset, epilogue(context, 0, offset)},
+            0, 1);
+      };
+      share_runs(context.pool(), window.images * height, width, pixel_cost(), convolve);
     });
   }
 
@@ -178,6 +220,7 @@ class ChannelsLastConv final : public FusedOperator {
             context.scratch<float>(part.window.is_padded() ? padded_line_floats(part.window, layout) : 0)
                 .data();
         for (int64_t image = 0; image < window.images; ++image) {
+          RunWatch::check();
           const Band band{
               .x = context.floats(0) + (image * window.horizontal.input + part.first_input) * channels,
               .output_offset = (image * window.horizontal.output + part.first_output) * filters_,

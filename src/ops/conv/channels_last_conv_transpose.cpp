@@ -4,7 +4,9 @@
 // phase is an ordinary convolution of the input, so no zeros are multiplied and nothing is scattered.
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/run_watch.h"
 #include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/conv/image.h"
@@ -15,9 +17,12 @@ namespace {
 
 /// The taps of one axis that reach the uncropped positions `remainder`, `remainder + stride`, and so on.
 std::vector<int64_t> taps_of_phase(const WindowAxis& axis, int64_t remainder) {
+  // The remainders repeat, and none occurs twice in a period.
+  const int64_t period = axis.stride / std::gcd(axis.stride, axis.dilation);
   std::vector<int64_t> taps;
-  for (int64_t k = 0; k < axis.kernel; ++k) {
-    if (k * axis.dilation % axis.stride == remainder) taps.push_back(k);
+  for (int64_t first = 0; first < std::min(period, axis.kernel); ++first) {
+    if (first * axis.dilation % axis.stride != remainder) continue;
+    for (int64_t k = first; k < axis.kernel; k += period) taps.push_back(k);
   }
   return taps;
 }
@@ -104,6 +109,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
       const int64_t input_line = input.padded_width() * channels_;
       const int64_t output_line = window.horizontal.input * filters_;
       for (const Phase& phase : phases) {
+        RunWatch::check();
         const auto problem_of = [&](int64_t line) {
           const int64_t image = line / phase.lines;
           const int64_t row = line % phase.lines;

@@ -92,7 +92,11 @@ class PlainConv final : public Operator {
         context.has_input(2) ? context.read<double>(2) : std::span<const double>();
     const std::span<double> y = context.write<double>(0);
 
-    const double plane_work = work_of(kTransposed ? x_plane : y_plane, group_inputs, taps);
+    // Finding a run takes a few divisions, which matters where the last axis is short.
+    constexpr int64_t kRunWork = 16;
+    const int64_t pixels = kTransposed ? x_plane : y_plane;
+    const int64_t lines = pixels / std::max<int64_t>(axes.back().output, 1);
+    const double plane_work = work_of(pixels, group_inputs, taps) + work_of(lines, kRunWork, taps);
     const bool is_watched = is_long_work(plane_work);
     const auto compute_plane = [&](int64_t plane) {
       const int64_t filter = plane % y_shape[1];

@@ -1,6 +1,7 @@
 // A channels-last 1x1 convolution of x * gate, as after squeeze-and-excite. Input 4 is the gate, with one
 // factor for each image and channel. It scales the weights if they are fewer than the pixels.
 
+#include "base/run_watch.h"
 #include "kernels/binary.h"
 #include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
@@ -55,6 +56,7 @@ class GatedPointwiseConv final : public FusedOperator {
                                         .rows = channels_,
                                         .columns = width};
     for (int64_t image = 0; image < images; ++image) {
+      RunWatch::check();
       const float* gate = context.floats(kFusedGate) + image * channels_;
       for (int64_t i = 0; i < floats; i += width * channels_) {
         kernels::combine(kernels::Binary::Mul, panel, weights_.data() + i, gate, scaled + i);

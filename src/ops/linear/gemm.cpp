@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/run_watch.h"
 #include "ops/common/broadcast.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/registry.h"
@@ -63,6 +64,7 @@ class Gemm final : public Operator {
     const std::span<const T> c = has_bias ? context.read<T>(2) : std::span<const T>();
     const SmallInts c_strides = has_bias ? broadcast_strides(context.input(2).shape(), shape) : SmallInts();
     for (int64_t row = 0; row < rows; ++row) {
+      RunWatch::check();
       for (int64_t column = 0; column < columns; ++column) {
         T sum = 0;
         for (int64_t k = 0; k < depth; ++k) {

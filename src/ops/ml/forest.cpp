@@ -20,12 +20,12 @@ Forest::Forest(Parts parts, int64_t targets, Aggregate aggregate)
             "a leaf has a weight for class or target {}, but those run from 0 to {}", vote.target,
             targets - 1);
   }
-  require_no_cycle();
   group_votes_by_leaf();
+  most_steps_ = count_most_steps();
 }
 
 /// Takes away branches that nothing leads to, until only cycles and what hangs from them could be left.
-void Forest::require_no_cycle() const {
+std::vector<Forest::Link> Forest::ordered_branches() const {
   std::vector<int64_t> parents(parts_.branches.size());
   for (const Branch& branch : parts_.branches) {
     for (const Link child : {branch.if_true, branch.if_false}) {
@@ -44,6 +44,22 @@ void Forest::require_no_cycle() const {
   }
   require(removed.size() == parents.size(),
           "'nodes_truenodeids' and 'nodes_falsenodeids' form a cycle, but every path must end in a leaf");
+  return removed;
+}
+
+int64_t Forest::count_most_steps() const {
+  std::vector<int64_t> longest(parts_.branches.size());
+  const auto steps_from = [&](Link link) {
+    return link >= 0 ? longest[link] : vote_starts_[~link + 1] - vote_starts_[~link];
+  };
+  const std::vector<Link> order = ordered_branches();
+  for (auto link = order.rbegin(); link != order.rend(); ++link) {
+    const Branch& branch = parts_.branches[*link];
+    longest[*link] = 1 + std::max(steps_from(branch.if_true), steps_from(branch.if_false));
+  }
+  int64_t steps = 0;
+  for (const Link root : parts_.roots) steps += steps_from(root);
+  return steps;
 }
 
 void Forest::group_votes_by_leaf() {

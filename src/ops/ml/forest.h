@@ -48,20 +48,25 @@ class Forest {
   std::int64_t tree_count() const { return std::ssize(parts_.roots); }
   /// One more than the last feature that is tested.
   std::int64_t feature_count() const { return feature_count_; }
+  /// The most tests and votes that one sample can meet.
+  std::int64_t most_steps() const { return most_steps_; }
   std::span<const Vote> votes() const { return parts_.votes; }
 
   /// Sets a score for each target: 0 if it gets no vote. `work` is as long as `scores`.
   void score(const double* features, std::span<double> scores, std::span<double> work) const;
 
  private:
-  void require_no_cycle() const;
+  /// Each branch comes before its children. Refuses a cycle.
+  std::vector<Link> ordered_branches() const;
   void group_votes_by_leaf();
+  std::int64_t count_most_steps() const;
   bool passes(const Branch& branch, double value) const;
   std::span<const Vote> votes_of_tree(Link root, const double* features) const;
 
   Parts parts_;
   Aggregate aggregate_;
   std::int64_t feature_count_ = 0;
+  std::int64_t most_steps_ = 0;
   /// Where each leaf's votes start, and last their count.
   std::vector<std::int64_t> vote_starts_;
 };

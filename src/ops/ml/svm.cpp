@@ -117,7 +117,7 @@ class SvmClassifier final : public Predictor {
     return {.features = vectors_.features(starts_.back()),
             .scores = slopes_.empty() && classes > 2 ? pairs : classes,
             .work = starts_.back() + pairs + classes + classes * classes,
-            .cost = vectors_.cost()};
+            .cost = vectors_.cost() + 4 * std::ssize(coefficients_) + 64 * pairs};
   }
 
   int64_t predict(std::span<const double> x, std::span<double> scores,

@@ -16,7 +16,7 @@ class ForestPredictor : public Predictor {
               .allows_more_features = true,
               .scores = targets,
               .work = targets,
-              .cost = 500 * forest_.tree_count()};
+              .cost = std::max(500 * forest_.tree_count(), 32 * forest_.most_steps())};
   }
 
   void read_base_values(const NodeContext& node) {

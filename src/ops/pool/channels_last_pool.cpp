@@ -1,6 +1,9 @@
 // The float pools over [N, spatial..., C], which lowering puts between channels-last convolutions.
 
 #include "base/memory_charge.h"
+#include "base/work.h"
+#include "ops/common/lanes.h"
+#include "ops/common/share_runs.h"
 #include "ops/pool/pooling.h"
 #include "ops/registry.h"
 
@@ -50,6 +53,7 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
                     .input_image = pool.down.input * pool.input_line,
                     .input_line = pool.input_line,
                     .output_line = pool.output_line,
+                    .line_cost = work_of(pool.across.output, pool.pixel_cost()),
                     .compute = compute};
   }
 
@@ -67,6 +71,11 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     std::vector<kernels::PoolSpan> columns;
 
     kernels::PoolRowLayout layout() const { return {channels, row_step, column_step, columns}; }
+    int64_t most_taps() const {
+      return std::min(down.kernel, down.input) * std::min(across.kernel, across.input);
+    }
+    /// Each tap waits for the one before it.
+    int64_t pixel_cost() const { return checked_mul(checked_mul(most_taps() + 4, 4), busy_lanes(channels)); }
   };
 
   /// `stride` is the distance between the input's neighbours along the axis.
@@ -101,11 +110,28 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
             .columns = spans_along(across, channels)};
   }
 
+  /// In parts of rows, between which the run can be stopped.
+  Task long_task(const Geometry& pool) const {
+    return Task("pool", [this, pool](RunContext& run) {
+      const int64_t height = pool.down.output;
+      const float* x = run.floats(0);
+      float* y = run.output_floats(0);
+      const auto pool_columns = [&](int64_t row, int64_t first, int64_t count) {
+        kernels::PoolRowLayout part = pool.layout();
+        part.columns = part.columns.subspan(first, count);
+        kernels::pool_row(pooling_, part, span_of(pool.down, row % height, pool.input_line),
+                          x + row / height * pool.down.input * pool.input_line,
+                          y + row * pool.output_line + first * pool.channels);
+      };
+      share_runs(run.pool(), pool.images * height, pool.across.output, pool.pixel_cost(), pool_columns);
+    });
+  }
+
   Task task_for(IntSpan shape) const override {
     const Geometry pool = geometry_of(shape);
-    const int64_t taps =
-        std::min(pool.down.kernel, pool.down.input) * std::min(pool.across.kernel, pool.across.input);
-    const int64_t row_cost = checked_mul(pool.output_line, taps + 4);
+    if (is_long_work(work_of(pool.images, pool.down.output, pool.across.output, pool.pixel_cost())))
+      return long_task(pool);
+    const int64_t row_cost = pool.output_line * (pool.most_taps() + 4);
     return Task("pool", [this, pool, row_cost,
                          rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
       const int64_t height = std::ssize(rows);

@@ -1,5 +1,6 @@
 #include "ops/text/regex_reader.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -37,7 +38,7 @@ CharSet finished_set(CharSet set, bool any_case, bool negated) {
 }  // namespace
 
 void RegexReader::fail_here(std::string_view problem) const {
-  reject("the pattern is not valid RE2 syntax at byte {}: {}", pattern_.size() - rest_.size(), problem);
+  reject("the pattern is not valid RE2 syntax at byte {}: {}", position(), problem);
 }
 
 bool RegexReader::skip(std::string_view text) {
@@ -69,9 +70,14 @@ CharSet RegexReader::take_set(bool any_case) {
   return finished_set({code, code}, any_case, /*negated=*/false);
 }
 
+bool RegexReader::at_posix_class() const {
+  return at("[:") && last_class_end_ != std::string_view::npos && last_class_end_ >= position() + 2;
+}
+
 CharSet RegexReader::take_brackets(bool any_case) {
   const bool negated = skip("^");
   CharSet set;
+  std::vector<std::pair<char32_t, char32_t>> ranges;
   // A "]" that comes first stands for itself.
   for (bool is_first = true; is_first || !skip("]"); is_first = false) {
     if (const auto named = take_named_set(any_case, /*in_brackets=*/true)) {
@@ -81,8 +87,11 @@ CharSet RegexReader::take_brackets(bool any_case) {
     const char32_t first = take_literal();
     const char32_t last = !at("-]") && skip("-") ? take_literal() : first;
     if (last < first) fail_here("a range runs backwards");
-    set.add(first, last);
+    ranges.emplace_back(first, last);
   }
+  // In any other order, each range might have to move all the rest.
+  std::sort(ranges.begin(), ranges.end());
+  for (const auto& [first, last] : ranges) set.add(first, last);
   return finished_set(std::move(set), any_case, negated);
 }
 
@@ -99,7 +108,7 @@ std::optional<CharSet> RegexReader::take_named_set(bool any_case, bool in_bracke
     bounds = "\t\n\f\r  ";
   } else if (skip("\\w") || skip("\\W")) {
     bounds = kWordCharacters;
-  } else if (in_brackets && at("[:") && rest_.find(":]", 2) != std::string_view::npos) {
+  } else if (in_brackets && at_posix_class()) {
     bounds = take_posix_bounds();
   } else {
     return std::nullopt;

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "base/work.h"
 #include "ops/common/window.h"
 #include "ops/conv/conv_shape.h"
 #include "ops/registry.h"
@@ -136,7 +137,10 @@ class DeformConv final : public Operator {
         }
       }
     };
-    context.pool().parallel_for(std::ssize(y) / filters, 8 * std::ssize(weights), convolve);
+    const int64_t sampling = checked_mul(size, room);
+    count_work(work_of(std::ssize(y) / filters, sampling));
+    context.pool().parallel_for(std::ssize(y) / filters,
+                                checked_add(8 * std::ssize(weights), checked_mul(32, sampling)), convolve);
   }
 
  private:
