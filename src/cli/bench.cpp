@@ -9,7 +9,6 @@
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
 #include "cli/common/timing.h"
-#include "eval/made_up_inputs.h"
 #include "formats/json/json_writer.h"
 #include "kernels/target.h"
 
@@ -110,8 +109,7 @@ class BenchCommand final : public Command {
     BenchResult result{.load_seconds = loading.seconds(),
                        .threads = session.threads(),
                        .instruction_set = session_.optimize ? current_simd_target() : "none"};
-    result.inputs = inputs_.empty() ? make_up_inputs(session, report_note)
-                                    : read_inputs(model, inputs_, {.on_note = report_note}).front();
+    result.inputs = inputs_to_time(model, session, inputs_);
     result.timing = time_session(session, result.inputs);
     json_ ? write_bench(result) : print_bench(result);
   }

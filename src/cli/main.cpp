@@ -57,14 +57,19 @@ class CommandLine {
     } catch (const CLI::Success&) {
       return print(app_.help());
     } catch (const CLI::ParseError& error) {
-      throw UsageError(error.what());
+      throw UsageError(explain(error, argv[argc - 1]));
     }
     if (completion_->count() > 0) return print(completion_script(completion_->results().front(), usages_));
     const Entry* entry = chosen();
-    if (!entry) throw UsageError("expected a command: " + join(names_));
+    if (!entry) throw UsageError(no_command_text());
     for (const auto& [option, parsed] : entry->options) {
       try {
-        for (const std::string& value : parsed->results()) option.accept(value);
+        for (const std::string& value : parsed->results()) {
+          // CLI11 takes whatever follows an option as its value.
+          if (!option.value.empty() && entry->find(value))
+            throw UsageError(fmt::format("expected {}, but got the option {}", option.value, value));
+          option.accept(value);
+        }
       } catch (const UsageError& error) {
         throw UsageError(fmt::format("{}: {}", parsed->get_name(), error.what()));
       }
@@ -82,11 +87,52 @@ class CommandLine {
     std::unique_ptr<Command> command;
     CLI::App* app = nullptr;
     std::vector<std::pair<Option, const CLI::Option*>> options;
+    std::string example;
+
+    const Option* find(const std::string& name) const {
+      for (const auto& [option, parsed] : options) {
+        if (name.starts_with('-') && parsed->check_name(name)) return &option;
+      }
+      return nullptr;
+    }
   };
+
+  /// CLI11's own words for these slips do not say what to do.
+  std::string explain(const CLI::ParseError& error, const std::string& last_word) const {
+    const Entry* entry = chosen();
+    if (!entry)
+      return last_word == "--completion" ? "--completion: expected bash, fish or zsh" : no_command_text();
+    for (const std::string& word : app_.remaining(/*recurse=*/true)) {
+      if (word != "--") return explain_spare_word(*entry, word);
+    }
+    if (const Option* option = entry->find(last_word); option && !option->value.empty())
+      return fmt::format("{}: expected {}, but got nothing", last_word, option->value);
+    for (const auto& [option, parsed] : entry->options) {
+      const bool is_single =
+          option.count == Option::Count::AtMostOnce || option.count == Option::Count::Required;
+      if (is_single && !option.value.empty() && parsed->count() > 1)
+        return parsed->get_name() + " may be given only once";
+    }
+    if (error.get_name() != "RequiredError") return error.what();
+    return fmt::format("{}, as in: {}", error.what(), entry->example);
+  }
+
+  static std::string explain_spare_word(const Entry& entry, const std::string& word) {
+    if (!word.starts_with('-'))
+      return fmt::format("'{}' is one argument too many; the form is: {}", word, entry.example);
+    const std::string name = word.substr(0, word.find('='));
+    if (entry.find(name)) return fmt::format("{} must come after the command", name);
+    std::vector<std::string> known;
+    for (const auto& [option, parsed] : entry.options) {
+      if (option.names.starts_with('-')) known.push_back(parsed->get_name());
+    }
+    return fmt::format("'{}' has no option {}{}", entry.app->get_name(), name, suggestion(name, known));
+  }
 
   Usage add(std::unique_ptr<Command> command) {
     Usage usage = command->usage();
-    Entry entry{std::move(command), app_.add_subcommand(usage.name, usage.summary)};
+    Entry entry{
+        std::move(command), app_.add_subcommand(usage.name, usage.summary), {}, usage.examples.front()};
     entry.app->group("Commands")->footer(examples_text(usage.examples));
     for (const Option& option : usage.options) {
       entry.options.emplace_back(option, declare_option(*entry.app, option));
@@ -103,6 +149,8 @@ class CommandLine {
     }
     return nullptr;
   }
+
+  std::string no_command_text() const { return "expected a command: " + join(names_); }
 
   void check_command_name(std::string_view word) const {
     if (word.starts_with('-') || std::find(names_.begin(), names_.end(), word) != names_.end()) return;

@@ -1,8 +1,9 @@
+#include <fmt/format.h>
+
 #include "cli/common/console.h"
 #include "cli/common/inputs.h"
 #include "cli/common/model_options.h"
 #include "cli/common/report_output.h"
-#include "eval/made_up_inputs.h"
 #include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "profile/measure/profile_named.h"
@@ -31,12 +32,11 @@ class ProfileCommand final : public Command {
   }
 
   void execute() override {
+    check_saved_name();
     const Model model = model_.load();
     protect_files(model);
     const Session session = open_session(model, session_);
-    const NamedInputs inputs = inputs_.empty()
-                                   ? make_up_inputs(session, report_note)
-                                   : read_inputs(model, inputs_, {.on_note = report_note}).front();
+    const NamedInputs inputs = inputs_to_time(model, session, inputs_);
     const auto table = std::make_shared<const TaskTable>(table_of_run(
         profile_named(session, inputs, options_), std::filesystem::path(model_.path()).filename().string()));
     if (saved_) save_run(*table, *saved_);
@@ -47,6 +47,15 @@ class ProfileCommand final : public Command {
   }
 
  private:
+  /// Elsewhere an extension chooses the format, but a saved run is always SQLite.
+  void check_saved_name() const {
+    const std::string extension = saved_ ? extension_of(*saved_) : "";
+    if (extension == ".html" || extension == ".csv" || extension == ".json") {
+      throw UsageError(fmt::format("-o saves the run for 'tercel report', as in -o run.db; for {}, use --{}",
+                                   extension, extension.substr(1)));
+    }
+  }
+
   /// No output may replace the model, its weights, an input or another output.
   void protect_files(const Model& model) const {
     std::vector<std::filesystem::path> files = files_of_model(ModelAccess::definition(model));

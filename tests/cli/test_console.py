@@ -37,17 +37,24 @@ def test_help_has_examples_and_fits_80_columns(command):
         ("", "expected a command"),
         ("inpsect m", "did you mean 'inspect'?"),
         ("inspect", "MODEL is required"),
-        ("inspect m --fast", "--fast"),
+        ("inspect m --fast", "'inspect' has no option --fast"),
+        ("inspect m --jsn=1", "did you mean '--json'?"),
+        ("compile m --ouput out", "did you mean '--output'?"),
+        ("--json inspect m", "--json must come after the command"),
+        ("run m x.npy", "'x.npy' is one argument too many"),
+        ("run m --top", "--top: expected K, but got nothing"),
+        ("profile m --html --json", "--html: expected FILE, but got the option --json"),
+        ("profile m -o report.html", "use --html"),
         ("inspect m --dim batch", "batch=1"),
         ("inspect m --dim batch=-1", "'-1'"),
         ("inspect m --shape x=1x3", "'1x3'"),
         ("inspect m --shape x=99999999999999999999", "whole number"),
         ("inspect m --labels a,,b", "--labels"),
         ("run m --top 0", "--top"),
-        ("run m --top 1 --top 2", "--top"),
+        ("run m --top 1 --top 2", "--top may be given only once"),
         ("run m --threads many", "--threads"),
         ("run m -o out.txt", ".npz"),
-        ("run m -i", "--input"),
+        ("run m -i", "-i: expected [NAME=]FILE"),
         ("convert m", "OUT is required"),
     ],
 )
@@ -59,6 +66,11 @@ def test_wrong_usage_gives_status_2(arguments, message):
 
 def test_a_missing_model_gives_status_1():
     assert "absent.onnx" in error_of("inspect", "absent.onnx")
+
+
+def test_a_file_given_for_labels_is_pointed_out():
+    Path("labels.txt").write_text("cat\ndog\n")
+    assert "paste -sd, labels.txt" in tercel("inspect", DIGITS, "--labels", "labels.txt").stderr
 
 
 def test_colour_only_on_a_terminal_that_wants_it():

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/text_input.h"
+#include "eval/made_up_inputs.h"
 #include "formats/arrays/arrays.h"
 #include "formats/dataset/line_reader.h"
 #include "graph/model_access.h"
@@ -233,6 +234,12 @@ std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::
   InputMatcher matcher(model);
   for (const std::string& argument : arguments) matcher.read(argument);
   return matcher.match(text_options);
+}
+
+NamedInputs inputs_to_time(const Model& model, const Session& session,
+                           const std::vector<std::string>& arguments) {
+  if (arguments.empty()) return make_up_inputs(session, report_note);
+  return read_inputs(model, arguments, {.on_note = report_note}).front();
 }
 
 }  // namespace tercel

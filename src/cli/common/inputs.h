@@ -8,6 +8,7 @@
 #include "cli/common/command.h"
 #include "formats/dataset/options.h"
 #include "tercel/model.h"
+#include "tercel/session.h"
 #include "tercel/value.h"
 
 namespace tercel {
@@ -21,5 +22,9 @@ Option inputs_option(std::vector<std::string>& target);
 /// goes to an input with a batch of 1.
 std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
                                      const DataOptions& text_options);
+
+/// Those of the first run, or made-up ones if there are no `arguments`.
+NamedInputs inputs_to_time(const Model& model, const Session& session,
+                           const std::vector<std::string>& arguments);
 
 }  // namespace tercel

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
@@ -35,6 +36,12 @@ std::vector<std::string> parse_labels(const std::string& text) {
     label.erase(0, label.find_first_not_of(' '));
     label.erase(label.find_last_not_of(' ') + 1);
     if (label.empty()) throw UsageError(fmt::format("expected names between commas, but got '{}'", text));
+  }
+  if (std::error_code ignored; labels.size() == 1 && std::filesystem::is_regular_file(text, ignored)) {
+    report_warning(
+        fmt::format("'{0}' is taken as the one label; for the names in that file, write "
+                    "--labels \"$(paste -sd, {0})\"",
+                    text));
   }
   return labels;
 }

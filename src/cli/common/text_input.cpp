@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/common/console.h"
-#include "cli/common/data_flags.h"
 #include "eval/input_layout.h"
 #include "formats/dataset/data_set.h"
+#include "jobs/scoring.h"
 
 namespace tercel {
 namespace {
