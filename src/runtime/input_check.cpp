@@ -24,21 +24,38 @@ std::string declared_shape_text(std::span<const DeclaredDim> shape) {
   return fmt::format("[{}]", join(dims));
 }
 
+bool has_declared_shape(std::span<const DeclaredDim> declared, std::span<const int64_t> shape) {
+  const auto accepts = [](const DeclaredDim& dim, int64_t size) {
+    return fixed_size(dim).value_or(size) == size;
+  };
+  return std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(), accepts);
+}
+
+/// For the usual slips: no batch axis, and the other layout of an image or a sequence.
+std::string_view input_shape_remedy(std::span<const DeclaredDim> declared, const Shape& shape) {
+  Shape other = shape;
+  other.insert(other.begin(), 1);
+  if (has_declared_shape(declared, other)) return "; add a batch axis in front";
+  if (shape.size() < 3) return "";
+  other = shape;
+  std::rotate(other.begin() + 1, other.end() - 1, other.end());
+  if (has_declared_shape(declared, other)) return "; if its channels are last, transpose them to axis 1";
+  other = shape;
+  std::rotate(other.begin() + 1, other.begin() + 2, other.end());
+  return has_declared_shape(declared, other) ? "; if its channels are on axis 1, transpose them to the end"
+                                             : "";
+}
+
 void check_tensor(const std::string& name, const Type& type, const Tensor& tensor, bool check_shape) {
   if (tensor.type() != type.element) {
     fail(ErrorCode::InvalidArgument, "input '{}' must hold {}, but holds {}; convert it first", name,
          type.element == DataType::Float32 ? "float (float32)" : to_string(type.element),
          tensor.type() == DataType::Float64 ? "double (float64)" : to_string(tensor.type()));
   }
-  if (!check_shape || !type.shape) return;
-  const auto accepts = [](const DeclaredDim& dim, int64_t size) {
-    return fixed_size(dim).value_or(size) == size;
-  };
-  const Shape& shape = tensor.shape();
-  if (!std::equal(type.shape->begin(), type.shape->end(), shape.begin(), shape.end(), accepts)) {
-    fail(ErrorCode::InvalidArgument, "input '{}' must have shape {}, but has {}", name,
-         declared_shape_text(*type.shape), list_text(shape));
-  }
+  if (!check_shape || !type.shape || has_declared_shape(*type.shape, tensor.shape())) return;
+  fail(ErrorCode::InvalidArgument, "input '{}' must have shape {}, but has {}{}", name,
+       declared_shape_text(*type.shape), list_text(tensor.shape()),
+       input_shape_remedy(*type.shape, tensor.shape()));
 }
 
 /// Inference relies only on the shapes of plain tensor inputs, so those of items need not be enforced.

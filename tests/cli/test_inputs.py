@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from support.command import error_of, save_array, save_model, tercel, tercel_json
+from support.command import DIGITS, error_of, save_array, save_model, tercel, tercel_json
 
 FIRST, SECOND = np.float32([1, 2]), np.float32([3, 4])
 
@@ -131,3 +131,24 @@ def test_numpys_default_types_are_converted_with_a_note(element_type, wanted, gi
 )
 def test_a_conversion_that_loses_more_is_refused(element_type, given, message):
     assert message in error_of("run", identity(element_type), "-i", save_array("x.npy", given, given.dtype))
+
+
+@pytest.mark.parametrize(
+    ("declared", "given", "ending"),
+    [
+        ("N, 3, 4", (3, 4), "add a batch axis in front"),
+        ("N, 3, 4, 5", (2, 4, 5, 3), "transpose them to axis 1"),
+        ("N, 4, 5, 3", (2, 3, 4, 5), "transpose them to the end"),
+        ("N, 4, 5, 3", (2, 4, 5, 1), "but has [2, 4, 5, 1]"),
+    ],
+)
+def test_a_usual_slip_in_a_shape_comes_with_its_remedy(declared, given, ending):
+    model = save_model(f"g (float[{declared}] x) => (float[{declared}] y) {{ y = Neg(x) }}")
+    assert error_of("run", model, "-i", save_array("x.npy", np.zeros(given))).endswith(ending + "\n")
+
+
+@pytest.mark.parametrize("start", [b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0\x00\x10JFIF"])
+@pytest.mark.parametrize("arguments", [["run", DIGITS, "-i"], ["eval", DIGITS]], ids=["run", "eval"])
+def test_an_image_is_refused_by_name(arguments, start):
+    Path("photo").write_bytes(start)
+    assert "photo: the file is an image" in error_of(*arguments, "photo")

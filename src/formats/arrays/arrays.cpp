@@ -27,7 +27,7 @@ std::vector<NamedTensor> read_npz(const SharedBytes& file) {
 
 /// A TensorProto has no signature, so whatever is not NumPy's ends up here.
 NamedTensor read_tensor_file(const SharedBytes& file) {
-  if (file.bytes.empty() || is_lfs_pointer(file.bytes)) {
+  if (file.bytes.empty() || is_lfs_pointer(file.bytes) || is_image(file.bytes)) {
     fail(ErrorCode::InvalidArgument, "the file is {}", *foreign_file_text(file.bytes));
   }
   if (has_model_fields(file.bytes)) fail(ErrorCode::InvalidArgument, "the file is a model, not an array");

@@ -118,7 +118,7 @@ class DataSet::Reading {
     }
     const bool has_spare = count == usual_features_ && data_.kind_ != Kind::Arrays &&
                            (is_table ? count > size_.features : count == size_.features + 1);
-    if (has_spare) return std::string(spare);
+    if (has_spare) return fmt::format("{}{}", spare, rules_.mode ? "" : ", or leave it out with --column");
     // Empty cells at the end of a line are not counted, so a feature may have been taken for the answer.
     const bool may_lack_cells = is_table && count < size_.features;
     return fmt::format("; {}--maxlen {} cuts or pads rows to that length",
@@ -213,8 +213,8 @@ void DataSet::list_folder() {
   }
   if (problem) fail(ErrorCode::Io, "cannot read {}: {}", path_.string(), problem.message());
   if (files_.empty()) {
-    fail(ErrorCode::InvalidArgument, "{}: expected a text file for each label, but the folder has no files",
-         path_.string());
+    fail(ErrorCode::InvalidArgument, "{}: expected a text file for each label, but the folder has no files{}",
+         path_.string(), subfolders_.empty() ? "" : "; its subfolders are not read");
   }
   std::sort(files_.begin(), files_.end(), [](const File& a, const File& b) {
     return std::tie(a.label, a.path) < std::tie(b.label, b.path);

@@ -7,6 +7,8 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
+#include "formats/onnx/foreign_file.h"
 
 namespace tercel {
 namespace {
@@ -46,6 +48,10 @@ std::string iconv_name(std::string_view encoding) {
 LineReader::LineReader(const std::filesystem::path& path, std::string_view encoding)
     : path_(path), file_(path, std::ios::binary) {
   read_block(text_);
+  if (is_image(bytes_of(text_))) {
+    fail(ErrorCode::InvalidArgument, "{}: the file is {}", path.string(),
+         *foreign_file_text(bytes_of(text_)));
+  }
   if (const std::optional<ByteOrderMark> mark = byte_order_mark(text_)) {
     text_.erase(0, mark->bytes.size());
     encoding = mark->encoding;
