@@ -11,7 +11,8 @@ std::string input_pinning_advice(const std::optional<ModelMatch>& model) {
       "Each new input shape costs a new plan. If the inputs' sizes never change, pin them with";
   if (!model || model->tercel_options.empty()) return advice + " --dim or --shape.";
   return fmt::format(
-      "{} `{}`. Check those sizes first: they are this run's, and made-up inputs have 1 for each open one.",
+      "{} `{}`. Fill in any <name>, and check the sizes: they are this run's, and made-up inputs have 1 for "
+      "each open one.",
       advice, model->tercel_options);
 }
 
