@@ -73,11 +73,11 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
 
-fuzz: .venv/tests.installed ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
+fuzz: test-build ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
 	@$(INSTALL_PACKAGES) fuzz
 	CXX=$$(command -v clang++-22 || echo clang++) $(CONFIGURE) fuzz
 	cmake --build --preset fuzz
-	PYTHONPATH=tests $(VENV_PYTHON) fuzz/seeds.py build/fuzz/seeds
+	TERCEL_BUILD_DIR=build/release PYTHONPATH=tests $(VENV_PYTHON) fuzz/seeds.py build/fuzz/seeds
 	fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: test-build .venv/bench.installed ## Race ONNX Runtime and OpenVINO (installs PyTorch)

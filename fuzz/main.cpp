@@ -86,6 +86,9 @@ std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t ca
   }
 }
 
+// Each exception makes ASan sweep its store of dead stack frames, so a small store is much quicker.
+[[gnu::visibility("default")]] const char* __asan_default_options() { return "max_uar_stack_size_log=16"; }
+
 [[gnu::visibility("default")]] const char* __ubsan_default_options() {
   return "halt_on_error=1:print_stacktrace=1";
 }

@@ -1,34 +1,41 @@
-"""Small models of each operator, from ONNX's suite and from the project's tests."""
+"""Small models of each operator and rewrite, from ONNX's suite and from the project's tests."""
 
-import ast
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 import onnx.parser
+import pytest
 
 from support import suite
-from support.random_graph import RandomGraph
 
-LARGEST_SEED = 4096
+LARGEST_SEED = 6144
 TESTS = Path(__file__).parents[1] / "tests"
-HEADER = '<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3, "com.microsoft" : 1]>'
+
+
+def freeze_input(model: onnx.ModelProto, value: onnx.ValueInfoProto, tensor: onnx.TensorProto) -> None:
+    """The fuzzer can change the values of an initializer, but not those of an input."""
+    tensor.name = value.name
+    model.graph.initializer.append(tensor)
+    model.graph.input.remove(value)
 
 
 def with_constant_inputs(case: Path, keep_first: bool) -> onnx.ModelProto:
-    """The fuzzer can change the values of an initializer, but not those of an input."""
     model = onnx.load(case / "model.onnx")
     for number, value in list(enumerate(suite.fed_inputs(model)))[keep_first:]:
         if value.type.HasField("tensor_type"):
-            tensor = onnx.load_tensor(case / "test_data_set_0" / f"input_{number}.pb")
-            tensor.name = value.name
-            model.graph.initializer.append(tensor)
-            model.graph.input.remove(value)
+            freeze_input(model, value, onnx.load_tensor(case / "test_data_set_0" / f"input_{number}.pb"))
     for output in model.graph.output:
         output.ClearField("type")
     return model
+
+
+def kind_of(model: onnx.ModelProto) -> str:
+    return str([(n.op_type, len(n.input), [(a.name, a.s) for a in n.attribute]) for n in model.graph.node])
 
 
 def suite_models() -> Iterator[onnx.ModelProto]:
@@ -37,24 +44,68 @@ def suite_models() -> Iterator[onnx.ModelProto]:
     for case in suite.CASES:
         if "expanded" in case.name:
             continue
-        nodes = onnx.load(case / "model.onnx").graph.node
-        kind = str([(n.op_type, len(n.input), [(a.name, a.s) for a in n.attribute]) for n in nodes])
+        kind = kind_of(onnx.load(case / "model.onnx"))
         seen[kind] += 1
         if seen[kind] <= 2:
             yield with_constant_inputs(case, keep_first=seen[kind] == 1)
 
 
-def text_models() -> Iterator[onnx.ModelProto]:
-    """Those that the tests spell out in one string."""
-    for path in sorted([*TESTS.glob("ops/*.py"), *TESTS.glob("optimize/*.py")]):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str) and "=>" in node.value:
-                with contextlib.suppress(onnx.parser.ParseError):
-                    header = "" if "opset_import" in node.value else HEADER
-                    yield onnx.parser.parse_model(header + node.value)
+def fitted_to_feeds(source: bytes, feeds: dict[str, Any]) -> onnx.ModelProto:
+    """Integers become constants and floats get fixed shapes, so that the model runs on made-up inputs."""
+    is_text = source.startswith(b"<")
+    model = onnx.parser.parse_model(source.decode()) if is_text else onnx.load_from_string(source)
+    for value in list(model.graph.input):
+        array = feeds.get(value.name)
+        if not isinstance(array, np.ndarray):
+            continue
+        tensor = onnx.numpy_helper.from_array(array)
+        if array.dtype.kind == "f":
+            value.type.CopyFrom(onnx.helper.make_tensor_type_proto(tensor.data_type, array.shape))
+        else:
+            freeze_input(model, value, tensor)
+    return model
+
+
+class RunRecorder:
+    """A pytest plug-in that keeps the smallest model of each kind that the tests run."""
+
+    def __init__(self) -> None:
+        self.models: dict[str, onnx.ModelProto] = {}
+
+    def record(self, source: bytes, feeds: dict[str, Any]) -> None:
+        with contextlib.suppress(onnx.parser.ParseError):  # Ours reads more than ONNX's does.
+            model = fitted_to_feeds(source, feeds)
+            kind = kind_of(model) + str([tensor.dims[:2] for tensor in model.graph.initializer])
+            self.models[kind] = min(self.models.get(kind, model), model, key=onnx.ModelProto.ByteSize)
+
+    @pytest.fixture(autouse=True)
+    def record_runs(self, monkeypatch: pytest.MonkeyPatch) -> None:
+        import tercel  # The tests' conftest.py puts it on the path.
+
+        record = self.record
+
+        class RecordingSession(tercel.Session):
+            def __init__(self, source: Any, *arguments: Any, **options: Any) -> None:
+                super().__init__(source, *arguments, **options)
+                self.unrecorded = source if isinstance(source, bytes) else b""
+
+            def run(self, names: Any, feeds: Any, *arguments: Any, **options: Any) -> Any:
+                results = super().run(names, feeds, *arguments, **options)
+                if 0 < len(self.unrecorded) <= LARGEST_SEED:
+                    record(self.unrecorded, feeds)
+                self.unrecorded = b""
+                return results
+
+        monkeypatch.setattr(tercel, "Session", RecordingSession)
+
+
+def tested_models() -> list[onnx.ModelProto]:
+    recorder = RunRecorder()
+    arguments = ["-q", "--assert=plain", "--disable-warnings", str(TESTS / "ops"), str(TESTS / "optimize")]
+    if pytest.main(arguments, plugins=[recorder]) != pytest.ExitCode.OK:
+        raise SystemExit("error: the tests that give the fuzzer its seeds failed")
+    return list(recorder.models.values())
 
 
 def onnx_models() -> Iterator[onnx.ModelProto]:
-    graphs = [RandomGraph(seed).model("batch" if seed % 4 == 0 else "static") for seed in range(60)]
-    models = [*suite_models(), *text_models(), *graphs]
-    return (model for model in models if model.ByteSize() <= LARGEST_SEED)
+    return (model for model in [*suite_models(), *tested_models()] if model.ByteSize() <= LARGEST_SEED)

@@ -1,22 +1,25 @@
 #!/usr/bin/env bash
-# Fuzzes each target in turn, and fails if any has a finding.  Usage: run.sh BUILD_FOLDER SECONDS [TARGET...]
+# Fuzzes the targets, one on each core, and fails if any has a finding.
+# Usage: run.sh BUILD_FOLDER SECONDS [TARGET...]
 set -euo pipefail
 
 cd "$1"
-seconds=$2
+export seconds=$2
 shift 2
 (($# > 0)) || set -- $(basename -s .dict seeds/*.dict)
 
-failed=()
-for target; do
-  mkdir -p "corpus/$target" findings
-  echo "Fuzzing $target for $seconds seconds"
-  TERCEL_FUZZ_TARGET=$target fuzz/tercel_fuzz -max_total_time="$seconds" -max_len=8192 -timeout=10 \
-    -dict="seeds/$target.dict" -artifact_prefix="findings/$target-" -verbosity=0 -print_final_stats=1 \
-    "corpus/$target" "seeds/$target" || failed+=("$target")
-done
+fuzz_target() {
+  local target=$1 log=logs/$1.log
+  mkdir -p "corpus/$target" findings logs
+  if TERCEL_FUZZ_TARGET=$target fuzz/tercel_fuzz -max_total_time="$seconds" -max_len=8192 -timeout=25 \
+    -dict="seeds/$target.dict" -artifact_prefix="findings/$target-" "corpus/$target" "seeds/$target" 2>"$log"; then
+    echo "$target: no finding. $(grep '^Done' "$log")"
+  else
+    echo "error: $target failed; see $PWD/$log" >&2
+    return 1
+  fi
+}
+export -f fuzz_target
 
-if ((${#failed[@]} > 0)); then
-  echo "error: there are findings for ${failed[*]}; their inputs are in $PWD/findings" >&2
-  exit 1
-fi
+echo "Fuzzing for $seconds seconds each: $*"
+printf '%s\n' "$@" | xargs --max-procs="$(nproc)" --max-args=1 bash -c 'fuzz_target "$1"' -
