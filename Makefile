@@ -22,7 +22,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm docs lint sanitize fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -72,6 +72,11 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	  tests/ops tests/optimize tests/conformance tests/cli tests/limits tests/codegen/test_compile.py \
 	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
+
+sanitize-threads: test-packages ## Run the tests of threads under TSan
+	$(CONFIGURE) sanitize-threads
+	cmake --build --preset sanitize-threads
+	TSAN_OPTIONS=halt_on_error=1 build/sanitize-threads/tests/tercel_thread_tests --gtest_brief=1
 
 fuzz: test-build ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
 	@$(INSTALL_PACKAGES) fuzz

@@ -1,10 +1,17 @@
 tercel_require_package(GTest "libgtest-dev libgmock-dev")
 
-add_executable(tercel_tests)
-tercel_configure_target(tercel_tests)
-tercel_add_folders(tercel_tests support base tensor graph formats kernels ops optimize runtime c_api)
-target_include_directories(tercel_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tercel_tests PRIVATE tercel protozero fmt::fmt hwy::hwy GTest::gmock GTest::gtest_main)
+# The arguments after its name are folders of tests.
+function(tercel_add_test_program name)
+  add_executable(${name})
+  tercel_configure_target(${name})
+  tercel_add_folders(${name} support ${ARGN})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE tercel protozero fmt::fmt hwy::hwy GTest::gmock GTest::gtest_main)
+  # Tests spend their time in the library, and compile several times faster unoptimised.
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()
+
+tercel_add_test_program(tercel_tests base tensor graph formats kernels ops optimize runtime c_api threads)
 if(TARGET tercel_toolkit)
   target_link_libraries(tercel_tests PRIVATE tercel_toolkit libzip)
 else()
@@ -12,10 +19,13 @@ else()
 endif()
 set_property(SOURCE tensor/vectors_test.cpp PROPERTY
   COMPILE_DEFINITIONS TERCEL_TENSOR_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/tensor/vectors.txt")
-# Tests spend their time in the library, and compile several times faster unoptimised.
-target_compile_options(tercel_tests PRIVATE -O0)
 
 add_test(NAME tercel_tests COMMAND tercel_tests --gtest_brief=1)
+
+# TSan has nothing to find in the other tests, and these need no toolkit.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
+  tercel_add_test_program(tercel_thread_tests threads)
+endif()
 
 if(CMAKE_CROSSCOMPILING)
   add_subdirectory(arm)

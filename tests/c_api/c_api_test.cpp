@@ -190,23 +190,6 @@ TEST_F(CRun, RefusesNullPointers) {
   tercel_profile_free(nullptr);
 }
 
-TEST_F(CRun, KeepsThreadsAndTheirErrorsApart) {
-  const auto work = [&](float value, const char* wrong_name) {
-    for (int i = 0; i < 300; ++i) {
-      float result = 0;
-      const tercel_tensor both[] = {c_floats("a", &value, kOneElement), c_floats("b", &value, kOneElement)};
-      tercel_buffer output = {wrong_name, &result, sizeof result, TERCEL_FLOAT32};
-      const tercel_status status = tercel_session_run_into(session.get(), both, 2, &output, 1);
-      output.name = "sum";
-      EXPECT_EQ(tercel_session_run_into(session.get(), both, 2, &output, 1), TERCEL_OK);
-      EXPECT_EQ(result, 2 * value);
-      expect_c_failure(status, TERCEL_INVALID_ARGUMENT, wrong_name);
-    }
-  };
-  const std::jthread other(work, 1.0F, "first");
-  work(2, "second");
-}
-
 TEST_F(CRun, GivesResultsAndProfilesThatOutliveTheSession) {
   const OwnedCResults results = run_c_session(session, {inputs[0], inputs[1]}, {"difference"});
   tercel_profile* profile = nullptr;

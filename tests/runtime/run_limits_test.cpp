@@ -1,8 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <thread>
-
 #include "base/error.h"
 #include "base/run_watch.h"
 #include "base/thread_pool.h"
@@ -28,18 +25,6 @@ TEST(RunLimits, ATimeLimitEndsAnEndlessLoop) {
   const Session session(text_model(kCountedLoop), {.time_limit = std::chrono::milliseconds(200)});
   EXPECT_TRUE(fails_with([&] { session.run(loop_inputs(INT64_MAX)); }, {"(Loop)", "time limit of 0.2 s"}));
   EXPECT_EQ(session.run(loop_inputs(1))[0].get({0}), 1);
-}
-
-TEST(RunLimits, CancellingEndsOnlyTheRunsInProgress) {
-  const Session session(text_model(kCountedLoop));
-  std::atomic<bool> ended = false;
-  std::thread canceller([&] {
-    for (; !ended; std::this_thread::yield()) session.cancel();
-  });
-  EXPECT_TRUE(fails_with([&] { session.run(loop_inputs(INT64_MAX)); }, {"cancelled"}));
-  ended = true;
-  canceller.join();
-  EXPECT_EQ(session.run(loop_inputs(3))[0].get({0}), 1);
 }
 
 TEST(RunLimits, ALongLoopIsWatchedBetweenItsSlices) {

@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include <set>
-#include <thread>
 
 #include "support/errors.h"
 #include "support/text_models.h"
@@ -185,16 +184,6 @@ void expect_scale_and_count(const Session& session, int64_t rows, float value) {
 TEST_P(Running, TakesMoreShapesThanItKeepsPlansFor) {
   const Session session = open(kScaleAndCount);
   for (int64_t i = 0; i < 450; ++i) expect_scale_and_count(session, i * 7 % 150, 2);
-}
-
-TEST_P(Running, ServesConcurrentCallersWhoseShapesChange) {
-  const Session session = open(kScaleAndCount);
-  std::vector<std::jthread> callers;
-  for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
-    callers.emplace_back([&session, value] {
-      for (int64_t i = 0; i < 200; ++i) expect_scale_and_count(session, i % 20 == 0 ? 30'000 : i % 90, value);
-    });
-  }
 }
 
 TEST_P(Running, FollowsShapesThatDependOnData) {

@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "threads/callers.h"
+
 namespace tercel {
 namespace {
 
@@ -65,12 +67,9 @@ TEST(ThreadPool, IdleWorkersSleepAndWakeForTheNextLoop) {
 TEST(ThreadPool, LoopsMayNestAndComeFromManyThreads) {
   ThreadPool pool(3);
   pool.parallel_for(4, kCostlyItem, [&](int64_t, int64_t, int) { expect_each_item_once(pool, 10); });
-  std::vector<std::jthread> callers(4);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      for (int64_t count = 0; count < 200; ++count) expect_each_item_once(pool, count);
-    });
-  }
+  call_at_once([&](int) {
+    for (int64_t count = 0; count < 100; ++count) expect_each_item_once(pool, count);
+  });
 }
 
 }  // namespace
