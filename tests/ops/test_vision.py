@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from support.oracle import check_node, random, refused
+import tercel
+from support.oracle import check_node, random, refused, with_header
 
 
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
@@ -14,6 +15,13 @@ def test_grid_sample(mode, padding, align, image):
     grid = random([2, *[9 if len(image) == 1 else 2] * len(image), len(image)], low=-reach, high=reach)
     attributes = {"mode": mode, "padding_mode": padding, "align_corners": align}
     check_node("GridSample", [random([2, 2, *image]), grid], oracle="reference", **attributes)
+
+
+def test_grid_sample_of_an_empty_image_with_a_huge_axis():
+    model = with_header(f"""g (float[1, 1, 1, 2] grid) => (y) <int64[4] shape = {{1, 1, 0, {1 << 62}}}> {{
+        x = ConstantOfShape(shape)  y = GridSample<padding_mode = "reflection">(x, grid) }}""")
+    (y,) = tercel.Session(model.encode()).run(None, {"grid": random([1, 1, 1, 2])})
+    assert y.tolist() == [[[[0]]]]
 
 
 @pytest.mark.parametrize("align", [0, 1])

@@ -5,16 +5,19 @@
 namespace tercel {
 
 WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int64_t group_channels)
-    : line_(checked_mul(window.padded_width(), layout.pixel) * (window.is_padded() ? layout.planes : 1)),
+    : line_(checked_mul(window.padded_width(), layout.pixel * (window.is_padded() ? layout.planes : 1))),
       image_(window.is_padded() ? 0 : layout.image()) {
   const WindowAxis& across = window.horizontal;
+  const WindowAxis& down = window.vertical;
+  // No offset is larger than the padded image.
+  checked_mul(down.pad_begin + down.input + down.pad_end, line_);
   const int64_t plane = window.is_padded() ? window.padded_width() : layout.plane;
   const int64_t pixel_depth = layout.planes > 1 ? 1 : group_channels;
   // Neighbouring taps of a row read one run of memory, which matters most when there are few channels.
   const int64_t taps_per_run = pixel_depth == layout.pixel && across.dilation == 1 ? across.kernel : 1;
   for (int64_t i = 0; i < layout.planes; ++i) {
     for (int64_t tap = 0; tap < window.taps(); tap += taps_per_run) {
-      offsets_.push_back(i * plane + tap / across.kernel * window.vertical.dilation * line_ +
+      offsets_.push_back(i * plane + tap / across.kernel * down.dilation * line_ +
                          tap % across.kernel * across.dilation * layout.pixel);
     }
   }
@@ -27,10 +30,10 @@ WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int
     depth = 1;
   }
   rows_ = {.depth = depth,
-           .stride = across.stride * layout.pixel,
+           .stride = checked_mul(across.stride, layout.pixel),
            .segments = std::ssize(offsets_),
            .rows_per_line = across.output,
-           .line_stride = window.vertical.stride * line_};
+           .line_stride = checked_mul(down.stride, line_)};
 }
 
 kernels::MatrixSource WindowRows::weights(const void* data, int64_t filters, int64_t channels, int64_t taps,

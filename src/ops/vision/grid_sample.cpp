@@ -92,8 +92,10 @@ class GridSample final : public Operator {
         // The grid lists the innermost axis first.
         const double* coordinate = grid + (point + 1) * std::ssize(image);
         stencil.start();
-        for (const int64_t size : image)
-          stencil.add_axis(pixel_position(*--coordinate, size, in_float), size);
+        for (const int64_t size : image) {
+          // The other axes of an empty image may be too long to compute with.
+          stencil.add_axis(pixel_position(*--coordinate, size, in_float), pixels == 0 ? 0 : size);
+        }
         const int64_t first = point / points * channels;
         const int64_t place = point % points;
         for (int64_t c = first; c < first + channels; ++c) visit(stencil, c * pixels, c * points + place);
