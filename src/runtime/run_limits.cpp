@@ -18,6 +18,10 @@ RunLimits::RunLimits(const SessionOptions& options) : time_limit_(options.time_l
   if (options.memory_budget > 0) budget_.emplace(options.memory_budget);
 }
 
+void RunLimits::fail_if_cancelled_since(std::uint64_t cancellations_before) const {
+  if (cancellations_ != cancellations_before) fail(ErrorCode::Cancelled, "the run was cancelled");
+}
+
 RunLimits::Scope::Scope(RunLimits& limits, MemoryBudget::Scope::Work work)
     : limits_(limits), cancellations_before_(limits.cancellations_) {
   if (limits.budget_) budget_.emplace(*limits.budget_, work);
@@ -26,7 +30,7 @@ RunLimits::Scope::Scope(RunLimits& limits, MemoryBudget::Scope::Work work)
 }
 
 void RunLimits::Scope::operator()() const {
-  if (limits_.cancellations_ != cancellations_before_) fail(ErrorCode::Cancelled, "the run was cancelled");
+  limits_.fail_if_cancelled_since(cancellations_before_);
   if (start_ && std::chrono::steady_clock::now() - *start_ > limits_.time_limit_) {
     fail(ErrorCode::Cancelled, "the run reached its time limit of {} s", limits_.time_limit_.count());
   }

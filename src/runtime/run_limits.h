@@ -17,6 +17,8 @@ class RunLimits {
   explicit RunLimits(const SessionOptions& options);
 
   void cancel() { ++cancellations_; }
+  std::uint64_t cancellations() const { return cancellations_; }
+  void fail_if_cancelled_since(std::uint64_t cancellations_before) const;
 
   /// Puts the limits in force on this thread. A load heeds only the budget.
   class Scope {

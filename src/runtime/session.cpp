@@ -59,6 +59,7 @@ class Session::Impl {
   }
 
   BoundRun bind(const std::map<std::string, Value>& named) {
+    const std::uint64_t cancellations = limits.cancellations();
     const std::span<const ValueDecl> declared = defaults ? defaults->inputs() : declared_inputs;
     bool overrides_default = false;
     for (const auto& [name, value] : named) {
@@ -77,9 +78,9 @@ class Session::Impl {
       }
     }
     if (!absent.empty()) fail(ErrorCode::InvalidArgument, "missing input: {}", join(absent));
-    if (!overrides_default) return {*executable, std::move(values), limits};
+    if (!overrides_default) return {*executable, std::move(values), limits, cancellations};
     const RunLimits::Scope scope(limits, MemoryBudget::Scope::Work::Load);
-    return {defaults->executable(pool, optimize), std::move(values), limits};
+    return {defaults->executable(pool, optimize), std::move(values), limits, cancellations};
   }
 
   bool optimize;
@@ -153,6 +154,7 @@ bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor
 
 std::vector<Value> BoundRun::run(StepObserver* observer) const {
   const RunLimits::Scope scope(limits);
+  limits.fail_if_cancelled_since(cancellations_before);
   return executable.run(inputs, observer);
 }
 

@@ -26,6 +26,8 @@ struct BoundRun {
   const Executable& executable;
   std::vector<Value> inputs;
   RunLimits& limits;
+  /// Binding may build a program, and a profile runs many times. A cancel at any point of that must count.
+  std::uint64_t cancellations_before;
 
   std::vector<Value> run(StepObserver* observer = nullptr) const;
 };

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/run_watch.h"
 #include "base/thread_pool.h"
+#include "runtime/session_access.h"
 #include "support/errors.h"
 #include "support/text_models.h"
 #include "tensor/access.h"
@@ -25,6 +26,15 @@ TEST(RunLimits, ATimeLimitEndsAnEndlessLoop) {
   const Session session(text_model(kCountedLoop), {.time_limit = std::chrono::milliseconds(200)});
   EXPECT_TRUE(fails_with([&] { session.run(loop_inputs(INT64_MAX)); }, {"(Loop)", "time limit of 0.2 s"}));
   EXPECT_EQ(session.run(loop_inputs(1))[0].get({0}), 1);
+}
+
+TEST(RunLimits, ACancelCountsFromWhenTheInputsWereGiven) {
+  const Session session(text_model(kZerosOfLength));
+  const std::map<std::string, Value> inputs{{"n", vector_tensor<int64_t>({3})}};
+  const BoundRun bound = SessionAccess::bind(session, inputs);
+  session.cancel();
+  EXPECT_TRUE(fails_with([&] { bound.run(); }, {"cancelled"}));
+  EXPECT_EQ(session.run_named(inputs)[0].tensor().size(), 3);
 }
 
 TEST(RunLimits, ALongLoopIsWatchedBetweenItsSlices) {
