@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "codegen/c_text.h"
 #include "codegen/packing.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -15,15 +16,11 @@ std::string_view raw_bytes_of(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.data()), tensor.byte_size()};
 }
 
-int64_t bytes_in(DataType type, int64_t count) {
-  return checked_mul(count, static_cast<int64_t>(element_size(type)));
-}
-
 }  // namespace
 
 void require_c_array(DataType type, int64_t count) {
   c_type(type);
-  if (bytes_in(type, count) > INT32_MAX)
+  if (bytes_for(type, count) > INT32_MAX)
     fail(ErrorCode::Unsupported, "a tensor of 2 GiB or more cannot be compiled to C");
 }
 
@@ -71,7 +68,7 @@ void FirmwareMemory::settle(Firmware& firmware) {
   if (!types.empty()) {
     const int64_t bytes = arena_bytes(firmware);
     auto& [type, count] = firmware.arena.back();
-    count += (round_up(bytes, bytes_in(types.begin()->second, 1)) - bytes) / bytes_in(type, 1);
+    count += (round_up(bytes, bytes_for(types.begin()->second, 1)) - bytes) / bytes_for(type, 1);
   }
   resolve_pointers(firmware);
 }
@@ -125,7 +122,7 @@ void FirmwareMemory::lay_out_array(DataType type, Firmware& firmware) {
     buffers_[buffer].place = CPointer{CPointer::Memory::Arena, 0, type, packing.offsets[block]};
   }
   for (size_t i = 0; i < firmware.layers.size(); ++i)
-    firmware.layers[i].ram_bytes += bytes_in(type, packing.in_use[i]);
+    firmware.layers[i].ram_bytes += bytes_for(type, packing.in_use[i]);
   firmware.arena.emplace_back(type, packing.size);
 }
 
@@ -139,7 +136,7 @@ void FirmwareMemory::resolve_pointers(Firmware& firmware) {
       const auto [entry, is_new] = kept.try_emplace(pointer.index, std::ssize(firmware.constants));
       if (is_new) {
         const Tensor& values = firmware.constants.emplace_back(constants_[pointer.index]).values;
-        layer.flash_bytes += bytes_in(values.type(), values.size());
+        layer.flash_bytes += bytes_for(values.type(), values.size());
       }
       pointer.index = entry->second;
     };

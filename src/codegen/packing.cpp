@@ -156,9 +156,43 @@ class ArenaPacker {
   std::vector<PackingChoice> choices_;
 };
 
+int64_t most_blocks_at_once(std::span<const ArenaBlock> blocks, int64_t layers) {
+  std::vector<int64_t> alive(layers + 1);
+  for (const ArenaBlock& block : blocks) {
+    ++alive[block.first];
+    --alive[block.last + 1];
+  }
+  std::partial_sum(alive.begin(), alive.end(), alive.begin());
+  return *std::max_element(alive.begin(), alive.end());
+}
+
+/// Layer by layer, from one end, and without hosts.
+ArenaPacking pack_without_search(std::span<const ArenaBlock> blocks, int64_t layers) {
+  std::vector<std::vector<size_t>> starting(layers);
+  std::vector<std::vector<size_t>> ending(layers);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    starting[blocks[i].first].push_back(i);
+    ending[blocks[i].last].push_back(i);
+  }
+  ArenaPacking packing{0, std::vector<int64_t>(blocks.size()),
+                       use_by_layer(blocks, std::vector<bool>(blocks.size()), layers)};
+  ArenaLayout layout(1);
+  for (int64_t layer = 0; layer < layers; ++layer) {
+    for (const size_t i : starting[layer]) {
+      packing.offsets[i] = layout.place(blocks[i].size);
+      packing.size = std::max(packing.size, packing.offsets[i] + blocks[i].size);
+    }
+    for (const size_t i : ending[layer]) layout.release(packing.offsets[i], blocks[i].size);
+  }
+  return packing;
+}
+
 }  // namespace
 
 ArenaPacking pack_arena(std::span<const ArenaBlock> blocks, int64_t layers) {
+  // Each step of the search copies all that is alive.
+  constexpr int64_t kMostSearchedAtOnce = 1000;
+  if (most_blocks_at_once(blocks, layers) > kMostSearchedAtOnce) return pack_without_search(blocks, layers);
   return ArenaPacker(blocks, layers).pack();
 }
 

@@ -29,7 +29,8 @@ struct ArenaPacking {
   std::vector<std::int64_t> in_use;
 };
 
-/// Fills one arena from both ends, and searches for the end or the host that suits each block best.
+/// Fills one arena from both ends, and searches for the end or the host that suits each block best. With
+/// more than a thousand blocks alive at once, it fills one end and does not search.
 ArenaPacking pack_arena(std::span<const ArenaBlock> blocks, std::int64_t layers);
 
 }  // namespace tercel
