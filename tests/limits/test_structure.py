@@ -1,9 +1,10 @@
 """Nesting, rank and the expansion of functions."""
 
+import json
 from pathlib import Path
 
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, load
 
 from support.confined import confined, filled, graph, ints, listed, model_file, refusal_of, result_of
 from support.keras_files import h5_bytes, layer, sequential
@@ -83,6 +84,26 @@ def test_shared_keras_models_that_multiply_a_wide_call():
     for _ in range(8):
         model = calling(model, [x], [["i", 0, 0]])
     assert "more than 100000 calls of layers" in keras_refusal(model)
+
+
+def test_a_shared_keras_layer_whose_constants_are_made_again_and_again():
+    source, x = layer("InputLayer", "x", batch_shape=[None, 2**20]), ["x", 0, 0]
+    norm = layer("LayerNormalization", "n", scale=False, center=False) | {"inbound_nodes": [[x]]}
+    inner = layer("Model", "inner", layers=[source, norm], input_layers=x, output_layers=["n", 0, 0])
+    inner["inbound_nodes"] = [[x]] + [[["inner", i, 0]] for i in range(999)]
+    model = layer("Model", "m", layers=[source, inner], input_layers=x, output_layers=["inner", 999, 0])
+    assert "shared layers are called so often" in keras_refusal(model)
+
+
+def test_thousands_of_keras_inputs():
+    """Each has an open size of its own."""
+    layers = [layer("InputLayer", f"x{i}", batch_shape=[None, None]) for i in range(12_000)]
+    ends = [[f"x{i}", 0, 0] for i in range(12_000)]
+    config = json.dumps(layer("Model", "m", layers=layers, input_layers=ends, output_layers=ends))
+    content = h5_bytes(weights={}, edit=lambda file: file.attrs.create("model_config", config))
+    Path("model.h5").write_bytes(content)
+    confined("convert", "model.h5", "model.onnx")
+    assert len(load("model.onnx").graph.input) == 12_000
 
 
 def test_keras_constants_that_no_weight_vouches_for():
@@ -192,6 +213,33 @@ def test_a_long_chain_needs_no_deep_stack():
     Path("one.txt").write_text("1")
     text = "g (float[1] v0) => (v10000) {" + "\n".join(reversed(steps)) + "}"
     assert "10001" in result_of(text, "-i", "one.txt")
+
+
+def test_the_shape_of_each_result_of_a_wide_split():
+    count = 12_000
+    split = f"{listed(f'p{i}' for i in range(count))} = Split<num_outputs = {count}>(x)\n"
+    shapes = "".join(f"s{i} = Shape(p{i})\n" for i in range(count))
+    total = f"all = Concat<axis = 0>({listed(f's{i}' for i in range(count))}) y = ReduceSum(all)"
+    Path("x.txt").write_text(listed([1] * 3 * count))
+    assert "36000" in result_of(f"g (float[{3 * count}] x) => (y) {{ {split} {shapes} {total} }}", "-i", "x.txt")
+
+
+def test_thousands_of_opset_imports_and_nodes():
+    imports = listed(f'"a.domain.that.nobody.knows.{i}" : 1' for i in range(50_000))
+    nodes = "".join(f"v{i + 1} = Add(v{i}, v0)\n" for i in range(10_000))
+    header = f'<ir_version: 10, opset_import: ["" : 21, {imports}]>'
+    assert "70007" in result_of(header + graph(f"v0 = {SEVEN} {nodes} y = Identity(v10000)"))
+
+
+def test_thousands_of_references_to_the_attributes_of_a_function():
+    count = 40_000
+    header = '<domain: "local", opset_import: ["" : 21, "local" : 1]>'
+    defaults = listed(f"a{i:05}: float = 7.0" for i in range(count))
+    references = listed(f"b{i}: float = @a{count - 1}" for i in range(count))
+    outer = f"{header} F <{defaults}> () => (y) {{ y = local.G<{references}>() }}"
+    inner = f"{header} G () => (y) {{ y = {SEVEN} }}"
+    text = "\n".join([LOCAL, graph("y = local.F()"), outer, inner])
+    assert "far more nodes than the file has" in refusal_of(text)
 
 
 def test_an_endless_line_of_data():

@@ -32,7 +32,7 @@ KerasValue with_stored_order(const KerasValue& x, const Ints& order) {
 
 bool is_same_constant(const Tensor& a, const Tensor& b) {
   return a.type() == b.type() && a.shape() == b.shape() &&
-         (a.size() == 0 || std::memcmp(a.data(), b.data(), a.byte_size()) == 0);
+         (a.size() == 0 || a.data() == b.data() || std::memcmp(a.data(), b.data(), a.byte_size()) == 0);
 }
 
 /// Each result of a recurrent operator is optional, and one that is left out needs no memory.
@@ -86,7 +86,9 @@ Tensor permuted(const Tensor& weight, const Ints& permutation) {
 }
 
 // A shared layer has a copy of its weights for each model that holds it, and models multiply.
-KerasGraph::KerasGraph(size_t weight_bytes) : most_constant_bytes_((size_t{256} << 20) + 16 * weight_bytes) {}
+KerasGraph::KerasGraph(size_t weight_bytes)
+    : most_constant_bytes_((size_t{256} << 20) + 16 * weight_bytes),
+      most_remade_bytes_((uint64_t{1} << 30) + uint64_t{256} * weight_bytes) {}
 
 /// An open size keeps the name of an input's, or else is named after its own axis.
 ValueDecl KerasGraph::declare(const std::string& name, const KerasValue& value) const {
@@ -221,6 +223,12 @@ KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
     name = names_.fresh(hint);
     facts_[name] = constant_info(tensor);
     graph_.initializers.push_back({.name = name, .tensor = tensor});
+  } else if (facts_.at(name).constant->data() != tensor.data()) {
+    remade_bytes_ += tensor.byte_size();
+    require(remade_bytes_ <= most_remade_bytes_,
+            "shared layers are called so often that rearranging their weights for each call comes to more "
+            "than {} MB; call them on a batch, or through TimeDistributed",
+            most_remade_bytes_ >> 20);
   }
   return value_of(name);
 }

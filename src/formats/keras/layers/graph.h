@@ -120,6 +120,9 @@ class KerasGraph {
   std::unordered_set<std::string> input_sizes_;
   size_t most_constant_bytes_;
   size_t constant_bytes_ = 0;
+  /// Of constants that a later call has worked out again. They take no memory, but they do take time.
+  uint64_t most_remade_bytes_;
+  uint64_t remade_bytes_ = 0;
   /// The latest constant of each name asked for; and what each value is called in another layout.
   std::unordered_map<std::string, std::string> constants_;
   std::map<std::pair<std::string, Ints>, std::string> transposes_;
