@@ -21,7 +21,7 @@ struct Source {
   std::string name;
   /// Null unless the model was written as text.
   std::shared_ptr<const std::string> text;
-  /// The files from which its external weights were read.
+  /// The files from which its external weights were read, or those in the folder of an unzipped Keras model.
   std::vector<std::filesystem::path> weight_files;
 };
 

@@ -11,6 +11,7 @@ import onnx.numpy_helper
 import pytest
 
 from support.command import error_of, parse_model, save_array, save_model, tercel, tercel_json
+from support.keras_files import archive_members
 
 
 def model_of(text, **weight_shapes):
@@ -212,6 +213,16 @@ def test_an_error_in_a_run_names_the_type_that_the_model_has():
     assert "node 'y' (Conv)" in error_of("profile", model)
     model = model_of("g (float[1, K] x) => (float[] y) { y = Gemm(x, w) }", w=[4, 4])
     assert "node 'y' (Gemm)" in error_of("profile", model)
+
+
+def test_no_output_replaces_a_file_of_an_unzipped_keras_model():
+    Path("net").mkdir()
+    members = archive_members()
+    for name, content in members.items():
+        Path("net", name).write_bytes(content)
+    for name, content in members.items():
+        assert "also an input" in error_of("profile", "net", "--runs", 1, "--csv", f"net/{name}")
+        assert Path("net", name).read_bytes() == content
 
 
 def test_no_output_replaces_external_weights():

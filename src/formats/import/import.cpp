@@ -32,8 +32,8 @@ Model import_content(const SharedBytes& content, const std::optional<std::filesy
 }  // namespace
 
 Model import_model(const std::filesystem::path& path) {
-  if (auto model = import_keras({.name = path.string()}, [&] { return read_keras_folder(path); }))
-    return *model;
+  const Source folder{.name = path.string(), .weight_files = files_of_keras_folder(path)};
+  if (auto model = import_keras(folder, [&] { return read_keras_folder(path); })) return *model;
   return import_content(map_file(path), path);
 }
 

@@ -81,10 +81,17 @@ std::optional<KerasModel> read_keras_folder(const std::filesystem::path& path) {
          "tf2onnx");
   }
   KerasMembers members;
-  for (const char* name : {kKerasMetadata, kKerasConfig, kKerasWeights, kKerasPickledWeights}) {
-    if (is_regular_file(path / name, ignored)) members[name] = map_file(path / name);
-  }
+  for (const std::filesystem::path& file : files_of_keras_folder(path))
+    members[file.filename().string()] = map_file(file);
   return read_keras_members(members);
+}
+
+std::vector<std::filesystem::path> files_of_keras_folder(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> files;
+  for (const char* name : {kKerasMetadata, kKerasConfig, kKerasWeights, kKerasPickledWeights}) {
+    if (std::error_code ignored; is_regular_file(path / name, ignored)) files.push_back(path / name);
+  }
+  return files;
 }
 
 }  // namespace tercel

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "formats/keras/layer.h"
 
@@ -14,5 +15,7 @@ std::optional<KerasModel> read_keras_model(std::span<const std::byte> content);
 
 /// The same for a folder that holds an unzipped .keras file. Nothing if `path` is not one.
 std::optional<KerasModel> read_keras_folder(const std::filesystem::path& path);
+/// The files that are read from such a folder.
+std::vector<std::filesystem::path> files_of_keras_folder(const std::filesystem::path& path);
 
 }  // namespace tercel
