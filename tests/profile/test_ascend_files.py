@@ -100,6 +100,14 @@ def test_bad_row_is_located(row, message, file):
     assert f"{file}:3: {message}" in error_of("report", file)
 
 
+@pytest.mark.parametrize("duration", ["", "N/A"])
+def test_a_task_without_a_duration_is_noted(duration, file):
+    file.write_text(f"{HEADER}a,1,5,1\nb,9,{duration},1\n")
+    report = tercel_json("report", file)
+    assert (report["tasks"], report["total_us"]) == (2, 5)
+    assert "the duration is missing in 1 row, first on line 3" in report["warnings"][0]
+
+
 def test_a_labelled_sum_is_no_task(file):
     file.write_text("Name,Accelerator Core,Start Time(us),Duration(us)\na,AI_CORE,1,5\nTotal,,,5\n")
     assert "a sum of the others" in error_of("report", file)
@@ -149,6 +157,15 @@ def altered(file, statement):
     with contextlib.closing(sqlite3.connect(write_unified_database(file, ROWS))) as database:
         database.executescript(statement)
     return file
+
+
+def test_a_long_string_that_many_rows_name_is_read_once(file):
+    script = """
+        UPDATE STRING_IDS SET value = hex(zeroblob(1000000)) WHERE value IN ('c', 'ND');
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
+        INSERT INTO COMPUTE_TASK_INFO SELECT COMPUTE_TASK_INFO.* FROM COMPUTE_TASK_INFO, n
+    """
+    assert json.loads(confined("report", altered(file, script), "--json"))["total_us"] == 60.281
 
 
 def test_each_execution_of_an_operator_counts(file):

@@ -1,6 +1,7 @@
 #include "profile/ascend/capture_csv.h"
 
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "base/excerpt.h"
@@ -76,6 +77,12 @@ class CsvTaskReader {
     }
     while (rows_.next()) add_task();
     check_starts(std::span(table_.tasks).subspan(first));
+    // Without any duration the total is unknown, and so misleads nobody.
+    if (untimed_rows_ > 0 && std::cmp_less(untimed_rows_, table_.tasks.size() - first)) {
+      table_.warnings.push_back(fmt::format(
+          "{}: the duration is missing in {}, first on line {}; summed times leave such tasks out", file_,
+          counted(untimed_rows_, "row"), first_untimed_line_));
+    }
     if (short_rows_ == 0) return;
     table_.warnings.push_back(fmt::format(
         "{}: cells are missing in {}, first on line {}; what follows the duration there is unknown", file_,
@@ -86,6 +93,7 @@ class CsvTaskReader {
   void add_task() {
     TaskRow& task = table_.tasks.emplace_back(task_of_csv_row(rows_, table_.texts));
     if (rows_.is_short() && short_rows_++ == 0) first_short_line_ = rows_.line();
+    if (!task.duration_ns && untimed_rows_++ == 0) first_untimed_line_ = rows_.line();
     if (!start_fault_.empty()) return;
     const std::optional<ExactDecimal> start = rows_.time(CaptureColumn::Start);
     if (!start) return;
@@ -119,6 +127,8 @@ class CsvTaskReader {
   std::string start_fault_;
   std::int64_t short_rows_ = 0;
   std::int64_t first_short_line_ = 0;
+  std::int64_t untimed_rows_ = 0;
+  std::int64_t first_untimed_line_ = 0;
 };
 
 void read_csv_totals(CaptureRows& rows, TaskTable& table, std::string_view file) {

@@ -40,18 +40,30 @@ ShapeState state_of_cell(CellText cell) {
   return ShapeState::Unknown;
 }
 
+TextId types_of_cell(CellText cell, TextPool& texts) {
+  return cell_has_list(cell) ? add_without_prefixes(*cell, "DT_", texts) : TextId::Unknown;
+}
+
+TextId formats_of_cell(CellText cell, bool has_types, TextPool& texts) {
+  // Beside a type, "NULL" is the format of that name.
+  const bool is_given = has_types ? cell_has_value(cell) : cell_has_list(cell);
+  return is_given ? add_without_prefixes(*cell, "FORMAT_", texts) : TextId::Unknown;
+}
+
+TextId shapes_of_cell(CellText cell, bool has_types, TextPool& texts) {
+  // Beside a type, an empty shape is a scalar's.
+  const bool is_given = cell_has_list(cell) || (has_types && cell == "");
+  if (!is_given) return TextId::Unknown;
+  const std::string_view list = without_shape_quotes(*cell);
+  return list == "N/A" ? TextId::Unknown : texts.add(list);
+}
+
 TensorTexts tensors_of_cells(CellText shapes, CellText types, CellText formats, TextPool& texts) {
   TensorTexts tensors;
-  const bool has_types = cell_has_list(types);
-  if (has_types) tensors.types = add_without_prefixes(*types, "DT_", texts);
-  // Beside a type, "NULL" is the format of that name, and an empty shape is a scalar's.
-  if (has_types ? cell_has_value(formats) : cell_has_list(formats)) {
-    tensors.formats = add_without_prefixes(*formats, "FORMAT_", texts);
-  }
-  if (cell_has_list(shapes) || (has_types && shapes == "")) {
-    const std::string_view list = without_shape_quotes(*shapes);
-    if (list != "N/A") tensors.shapes = texts.add(list);
-  }
+  tensors.types = types_of_cell(types, texts);
+  const bool has_types = tensors.types != TextId::Unknown;
+  tensors.formats = formats_of_cell(formats, has_types, texts);
+  tensors.shapes = shapes_of_cell(shapes, has_types, texts);
   return tensors;
 }
 

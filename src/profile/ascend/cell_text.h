@@ -19,5 +19,9 @@ ShapeState state_of_cell(CellText cell);
 
 /// Drops the quotes around the shapes, and the "DT_" and "FORMAT_" that some versions put before names.
 TensorTexts tensors_of_cells(CellText shapes, CellText types, CellText formats, TextPool& texts);
+/// Its three parts, one by one.
+TextId types_of_cell(CellText cell, TextPool& texts);
+TextId formats_of_cell(CellText cell, bool has_types, TextPool& texts);
+TextId shapes_of_cell(CellText cell, bool has_types, TextPool& texts);
 
 }  // namespace tercel

@@ -1,12 +1,14 @@
 #include "profile/ascend/unified_database.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <map>
 #include <span>
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/function_ref.h"
 #include "base/text.h"
 #include "profile/ascend/cell_text.h"
 
@@ -17,6 +19,39 @@ std::optional<std::uint32_t> unified_number(const SqlStatement& row, int column)
   const std::int64_t value = row.integer(column).value_or(-1);
   return value >= 0 && value <= UINT32_MAX ? std::optional(static_cast<std::uint32_t>(value)) : std::nullopt;
 }
+
+/// A row of STRING_IDS. Any number of rows may name a long one, so each of its meanings is worked out once.
+class UnifiedString {
+ public:
+  UnifiedString() = default;
+  explicit UnifiedString(std::string_view text) : text_(text) {}
+
+  CellText cell() const { return text_ ? CellText(*text_) : std::nullopt; }
+  TextId label(TextPool& texts) {
+    return once(label_, [&] { return label_of_cell(cell(), texts); });
+  }
+  TextId types(TextPool& texts) {
+    return once(types_, [&] { return types_of_cell(cell(), texts); });
+  }
+  TextId formats(bool has_types, TextPool& texts) {
+    return once(formats_[has_types], [&] { return formats_of_cell(cell(), has_types, texts); });
+  }
+  TextId shapes(bool has_types, TextPool& texts) {
+    return once(shapes_[has_types], [&] { return shapes_of_cell(cell(), has_types, texts); });
+  }
+
+ private:
+  static TextId once(std::optional<TextId>& known, FunctionRef<TextId()> find) {
+    if (!known) known = find();
+    return *known;
+  }
+
+  std::optional<std::string> text_;
+  std::optional<TextId> label_;
+  std::optional<TextId> types_;
+  std::array<std::optional<TextId>, 2> formats_;
+  std::array<std::optional<TextId>, 2> shapes_;
+};
 
 class UnifiedReader {
  public:
@@ -78,19 +113,22 @@ class UnifiedReader {
     return database_.prepare(fmt::format("SELECT {} FROM {}", join(chosen), table));
   }
 
-  CellText string_at(const SqlStatement& row, int column) const {
+  /// An id that the table lacks gives a string without a text.
+  UnifiedString& string_at(const SqlStatement& row, int column) {
     const std::optional<std::int64_t> id = row.integer(column);
     const auto found = id ? strings_.find(*id) : strings_.end();
-    return found == strings_.end() ? std::nullopt : CellText(found->second);
+    return found == strings_.end() ? no_string_ : found->second;
   }
 
-  TextId label_at(const SqlStatement& row, int column) {
-    return label_of_cell(string_at(row, column), table_.texts);
-  }
+  TextId label_at(const SqlStatement& row, int column) { return string_at(row, column).label(table_.texts); }
 
   TensorTexts tensors_at(const SqlStatement& row, int first) {
-    return tensors_of_cells(string_at(row, first), string_at(row, first + 1), string_at(row, first + 2),
-                            table_.texts);
+    TensorTexts tensors;
+    tensors.types = string_at(row, first + 1).types(table_.texts);
+    const bool has_types = tensors.types != TextId::Unknown;
+    tensors.formats = string_at(row, first + 2).formats(has_types, table_.texts);
+    tensors.shapes = string_at(row, first).shapes(has_types, table_.texts);
+    return tensors;
   }
 
   /// From the first two columns.
@@ -127,7 +165,7 @@ class UnifiedReader {
       task.name = label_at(row, 1);
       task.type = label_at(row, 2);
       task.core = label_at(row, 3);
-      task.state = state_of_cell(string_at(row, 4));
+      task.state = state_of_cell(string_at(row, 4).cell());
       if (const auto blocks = unified_number(row, 5); blocks != 0U) task.blocks = blocks;
       task.mix_blocks = unified_number(row, 6);
       task.inputs = tensors_at(row, 7);
@@ -207,7 +245,8 @@ class UnifiedReader {
   std::filesystem::path path_;
   SqlDatabase database_;
   TaskTable& table_;
-  std::unordered_map<std::int64_t, std::string> strings_;
+  std::unordered_map<std::int64_t, UnifiedString> strings_;
+  UnifiedString no_string_;
   std::unordered_map<std::int64_t, Description> descriptions_;
 };
 
