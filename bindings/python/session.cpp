@@ -42,6 +42,14 @@ std::vector<nb::object> interned_names(const std::vector<ValueSpec>& specs) {
   return names;
 }
 
+/// Of two with one name, the first counts.
+nb::dict positions_by_name(const std::vector<ValueSpec>& specs) {
+  const std::vector<nb::object> names = interned_names(specs);
+  nb::dict positions;
+  for (std::size_t i = names.size(); i-- > 0;) positions[names[i]] = i;
+  return positions;
+}
+
 bool are_all_tensors(const std::vector<ValueSpec>& specs) {
   return std::all_of(specs.begin(), specs.end(),
                      [](const ValueSpec& spec) { return spec.element_type != DataType::Undefined; });
@@ -58,10 +66,9 @@ std::vector<std::string> output_names_from_python(nb::handle names) {
 /// The declared type of the input `name`, or nothing if the model has no such input.
 std::string_view declared_input_type(const Session& session, std::span<const ValueSpec> with_defaults,
                                      std::string_view name) {
-  for (const auto specs : {std::span(session.inputs()), with_defaults}) {
-    for (const ValueSpec& spec : specs) {
-      if (spec.name == name) return spec.type;
-    }
+  if (const ValueSpec* spec = SessionAccess::find_input(session, name)) return spec->type;
+  for (const ValueSpec& spec : with_defaults) {
+    if (spec.name == name) return spec.type;
   }
   return {};
 }
@@ -122,7 +129,7 @@ PythonSession::PythonSession(nb::handle path_or_bytes, const SessionOptions& opt
       session_(open(path_or_bytes)),
       only_tensors_(are_all_tensors(session_.inputs()) && are_all_tensors(session_.outputs())),
       input_names_(interned_names(session_.inputs())),
-      output_names_(interned_names(session_.outputs())) {
+      output_positions_(positions_by_name(session_.outputs())) {
   warn_in_python(session_.warnings());
 }
 
@@ -165,17 +172,15 @@ nb::object PythonSession::run(nb::handle output_names, nb::handle feeds) const {
 std::optional<SmallVector<std::size_t>> PythonSession::find_outputs(nb::handle names) const {
   SmallVector<std::size_t> positions;
   if (names.is_none()) {
-    for (std::size_t i = 0; i < output_names_.size(); ++i) positions.push_back(i);
+    for (std::size_t i = 0; i < session_.outputs().size(); ++i) positions.push_back(i);
     return positions;
   }
   if (!PyList_CheckExact(names.ptr()) || PyList_GET_SIZE(names.ptr()) == 0) return std::nullopt;
   for (const nb::handle name : nb::borrow<nb::list>(names)) {
     if (!PyUnicode_CheckExact(name.ptr())) return std::nullopt;
-    const auto found = std::find_if(output_names_.begin(), output_names_.end(), [&](const nb::object& known) {
-      return known.is(name) || PyUnicode_Compare(known.ptr(), name.ptr()) == 0;
-    });
-    if (found == output_names_.end()) return std::nullopt;
-    const auto position = static_cast<std::size_t>(found - output_names_.begin());
+    PyObject* found = PyDict_GetItem(output_positions_.ptr(), name.ptr());
+    if (!found) return std::nullopt;
+    const std::size_t position = PyLong_AsSize_t(found);
     if (std::find(positions.begin(), positions.end(), position) != positions.end()) return std::nullopt;
     positions.push_back(position);
   }
@@ -210,7 +215,7 @@ nb::object PythonSession::run_arrays(nb::handle output_names, nb::handle feeds) 
 
 nb::object PythonSession::run_as_before(std::span<const Tensor> inputs,
                                         const SmallVector<std::size_t>& positions) const {
-  SmallVector<nb::object, 4> outputs(output_names_.size());
+  SmallVector<nb::object, 4> outputs(session_.outputs().size());
   const auto place_output = [&](std::size_t i, DataType type, const Shape& shape) {
     outputs[i] = new_array(type, shape);
     return array_memory(outputs[i]);

@@ -53,7 +53,7 @@ class PythonSession {
   bool only_tensors_ = true;
   /// Interned, so that finding one is mostly a comparison of pointers.
   std::vector<nb::object> input_names_;
-  std::vector<nb::object> output_names_;
+  nb::dict output_positions_;
 };
 
 }  // namespace tercel

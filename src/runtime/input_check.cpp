@@ -101,11 +101,18 @@ void check_count(std::span<const ValueDecl> declared, size_t given, std::string_
        join(names_of(declared)), given);
 }
 
-size_t position_of(std::span<const ValueDecl> declared, std::string_view name, std::string_view role) {
-  for (size_t i = 0; i < declared.size(); ++i) {
-    if (declared[i].name == name) return i;
-  }
-  const std::vector<std::string> names = names_of(declared);
+DeclaredNames::DeclaredNames(std::span<const ValueDecl> declared) : declared_(declared) {
+  for (size_t i = 0; i < declared.size(); ++i) positions_.emplace(declared[i].name, i);
+}
+
+std::optional<size_t> DeclaredNames::find(std::string_view name) const {
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+size_t DeclaredNames::position_of(std::string_view name, std::string_view role) const {
+  if (const std::optional<size_t> position = find(name)) return *position;
+  const std::vector<std::string> names = names_of(declared_);
   fail(ErrorCode::InvalidArgument, "the model has no {} '{}'; its {}s are: {}{}", role, name, role,
        join(names), suggestion(name, names));
 }

@@ -51,6 +51,8 @@ class Session::Impl {
       rethrow_in_source(model.source, error);
     }
     defaults = InputsWithDefaults::of(model);
+    input_names = DeclaredNames(defaults ? defaults->inputs() : declared_inputs);
+    output_names = DeclaredNames(declared_outputs);
   }
 
   void check_inputs(std::span<const Tensor> tensors) const {
@@ -63,7 +65,7 @@ class Session::Impl {
     const std::span<const ValueDecl> declared = defaults ? defaults->inputs() : declared_inputs;
     bool overrides_default = false;
     for (const auto& [name, value] : named) {
-      const size_t position = position_of(declared, name, "input");
+      const size_t position = input_names.position_of(name, "input");
       check_input(declared[position], value);
       overrides_default = overrides_default || position >= declared_inputs.size();
     }
@@ -93,6 +95,9 @@ class Session::Impl {
   std::vector<std::string> warnings;
   std::unique_ptr<Executable> executable;
   std::unique_ptr<InputsWithDefaults> defaults;
+  /// Those with defaults come after the others.
+  DeclaredNames input_names;
+  DeclaredNames output_names;
 };
 
 Session::Session(const Model& model, const SessionOptions& options)
@@ -158,6 +163,12 @@ std::vector<Value> BoundRun::run(StepObserver* observer) const {
   return executable.run(inputs, observer);
 }
 
+const ValueSpec* SessionAccess::find_input(const Session& session, std::string_view name) {
+  const std::vector<ValueSpec>& inputs = session.impl_->inputs;
+  const size_t position = session.impl_->input_names.find(name).value_or(inputs.size());
+  return position < inputs.size() ? &inputs[position] : nullptr;
+}
+
 BoundRun SessionAccess::bind(const Session& session, const std::map<std::string, Value>& inputs) {
   return session.impl_->bind(inputs);
 }
@@ -166,7 +177,7 @@ std::vector<Value> Session::run_named(const std::map<std::string, Value>& inputs
                                       const std::vector<std::string>& output_names) const {
   std::vector<size_t> wanted;
   for (const std::string& name : output_names)
-    wanted.push_back(position_of(impl_->declared_outputs, name, "output"));
+    wanted.push_back(impl_->output_names.position_of(name, "output"));
   std::vector<Value> results = impl_->bind(inputs).run();
   if (!wanted.empty()) {
     std::vector<Value> chosen;

@@ -42,6 +42,8 @@ struct SessionAccess {
   static void run_into(const Session& session, std::span<const Tensor> inputs, PlaceOutput place);
   /// All that `run_named` does before it runs.
   static BoundRun bind(const Session& session, const std::map<std::string, Value>& inputs);
+  /// The one of `Session::inputs` with this name, or null.
+  static const ValueSpec* find_input(const Session& session, std::string_view name);
 };
 
 }  // namespace tercel
