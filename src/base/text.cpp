@@ -6,10 +6,10 @@
 #include <numeric>
 #include <vector>
 
+#include "base/ascii.h"
+
 namespace tercel {
 namespace {
-
-char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 /// Edits from one word to the other, ignoring case. Swapping two neighbours is one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "codegen/c_text.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
 namespace tercel {
 namespace {
-
-std::string in_capitals(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
 
 std::vector<CParameter> parameters_for(std::span<const CPort> ports, const std::string& model,
                                        const std::string& role) {
@@ -90,9 +85,8 @@ std::optional<std::string> fault_in_c_name(std::string_view name) {
       "ARDUINO", "ASSERT", "CTYPE",   "ERRNO",  "FEATURES", "FLOAT", "INTTYPES", "LIMITS", "MATH",
       "SIGNAL",  "STDARG", "STDBOOL", "STDDEF", "STDINT",   "STDIO", "STDLIB",   "STRING", "TIME"};
   const std::string capitals = in_capitals(std::string(name));
-  const auto is_letter = [](char c) { return c >= 'A' && c <= 'Z'; };
-  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
-  if (name.empty() || name.size() > kLongest || !is_letter(capitals.front()) ||
+  const auto is_allowed = [](char c) { return is_ascii_letter_or_digit(c) || c == '_'; };
+  if (name.empty() || name.size() > kLongest || !is_ascii_letter(capitals.front()) ||
       !std::all_of(capitals.begin(), capitals.end(), is_allowed)) {
     return fmt::format("expected up to {} letters, digits and underscores, with a letter first", kLongest);
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "graph/scope.h"
 #include "optimize/passes.h"
@@ -16,8 +16,7 @@ namespace tercel {
 namespace {
 
 bool name_mentions(const DeclaredDim& dim, std::initializer_list<std::string_view> words) {
-  std::string name = dim.name;
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string name = in_lower_case(dim.name);
   return std::any_of(words.begin(), words.end(),
                      [&](auto word) { return name.find(word) != std::string::npos; });
 }

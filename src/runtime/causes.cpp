@@ -1,8 +1,8 @@
 #include "runtime/causes.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/scope.h"
@@ -12,7 +12,7 @@ namespace {
 
 /// True for a name of one dimension that `--dim` takes without quotes.
 bool is_pinnable_name(std::string_view name) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+  const auto is_plain = [](char c) { return is_ascii_letter_or_digit(c) || c == '_' || c == '.'; };
   return !is_placeholder_name(name) && std::all_of(name.begin(), name.end(), is_plain);
 }
 

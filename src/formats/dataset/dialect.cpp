@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <map>
 
+#include "base/ascii.h"
 #include "base/error.h"
 
 namespace tercel {
 namespace {
-
-bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// The line with "0" for each field in quotes, and without the blanks that only pad a comma or the line.
 std::string line_skeleton(std::string_view line) {
@@ -38,11 +36,10 @@ char separator_of(std::string_view line, bool has_gap, const DataOptions& option
 }
 
 /// What a program or a spreadsheet writes in place of a reading.
-bool means_no_value(std::string text) {
+bool means_no_value(std::string_view text) {
   constexpr std::array<std::string_view, 11> kWords{"nan",  "inf",  "infinity", "na", "n/a",    "#n/a",
                                                     "null", "none", "ovf",      "?",  "#div/0!"};
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::find(kWords.begin(), kWords.end(), text) != kWords.end();
+  return std::find(kWords.begin(), kWords.end(), in_lower_case(text)) != kWords.end();
 }
 
 /// True of a damaged number too.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <system_error>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "formats/onnx/foreign_file.h"
@@ -36,7 +36,7 @@ std::optional<ByteOrderMark> byte_order_mark(std::string_view start) {
 /// iconv's spelling of a name, which may be Python's.
 std::string iconv_name(std::string_view encoding) {
   std::string name(encoding);
-  for (char& c : name) c = c == '_' ? '-' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for (char& c : name) c = c == '_' ? '-' : ascii_upper(c);
   if (name.ends_with("-LE") || name.ends_with("-BE") || name.starts_with("LATIN-")) {
     name.erase(name.rfind('-'), 1);
   }
@@ -148,7 +148,7 @@ bool is_text_file(const std::filesystem::path& path) {
   // A serial monitor's log may start with noise, and UTF-16 without a mark has null bytes.
   const bool is_named_text = path.extension() == ".txt" || path.extension() == ".csv";
   if (is_named_text && !start.starts_with("\x93NUMPY") && !start.starts_with("PK\3\4")) return true;
-  const auto is_binary = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
+  const auto is_binary = [](unsigned char c) { return c < ' ' && !is_ascii_space(static_cast<char>(c)); };
   return byte_order_mark(start) || (!start.empty() && std::none_of(start.begin(), start.end(), is_binary));
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "base/text.h"
 #include "formats/keras_lite/json_file.h"
 
@@ -171,8 +172,7 @@ KerasLayer read_lite_layer(const json& entry, size_t number) {
   try {
     const LiteClass& known = find_lite_class(entry);
     layer.class_name = known.name;
-    for (const unsigned char letter : known.name) layer.name += static_cast<char>(std::tolower(letter));
-    layer.name += fmt::format("_{}", number);
+    layer.name = fmt::format("{}_{}", in_lower_case(known.name), number);
     json settings = read_lite_settings(entry, known);
     if (is_among("weights", known.settings)) read_weighted_layer(entry, layer, settings);
     layer.config = KerasConfig(std::move(settings));

@@ -1,8 +1,8 @@
 #include "formats/model/model_file.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "formats/onnx/external_data.h"
@@ -60,9 +60,7 @@ std::vector<std::filesystem::path> files_of_model(const ModelDef& model) {
 }
 
 std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
+  return in_lower_case(path.extension().string());
 }
 
 void write_model_file(const ModelDef& model, const std::filesystem::path& path) {

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ascii.h"
 #include "graph/model_limits.h"
 #include "graph/source.h"
 
 namespace tercel {
 namespace {
 
-// <cctype> follows the locale, and the syntax must not.
-bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
-bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool continues_word(char c) { return starts_word(c) || is_decimal_digit(c); }
-bool is_white_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool starts_word(char c) { return is_ascii_letter(c) || c == '_'; }
+bool continues_word(char c) { return starts_word(c) || is_ascii_digit(c); }
 bool is_punctuation(char c) { return std::string_view(",()[]{}<>=:.?@").find(c) != std::string_view::npos; }
 
 bool spells(std::string_view text, std::string_view lower_case) {
@@ -48,11 +46,11 @@ class TokenScanner {
     return at_ > from;
   }
   void skip_space_and_comments() {
-    for (skip_while(is_white_space); look() == '#'; skip_while(is_white_space)) {
+    for (skip_while(is_ascii_space); look() == '#'; skip_while(is_ascii_space)) {
       while (at_ < text_.size() && look() != '\n' && look() != '\r') ++at_;
     }
   }
-  bool at_digits() const { return is_decimal_digit(look(look() == '.' ? 1 : 0)); }
+  bool at_digits() const { return is_ascii_digit(look(look() == '.' ? 1 : 0)); }
 
   TokenKind scan_kind() {
     if (at_ == text_.size()) return TokenKind::End;
@@ -84,12 +82,12 @@ class TokenScanner {
   }
 
   TokenKind scan_number() {
-    skip_while(is_decimal_digit);
+    skip_while(is_ascii_digit);
     const bool has_point = skip('.');
-    skip_while(is_decimal_digit);
+    skip_while(is_ascii_digit);
     const bool has_exponent = skip('e') || skip('E');
     if (has_exponent && !skip('-')) skip('+');
-    const bool complete = !has_exponent || skip_while(is_decimal_digit);
+    const bool complete = !has_exponent || skip_while(is_ascii_digit);
     if (skip_while([](char c) { return continues_word(c) || c == '.'; }) || !complete) {
       fail_syntax(start_, "{} is not a number; a name that starts with a digit needs double quotes",
                   quoted_excerpt(scanned()));
@@ -107,7 +105,7 @@ class TokenScanner {
 
   /// Strings may span lines, so one that was left open ends at the quote that was meant to open the next.
   bool ran_into_next_string() const {
-    if (at_ == text_.size() || is_white_space(look()) || is_punctuation(look()) || look() == '#')
+    if (at_ == text_.size() || is_ascii_space(look()) || is_punctuation(look()) || look() == '#')
       return false;
     return scanned().find('\n') != std::string_view::npos;
   }

@@ -1,9 +1,9 @@
 #include "ops/recurrent/gate_function.h"
 
 #include <array>
-#include <cctype>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/text.h"
 
 namespace tercel {
@@ -37,9 +37,7 @@ constexpr std::array<GateFormula, 11> kGateFormulas{{
 
 /// Exporters differ in their use of capitals.
 const GateFormula& gate_formula(std::string_view name) {
-  const auto same_letter = [](unsigned char a, unsigned char b) {
-    return std::tolower(a) == std::tolower(b);
-  };
+  const auto same_letter = [](char a, char b) { return ascii_lower(a) == ascii_lower(b); };
   std::vector<std::string> names;
   for (const GateFormula& each : kGateFormulas) {
     if (std::equal(name.begin(), name.end(), each.name.begin(), each.name.end(), same_letter)) return each;

@@ -1,8 +1,9 @@
 #include "profile/ascend/csv_header.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
+
+#include "base/ascii.h"
 
 namespace tercel {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 /// In lower case, and without spaces or underscores.
 std::string plain_heading(std::string_view text) {
   std::string plain;
-  for (const unsigned char c : text) {
-    if (c != '_' && std::isspace(c) == 0) plain += static_cast<char>(std::tolower(c));
+  for (const char c : text) {
+    if (c != '_' && !is_ascii_space(c)) plain += ascii_lower(c);
   }
   return plain;
 }

@@ -1,10 +1,10 @@
 #include "profile/join/node_names.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "profile/totals/ascend_names.h"
 
 namespace tercel {
@@ -26,7 +26,7 @@ size_t added_word_length(std::string_view text) {
 /// The length of the "_Conv2D_32" that ends the name of a node's expansion, or 0.
 size_t expansion_suffix_length(std::string_view text) {
   constexpr size_t kLongestType = 64;
-  if (text.size() < 2 || text[0] != '_' || std::isalpha(static_cast<unsigned char>(text[1])) == 0) return 0;
+  if (text.size() < 2 || text[0] != '_' || !is_ascii_letter(text[1])) return 0;
   const size_t type_end = text.substr(0, kLongestType).find('_', 1);
   return type_end == std::string::npos ? 0 : numbered_length(text, text.substr(0, type_end + 1));
 }
@@ -85,7 +85,7 @@ std::vector<uint32_t> NodeNames::within(std::string_view name) const {
     const size_t start = reached->first;
     if (start == name.size()) return nodes_of_pieces(pieces, start);
     // Digits continue the name before them.
-    if (start > 0 && std::isdigit(static_cast<unsigned char>(name[start])) != 0) continue;
+    if (start > 0 && is_ascii_digit(name[start])) continue;
     if (const size_t length = added_word_length(name.substr(start))) pieces.insert({start + length, {start}});
 
     const bool is_expanded = name.substr(start).starts_with(kExpandedPrefix);

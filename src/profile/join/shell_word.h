@@ -1,14 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 #include <string_view>
 
+#include "base/ascii.h"
+
 namespace tercel {
 
-inline bool is_safe_in_shell(unsigned char c) {
-  return std::isalnum(c) != 0 || std::string_view("_-.,:=/").find(static_cast<char>(c)) != std::string::npos;
+inline bool is_safe_in_shell(char c) {
+  return is_ascii_letter_or_digit(c) || std::string_view("_-.,:=/").find(c) != std::string::npos;
 }
 
 /// `text` as one word of a command, quoted only if it must be.
