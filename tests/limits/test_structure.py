@@ -221,7 +221,9 @@ def test_the_shape_of_each_result_of_a_wide_split():
     shapes = "".join(f"s{i} = Shape(p{i})\n" for i in range(count))
     total = f"all = Concat<axis = 0>({listed(f's{i}' for i in range(count))}) y = ReduceSum(all)"
     Path("x.txt").write_text(listed([1] * 3 * count))
-    assert "36000" in result_of(f"g (float[{3 * count}] x) => (y) {{ {split} {shapes} {total} }}", "-i", "x.txt")
+    assert "36000" in result_of(
+        f"g (float[{3 * count}] x) => (y) {{ {split} {shapes} {total} }}", "-i", "x.txt"
+    )
 
 
 def test_thousands_of_opset_imports_and_nodes():
