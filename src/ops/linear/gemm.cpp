@@ -63,8 +63,15 @@ class Gemm final : public Operator {
     const bool has_bias = context.has_input(2) && beta_ != 0;
     const std::span<const T> c = has_bias ? context.read<T>(2) : std::span<const T>();
     const SmallInts c_strides = has_bias ? broadcast_strides(context.input(2).shape(), shape) : SmallInts();
+    // A watch may read the clock, which takes longer than a short row.
+    constexpr int64_t kProductsBetweenChecks = 1 << 16;
+    const int64_t rows_between_checks = 1 + kProductsBetweenChecks / (std::ssize(b) + 1);
+    int64_t next_check = rows_between_checks;
     for (int64_t row = 0; row < rows; ++row) {
-      RunWatch::check();
+      if (row == next_check) {
+        RunWatch::check();
+        next_check += rows_between_checks;
+      }
       for (int64_t column = 0; column < columns; ++column) {
         T sum = 0;
         for (int64_t k = 0; k < depth; ++k) {
