@@ -95,6 +95,7 @@ std::vector<ValueSpec> specs_of_inputs_with_defaults(const Model& loaded) {
   if (model.ir_version < 4) return {};
   std::unordered_set<std::string_view> constants;
   for (const NamedTensor& initializer : model.graph.initializers) constants.insert(initializer.name);
+  for (const SparseTensor& sparse : model.graph.sparse_initializers) constants.insert(sparse.values.name);
   std::vector<ValueSpec> specs;
   for (const ValueDecl& input : model.graph.inputs) {
     if (constants.contains(input.name)) specs.push_back(spec_of(input));

@@ -122,6 +122,12 @@ def test_plain_values_take_the_type_of_an_input_with_a_default():
         assert tercel.report(tercel.profile(subject, feeds, runs=1))["tasks"] == 1
 
 
+def test_plain_values_take_the_type_of_an_input_with_a_sparse_default():
+    default = "sparse_tensor(float[2]) w = {values: float[1] {5}, indices: int64[1] {1}}"
+    model = with_header(f"g (float[2] x, float[2] w) => (float[2] y) <{default}> {{ y = Add(x, w) }}")
+    assert_same(tercel.Session(model).run(None, {"x": [1, 2], "w": [10, 20]}), [np.float32([11, 22])])
+
+
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
