@@ -46,9 +46,8 @@ void CaptureRows::find_header() {
   fail(
       ErrorCode::InvalidArgument,
       "{} is not a profile: no header names the columns 'Name' and 'Duration(us)', as in kernel_details.csv, "
-      "or 'Op Name' and 'Task Duration(us)', as in op_summary.csv, or 'OP Type', 'Count' and 'Total "
-      "Time(us)', "
-      "as in op_statistic.csv{}",
+      "or 'Op Name' and 'Task Duration(us)', as in op_summary.csv, "
+      "or 'OP Type', 'Count' and 'Total Time(us)', as in op_statistic.csv{}",
       file_,
       first_bytes(file_, 64).find('\0') == std::string::npos ? "" : "; if it is text, save it as UTF-8");
 }
