@@ -95,8 +95,8 @@ std::unordered_set<std::string> resolve_references(Node& node, const NormalizeSc
               fmt::format("{} refers to @{} outside a function", describe(node), attribute.reference));
     }
     // The search counts too, or long lists of attributes would take time that nothing bounds.
-    spend_on_expansion(std::ssize(scope.call->attributes) + std::ssize(scope.function->attribute_defaults),
-                       scope, allowance);
+    const size_t searched = scope.call->attributes.size() + scope.function->attribute_defaults.size();
+    spend_on_expansion(static_cast<int64_t>(searched * sizeof(Attribute)), scope, allowance);
     const Attribute* value = find_attribute(*scope.call, attribute.reference);
     if (value) supplied.insert(attribute.name);
     for (const Attribute& fallback : scope.function->attribute_defaults) {
