@@ -11,7 +11,8 @@ if(NOT nanobind_FOUND)
 endif()
 
 # NOMINSIZE: a call on a tiny model spends as long here as in the engine.
-nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
+# NB_DOMAIN: it keeps our translation of exceptions away from other nanobind modules.
+nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tercel
                     arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
                     profiles.cpp sources.cpp test_hooks.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
