@@ -100,8 +100,12 @@ class CommandLine {
   /// CLI11's own words for these slips do not say what to do.
   std::string explain(const CLI::ParseError& error, const std::string& last_word) const {
     const Entry* entry = chosen();
-    if (!entry)
-      return last_word == "--completion" ? "--completion: expected bash, fish or zsh" : no_command_text();
+    if (!entry) {
+      if (last_word == "--completion") return "--completion: expected bash, fish or zsh";
+      const std::vector<std::string> spare = app_.remaining();
+      if (spare.empty()) return no_command_text();
+      return fmt::format("{}, but got '{}'", no_command_text(), spare.front());
+    }
     for (const std::string& word : app_.remaining(/*recurse=*/true)) {
       if (word != "--") return explain_spare_word(*entry, word);
     }

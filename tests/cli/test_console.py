@@ -35,6 +35,7 @@ def test_help_has_examples_and_fits_80_columns(command):
     ("arguments", "message"),
     [
         ("", "expected a command"),
+        ("--bogus", "but got '--bogus'"),
         ("inpsect m", "did you mean 'inspect'?"),
         ("inspect", "MODEL is required"),
         ("inspect m --fast", "'inspect' has no option --fast"),
