@@ -57,6 +57,24 @@ def test_a_chain_serves_any_size_and_keeps_nan(rows):
     assert steps_of("a = Neg(x) y = Relu(a)", feeds, shapes={"x": ["N", 3]}) == "ElementwiseChain"
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = Neg(x) y = PRelu(a, slope)",
+        "a = PRelu(x, slope) b = Neg(x) y = Add(a, b)",
+    ],
+)
+def test_a_slope_does_not_widen_a_chain(nodes):
+    """ONNX broadcasts the slope in one direction only. Unrefused, the Neg would read beyond its input."""
+    feeds = {"x": random([4, 8]), "slope": random([4, 8])}
+    shapes = {"x": ["N", 8], "slope": ["N", 8]}
+    assert steps_of(nodes, feeds, shapes=shapes) == "ElementwiseChain"
+    model = make_model(nodes, feeds, {}, shapes=shapes).SerializeToString()
+    for optimize in (False, True):
+        with pytest.raises(tercel.Error, match=r"the slope has shape \[4, 8\], which cannot be broadcast"):
+            tercel.Session(model, optimize=optimize).run(None, feeds | {"x": random([1, 8])})
+
+
 def shuffled(after, groups=2, widths=(20, 20), perm="[0, 2, 1, 3, 4]", outputs="y"):
     channels = sum(widths)
     nodes = f"""a = Conv(x, wa) b = Conv(x, wb) c = Concat<axis = 1>(a, b)

@@ -13,14 +13,16 @@ Dims broadcast_shapes(std::span<const Dim> a, std::span<const Dim> b) {
   return result;
 }
 
-void require_broadcasts_to(const InferContext& context, size_t input, std::span<const Dim> target,
-                           std::string_view role) {
-  if (!context.has_input(input)) return;
-  const Dims& shape = context.shape(input);
+void require_broadcasts_to(std::span<const Dim> shape, std::span<const Dim> target, std::string_view role) {
   const auto fits = [](const Dim& from, const Dim& to) { return from.is(1) || !conflict(from, to); };
   if (shape.size() > target.size() || !std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits)) {
     reject("{} has shape {}, which cannot be broadcast to {}", role, list_text(shape), list_text(target));
   }
+}
+
+void require_broadcasts_to(const InferContext& context, size_t input, std::span<const Dim> target,
+                           std::string_view role) {
+  if (context.has_input(input)) require_broadcasts_to(context.shape(input), target, role);
 }
 
 SmallInts broadcast_strides(IntSpan shape, IntSpan target) {

@@ -10,7 +10,9 @@ namespace tercel {
 /// Refuses shapes that cannot be broadcast together.
 Dims broadcast_shapes(std::span<const Dim> a, std::span<const Dim> b);
 
-/// Refuses an input that cannot be broadcast to `target` without changing it. It passes for an omitted input.
+/// Refuses a shape that cannot be broadcast to `target` without changing it.
+void require_broadcasts_to(std::span<const Dim> shape, std::span<const Dim> target, std::string_view role);
+/// The same for an input. It passes for an omitted one.
 void require_broadcasts_to(const InferContext& context, size_t input, std::span<const Dim> target,
                            std::string_view role);
 

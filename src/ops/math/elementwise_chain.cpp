@@ -135,7 +135,22 @@ class ElementwiseChain final : public Operator, public SharesMemory {
  public:
   explicit ElementwiseChain(const NodeContext& node) : links_(chain_links_of(node)) {}
 
-  void infer_shapes(InferContext& context) const override { context.set_shape(0, broadcast_inputs(context)); }
+  /// Goes link by link, because a PRelu's slope may not widen its input, and the task relies on that.
+  void infer_shapes(InferContext& context) const override {
+    std::vector<Dims> results;
+    const auto shape_of = [&](int64_t operand) -> const Dims& {
+      return operand < 0 ? results[~operand] : context.shape(operand);
+    };
+    for (const ChainLink& link : links_) {
+      const Dims& first = shape_of(link.first);
+      const Dims& second = shape_of(link.second);
+      const bool keeps_shape = link.family == ChainLink::Family::Binary &&
+                               static_cast<kernels::Binary>(link.function) == kernels::Binary::PRelu;
+      if (keeps_shape) require_broadcasts_to(second, first, "the slope");
+      results.push_back(keeps_shape ? Dims(first) : broadcast_shapes(first, second));
+    }
+    context.set_shape(0, std::move(results.back()));
+  }
 
   void run(RunContext& /*context*/) const override {
     fail(ErrorCode::Internal, "a chain runs only through its prepared task");
