@@ -112,6 +112,14 @@ def test_batch_norm_stays_when_the_mean_dwarfs_the_spread():
     assert steps == "BatchNormalization"
 
 
+def test_batch_norm_stays_when_a_scale_is_infinite():
+    constants = statistics() | {"s": [1, np.inf, -np.inf], "m": [0.25] * 3}
+    assert (
+        on_image("y = BatchNormalization(x, s, o, m, v)", constants, oracle="reference")
+        == "BatchNormalization"
+    )
+
+
 def test_batch_norm_stays_in_training():
     nodes = "y, a, z = BatchNormalization<training_mode = 1>(x, s, o, m, v)"
     assert on_image(nodes, statistics(), oracle="reference") == "BatchNormalization"

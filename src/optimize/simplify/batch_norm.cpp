@@ -33,6 +33,8 @@ bool split_batch_norm(const Node& node, Rewriter& rewriter) {
     const double factor = scale[channel] / std::sqrt(variance[channel] + epsilon);
     const double shift = mean[channel] * factor;
     if (!(std::abs(shift) <= kMostDeviations * std::max(std::abs(scale[channel]), 1.0))) return false;
+    // An infinite offset would cancel the product's infinity, and leave NaN.
+    if (std::isinf(shift)) return false;
     factors.push_back(static_cast<float>(factor));
     offsets.push_back(static_cast<float>(bias[channel] - shift));
   }
