@@ -158,7 +158,11 @@ def operation_calls(version: str) -> Iterator[list[Layer]]:
 
 
 def keras_configs() -> Iterator[bytes]:
-    families = [([2, 3, 3, None], volume_layers()), ([4, 4, 2], image_layers()), ([4, 2], sequence_layers())]
+    families: list[tuple[list[int | None], list[Layer]]] = [
+        ([2, 3, 3, None], volume_layers()),
+        ([4, 4, 2], image_layers()),
+        ([4, 2], sequence_layers()),
+    ]
     for version in ("2.15.0", "3.16.0"):
         models = [functional(version, *calls) for calls in (*layer_calls(version), *operation_calls(version))]
         for shape, layers in families:

@@ -89,10 +89,10 @@ class RunRecorder:
                 super().__init__(source, *arguments, **options)
                 self.unrecorded = source if isinstance(source, bytes) else b""
 
-            def run(self, names: Any, feeds: Any, *arguments: Any, **options: Any) -> Any:
-                results = super().run(names, feeds, *arguments, **options)
+            def run(self, output_names: Any, input_feed: Any) -> Any:
+                results = super().run(output_names, input_feed)
                 if 0 < len(self.unrecorded) <= LARGEST_SEED:
-                    record(self.unrecorded, feeds)
+                    record(self.unrecorded, input_feed)
                 self.unrecorded = b""
                 return results
 

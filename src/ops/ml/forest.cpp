@@ -52,10 +52,11 @@ int64_t Forest::count_most_steps() const {
   const auto steps_from = [&](Link link) {
     return link >= 0 ? longest[link] : vote_starts_[~link + 1] - vote_starts_[~link];
   };
-  const std::vector<Link> order = ordered_branches();
-  for (auto link = order.rbegin(); link != order.rend(); ++link) {
-    const Branch& branch = parts_.branches[*link];
-    longest[*link] = 1 + std::max(steps_from(branch.if_true), steps_from(branch.if_false));
+  std::vector<Link> order = ordered_branches();
+  std::reverse(order.begin(), order.end());
+  for (const Link link : order) {
+    const Branch& branch = parts_.branches[link];
+    longest[link] = 1 + std::max(steps_from(branch.if_true), steps_from(branch.if_false));
   }
   int64_t steps = 0;
   for (const Link root : parts_.roots) steps += steps_from(root);
