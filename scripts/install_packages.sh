@@ -58,11 +58,11 @@ find_for_lint() {
 }
 
 find_for_fuzz() {
-  need_command llvm-symbolizer llvm
+  # The sanitizers name the frames of a stack only with the llvm-symbolizer of their own version.
   if has_command clang++-22 || is_offered clang-22; then
-    need_packages clang-22 libclang-rt-22-dev
+    need_packages clang-22 libclang-rt-22-dev llvm-22
   else
-    need_packages clang libclang-rt-dev
+    need_packages clang libclang-rt-dev llvm
   fi
 }
 
