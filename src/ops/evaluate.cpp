@@ -143,6 +143,14 @@ void infer_outputs(const Operator& op, InferContext& context) {
   }
 }
 
+Dim count_multiply_adds(const Operator& op, const InferContext& context) {
+  if (all_ranks_known(context)) return op.multiply_adds(context);
+  // No rule has checked the shapes, so the operator is shown none. One that needs them fails.
+  const ValueInfo shapeless = tensor_info(DataType::Undefined);
+  const std::vector<const ValueInfo*> inputs(context.input_count(), &shapeless);
+  return op.multiply_adds(InferContext(context.node(), inputs));
+}
+
 bool has_static_outputs(const InferContext& context) {
   for (size_t i = 0; i < context.output_count(); ++i) {
     if (context.has_output(i) && !static_shape(context.output(i))) return false;

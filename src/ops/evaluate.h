@@ -9,6 +9,9 @@ namespace tercel {
 /// Applies the type and shape rules, and completes the outputs' causes and constants.
 void infer_outputs(const Operator& op, InferContext& context);
 
+/// After `infer_outputs`. Fails if the operator has arithmetic to count, but an input's rank is unknown.
+Dim count_multiply_adds(const Operator& op, const InferContext& context);
+
 /// True if every output that the node has is a tensor whose shape is known.
 bool has_static_outputs(const InferContext& context);
 

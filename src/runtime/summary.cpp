@@ -96,10 +96,7 @@ Cost flops_of(const Node& node, const Analysis& analysis) {
     const std::unique_ptr<Operator> op = definition_of(node).make(NodeContext(node, inputs));
     InferContext context(node, inputs);
     infer_outputs(*op, context);
-    const int64_t count = op->multiply_adds(context).value();
-    // Operators count a result of unknown rank as one element.
-    if (count > 0 && !node.outputs.empty() && !node.outputs[0].empty() && !context.output(0).shape) return {};
-    return {checked_mul(count, 2), true};
+    return {checked_mul(count_multiply_adds(*op, context).value(), 2), true};
   } catch (const Error&) {
     return {};  // The count needs a rank or a size that is not known.
   }

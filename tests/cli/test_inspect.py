@@ -102,7 +102,7 @@ def test_a_huge_pool_is_not_prepared():
     assert summary["arena_bytes"] is None
 
 
-@pytest.mark.parametrize("call", ["Conv(x, w)", "DeformConv(x, w, x)", "MatMul(w, x)"])
+@pytest.mark.parametrize("call", ["Conv(x, w)", "DeformConv(x, w, x)", "MatMul(w, x)", "Gemm(v, v, x)"])
 def test_flops_are_unknown_without_a_rank(call):
-    model = save_model(f"g (float[] x, float[1, 1, 2, 2] w) => (y) {{ y = {call} }}")
+    model = save_model(f"g (float[] x, float[1, 1, 2, 2] w, float[2] v) => (y) {{ y = {call} }}")
     assert tercel_json("inspect", model)["flops"] is None
