@@ -111,14 +111,17 @@ class CommandLine {
     }
     if (const Option* option = entry->find(last_word); option && !option->value.empty())
       return fmt::format("{}: expected {}, but got nothing", last_word, option->value);
+    std::string message = error.what();
     for (const auto& [option, parsed] : entry->options) {
       const bool is_single =
           option.count == Option::Count::AtMostOnce || option.count == Option::Count::Required;
       if (is_single && !option.value.empty() && parsed->count() > 1)
         return parsed->get_name() + " may be given only once";
+      if (message == CLI::ArgumentMismatch::FlagOverride(parsed->get_single_name()).what())
+        return parsed->get_name() + " takes no value; give it alone, or leave it out";
     }
-    if (error.get_name() != "RequiredError") return error.what();
-    return fmt::format("{}, as in: {}", error.what(), entry->example);
+    if (error.get_name() != "RequiredError") return message;
+    return fmt::format("{}, as in: {}", message, entry->example);
   }
 
   static std::string explain_spare_word(const Entry& entry, const std::string& word) {

@@ -39,6 +39,7 @@ def test_help_has_examples_and_fits_80_columns(command):
         ("inpsect m", "did you mean 'inspect'?"),
         ("inspect", "MODEL is required"),
         ("inspect m --fast", "'inspect' has no option --fast"),
+        ("inspect m --json=0", "--json takes no value"),
         ("inspect m --jsn=1", "did you mean '--json'?"),
         ("compile m --ouput out", "did you mean '--output'?"),
         ("--json inspect m", "--json must come after the command"),
