@@ -1,5 +1,7 @@
 """Element-wise chains, channel shuffles and repeated nodes, and the near misses of these rewrites."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -106,6 +108,29 @@ def test_a_shuffle_absorbs_its_neighbours(after, left):
 @pytest.mark.parametrize("options", [{"groups": 4}, {"widths": (10, 30)}])
 def test_a_concat_of_other_parts_than_the_groups_stays(options):
     assert {"Concat", "Interleave"} <= set(shuffled("y = Relu(s)", **options))
+
+
+@pytest.mark.parametrize(
+    ("grouped", "whole", "fuses"),
+    [
+        ("two, half, h, w", "rest, h, w", True),
+        ("rest, half, h, w", "c, h, w", True),
+        ("two, rest, h, w", "rest, h, w", True),
+        ("two, half, w, h", "rest, h, w", False),
+        ("two, half, h, w", "rest, w, h", False),
+    ],
+)
+def test_shuffles_of_images_of_any_size(grouped, whole, fuses):
+    def shuffle(x, y):
+        sizes = " ".join(f"{n} = Shape<start = {i}, end = {i + 1}>({x})" for i, n in enumerate("nchw"))
+        nodes = f"""{sizes} half = Div(c, two) p = Concat<axis = 0>(n, {grouped}) g = Reshape({x}, p)
+            t = Transpose<perm = [0, 2, 1, 3, 4]>(g) q = Concat<axis = 0>(n, {whole}) {y} = Reshape(t, q)"""
+        return re.sub(r"\b([nchwpgtq]|half)\b", rf"\1_{y}", nodes)
+
+    nodes = f"a = Conv(x, k) {shuffle('a', 'b')} {shuffle('b', 'y')}"
+    constants = {"k": random([12, 8, 1, 1]), "two": [2], "rest": [-1]}
+    steps = steps_of(nodes, {"x": random([2, 8, 3, 5])}, constants, shapes={"x": ["N", 8, "H", "W"]})
+    assert steps.count("Interleave") == (2 if fuses else 0)
 
 
 def test_another_permutation_is_no_shuffle():

@@ -78,6 +78,26 @@ def test_a_zero_in_a_target_stays_a_size_under_allowzero():
 
 
 @pytest.mark.parametrize(
+    ("declared", "shape", "target"),
+    [
+        (["N", 4], (0, 4), "rest, n"),
+        ([4, "M"], (4, 0), "m, rest"),
+        (["N", "M"], (0, 3), "m, n, rest"),
+        (["N", "M", 4], (0, 3, 4), "rest, n, four"),
+        (["N", "M", 4], (3, 0, 4), "m, rest, four"),
+        (["N", "M", 4], (0, 0, 4), "four, n, m"),
+        (["N", "M", 4], (0, 3, 4), "m, n, rest"),
+    ],
+)
+def test_a_computed_size_of_zero_copies_the_inputs(declared, shape, target):
+    """The sizes of the result, and their ratio, must not be settled at load as if 0 stood for itself."""
+    nodes = f"""n = Shape<end = 1>(x) m = Shape<start = 1, end = 2>(x) t = Concat<axis = 0>({target})
+                r = Reshape(x, t) s = Shape(r) first = Shape<end = 1>(r) last = Shape<start = -1>(r)"""
+    constants = {"rest": [-1], "four": [4]}
+    on_matrix(nodes, constants, shape, shapes={"x": declared}, outputs="r, s, first, last")
+
+
+@pytest.mark.parametrize(
     ("first", "second", "kept"),
     [
         ("<perm = [1, 2, 0]>", "<perm = [2, 0, 1]>", ""),

@@ -1,12 +1,25 @@
 // Reshape and Flatten.
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/common/int_list.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
+
+bool is_positive_size(const Dim& size) {
+  return size.known() ? size.value() > 0 : (size - 1).never_negative();
+}
+
+/// True if a run can succeed in which the computed size at `axis` is 0, and so copies a size that is not.
+bool may_copy_another_size(Dims target, size_t axis, const Dim& copied, const Dim& count) {
+  const Dim size = std::exchange(target[axis], copied);
+  if (is_positive_size(size) || exact_div(copied, size)) return false;
+  // The input would then be empty, and the result would not.
+  return !(exact_div(count, size) && std::all_of(target.begin(), target.end(), is_positive_size));
+}
 
 class Reshape final : public ViewOperator {
  public:
@@ -20,8 +33,7 @@ class Reshape final : public ViewOperator {
     std::optional<Dims> shape = target_.elements(context);
     if (!shape) return;
     for (Dim& dim : *shape) {
-      if (dim.known() ? dim.value() <= 0 : !(dim - 1).never_negative())
-        dim = unknown_shape(context, 1, dim).front();
+      if (!is_positive_size(dim)) dim = unknown_shape(context, 1, dim).front();
     }
     context.set_shape(0, std::move(*shape));
   }
@@ -65,11 +77,10 @@ class Reshape final : public ViewOperator {
       }
       return input[axis];
     }
-    // An expression may turn out to be -1 or 0, which stand for other sizes. One that divides the input's
-    // count is 0 only if there are no elements.
-    if (std::find(input.begin(), input.end(), size) != input.end()) return size;
-    if (!size.never_negative()) return dim_caused_by(Dims{size, count});
-    if (!zero_copies || (size - 1).never_negative() || exact_div(count, size)) return size;
+    // An expression may turn out to be -1 or 0, which stand for other sizes.
+    const bool is_size = size.never_negative() || std::find(input.begin(), input.end(), size) != input.end();
+    if (!is_size) return dim_caused_by(Dims{size, count});
+    if (!zero_copies || !may_copy_another_size(target, axis, input[axis], count)) return size;
     return dim_caused_by(Dims{size, input[axis]}, size.to_string());
   }
 

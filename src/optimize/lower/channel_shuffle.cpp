@@ -14,13 +14,32 @@ int64_t last_size_of(const std::string& name, const Rewriter& rewriter) {
   return shape && !shape->empty() && shape->back().known() ? shape->back().value() : 0;
 }
 
-/// The number of groups, if `grouped` is `whole` with its channels on two axes, and otherwise 0.
-int64_t shuffle_groups(const Dims& whole, const Dims& grouped) {
-  const bool splits_channels = grouped.size() == whole.size() + 1 && grouped[0] == whole[0] &&
-                               grouped[1].known() && grouped[2].known() && whole[1].known() &&
-                               grouped[1] * grouped[2] == whole[1] && !whole[1].is(0) &&
-                               std::equal(whole.begin() + 2, whole.end(), grouped.begin() + 3);
-  return splits_channels ? grouped[1].value() : 0;
+/// True if a Reshape of as many elements as `shape` has gives that shape. The target can tell what inference
+/// cannot, which has to allow for a computed size of 0.
+bool reshapes_to(const Node& reshape, const Dims& shape, const Rewriter& rewriter) {
+  const std::optional<Dims>& result = rewriter.info(reshape.outputs[0]).shape;
+  if (!result || result->size() != shape.size()) return false;
+  const Dims target =
+      reshape.inputs.size() == 2 ? rewriter.info(reshape.inputs[1]).elements.value_or(*result) : *result;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const Dim& size = (*result)[axis];
+    const bool is_asked_for = !size.known() && (target[axis] == shape[axis] || target[axis].is(-1));
+    if (size != shape[axis] && !is_asked_for) return false;
+  }
+  return true;
+}
+
+/// The number of groups, if `grouping` only puts the channels of `whole` on two axes, and otherwise 0.
+int64_t shuffle_groups(const Node& grouping, const Dims& whole, const Rewriter& rewriter) {
+  const Dims result = rewriter.info(grouping.outputs[0]).shape.value_or(Dims());
+  if (whole.size() < 2 || result.size() < 3 || !whole[1].known() || whole[1].is(0)) return 0;
+  const std::optional<Dim> groups = result[1].known() ? result[1] : exact_div(whole[1], result[2]);
+  const std::optional<Dim> count = groups ? exact_div(whole[1], *groups) : std::nullopt;
+  if (!count) return 0;
+  Dims grouped = whole;
+  grouped[1] = *count;
+  grouped.insert(grouped.begin() + 1, *groups);
+  return reshapes_to(grouping, grouped, rewriter) ? groups->value() : 0;
 }
 
 bool is_last_axis(int64_t axis, int64_t rank) { return axis == -1 || axis == rank - 1; }
@@ -95,10 +114,10 @@ bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
   const Node* swap = rewriter.producer(node.inputs[0], "Transpose");
   const Node* grouping = swap ? rewriter.producer(swap->inputs[0], "Reshape") : nullptr;
   const std::string* source = grouping ? channels_last_source(grouping->inputs[0], rewriter) : nullptr;
-  if (!source || !same_shape(grouping->inputs[0], node.outputs[0], rewriter)) return false;
-  const Dims whole = rewriter.info(node.outputs[0]).shape.value_or(Dims());
-  const int64_t groups = shuffle_groups(whole, rewriter.info(swap->inputs[0]).shape.value_or(Dims()));
-  if (groups < 2 || groups > kMostGroups) return false;
+  if (!source) return false;
+  const Dims whole = rewriter.info(grouping->inputs[0]).shape.value_or(Dims());
+  const int64_t groups = shuffle_groups(*grouping, whole, rewriter);
+  if (groups < 2 || groups > kMostGroups || !reshapes_to(node, whole, rewriter)) return false;
   std::vector<int64_t> permutation = permutation_of(*swap, rewriter);
   std::swap(permutation[1], permutation[2]);
   if (!std::is_sorted(permutation.begin(), permutation.end())) return false;

@@ -346,14 +346,13 @@ KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, KerasValu
     const bool is_kept = std::ssize(target) < x.rank() && size == x.shape[target.size()];
     target.push_back(size.known() ? size.value() : is_kept ? 0 : -1);
   }
+  if (std::count(target.begin(), target.end(), -1) <= 1)
+    return assume_shape(node("Reshape", {plain(x), ints("shape", target)}), shape);
   others.push_back(x);
   KerasValues sizes;
-  if (std::count(target.begin(), target.end(), -1) > 1) {
-    for (size_t i = 0; i < shape.size(); ++i)
-      sizes.push_back(target[i] < 0 ? find_size(shape[i], others) : ints("size", {target[i]}));
-  }
-  return assume_shape(node("Reshape", {plain(x), sizes.empty() ? ints("shape", target) : concat(sizes, 0)}),
-                      shape);
+  for (const Dim& size : shape)
+    sizes.push_back(size.known() ? ints("size", {size.value()}) : find_size(size, others));
+  return assume_shape(node("Reshape", {plain(x), concat(sizes, 0)}, {int_attribute("allowzero", 1)}), shape);
 }
 
 KerasValue KerasGraph::assume_shape(const KerasValue& x, const Dims& shape) {
