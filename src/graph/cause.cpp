@@ -10,7 +10,12 @@ void merge_causes(Causes& causes, const Causes& more) {
   constexpr std::size_t kMostCauses = 16;
   for (const Cause& cause : more) {
     if (causes.size() == kMostCauses) return;
-    if (std::find(causes.begin(), causes.end(), cause) == causes.end()) causes.push_back(cause);
+    // The many inputs of a decoder's cache share their names, and must leave room for other dimensions.
+    const bool name_suffices = causes.size() >= kMostCauses / 2 && !cause.dimension.empty();
+    const auto covers = [&](const Cause& listed) {
+      return name_suffices ? listed.dimension == cause.dimension : listed == cause;
+    };
+    if (std::none_of(causes.begin(), causes.end(), covers)) causes.push_back(cause);
   }
 }
 

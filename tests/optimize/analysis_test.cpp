@@ -47,6 +47,18 @@ TEST(Analysis, BlamesDataAndUnknownRanks) {
   EXPECT_THAT(causes_of_value(analysis, "z"), ElementsAre(HasSubstr("'any'")));
 }
 
+TEST(Analysis, ManyInputsOfOneDimensionLeaveRoomForAnotherCause) {
+  std::string inputs;
+  std::string names;
+  for (int i = 0; i < 40; ++i) {
+    inputs += fmt::format("float[past] cache{}, ", i);
+    names += fmt::format("cache{}, ", i);
+  }
+  const Analysis analysis =
+      analyze_text(fmt::format("g ({}float[fresh] x) => (y) {{ y = Sum({}x) }}", inputs, names));
+  EXPECT_THAT(causes_of_value(analysis, "y"), testing::Contains("input 'x' axis 0 (fresh)"));
+}
+
 TEST(Analysis, SortsNodes) {
   const Analysis analysis = analyze_text("g (float[2] x) => (y) { y = Abs(a) a = Neg(x) }");
   EXPECT_EQ(analysis.graph.nodes.front().op_type, "Neg");
