@@ -1,5 +1,6 @@
 """A fast, small inference engine for ONNX models."""
 
+from tercel import _origin  # noqa: F401  The extension needs it, and the first session should not wait for it.
 from tercel._core import Profile, Session, __version__, profile, report
 from tercel._errors import CancelledError, Error, LimitExceededError
 from tercel._jobs import compile as compile
