@@ -88,7 +88,7 @@ Tensor permuted(const Tensor& weight, const Ints& permutation) {
 // A shared layer has a copy of its weights for each model that holds it, and models multiply.
 KerasGraph::KerasGraph(size_t weight_bytes)
     : most_constant_bytes_((size_t{256} << 20) + 16 * weight_bytes),
-      most_remade_bytes_((uint64_t{1} << 30) + uint64_t{256} * weight_bytes) {}
+      most_remade_bytes_((uint64_t{512} << 20) + uint64_t{256} * weight_bytes) {}
 
 /// An open size keeps the name of an input's, or else is named after its own axis.
 ValueDecl KerasGraph::declare(const std::string& name, const KerasValue& value) const {
