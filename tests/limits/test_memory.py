@@ -19,6 +19,7 @@ from support.confined import (
     ints,
     listed,
     model_file,
+    pools,
     refusal_of,
     result_of,
 )
@@ -96,6 +97,7 @@ GREEDY = {
     + f"y = MaxPool<kernel_shape = [1], pads = [{2**31 - 1}, {2**31 - 1}]>(x)",
     "a pool of nothing": filled("x", 1, 1, 0, HUGE)
     + "y = MaxPool<kernel_shape = [1, 1], pads = [1, 0, 1, 0]>(x)",
+    "the plan of many pools": pools(2000, length=300_000, kernel=3),
     "Unique of nothing": filled("x", HUGE, 0) + "y = Unique<axis = 0>(x)",
     "a tensor that doubles": endless_loop("Constant<value_floats = [1.0]>()", "z = Concat<axis = 0>(x, x)"),
     "a string that doubles": endless_loop('Constant<value_string = "ab">()', "z = StringConcat(x, x)"),

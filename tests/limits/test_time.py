@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.confined import filled, graph, ints, listed, refusal_of, result_of
+from support.confined import filled, graph, ints, listed, pools, refusal_of, result_of
 from support.oracle import with_header
 
 LIMIT = ("--time-limit", 0.05)
@@ -107,7 +107,9 @@ def test_a_long_class_of_characters_loads_quickly(members):
 
 
 def test_many_folds_that_are_each_quick():
-    pools = "".join(
-        f"v{i + 1} = MaxPool<kernel_shape = [1001], pads = [500, 500]>(v{i})\n" for i in range(2000)
-    )
-    assert "time limit" in refusal_of(graph(filled("v0", 1, 1, 20_000) + pools + "y = Neg(v2000)"), *LIMIT)
+    assert "time limit" in refusal_of(graph(pools(2000, length=20_000, kernel=1001)), *LIMIT)
+
+
+def test_a_time_limit_ends_a_long_plan():
+    """The pools' tables would take 14 GB."""
+    assert "time limit" in refusal_of(graph(pools(2000, length=300_000, kernel=3)), *LIMIT)

@@ -107,3 +107,12 @@ def test_a_signal_handler_may_use_the_session():
     with pytest.raises(tercel.CancelledError, match="cancelled"), sigint_soon(handler):
         session.run(None, FOR_EVER)
     assert results == [3]
+
+
+def test_plans_that_are_dropped_give_their_memory_back_to_the_budget():
+    """The tables of the 64 plans that are kept take 2 MB, and those of all 500 would take 15."""
+    model = with_header("g (float[1, 1, N] x) => (y) { y = MaxPool<kernel_shape = [2]>(x) }")
+    session = tercel.Session(model, threads=1, memory_budget=4 << 20)
+    for length in range(1000, 1500):
+        x = np.arange(length, dtype=np.float32).reshape(1, 1, -1)
+        np.testing.assert_array_equal(session.run(None, {"x": x})[0], x[..., 1:])

@@ -89,6 +89,13 @@ def filled(name, *shape, value="float[1] {1}"):
     return ints(f"{name}_shape", *shape) + f"{name} = ConstantOfShape<value = {value}>({name}_shape)\n"
 
 
+def pools(count, length, kernel):
+    """A chain of MaxPools over a signal of ones, ending in y."""
+    window = f"kernel_shape = [{kernel}], pads = [{kernel // 2}, {kernel // 2}]"
+    chain = "".join(f"v{i + 1} = MaxPool<{window}>(v{i})\n" for i in range(count))
+    return filled("v0", 1, 1, length) + chain + f"y = Neg(v{count})"
+
+
 def graph(nodes):
     """A model without inputs, whose output is y."""
     return f"g () => (y) {{\n{nodes}\n}}"

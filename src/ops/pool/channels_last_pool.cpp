@@ -58,6 +58,12 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
   }
 
  private:
+  /// A plan keeps one for each axis of each pool, and an axis can be very long.
+  struct SpanTable {
+    MemoryCharge charge;
+    std::vector<kernels::PoolSpan> spans;
+  };
+
   /// Distances are in floats.
   struct Geometry {
     int64_t images;
@@ -68,9 +74,9 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     int64_t output_line;
     int64_t row_step;
     int64_t column_step;
-    std::vector<kernels::PoolSpan> columns;
+    std::shared_ptr<const SpanTable> columns;
 
-    kernels::PoolRowLayout layout() const { return {channels, row_step, column_step, columns}; }
+    kernels::PoolRowLayout layout() const { return {channels, row_step, column_step, columns->spans}; }
     int64_t most_taps() const {
       return std::min(down.kernel, down.input) * std::min(across.kernel, across.input);
     }
@@ -85,12 +91,15 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     return {taps.first * stride, taps.count, 1 / static_cast<float>(divisor)};
   }
 
-  std::vector<kernels::PoolSpan> spans_along(const WindowAxis& axis, int64_t stride) const {
-    // Padding can make the axis very long, and this comes before the output is allocated.
-    const MemoryCharge charge(checked_mul(axis.output, sizeof(kernels::PoolSpan)));
-    std::vector<kernels::PoolSpan> spans(axis.output);
-    for (int64_t i = 0; i < axis.output; ++i) spans[i] = span_of(axis, i, stride);
-    return spans;
+  std::shared_ptr<const SpanTable> spans_along(const WindowAxis& axis, int64_t stride) const {
+    constexpr int kSpanWork = 16;
+    const auto table = std::make_shared<SpanTable>();
+    table->charge =
+        MemoryCharge(checked_mul(axis.output, sizeof(kernels::PoolSpan)), MemoryCharge::Term::Session);
+    count_work(work_of(kSpanWork, axis.output));
+    table->spans.resize(axis.output);
+    for (int64_t i = 0; i < axis.output; ++i) table->spans[i] = span_of(axis, i, stride);
+    return table;
   }
 
   Geometry geometry_of(IntSpan shape) const {
@@ -134,13 +143,13 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     const int64_t row_cost = pool.output_line * (pool.most_taps() + 4);
     return Task("pool", [this, pool, row_cost,
                          rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
-      const int64_t height = std::ssize(rows);
+      const int64_t height = pool.down.output;
       const float* x = run.floats(0);
       float* y = run.output_floats(0);
       run.pool().parallel_for(
           pool.images * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
             for (int64_t i = begin; i < end; ++i) {
-              kernels::pool_row(pooling_, pool.layout(), rows[i % height],
+              kernels::pool_row(pooling_, pool.layout(), rows->spans[i % height],
                                 x + i / height * pool.down.input * pool.input_line, y + i * pool.output_line);
             }
           });
