@@ -6,7 +6,6 @@ Whatever else is large goes to a temporary file that has no name.
 
 import contextlib
 import os
-import tempfile
 import time
 import weakref
 from collections.abc import Callable
@@ -135,6 +134,8 @@ class Origin:
 
     def _keep_on_disk(self, content: bytes | memoryview) -> Callable[[], bytes]:
         if self._spool is None:
+            import tempfile  # It takes milliseconds to import, and few sessions need it.
+
             with tempfile.TemporaryFile() as file:
                 self._spool = _OpenFile(os.dup(file.fileno()))
         with open(self._spool.descriptor, "ab", closefd=False) as file:
@@ -147,6 +148,8 @@ def restore_session(
     kind: type[Any], content: bytes | tuple[str, dict[str, bytes]], options: dict[str, Any]
 ) -> Any:
     """Pickles name this function, so its name and parameters must stay."""
+    import tempfile
+
     from tercel._core import Session
 
     session = Session.__new__(kind)
