@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/depthwise.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
+#include "kernels/long_sum.h"
 #include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -91,13 +92,26 @@ void general_block(const PixelBlock& block) {
   const WindowAxis& axis = problem.horizontal;
   const int64_t channels = problem.channels;
   const int64_t line_stride = problem.vertical.dilation * axis.input * channels;
+  const int64_t taps = block.kernel_rows * axis.kernel;
+  const int64_t block_taps = is_long_sum(taps) ? terms_per_block(taps) : taps;
   for (int64_t channel = 0; channel < channels; channel += kLanes) {
     const int64_t available = channels - channel;
     Vec sums[kBlockPixels];
+    // The blocks before this one, and how many taps it still has room for.
+    std::array<float, kBlockPixels * kLanes> earlier;
+    if (block_taps < taps) earlier.fill(0);
+    int64_t room = block_taps;
     TERCEL_UNROLL for (Vec& sum : sums) sum = load_up_to(problem.epilogue.bias + channel, available);
     for (int64_t row = 0; row < block.kernel_rows; ++row) {
       const float* line = block.x + row * line_stride + channel;
       for (int64_t k = 0; k < axis.kernel; ++k) {
+        if (HWY_UNLIKELY(room-- == 0)) {
+          room = block_taps - 1;
+          TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
+            store(hn::Add(load(&earlier[pixel * kLanes]), sums[pixel]), &earlier[pixel * kLanes]);
+            sums[pixel] = splat(0);
+          }
+        }
         const Vec weight =
             load_up_to(block.weights + (row * axis.kernel + k) * channels + channel, available);
         TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
@@ -105,6 +119,11 @@ void general_block(const PixelBlock& block) {
           if (column < 0 || column >= axis.input) continue;
           sums[pixel] = hn::MulAdd(load_up_to(line + column * channels, available), weight, sums[pixel]);
         }
+      }
+    }
+    if (block_taps < taps) {
+      TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
+        sums[pixel] = hn::Add(load(&earlier[pixel * kLanes]), sums[pixel]);
       }
     }
     finish_block(block, sums);
@@ -130,7 +149,7 @@ BlockFunction choose_block_function(const Depthwise& problem, int64_t pixels) {
   const WindowAxis& axis = problem.horizontal;
   if (problem.channels < kLanes || axis.dilation != 1 || axis.input == 0 ||
       std::max(axis.pad_begin, axis.pad_end) >= axis.kernel || pixels < kFewestSlidingPixels ||
-      pixels > kBlockPixels) {
+      pixels > kBlockPixels || is_long_sum(problem.vertical.kernel * axis.kernel)) {
     return general_block;
   }
   const int64_t size = pixels - kFewestSlidingPixels;

@@ -14,10 +14,44 @@ namespace tercel::kernels::HWY_NAMESPACE {
 /// A long sum is made of partial sums of this many floats, which keeps its rounding error small.
 inline constexpr int64_t kFoldRun = 256 * kLanes;
 
+/// Joins any number of vectors in three levels of blocks, so that no running sum is long.
+template <class Join>
+class BlockedFold {
+ public:
+  HWY_INLINE BlockedFold(Vec neutral, Join join)
+      : neutral_(neutral), low_(neutral), middle_(neutral), high_(neutral), join_(join) {}
+
+  HWY_INLINE void add(Vec term) {
+    low_ = join_(low_, term);
+    if (HWY_LIKELY(++count_ % kBlock != 0)) return;
+    middle_ = join_(middle_, low_);
+    low_ = neutral_;
+    if (count_ % (kBlock * kBlock) != 0) return;
+    high_ = join_(high_, middle_);
+    middle_ = neutral_;
+  }
+
+  HWY_INLINE Vec total() const { return count_ < kBlock ? low_ : join_(high_, join_(middle_, low_)); }
+
+ private:
+  static constexpr int64_t kBlock = 256;
+
+  Vec neutral_;
+  Vec low_;
+  Vec middle_;
+  Vec high_;
+  Join join_;
+  int64_t count_ = 0;
+};
+
+HWY_INLINE auto blocked_sum() {
+  return BlockedFold(splat(0), [](Vec a, Vec b) HWY_ATTR { return hn::Add(a, b); });
+}
+
 /// `step(so_far, x)` takes in a vector of `x`, and `join` merges two partial results.
 template <class Step, class Join>
 HWY_INLINE Vec fold_floats(const float* x, int64_t count, Vec neutral, Step step, Join join) {
-  Vec total = neutral;
+  BlockedFold runs(neutral, join);
   int64_t i = 0;
   while (i + 4 * kLanes <= count) {
     Vec a = neutral;
@@ -30,8 +64,9 @@ HWY_INLINE Vec fold_floats(const float* x, int64_t count, Vec neutral, Step step
       c = step(c, load(x + i + 2 * kLanes));
       d = step(d, load(x + i + 3 * kLanes));
     }
-    total = join(total, join(join(a, b), join(c, d)));
+    runs.add(join(join(a, b), join(c, d)));
   }
+  Vec total = runs.total();
   for (; i + kLanes <= count; i += kLanes) total = step(total, load(x + i));
   if (i == count) return total;
   return hn::IfThenElse(hn::FirstN(kFloats, count - i), step(total, load_first(x + i, count - i)), total);

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/cache_size.h"
+#include "kernels/long_sum.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm.cpp"
@@ -23,6 +24,10 @@ constexpr int kWideTileRows = kTileRows * kTileVectors / (kTileVectors + 1);
 constexpr int64_t kFetchInterval = 64;
 
 constexpr int64_t kNoOffset = 0;
+
+HWY_INLINE int64_t panel_depth(const Gemm& problem) {
+  return std::max(problem.packed_depth, problem.a.segments * problem.a.depth);
+}
 
 /// Fetches what comes next from memory, a little with each product.
 struct Prefetch {
@@ -131,7 +136,7 @@ void multiply_strip(const Strip& strip) {
   const Gemm& problem = strip.problem;
   const GemmRows& a = problem.a;
   const int64_t depth = a.depth;
-  const int64_t panel_floats = a.segments * depth * kPanelWidth;
+  const int64_t panel_floats = panel_depth(problem) * kPanelWidth;
   const int64_t* first_segment = a.segment_offsets ? a.segment_offsets : &kNoOffset;
   const int64_t* segments_end = first_segment + a.segments;
   const float* panel = problem.packed_b + strip.column / kPanelWidth * panel_floats;
@@ -255,7 +260,7 @@ Prefetch prefetch_for(const Block& block, const TileHeights& heights, int64_t co
   const int64_t rows = std::ssize(block.rows);
   if (!block.has_weights) {
     if (next_column >= block.problem.columns) return {};
-    return {reinterpret_cast<const char*>(block.problem.packed_b + next_column * depth),
+    return {reinterpret_cast<const char*>(block.problem.packed_b + next_column * panel_depth(block.problem)),
             ceil_div(kPanelWidth * kBytes, heights.tiles)};
   }
   if (a.rows_per_line != 0 || a.stride != depth || block.first_row + rows >= a.count) return {};
@@ -295,10 +300,8 @@ void multiply_block(const Block& block) {
   }
 }
 
-}  // namespace
-
-void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
-               int64_t column_end) {
+void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
+                   int64_t column_end) {
   const int64_t columns = column_end - column_begin;
   // A small layer on one sample is over so soon that it should not pay for setting up blocks.
   if (problem.a.count == 1 && row_begin < row_end && problem.epilogue.activation.fits_in_registers()) {
@@ -322,6 +325,39 @@ void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t 
     for (int64_t row = first; row < first + rows; row += rows_per_run) {
       float* c = problem.c + row * problem.c_stride + column_begin;
       kernels::activate(activation, c, c, rows_per_run * columns);
+    }
+  }
+}
+
+/// The product over `segments` segments from `segment` on, and of each, `depth` floats from `k` on. It is
+/// added to the blocks before it.
+Gemm block_of_sums(const Gemm& whole, int64_t segment, int64_t segments, int64_t k, int64_t depth) {
+  Gemm block = whole;
+  block.a.data += k;
+  block.a.depth = std::min(depth, whole.a.depth - k);
+  block.a.segments = std::min(segments, whole.a.segments - segment);
+  if (whole.a.segment_offsets) block.a.segment_offsets += segment;
+  block.packed_b += (segment * whole.a.depth + k) * kPanelWidth;
+  block.packed_depth = panel_depth(whole);
+  if (segment > 0 || k > 0) block.epilogue = {.residual = whole.c, .activation = whole.epilogue.activation};
+  if (segment + segments < whole.a.segments || k + depth < whole.a.depth) block.epilogue.activation = {};
+  return block;
+}
+
+}  // namespace
+
+void gemm_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
+               int64_t column_end) {
+  const GemmRows& a = problem.a;
+  if (HWY_LIKELY(!is_long_sum(a.segments * a.depth)))
+    return multiply_part(problem, row_begin, row_end, column_begin, column_end);
+  const int64_t terms = terms_per_block(a.segments * a.depth);
+  const int64_t depth = std::min(terms, a.depth);
+  const int64_t segments = terms / depth;
+  for (int64_t segment = 0; segment < a.segments; segment += segments) {
+    for (int64_t k = 0; k < a.depth; k += depth) {
+      multiply_part(block_of_sums(problem, segment, segments, k, depth), row_begin, row_end, column_begin,
+                    column_end);
     }
   }
 }

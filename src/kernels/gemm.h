@@ -56,6 +56,8 @@ struct Gemm {
   std::int64_t c_stride = 0;
   /// The residual has the stride of `c`, and may be `c` itself.
   Epilogue epilogue;
+  /// The depth of the packed matrix, if the product takes only some of its rows.
+  std::int64_t packed_depth = 0;
 };
 
 /// Computes part of the result. `column_begin` must be a multiple of the tile's width.

@@ -158,6 +158,12 @@ HWY_INLINE Vec vector_log(Vec x) {
                         undefined);
 }
 
+/// log(1 + x) for x >= 0.
+HWY_INLINE Vec log1p_of_nonnegative(Vec x) {
+  return hn::IfThenElse(hn::Le(x, splat(1)), log_of_ratio(hn::Div(x, hn::Add(x, splat(2)))),
+                        vector_log(hn::Add(x, splat(1))));
+}
+
 /// y = kFunction(x, alpha, beta). `y` may be `x`.
 template <Vec (*kFunction)(Vec, Vec, Vec)>
 HWY_NOINLINE void map_vectors(const float* x, float* y, int64_t count, float alpha, float beta) {

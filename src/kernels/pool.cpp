@@ -6,7 +6,8 @@
 #define HWY_TARGET_INCLUDE "kernels/pool.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector-inl.h"
+#include "kernels/fold-inl.h"
+#include "kernels/long_sum.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -69,10 +70,24 @@ HWY_INLINE Vec pool_vectors(Vec so_far, const float* x, int64_t count, int64_t s
   return so_far;
 }
 
+HWY_NOINLINE void average_large_window(const PoolRowLayout& layout, int64_t rows, int64_t taps, float scale,
+                                       const float* x, float* y) {
+  for (int64_t c = 0; c < layout.channels; c += kLanes) {
+    auto sum = blocked_sum();
+    for (int64_t r = 0; r < rows; ++r) {
+      for (int64_t i = 0; i < taps; ++i)
+        sum.add(load_up_to(x + r * layout.row_step + i * layout.column_step + c, layout.channels - c));
+    }
+    store_up_to(AveragePooler::finish(sum.total(), scale), y + c, layout.channels - c);
+  }
+}
+
 /// One window of any size.
 template <class Pooler>
 HWY_NOINLINE void pool_any_window(const PoolRowLayout& shared, int64_t rows, int64_t taps, float scale,
                                   const float* x, float* y) {
+  if (std::is_same_v<Pooler, AveragePooler> && is_long_sum(rows * taps))
+    return average_large_window(shared, rows, taps, scale, x, y);
   // Copies, because a vector store may alias anything.
   const auto [channels, row_step, column_step, columns] = shared;
   int64_t c = 0;

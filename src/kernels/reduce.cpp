@@ -71,8 +71,21 @@ struct Reducer {
     // Bands keep both the rounding error of a sum and the number of pages in use small.
     constexpr int64_t kBand = 128;
     std::fill_n(y, columns, kNeutral);
-    for (int64_t row = 0; row < rows; row += kBand)
-      add_band(x + row * stride, std::min(kBand, rows - row), stride, columns, y);
+    if (!kSums || rows <= kBand * kBand) {
+      for (int64_t row = 0; row < rows; row += kBand)
+        add_band(x + row * stride, std::min(kBand, rows - row), stride, columns, y);
+      return;
+    }
+    // The bands' sums would be many too, so they are added up in parts.
+    const int64_t part_rows = std::max(kBand * kBand, rows / kBand);
+    std::array<float, 256> part;
+    for (int64_t column = 0; column < columns; column += std::ssize(part)) {
+      const int64_t width = std::min<int64_t>(std::ssize(part), columns - column);
+      for (int64_t row = 0; row < rows; row += part_rows) {
+        along_columns(x + row * stride + column, std::min(part_rows, rows - row), stride, width, part.data());
+        for (int64_t i = 0; i < width; ++i) y[column + i] += part[i];
+      }
+    }
   }
 };
 

@@ -23,7 +23,7 @@ HWY_INLINE Vec largest_logit(const float* x, int64_t length) {
 
 /// Writes e^(x - largest), and returns the sum of that.
 HWY_INLINE float store_exponentials(const float* x, float* y, int64_t length, Vec largest) {
-  Vec total = splat(0);
+  auto runs = blocked_sum();
   int64_t i = 0;
   while (i + kLanes <= length) {
     Vec partial = splat(0);
@@ -32,8 +32,9 @@ HWY_INLINE float store_exponentials(const float* x, float* y, int64_t length, Ve
       store(power, y + i);
       partial = hn::Add(partial, power);
     }
-    total = hn::Add(total, partial);
+    runs.add(partial);
   }
+  Vec total = runs.total();
   if (i < length) {
     const Vec shifted = hn::Sub(load_first(x + i, length - i), largest);
     const Vec power =
@@ -51,11 +52,27 @@ HWY_INLINE void softmax_row(const float* x, float* y, int64_t length) {
   if (i < length) store_first(hn::Mul(load_first(y + i, length - i), factor), y + i, length - i);
 }
 
+// The largest logit adds 1 to the sum, which would swallow the small terms that make its log-probability. So
+// the logits that are at the peak are counted, and only the others are summed.
+HWY_INLINE Vec one_at_peak(Vec shifted) { return hn::IfThenElseZero(hn::Eq(shifted, splat(0)), splat(1)); }
+
+HWY_INLINE Vec exp_below_peak(Vec shifted) {
+  return hn::IfThenZeroElse(hn::Eq(shifted, splat(0)), exp_of_nonpositive(shifted));
+}
+
+HWY_INLINE Vec log_of_sum(Vec peaks, Vec others) {
+  return log1p_of_nonnegative(hn::Add(hn::Sub(peaks, splat(1)), others));
+}
+
 HWY_INLINE void log_softmax_row(const float* x, float* y, int64_t length) {
   const Vec largest = largest_logit(x, length);
-  const Vec log_sum = vector_log(splat(sum_of_terms(x, length, [&](Vec sum, Vec logit) HWY_ATTR {
-    return hn::Add(sum, exp_of_nonpositive(hn::Sub(logit, largest)));
-  })));
+  const float peaks = sum_of_terms(x, length, [&](Vec sum, Vec logit) HWY_ATTR {
+    return hn::Add(sum, one_at_peak(hn::Sub(logit, largest)));
+  });
+  const float others = sum_of_terms(x, length, [&](Vec sum, Vec logit) HWY_ATTR {
+    return hn::Add(sum, exp_below_peak(hn::Sub(logit, largest)));
+  });
+  const Vec log_sum = log_of_sum(splat(peaks), splat(others));
   // In two steps, because adding the logarithm to a huge logit would lose it.
   for (int64_t i = 0; i < length; i += kLanes) {
     store_up_to(hn::Sub(hn::Sub(load_up_to(x + i, length - i), largest), log_sum), y + i, length - i);
@@ -68,15 +85,17 @@ HWY_INLINE void softmax_strip(const float* x, float* y, int64_t rows, int64_t st
   const int64_t end = rows * stride;
   Vec largest = splat(kLowestLogit);
   for (int64_t i = 0; i < end; i += stride) largest = hn::Max(largest, load_up_to(x + i, width));
-  Vec sum = splat(0);
+  auto sum = blocked_sum();
+  auto peaks = blocked_sum();
   for (int64_t i = 0; i < end; i += stride) {
     const Vec shifted = hn::Sub(load_up_to(x + i, width), largest);
-    const Vec power = exp_of_nonpositive(shifted);
+    const Vec power = logarithms ? exp_below_peak(shifted) : exp_of_nonpositive(shifted);
     store_up_to(logarithms ? shifted : power, y + i, width);
-    sum = hn::Add(sum, power);
+    sum.add(power);
+    if (logarithms) peaks.add(one_at_peak(shifted));
   }
-  const Vec factor = logarithms ? splat(1) : hn::Div(splat(1), sum);
-  const Vec offset = logarithms ? hn::Neg(vector_log(sum)) : splat(0);
+  const Vec factor = logarithms ? splat(1) : hn::Div(splat(1), sum.total());
+  const Vec offset = logarithms ? hn::Neg(log_of_sum(peaks.total(), sum.total())) : splat(0);
   for (int64_t i = 0; i < end; i += stride)
     store_up_to(hn::MulAdd(load_up_to(y + i, width), factor, offset), y + i, width);
 }

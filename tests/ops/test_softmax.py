@@ -29,7 +29,7 @@ def test_extreme_logits(op, axis, simd_target):
     x[3] = -np.inf
     x[4, 11] = np.nan
     x[5, 18] = np.inf
-    check_node(op, [x if axis else x.T.copy()], axis=axis, oracle="reference")
+    check_node(op, [x if axis else x.T.copy()], axis=axis)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
@@ -40,3 +40,11 @@ def test_other_types(dtype):
 def test_refusals():
     refused("g (float[2] x) => (y) { y = Softmax<axis = 1>(x) }", match="axis 1")
     refused("g (int32[2] x) => (y) { y = Softmax(x) }", match="floats")
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_log_probability_of_a_sure_class_keeps_its_digits(axis, simd_target):
+    x = np.where(np.eye(37, dtype=bool), np.float32(5), random([37, 37], low=-30, high=-15))
+    (y,) = check_node("LogSoftmax", [x], axis=axis)
+    others = np.exp(np.float64(x) - 5).sum(axis, where=x != 5)
+    np.testing.assert_allclose(np.diag(y), -np.log1p(others), rtol=1e-5)

@@ -44,14 +44,17 @@ class Softmax final : public SoftmaxBase {
     const std::span<double> y = context.write<double>(0);
     for_each_line(split, [&](int64_t /*line*/, int64_t start) {
       const int64_t end = start + split.length * split.inner;
-      const double largest =
-          x[start + split.inner * position_of_extreme(&x[start], split.length, split.inner, true)];
-      double sum = 0;
+      const int64_t peak =
+          start + split.inner * position_of_extreme(&x[start], split.length, split.inner, true);
+      const double largest = x[peak];
+      // The peak's 1 stays out of the sum, where it would swallow the small terms that the logarithm needs.
+      double rest = 0;
       for (int64_t i = start; i < end; i += split.inner) {
         y[i] = std::exp(x[i] - largest);
-        sum += y[i];
+        rest += i == peak ? y[i] - 1 : y[i];
       }
-      const double log_sum = std::log(sum);
+      const double sum = 1 + rest;
+      const double log_sum = std::log1p(rest);
       for (int64_t i = start; i < end; i += split.inner) {
         y[i] = output_ == SoftmaxOutput::Logarithms ? x[i] - largest - log_sum : y[i] / sum;
       }

@@ -1,5 +1,6 @@
 #include "ops/vision/resample.h"
 
+#include "kernels/long_sum.h"
 #include "ops/common/block_mover.h"
 
 namespace tercel {
@@ -168,6 +169,12 @@ void round_and_saturate(std::span<double> values, DataType type) {
   for (double& value : values) value = std::clamp(std::nearbyint(value), is_signed ? -limit : 0, highest);
 }
 
+/// Antialiasing sums as many inputs as it shrinks them by.
+bool has_long_sums(const ResizeMethod& method, ResizeAxes axes) {
+  return std::ranges::any_of(
+      axes, [&](const ResizeAxis& axis) { return kernels::is_long_sum(resize_tap_count(method, axis)); });
+}
+
 template <class T>
 std::span<T> resample_blending(RunContext& context, const ResizeMethod& method, ResizeAxes axes) {
   const std::span<T> y = context.write<T>(0);
@@ -193,7 +200,7 @@ void resample(RunContext& context, const ResizeMethod& method, ResizeAxes axes, 
     context.copy_input(0, 0);
   } else if (method.mode == Interpolation::Nearest) {
     resample_nearest(context, method, axes, axes.size() - 1);
-  } else if (in_float) {
+  } else if (in_float && !has_long_sums(method, axes)) {
     resample_blending<float>(context, method, axes);
   } else {
     const std::span<double> y = resample_blending<double>(context, method, axes);
