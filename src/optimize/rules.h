@@ -20,6 +20,7 @@ bool fold_pad_into_conv(const Node& node, Rewriter& rewriter);
 bool recognise_gated_activation(const Node& node, Rewriter& rewriter);
 bool recognise_gelu(const Node& node, Rewriter& rewriter);
 bool recognise_layer_norm(const Node& node, Rewriter& rewriter);
+bool recognise_softmax(const Node& node, Rewriter& rewriter);
 
 /// Spelt-out attention, with the Transposes around it, becomes one FusedAttention.
 bool fuse_attention(const Node& node, Rewriter& rewriter);

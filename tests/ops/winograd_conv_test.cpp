@@ -8,8 +8,9 @@
 namespace tercel {
 namespace {
 
-bool chooses_winograd(int64_t channels, int64_t size, float weight = 0.5F) {
-  const Tensor weights = Tensor::constant<float>({channels, channels, 3, 3}, weight);
+bool chooses_winograd(int64_t channels, int64_t size, float weight = 0.3F, int64_t zeros = 0) {
+  Tensor weights = Tensor::constant<float>({channels, channels, 3, 3}, weight);
+  std::ranges::fill(weights.mutable_values<float>().first(zeros), 0);
   const PackedMatrix packed(WindowRows::weights(weights.data(), channels, channels, 9, false));
   const Node node;
   const auto conv = WinogradConv::for_weights(weights, Window(NodeContext(node, {})), packed.data());
@@ -27,7 +28,17 @@ TEST(WinogradConv, IsNotChosenWhereItsTransformsCostMoreThanTheySave) {
   EXPECT_FALSE(chooses_winograd(256, 2));
 }
 
-TEST(WinogradConv, IsNotChosenForWholeNumbers) { EXPECT_FALSE(chooses_winograd(32, 12, 3)); }
+TEST(WinogradConv, IsNotChosenForWeightsOnAGrid) {
+  EXPECT_FALSE(chooses_winograd(32, 12, 3));
+  EXPECT_FALSE(chooses_winograd(32, 12, 0.375F));
+}
+
+TEST(WinogradConv, IsNotChosenForASparseFilter) { EXPECT_FALSE(chooses_winograd(32, 12, 0.3F, 9)); }
+
+TEST(WinogradConv, IsChosenDespiteAFewZerosOrADeadFilter) {
+  EXPECT_TRUE(chooses_winograd(32, 12, 0.3F, 2));
+  EXPECT_TRUE(chooses_winograd(32, 12, 0.3F, int64_t{32} * 9));
+}
 
 }  // namespace
 }  // namespace tercel

@@ -366,3 +366,29 @@ def test_constants_fold_but_a_fault_among_them_is_still_reported():
     model = "g () => (y) <int64 a = {6}, int64 b = {%d}> { y = Div(a, b) }"
     check(model % 2)
     refused(model % 0, {}, match="zero")
+
+
+SHIFTED = "m = ReduceMax(x, a) d = Sub(x, m) e = Exp(d) s = ReduceSum(e, b)"
+
+
+@pytest.mark.parametrize(
+    ("ending", "step"), [("y = Div(e, s)", "Softmax"), ("l = Log(s) y = Sub(d, l)", "LogSoftmax")]
+)
+def test_spelt_out_softmax(ending, step):
+    axes = {"a": np.int64([1]), "b": np.int64([-2])}
+    assert steps_of(f"{SHIFTED} {ending}", {"x": random([3, 3, 3])}, axes) == step
+
+
+@pytest.mark.parametrize(
+    ("nodes", "a", "b"),
+    [
+        (f"{SHIFTED} y = Div(e, s)", [0], [1]),
+        (f"{SHIFTED} y = Div(e, s)", [0, 1], [0, 1]),
+        (f"{SHIFTED} y = Div(d, s)", [1], [1]),
+        (f"{SHIFTED} l = Log(s) y = Sub(x, l)", [1], [1]),
+        (f"{SHIFTED} y = Div(e, s)".replace("ReduceSum", "ReduceSum<keepdims = 0>"), [1], [1]),
+        (f"n = Neg(x) {SHIFTED} l = Log(s) y = Sub(d, l)".replace("Sub(x", "Sub(n"), [1], [1]),
+    ],
+)
+def test_near_misses_of_softmax(nodes, a, b):
+    assert "Softmax" not in steps_of(nodes, {"x": random([3, 3, 3])}, {"a": np.int64(a), "b": np.int64(b)})

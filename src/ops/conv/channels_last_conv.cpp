@@ -1,5 +1,6 @@
 // Conv in one or two dimensions, on channels-last floats with constant weights. With `channels_first_input`,
-// it reads an input of few channels as ONNX lays it out.
+// it reads an input of few channels as ONNX lays it out. With `direct_sums`, it does without Winograd's
+// method.
 
 #include "base/run_watch.h"
 #include "base/work.h"
@@ -28,6 +29,7 @@ class ChannelsLastConv final : public FusedOperator {
       : FusedOperator(node),
         rule_(node),
         reads_channels_first_(node.get_flag("channels_first_input")),
+        needs_direct_sums_(node.get_flag("direct_sums")),
         weights_shape_(node.sizes(kFusedWeights)),
         filters_(weights_shape_[0]),
         group_inputs_(weights_shape_[1]),
@@ -63,9 +65,7 @@ class ChannelsLastConv final : public FusedOperator {
       return is_long_work(line_cost(window)) ? long_depthwise_task(window) : depthwise_task(window);
     if (is_long_padded_signal(window) && !reads_channels_first_) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
-    return Task("winograd", [this, window, direct = direct_task(window)](RunContext& run) {
-      if (!winograd_->run(run, window, epilogue(run))) direct(run);
-    });
+    return Task("winograd", [this, window](RunContext& run) { winograd_->run(run, window, epilogue(run)); });
   }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
@@ -142,7 +142,7 @@ class ChannelsLastConv final : public FusedOperator {
       group_weights_.emplace_back(
           WindowRows::weights(data, group_filters, group_inputs_, taps_, reads_channels_first_));
     }
-    if (rule_.groups() > 1 || reads_channels_first_) return;
+    if (rule_.groups() > 1 || reads_channels_first_ || needs_direct_sums_) return;
     winograd_ = WinogradConv::for_weights(weights, rule_.window(), group_weights_.front().data());
   }
 
@@ -235,6 +235,7 @@ class ChannelsLastConv final : public FusedOperator {
 
   ConvShape rule_;
   bool reads_channels_first_;
+  bool needs_direct_sums_;
   Shape weights_shape_;
   int64_t filters_;
   int64_t group_inputs_;

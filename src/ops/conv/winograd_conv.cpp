@@ -2,25 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <cstring>
 
 #include "base/cache_size.h"
-#include "kernels/gemm.h"
+#include "base/run_watch.h"
+#include "kernels/long_sum.h"
+#include "ops/common/packed_matrix.h"
 
 namespace tercel {
 namespace {
-
-/// Sums of whole numbers are exact the direct way, and quantised and hand-made filters rely on that.
-bool holds_only_whole_numbers(const Tensor& weights) {
-  const auto* bytes = static_cast<const std::byte*>(weights.data());
-  for (int64_t i = 0; i < weights.size(); ++i) {
-    float weight = 0;
-    std::memcpy(&weight, bytes + i * sizeof(float), sizeof(float));
-    if (weight != std::trunc(weight)) return false;
-  }
-  return true;
-}
 
 int64_t count_patches(const ImageWindow& window) {
   return window.images * ceil_div(window.vertical.output, kernels::kWinogradPatch) *
@@ -93,6 +82,66 @@ class WinogradRun {
   std::atomic<bool> finite_ = true;
 };
 
+/// Computes chosen pixels the direct way, a batch of windows at a time.
+class DirectPixels {
+ public:
+  /// It takes its memory whether or not a run turns out to need it, so that no later one has to allocate.
+  DirectPixels(const kernels::Winograd& problem, RunContext& context)
+      : problem_(problem),
+        pool_(context.pool()),
+        depth_(9 * problem.channels),
+        batch_(round_up(ceil_div(kBatchFloats, depth_ + problem.filters), kernels::gemm_tile().rows)),
+        windows_(context.scratch<float>(batch_ * depth_).data()),
+        sums_(context.scratch<float>(batch_ * problem.filters).data()) {}
+
+  void compute(int64_t count, FunctionRef<int64_t(int64_t)> pixel_at) const {
+    const int64_t filters = problem_.filters;
+    const float* residual = problem_.epilogue.residual;
+    kernels::Epilogue epilogue = problem_.epilogue;
+    if (residual) epilogue.residual = sums_;
+    for (int64_t first = 0; first < count; first += batch_) {
+      RunWatch::check();
+      const int64_t rows = std::min(batch_, count - first);
+      for (int64_t i = 0; i < rows; ++i) {
+        gather_window(pixel_at(first + i), windows_ + i * depth_);
+        if (residual) std::copy_n(residual + pixel_at(first + i) * filters, filters, sums_ + i * filters);
+      }
+      parallel_gemm(
+          {{windows_, rows, depth_, depth_}, problem_.packed_weights, filters, sums_, filters, epilogue},
+          pool_);
+      for (int64_t i = 0; i < rows; ++i)
+        std::copy_n(sums_ + i * filters, filters, problem_.y + pixel_at(first + i) * filters);
+    }
+  }
+
+ private:
+  static constexpr int64_t kBatchFloats = 64 << 10;
+
+  void gather_window(int64_t pixel, float* to) const {
+    const WindowAxis& vertical = problem_.vertical;
+    const WindowAxis& horizontal = problem_.horizontal;
+    const int64_t channels = problem_.channels;
+    const int64_t line = pixel / horizontal.output;
+    const float* image = problem_.x + line / vertical.output * vertical.input * horizontal.input * channels;
+    for (int64_t tap = 0; tap < 9; ++tap, to += channels) {
+      const int64_t y = vertical.position(line % vertical.output, tap / 3);
+      const int64_t x = horizontal.position(pixel % horizontal.output, tap % 3);
+      if (y >= 0 && y < vertical.input && x >= 0 && x < horizontal.input) {
+        std::copy_n(image + (y * horizontal.input + x) * channels, channels, to);
+      } else {
+        std::fill_n(to, channels, 0.0F);
+      }
+    }
+  }
+
+  const kernels::Winograd& problem_;
+  ThreadPool& pool_;
+  int64_t depth_;
+  int64_t batch_;
+  float* windows_;
+  float* sums_;
+};
+
 void activate_in_place(const kernels::Activation& activation, float* y, int64_t count, ThreadPool& pool) {
   constexpr int64_t kElementCost = 16;
   pool.parallel_for(count, kElementCost, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -106,18 +155,21 @@ std::optional<WinogradConv> WinogradConv::for_weights(const Tensor& weights, con
                                                       const float* packed) {
   constexpr int64_t kFewestChannels = 8;
   const auto suits = [&](size_t axis) {
-    return weights.shape()[2 + axis] == 3 && window.stride(axis) == 1 && window.dilation(axis) == 1;
+    return weights.shape()[2 + axis] == 3 && window.stride(axis) == 1 && window.dilation(axis) == 1 &&
+           std::max(window.pad_begin(axis), window.pad_end(axis)) < 3;
   };
   const int64_t channels = weights.shape()[1];
   if (weights.rank() != 4 || !suits(0) || !suits(1) || channels < kFewestChannels ||
-      holds_only_whole_numbers(weights)) {
+      kernels::is_long_sum(channels)) {
     return std::nullopt;
   }
-  return WinogradConv(channels, weights.shape()[0], packed);
+  std::optional<WinogradGuard> guard = WinogradGuard::for_weights(weights, packed);
+  if (!guard) return std::nullopt;
+  return WinogradConv(channels, weights.shape()[0], packed, std::move(*guard));
 }
 
-WinogradConv::WinogradConv(int64_t channels, int64_t filters, const float* packed)
-    : channels_(channels), filters_(filters), packed_(packed) {
+WinogradConv::WinogradConv(int64_t channels, int64_t filters, const float* packed, WinogradGuard guard)
+    : channels_(channels), filters_(filters), packed_(packed), guard_(std::move(guard)) {
   const int64_t bytes = kernels::winograd_weight_floats(channels, filters) * int64_t{sizeof(float)};
   if (bytes > level2_cache_bytes() * 5 / 4) return;
   transformed_weights_ = LastingBuffer(bytes);
@@ -157,7 +209,7 @@ bool WinogradConv::beats_direct(const ImageWindow& window) const {
   return cost < 0.9 * 9 * channels * vectors(filters_) * busy_rows(window.output_pixels());
 }
 
-bool WinogradConv::run(RunContext& context, const ImageWindow& window,
+void WinogradConv::run(RunContext& context, const ImageWindow& window,
                        const kernels::Epilogue& epilogue) const {
   kernels::Winograd whole = problem();
   whole.vertical = window.vertical;
@@ -166,17 +218,23 @@ bool WinogradConv::run(RunContext& context, const ImageWindow& window,
   whole.y = context.output_floats(0);
   whole.epilogue = epilogue;
 
+  const IntSpan unsafe = guard_.find_unsafe_pixels(context, window);
+  const DirectPixels direct(whole, context);
+  const int64_t pixels = window.output_pixels();
+  if (!run_patches(context, whole, count_patches(window)))
+    return direct.compute(pixels, [](int64_t i) { return i; });
+  if (!epilogue.activation.fits_in_registers())
+    activate_in_place(epilogue.activation, whole.y, pixels * filters_, context.pool());
+  direct.compute(std::ssize(unsafe), [&](int64_t i) { return unsafe[i]; });
+}
+
+bool WinogradConv::run_patches(RunContext& context, const kernels::Winograd& whole, int64_t patches) const {
   const int64_t threads = context.pool().threads();
-  const int64_t patches = count_patches(window);
   const int64_t strips = ceil_div(patches, strip_patches());
   const int64_t shortest = transformed_weights_.data() ? kernels::gemm_tile().rows : strip_patches() * 2 / 3;
-  const bool finite = patches >= threads * shortest
-                          ? WinogradRun(whole, context, patches, round_up(strips, threads)).by_strips()
-                          : WinogradRun(whole, context, patches, strips).by_filters();
-  if (finite && !epilogue.activation.fits_in_registers()) {
-    activate_in_place(epilogue.activation, whole.y, window.output_pixels() * filters_, context.pool());
-  }
-  return finite;
+  return patches >= threads * shortest
+             ? WinogradRun(whole, context, patches, round_up(strips, threads)).by_strips()
+             : WinogradRun(whole, context, patches, strips).by_filters();
 }
 
 }  // namespace tercel

@@ -4,7 +4,7 @@
 
 #include "base/lasting_buffer.h"
 #include "kernels/winograd.h"
-#include "ops/conv/image.h"
+#include "ops/conv/winograd_guard.h"
 
 namespace tercel {
 
@@ -17,18 +17,21 @@ class WinogradConv {
 
   bool beats_direct(const ImageWindow& window) const;
 
-  /// Returns false if the direct way has to do it again, because not all sums are finite.
-  bool run(RunContext& context, const ImageWindow& window, const kernels::Epilogue& epilogue) const;
+  /// Pixels that the method would disturb are computed the direct way.
+  void run(RunContext& context, const ImageWindow& window, const kernels::Epilogue& epilogue) const;
 
  private:
-  WinogradConv(int64_t channels, int64_t filters, const float* packed);
+  WinogradConv(int64_t channels, int64_t filters, const float* packed, WinogradGuard guard);
 
+  /// False if not all sums are finite.
+  bool run_patches(RunContext& context, const kernels::Winograd& whole, int64_t patches) const;
   kernels::Winograd problem() const;
   int64_t strip_patches() const;
 
   int64_t channels_;
   int64_t filters_;
   const float* packed_;
+  WinogradGuard guard_;
   /// Empty unless they are few.
   LastingBuffer transformed_weights_;
 };

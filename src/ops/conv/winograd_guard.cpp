@@ -1,0 +1,147 @@
+#include "ops/conv/winograd_guard.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "kernels/gemm.h"
+#include "kernels/magnitude.h"
+#include "kernels/winograd.h"
+
+namespace tercel {
+namespace {
+
+/// An output's error is up to a millionth of the largest pixel of its patch. So it stays within about 2e-5 of
+/// its own terms if no pixel is this many times another. In trained ResNets hardly any is.
+constexpr float kUnevenRatio = 16;
+
+/// Whole numbers, or whole multiples of one power of two, as in quantised and hand-made filters. Their sums
+/// are exact the direct way.
+bool lies_on_coarse_grid(const Tensor& weights, float largest) {
+  constexpr int kGridBits = 16;
+  const double steps = std::ldexp(1.0, std::max(kGridBits - std::ilogb(largest), 0));
+  const auto* bytes = static_cast<const std::byte*>(weights.data());
+  for (int64_t i = 0; i < weights.size(); ++i) {
+    float weight = 0;
+    std::memcpy(&weight, bytes + i * sizeof(float), sizeof(float));
+    if (weight * steps != std::trunc(weight * steps)) return false;
+  }
+  return true;
+}
+
+/// A masked, pruned or block-diagonal filter ignores part of its window, which the check of windows cannot
+/// see. Channels that no filter reads do not count, and neither do the few zeros that rounding makes.
+bool has_sparse_filter(std::span<const float> zeros, std::span<const float> channel_weights, int64_t taps) {
+  constexpr float kMostZeros = 1.0F / 64;
+  const auto all = static_cast<float>(taps * std::ssize(channel_weights));
+  const auto unread = static_cast<float>(taps * std::ranges::count(channel_weights, 0.0F));
+  return std::ranges::any_of(
+      zeros, [&](float count) { return count < all && count - unread > kMostZeros * (all - unread); });
+}
+
+struct InputSpan {
+  int64_t begin;
+  int64_t end;
+};
+
+/// The inputs that the patch with this first output reads, without the padding.
+InputSpan inputs_of_patch(const WindowAxis& axis, int64_t first) {
+  return {std::max<int64_t>(axis.position(first, 0), 0),
+          std::min(axis.position(first + kernels::kWinogradPatch - 1, axis.kernel), axis.input)};
+}
+
+struct PixelSpread {
+  void include(kernels::MagnitudeRange range) {
+    low = std::min(low, range.low);
+    high = std::max(high, range.high);
+  }
+  bool is_even() const { return low * kUnevenRatio >= high; }
+
+  float low = std::numeric_limits<float>::infinity();
+  float high = 0;
+};
+
+/// The magnitudes of one image's pixels, and their range on each line.
+struct MeasuredImage {
+  bool has_even_lines(InputSpan rows) const {
+    PixelSpread spread;
+    for (int64_t y = rows.begin; y < rows.end; ++y) spread.include(lines[y]);
+    return spread.is_even();
+  }
+
+  bool is_even(InputSpan rows, InputSpan columns) const {
+    PixelSpread spread;
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      for (int64_t i = y * width + columns.begin; i < y * width + columns.end; ++i)
+        spread.include({pixels[i], pixels[i]});
+    }
+    return spread.is_even();
+  }
+
+  const float* pixels;
+  const kernels::MagnitudeRange* lines;
+  int64_t width;
+};
+
+/// Writes the output pixels of the image's uneven patches from `list` on, and returns the new end.
+int64_t* list_uneven_patches(const MeasuredImage& image, const ImageWindow& window, int64_t first_pixel,
+                             int64_t* list) {
+  constexpr int64_t kSide = kernels::kWinogradPatch;
+  const int64_t height = window.vertical.output;
+  const int64_t width = window.horizontal.output;
+  for (int64_t row = 0; row < height; row += kSide) {
+    const InputSpan rows = inputs_of_patch(window.vertical, row);
+    if (image.has_even_lines(rows)) continue;
+    for (int64_t column = 0; column < width; column += kSide) {
+      if (image.is_even(rows, inputs_of_patch(window.horizontal, column))) continue;
+      for (int64_t y = row; y < std::min(row + kSide, height); ++y) {
+        for (int64_t x = column; x < std::min(column + kSide, width); ++x)
+          *list++ = first_pixel + y * width + x;
+      }
+    }
+  }
+  return list;
+}
+
+}  // namespace
+
+std::optional<WinogradGuard> WinogradGuard::for_weights(const Tensor& weights, const float* packed) {
+  const int64_t filters = weights.shape()[0];
+  const int64_t channels = weights.shape()[1];
+  const int64_t taps = weights.size() / filters / channels;
+  std::vector<float> channel_weights(channels);
+  std::vector<float> zeros(round_up(filters, kernels::gemm_tile().columns));
+  kernels::survey_weights(packed, taps, channels, filters, channel_weights.data(), zeros.data());
+  const float largest = std::ranges::max(channel_weights);
+  if (!std::isnormal(largest) || lies_on_coarse_grid(weights, largest) ||
+      has_sparse_filter(zeros, channel_weights, taps)) {
+    return std::nullopt;
+  }
+  return WinogradGuard(std::move(channel_weights));
+}
+
+IntSpan WinogradGuard::find_unsafe_pixels(RunContext& context, const ImageWindow& window) const {
+  const int64_t channels = std::ssize(channel_weights_);
+  const int64_t height = window.vertical.input;
+  const int64_t width = window.horizontal.input;
+  float* magnitudes = context.scratch<float>(window.images * height * width).data();
+  auto* lines = context.scratch<kernels::MagnitudeRange>(window.images * height).data();
+  context.pool().parallel_for(
+      window.images * height, 4 * width * channels, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t line = begin; line < end; ++line) {
+          lines[line] = kernels::measure_pixels(context.floats(0) + line * width * channels, width, channels,
+                                                channel_weights_.data(), magnitudes + line * width);
+        }
+      });
+
+  int64_t* const list = context.scratch<int64_t>(window.output_pixels()).data();
+  int64_t* end = list;
+  for (int64_t image = 0; image < window.images; ++image) {
+    end = list_uneven_patches({magnitudes + image * height * width, lines + image * height, width}, window,
+                              image * window.vertical.output * window.horizontal.output, end);
+  }
+  return {list, end};
+}
+
+}  // namespace tercel
