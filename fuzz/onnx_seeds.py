@@ -24,11 +24,11 @@ def freeze_input(model: onnx.ModelProto, value: onnx.ValueInfoProto, tensor: onn
     model.graph.input.remove(value)
 
 
-def with_constant_inputs(case: Path, keep_first: bool) -> onnx.ModelProto:
-    model = onnx.load(case / "model.onnx")
+def with_constant_inputs(case: suite.Case, keep_first: bool) -> onnx.ModelProto:
+    model = case.model()
     for number, value in list(enumerate(suite.fed_inputs(model)))[keep_first:]:
         if value.type.HasField("tensor_type"):
-            freeze_input(model, value, onnx.load_tensor(case / "test_data_set_0" / f"input_{number}.pb"))
+            freeze_input(model, value, onnx.numpy_helper.from_array(case.inputs[number]))
     for output in model.graph.output:
         output.ClearField("type")
     return model
@@ -41,10 +41,10 @@ def kind_of(model: onnx.ModelProto) -> str:
 def suite_models() -> Iterator[onnx.ModelProto]:
     """Two for each combination of operators and attributes."""
     seen: Counter[str] = Counter()
-    for case in suite.CASES:
+    for case in suite.all_cases():
         if "expanded" in case.name:
             continue
-        kind = kind_of(onnx.load(case / "model.onnx"))
+        kind = kind_of(case.model())
         seen[kind] += 1
         if seen[kind] <= 2:
             yield with_constant_inputs(case, keep_first=seen[kind] == 1)

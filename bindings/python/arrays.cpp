@@ -25,13 +25,15 @@ struct DtypeName {
 constexpr std::string_view kMlDtypesPrefix = "ml_dtypes.";
 
 /// The types that NumPy lacks.
-constexpr std::array<DtypeName, 11> kMlDtypes{{
+constexpr std::array<DtypeName, 13> kMlDtypes{{
     {DataType::BFloat16, "bfloat16"},
     {DataType::Float8E4M3FN, "float8_e4m3fn"},
     {DataType::Float8E4M3FNUZ, "float8_e4m3fnuz"},
     {DataType::Float8E5M2, "float8_e5m2"},
     {DataType::Float8E5M2FNUZ, "float8_e5m2fnuz"},
     {DataType::Float8E8M0, "float8_e8m0fnu"},
+    {DataType::Float6E2M3, "float6_e2m3fn"},
+    {DataType::Float6E3M2, "float6_e3m2fn"},
     {DataType::Float4E2M1, "float4_e2m1fn"},
     {DataType::UInt4, "uint4"},
     {DataType::Int4, "int4"},

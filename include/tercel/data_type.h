@@ -40,12 +40,14 @@ enum class DataType : std::int32_t {
   Float8E8M0 = 24,
   UInt2 = 25,
   Int2 = 26,
+  Float6E2M3 = 27,
+  Float6E3M2 = 28,
 };
 
 /// The name that ONNX uses: "float", "int64", "bfloat16".
 TERCEL_API std::string_view to_string(DataType type);
 
-/// Bytes per element in memory. A 4-bit or 2-bit element takes the low bits of a byte of its own.
+/// Bytes per element in memory. An element of under 8 bits takes the low bits of a byte of its own.
 TERCEL_API std::size_t element_size(DataType type);
 
 /// The element type that the C++ type `T` stands for, or `Undefined`.

@@ -23,7 +23,7 @@ void check_arity(std::span<const std::string> names, Arity arity, std::string_vi
 }  // namespace
 
 int64_t newest_opset(std::string_view domain) {
-  if (domain.empty()) return 27;
+  if (domain.empty()) return 29;
   if (domain == kMlDomain) return 5;
   const OpRegistry::Table& table = OpRegistry::instance().table();
   return domain != kInternalDomain && table.contains(domain) ? 1 : 0;

@@ -43,7 +43,7 @@ struct Schema {
 /// "softsign (X) => (Y) { ... }". Formal inputs and outputs that the node lacks count as left out.
 /// An empty string leaves the node to the operator of the same name.
 using Decomposition = std::string (*)(const NodeContext&);
-inline constexpr int64_t kDecompositionOpset = 23;
+inline constexpr int64_t kDecompositionOpset = 24;
 
 struct OpDef {
   Schema schema;

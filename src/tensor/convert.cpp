@@ -93,8 +93,12 @@ void narrow(const void* source, DataType to, void* target, int64_t count, Overfl
     transform_unaligned<Wide>(source, target, count, [](Wide value) { return value != 0; });
   } else {
     const int mask = (1 << bit_width(to)) - 1;
+    const int lowest = type_class(to) == TypeClass::Signed ? -(mask + 1) / 2 : 0;
     transform_unaligned<Wide>(source, target, count, [=](Wide value) {
-      return static_cast<std::uint8_t>(convert_number<int64_t>(value) & mask);
+      const auto whole = convert_number<int64_t>(value);
+      // An integer wraps. A float out of range is undefined, and gives 0 as in ONNX's reference evaluator.
+      const bool is_kept = std::is_integral_v<Wide> || (whole >= lowest && whole <= lowest + mask);
+      return static_cast<std::uint8_t>(is_kept ? whole & mask : 0);
     });
   }
 }

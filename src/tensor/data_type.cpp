@@ -20,7 +20,7 @@ struct TypeTraits {
 };
 
 /// Indexed by ONNX's number.
-constexpr std::array<TypeTraits, 27> kTypes{{
+constexpr std::array<TypeTraits, 29> kTypes{{
     {"undefined", TypeClass::Undefined, 0},  {"float", TypeClass::Float, 32},
     {"uint8", TypeClass::Unsigned, 8},       {"int8", TypeClass::Signed, 8},
     {"uint16", TypeClass::Unsigned, 16},     {"int16", TypeClass::Signed, 16},
@@ -34,7 +34,8 @@ constexpr std::array<TypeTraits, 27> kTypes{{
     {"float8e5m2fnuz", TypeClass::Float, 8}, {"uint4", TypeClass::Unsigned, 4},
     {"int4", TypeClass::Signed, 4},          {"float4e2m1", TypeClass::Float, 4},
     {"float8e8m0", TypeClass::Float, 8},     {"uint2", TypeClass::Unsigned, 2},
-    {"int2", TypeClass::Signed, 2},
+    {"int2", TypeClass::Signed, 2},          {"float6e2m3", TypeClass::Float, 6},
+    {"float6e3m2", TypeClass::Float, 6},
 }};
 
 const TypeTraits& traits_of(DataType type) {

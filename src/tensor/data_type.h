@@ -17,6 +17,9 @@ TypeClass type_class(DataType type);
 /// Bits per element in a file: 4 for int4, and 0 for a string.
 int bit_width(DataType type);
 
+/// True where ONNX's lists of numbers, in `int32_data` and in text, pack several elements into each number.
+inline bool is_packed_in_lists(DataType type) { return bit_width(type) == 2 || bit_width(type) == 4; }
+
 /// What `count` elements take in memory. Throws for an overflow.
 std::int64_t bytes_for(DataType type, std::int64_t count);
 

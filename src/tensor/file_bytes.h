@@ -1,4 +1,4 @@
-// Elements as files hold them: little-endian, with 4-bit and 2-bit elements packed.
+// Elements as files hold them: little-endian, with elements of under 8 bits packed.
 #pragma once
 
 #include <cstdint>

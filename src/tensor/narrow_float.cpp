@@ -33,6 +33,8 @@ FloatLayout layout_of(DataType type) {
     case DataType::Float8E5M2: return {2, 15, 0x80, 0x7B, 0x7C, 0x7E};
     case DataType::Float8E5M2FNUZ: return {2, 16, 0x80, 0x7F, kNoInfinity, 0x80};
     case DataType::Float4E2M1: return {1, 1, 0x8, 0x7, kNoInfinity, 0x0};
+    case DataType::Float6E2M3: return {3, 1, 0x20, 0x1F, kNoInfinity, 0x0};
+    case DataType::Float6E3M2: return {2, 3, 0x20, 0x1F, kNoInfinity, 0x0};
     default: fail(ErrorCode::Internal, "{} is not a narrow float", type);
   }
 }
@@ -76,7 +78,7 @@ std::uint16_t encode_narrow_float(DataType type, double value, Overflow overflow
   if (type == DataType::Float8E8M0) return encode_power_of_two(value, overflow);
   const FloatLayout layout = layout_of(type);
   const std::uint16_t sign = std::signbit(value) ? layout.sign : 0;
-  if (std::isnan(value)) return type == DataType::Float4E2M1 ? sign ^ layout.sign : sign | layout.nan;
+  if (std::isnan(value)) return bit_width(type) < 8 ? sign ^ layout.sign : sign | layout.nan;
 
   // A significand that rounds up to the next power of two carries into the exponent by itself.
   const double magnitude = std::min(std::abs(value), 0x1p200);
@@ -88,7 +90,7 @@ std::uint16_t encode_narrow_float(DataType type, double value, Overflow overflow
 
   if (code > layout.largest) {
     const int bits = bit_width(type);
-    if (bits == 4 || (bits == 8 && overflow == Overflow::Saturate)) return sign | layout.largest;
+    if (bits < 8 || (bits == 8 && overflow == Overflow::Saturate)) return sign | layout.largest;
     return sign | (layout.infinity != kNoInfinity ? layout.infinity : layout.nan);
   }
   if (code == 0 && layout.nan == layout.sign) return 0;

@@ -32,7 +32,8 @@ void check_byte_count(DataType type, const Shape& shape, int64_t needed, size_t 
 int64_t bytes_in_file(DataType type, int64_t count) {
   if (type == DataType::String) fail(ErrorCode::InvalidArgument, "a string tensor has no form as bytes");
   const int bits = bit_width(type);
-  return bits > 0 && bits < 8 ? ceil_div(count, 8 / bits) : bytes_in_memory(type, count);
+  return bits > 0 && bits < 8 ? count / 8 * bits + ceil_div(count % 8 * bits, 8)
+                              : bytes_in_memory(type, count);
 }
 
 Tensor tensor_in_place(const SharedBytes& data, Shape shape, DataType type) {
@@ -112,7 +113,12 @@ Tensor Tensor::from_bytes(std::span<const std::byte> bytes, Shape shape, DataTyp
     for (int64_t i = 0; i < tensor.size_; ++i) out[i] = static_cast<std::byte>(bytes[i] != std::byte{0});
   } else if (const int bits = bit_width(type); bits < 8) {
     const auto mask = static_cast<std::byte>((1 << bits) - 1);
-    for (int64_t i = 0; i < tensor.size_; ++i) out[i] = (bytes[i * bits / 8] >> (i * bits % 8)) & mask;
+    for (int64_t i = 0; i < tensor.size_; ++i) {
+      const int64_t shift = i * bits % 8;
+      out[i] = bytes[i * bits / 8] >> shift;
+      if (shift + bits > 8) out[i] |= bytes[i * bits / 8 + 1] << (8 - shift);
+      out[i] &= mask;
+    }
   } else {
     copy_elements(type, bytes.data(), out, tensor.size_);
   }
@@ -124,7 +130,11 @@ std::vector<std::byte> Tensor::to_bytes() const {
   if (const int bits = bit_width(type_); bits < 8) {
     const auto mask = static_cast<std::byte>((1 << bits) - 1);
     const auto* in = static_cast<const std::byte*>(data_);
-    for (int64_t i = 0; i < size_; ++i) bytes[i * bits / 8] |= (in[i] & mask) << (i * bits % 8);
+    for (int64_t i = 0; i < size_; ++i) {
+      const int64_t shift = i * bits % 8;
+      bytes[i * bits / 8] |= (in[i] & mask) << shift;
+      if (shift + bits > 8) bytes[i * bits / 8 + 1] |= (in[i] & mask) >> (8 - shift);
+    }
   } else {
     copy_elements(type_, data_, bytes.data(), size_);
   }

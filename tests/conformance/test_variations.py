@@ -1,12 +1,11 @@
-"""ONNX's backend suite again, with less or more known at load. The expected data is the same."""
+"""ONNX's backend suite again, from text, and with less or more known at load."""
 
-import onnx
+import onnx.printer
 import pytest
 from onnx import numpy_helper
 
 import tercel
-from support.compare import assert_same
-from support.suite import CASES, fed_inputs, known_failure, read_values, tolerances
+from support.suite import all_cases, fed_inputs, known_failure
 
 
 def forget_inferred_shapes(graph):
@@ -39,29 +38,25 @@ def constant_after_the_first(graph, tensors, feeds):
     all_constant(graph, tensors[1:], feeds)
 
 
+def from_text(graph, tensors, feeds):
+    """The graph stays as it is."""
+
+
 def check_variation(case, vary):
-    model = onnx.load(case / "model.onnx")
-    inputs = fed_inputs(model)
-    data = case / "test_data_set_0"
-    feeds = dict(zip([value.name for value in inputs], read_values(data, "input", inputs), strict=True))
-    expected = read_values(data, "output", model.graph.output)
-    vary(model.graph, [value for value in inputs if value.type.HasField("tensor_type")], feeds)
+    model, feeds = case.model(), case.feeds()
+    vary(model.graph, [value for value in fed_inputs(model) if value.type.HasField("tensor_type")], feeds)
+    source = onnx.printer.to_text(model).encode() if vary is from_text else model.SerializeToString()
     for optimize in (False, True):
-        try:
-            session = tercel.Session(model.SerializeToString(), optimize=optimize)
-        except tercel.Error as error:
-            # Before opset 7, broadcasting is spelled with an axis, which means nothing without the ranks.
-            if vary is unknown_ranks and model.opset_import[0].version < 7 and "known at load" in str(error):
-                return
-            raise
-        assert_same(session.run(None, feeds), expected, *tolerances(case), where=f"{optimize=}: output")
+        case.check(tercel.Session(source, optimize=optimize).run(None, feeds), f"{optimize=}: output")
 
 
 # One test for all cases, because pytest would take longer over thousands of tests than the cases do.
-@pytest.mark.parametrize("vary", [symbolic_sizes, unknown_ranks, constant_after_the_first, all_constant])
+@pytest.mark.parametrize(
+    "vary", [from_text, symbolic_sizes, unknown_ranks, constant_after_the_first, all_constant]
+)
 def test_every_case(vary):
     failures = []
-    for case in CASES:
+    for case in all_cases():
         if known_failure(case) is None:
             try:
                 check_variation(case, vary)

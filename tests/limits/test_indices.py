@@ -5,18 +5,19 @@ import pytest
 
 from support.confined import confined_python
 from support.extreme_integers import divide_lowest, outlive_extremes
-from support.suite import CASES, known_failure
+from support.suite import all_cases, known_failure
 
 FAMILIES = (
     "center_crop_pad col2im constant_pad constantofshape cumsum dft div edge_pad expand gather maxunpool "
     "mod nllloss_NCd1 onehot reduce_sum_keepdims reflect_pad reshape resize_upsample_sizes "
     "reversesequence roialign scatter sce_mean_weight sequence_insert slice split squeeze stft "
     "tensorscatter tile top_k tril triu unsqueeze wrap_pad "
+    "attention_4d_causal_nonpad bitshift groupedmatmul unpack "
 )
 
 
 def cases_of(family):
-    named = [case for case in CASES if case.name.startswith(f"test_{family}")]
+    named = [case for case in all_cases() if case.name.startswith(f"test_{family}")]
     return [case for case in named if "expanded" not in case.name and not known_failure(case)]
 
 

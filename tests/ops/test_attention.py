@@ -81,3 +81,42 @@ def test_linear_attention(decays, rates):
 def test_causal_convolution(taps):
     inputs = [random([2, 3, 2]), random([3, 1, taps]), random([3]), random([2, 3, taps - 1])]
     check_node("CausalConvWithState", inputs, 2, opset=27, oracle="reference", activation="silu")
+
+
+@pytest.mark.parametrize("oracle", ["reference", "onnxruntime"])
+def test_a_decoded_token_sees_the_whole_cache(oracle):
+    q, k, v = (
+        np.zeros([1, 1, 1, 1], np.float32),
+        np.zeros([1, 1, 4, 1], np.float32),
+        np.float32([10, 20, 30, 99]),
+    )
+    (y,) = attention([q, k, v.reshape(k.shape), None, None, None, np.int64([3])], is_causal=1, oracle=oracle)
+    assert y == pytest.approx(20)
+
+
+@pytest.mark.parametrize("oracle", ["reference", "onnxruntime"])
+@pytest.mark.parametrize(
+    "mask", [np.array([[False, False], [True, True]]), np.float32([[-np.inf] * 2, [0, 0]])]
+)
+def test_a_fully_masked_row_is_zeros(mask, oracle):
+    q = np.zeros([1, 1, 2, 1], np.float32)
+    (y,) = attention([q, q, np.float32([10, 20]).reshape(q.shape), mask], opset=23, oracle=oracle)
+    assert y.ravel().tolist() == [0, 15]
+
+
+@pytest.mark.parametrize("causal", [0, 1])
+@pytest.mark.parametrize(("left", "right"), [(-1, -1), (0, 0), (2, -1), (-1, 1), (1, 3), (2**62, 2**62)])
+def test_windows_with_each_kind_of_cache(left, right, causal):
+    q, k, v = (random([3, 2, length, 4]) for length in (4, 7, 7))
+    window = {"opset": 25, "left_window_size": left, "right_window_size": right, "is_causal": causal}
+    attention([q, k, v], **window)
+    attention([q, k, v, random([4, 14], bool), k, v], 4, qk_matmul_output_mode=3, **window)
+    attention([q, k, v, random([3, 1, 4, 7], bool), None, None, np.int64([0, 2, 6])], **window)
+
+
+@pytest.mark.parametrize("length", [-1, 3])
+def test_the_cache_length_is_checked(length):
+    model = 'g (float[1, 1, 2, 1] q, int64[1] n) => (y) { y = Attention(q, q, q, "", "", "", n) }'
+    refused(
+        model, {"q": random([1, 1, 2, 1]), "n": np.int64([length])}, match="from 0 to the 2 keys", opset=24
+    )

@@ -69,3 +69,15 @@ def test_refusals():
     refused(text, {"x": np.array(["1", "1 apple"], object)}, match='element 1 is "1 apple"')
     refused("g (float[2] x) => (y) { y = Cast<to = 14>(x) }", match="float cannot be cast to complex64")
     refused("g (float[2] x) => (y) { y = BitCast<to = 7>(x) }", opset=26, match="32 bits and int64 has 64")
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn])
+def test_six_bit_floats(dtype):
+    x = np.append(np.arange(-33, 33, 1 / 32, np.float32), np.float32([np.inf, -np.inf, np.nan]))
+    (y,) = check_node("Cast", [x], to=number_of(dtype), opset=28, oracle="reference")
+    for count in range(60, 64):  # Constants are packed, four to three bytes.
+        check_node(
+            "Cast", [y[::33][:count]], constants=[0], to=TensorProto.FLOAT, opset=28, oracle="reference"
+        )
+    listed = helper.make_tensor("t", number_of(dtype), [5], y[::400][:5])
+    check_node("Constant", [], value=listed, opset=28, oracle="reference")

@@ -164,3 +164,12 @@ def test_top_k_special_values():
 )
 def test_refusals(body, match):
     refused(f"g (float[2, 3] x) => (y) {{ {body} }}", {"x": random([2, 3])}, match=match, opset=24)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int8, np.int64, np.uint64])
+def test_scatter_means(dtype):
+    bounds = (np.iinfo(dtype).min, np.iinfo(dtype).max) if np.issubdtype(dtype, np.integer) else ()
+    x, updates = random([4, 3], dtype, *bounds), random([7, 3], dtype, *bounds)
+    mean = {"reduction": "mean", "opset": 29, "oracle": "reference"}
+    check_node("ScatterND", [x, np.int32([[0], [3], [0], [-1], [0], [1], [0]]), updates], **mean)
+    check_node("ScatterElements", [x, random([7, 3], np.int64, -2, 2), updates], **mean)

@@ -129,3 +129,31 @@ def test_refusals_in_the_run():
     )
     refused(model, {"a": random([3, 4])}, match="4 columns meet 2 rows")
     refused(model, {"a": random([1, 2])}, match=r"\[3, 1\]")
+
+
+@pytest.mark.parametrize("trans_a", [0, 1])
+@pytest.mark.parametrize("constants", [(), (1, 2)])
+@pytest.mark.parametrize(("a", "bias"), [([4], [3]), ([4, 4], [4, 1]), ([2, 5, 4, 4], [5, 1, 3])])
+def test_gemm_of_any_rank(a, bias, trans_a, constants):
+    inputs = [random(a), random([3, 4]), random(bias)]
+    check_node(
+        "Gemm", inputs, constants=constants, transA=trans_a, transB=1, beta=0.5, opset=29, oracle="reference"
+    )
+
+
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("constants", [(), (1,), (1, 3)])
+def test_grouped_matmul(transposed, constants):
+    weights = random([5, 37, 19] if transposed else [5, 19, 37])
+    inputs = [random([23, 19]), weights, random([23, 2], np.int32, 0, 4), random([5, 37])]
+    check_node("GroupedMatMul", inputs, constants=constants, transB=transposed, opset=29, oracle="reference")
+
+
+@pytest.mark.parametrize("index", [-1, 2])
+def test_grouped_matmul_checks_its_indices(index):
+    model = (
+        "g (float[1, 1] x, int64[1, 1] i) => (y) <float[2, 1, 1] w = {1, 2}> { y = GroupedMatMul(x, w, i) }"
+    )
+    refused(
+        model, {"x": random([1, 1]), "i": np.int64([[index]])}, match="out of range for 2 groups", opset=29
+    )

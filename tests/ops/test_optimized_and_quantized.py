@@ -136,3 +136,21 @@ def test_missing_scale():
         "g (uint8[2] x, float s) => (y) { y = com.microsoft.QLinearAdd(x, s) }",
         match="expected 2 to 3 inputs",
     )
+
+
+@pytest.mark.parametrize("counts_padding", [0, 1])
+@pytest.mark.parametrize(
+    "padding",
+    [
+        {},
+        {"pads": [1, 1, 1, 2]},
+        {"pads": [2, 0, 0, 1]},
+        {"auto_pad": '"VALID"'},
+        {"auto_pad": '"SAME_UPPER"'},
+    ],
+)
+@pytest.mark.parametrize("size", [(6, 7), (8, 5), (7, 9)])
+def test_qlinear_pool_with_windows_that_overhang(size, padding, counts_padding):
+    inputs = quantized([1, 2, *size], np.uint8) + scale_and_zero(np.uint8, 0.0213)
+    window = {"kernel_shape": [3, 3], "strides": [2, 3], "ceil_mode": 1, "count_include_pad": counts_padding}
+    check_quantized("QLinearAveragePool", inputs, **window, **padding)

@@ -135,3 +135,10 @@ def test_refusals(node, match):
 def test_a_long_pool_goes_in_parts_of_rows():
     x = np.cumsum(random([2, 1, 3, 6200]), axis=-1)
     check_two_threads("y = MaxPool<kernel_shape = [2, 2048], pads = [0, 40, 0, 9]>(x)", {"x": x}, {})
+
+
+@pytest.mark.parametrize("oracle", ["reference", "onnxruntime"])
+def test_unpool_counts_its_indices_in_the_output_shape(oracle):
+    inputs = [np.float32([[[1], [2]]]), np.int64([[[1], [3]]]), np.int64([1, 2, 3])]
+    (y,) = check_node("MaxUnpool", inputs, kernel_shape=[2], strides=[2], oracle=oracle)
+    assert y.tolist() == [[[0, 1, 0], [2, 0, 0]]]

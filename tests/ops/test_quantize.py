@@ -13,6 +13,7 @@ INTEGERS = [np.uint8, np.int8, np.uint16, np.int16]
 INTEGERS += [ml_dtypes.uint4, ml_dtypes.int4, ml_dtypes.uint2, ml_dtypes.int2]
 FLOATS = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2]
 FLOATS += [ml_dtypes.float8_e5m2fnuz, ml_dtypes.float4_e2m1fn]
+FLOATS += [ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn]
 GRANULARITIES = [
     ([], {}),
     ([1], {}),

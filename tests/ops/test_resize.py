@@ -93,3 +93,12 @@ def test_bad_scales(scales, match):
 def test_an_empty_axis_cannot_grow():
     text = 'g (float[0] x) => (float[M] y) <int64[1] s = {3}> { y = Resize(x, "", "", s) }'
     refused(text, match="is empty")
+
+
+@pytest.mark.parametrize("oracle", ["reference", "onnxruntime"])
+def test_aligned_corners_end_at_the_last_element(oracle):
+    inputs = [floats(0, 1, 2, 3, 4).reshape(1, 5), None, floats(1, 1.5)]
+    (y,) = check_node(
+        "Resize", inputs, mode="linear", coordinate_transformation_mode="align_corners", oracle=oracle
+    )
+    assert y[0, -1] == 4

@@ -58,3 +58,26 @@ def test_refusals(node, value, match):
     constants = "float f = {100}, int64 one = {1}, float[2] w = {1, 1}"
     text = f"g (float[1,8,1] x, int64 n) => (y) <{constants}> {{ y = {node} }}"
     refused(text, {"x": random([1, 8, 1]), "n": np.array(value)}, match=match)
+
+
+@pytest.mark.parametrize("length", [7, 16, 20, 400])
+@pytest.mark.parametrize("inverse", [0, 1])
+def test_the_real_bins_of_a_real_signal_have_no_imaginary_part(length, inverse):
+    x = random([50, length, 1])
+    (y,) = check_node("DFT", [x], inverse=inverse, oracle="reference")
+    real_bins = [0] if length % 2 else [0, length // 2]
+    assert not y[:, real_bins, 1].any()
+
+
+@pytest.mark.parametrize("length", [16, 20])
+def test_the_phases_of_a_real_signal_are_numpys(length):
+    x, window = random([1, 50 * length, 1]), random([length], low=0)
+    (y,) = check_node("STFT", [x, np.int64(length), window], oracle="reference")
+    expected = np.angle(np.fft.rfft(np.float64(x).reshape(50, length) * window))
+    np.testing.assert_allclose(np.arctan2(y[0, ..., 1], y[0, ..., 0]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("opset", "first"), [(28, 4 / 46), (29, 0.08)])
+def test_hamming_window_has_the_coefficients_of_its_opset(opset, first):
+    (y,) = check_node("HammingWindow", [np.int64(8)], opset=opset, oracle="reference")
+    assert y[0] == pytest.approx(first, abs=1e-6)

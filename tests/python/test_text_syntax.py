@@ -8,7 +8,7 @@ import pytest
 from google.protobuf.message import Message
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from support.suite import DATA, KINDS
+from support.suite import KINDS, all_cases
 from tercel import _core
 
 
@@ -55,9 +55,9 @@ def ours(tmp_path):
 
 
 def models_of(suite):
-    paths = sorted((DATA / suite).glob("*/model.onnx"))
-    assert paths
-    return ((path.parent.name, onnx.load(path)) for path in paths)
+    cases = [case for case in all_cases() if case.kind == suite]
+    assert cases
+    return ((case.name, case.model()) for case in cases)
 
 
 @pytest.mark.parametrize("suite", KINDS)
@@ -95,6 +95,8 @@ def test_onnx_reads_our_tensors_bit_for_bit(element, ours):
     )
     if dtype in (np.float32, np.float64, np.complex64, np.complex128):
         raw &= 0xBF
+    if "float6" in dtype.name:
+        raw &= 0x3F
     model = model_holding(raw > 127 if dtype == np.bool_ else raw.view(dtype))
     assert same(onnx.parser.parse_model(ours.print(model)), model)
 

@@ -3,11 +3,9 @@
 import contextlib
 
 import numpy as np
-import onnx
 
 import tercel
 from support.oracle import with_header
-from support.suite import fed_inputs, read_values, tolerances
 
 EXTREMES = (0, -1, 1000, -1000, 2**31 - 1, -(2**31), 2**62, 2**63 - 1, -(2**63))
 
@@ -27,19 +25,13 @@ def outlive_extremes(cases, optimize):
     """Expects each case's own result after the runs with extreme inputs, and returns how many those were."""
     runs = 0
     for case in cases:
-        model, data = onnx.load(case / "model.onnx"), case / "test_data_set_0"
-        inputs = fed_inputs(model)
-        feeds = dict(zip((each.name for each in inputs), read_values(data, "input", inputs), strict=True))
-        session = tercel.Session(case / "model.onnx", threads=1, optimize=optimize, memory_budget=4 << 20)
+        feeds = case.feeds()
+        session = tercel.Session(case.binary, threads=1, optimize=optimize, memory_budget=4 << 20)
         for changed in with_extremes(feeds):
             runs += 1
             with contextlib.suppress(tercel.Error):
                 session.run(None, changed)
-        rtol, atol = tolerances(case)
-        result, expected = session.run(None, feeds)[0], read_values(data, "output", model.graph.output)[0]
-        if isinstance(expected, list):
-            result, expected = np.concatenate(result, None), np.concatenate(expected, None)
-        np.testing.assert_allclose(result, expected, rtol, atol)
+        case.check(session.run(None, feeds))
     return runs
 
 

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "tensor/data_type.h"
+#include "tensor/spare_bits.h"
 
 namespace tercel {
 namespace {
@@ -29,7 +30,7 @@ std::vector<std::string> gather_strings(WireReader reader) {
   return strings;
 }
 
-/// Turns a typed field into what raw_data would hold. Each integer is the bits of one element, or one byte of
+/// Turns a typed field into bytes. Each integer is the bits of one element, or one byte of
 /// packed elements.
 SharedBytes gather_numbers(WireReader reader, DataType type) {
   const FieldNumber field = typed_field_of(type);
@@ -53,7 +54,10 @@ SharedBytes gather_numbers(WireReader reader, DataType type) {
 Tensor read_stored_elements(const WireReader& message, const SharedBytes& raw, DataType type, Shape shape) {
   if (!raw.bytes.empty()) return tensor_in_place(raw, std::move(shape), type);
   if (type == DataType::String) return {gather_strings(message), std::move(shape)};
-  return tensor_in_place(gather_numbers(message, type), std::move(shape), type);
+  const SharedBytes numbers = gather_numbers(message, type);
+  if (bit_width(type) >= 8 || is_packed_in_lists(type))
+    return tensor_in_place(numbers, std::move(shape), type);
+  return without_spare_bits(Tensor::borrow(numbers.bytes, std::move(shape), type, numbers.owner));
 }
 
 }  // namespace

@@ -38,12 +38,13 @@ class TensorLiterals {
   Tensor finish(Shape shape, size_t offset) const {
     check_count(shape, offset);
     if (type_ == DataType::String) return Tensor(strings_, std::move(shape));
-    // Decimals take a byte or two each, as in memory. All else is laid out as in a file.
-    if (decimals_) return Tensor::borrow(std::span(bytes_), std::move(shape), type_).clone();
-    return Tensor::from_bytes(bytes_, std::move(shape), type_);
+    if (is_packed()) return Tensor::from_bytes(bytes_, std::move(shape), type_);
+    return Tensor::borrow(std::span(bytes_), std::move(shape), type_).clone();
   }
 
  private:
+  bool is_packed() const { return is_packed_in_lists(type_) && !decimals_; }
+
   /// Little-endian, so the first `size` bytes of an integer are its low ones.
   template <class T>
   void append(T value, size_t size = sizeof(T)) {
@@ -52,7 +53,7 @@ class TensorLiterals {
   }
 
   int64_t read_narrow_integer() {
-    const int64_t span = int64_t{1} << std::max(bits_, 8);
+    const int64_t span = int64_t{1} << (is_packed() ? 8 : bits_);
     if (type_class(type_) != TypeClass::Signed) return read_integer(lexer_, 0, span - 1);
     // A byte of packed elements is written with or without a sign.
     return read_integer(lexer_, -span / 2, bits_ < 8 ? span - 1 : span / 2 - 1);
@@ -80,8 +81,12 @@ class TensorLiterals {
   }
 
   bool is_held_by(std::uint16_t bits, double value) const {
-    // Having no infinity, float4e2m1 would turn anything into its largest number, 6.
-    if (type_ == DataType::Float4E2M1) return std::abs(value) < 7;
+    if (bits_ < 8) {
+      // Having no infinity, these types would turn anything into their largest number.
+      const int top = (1 << (bits_ - 1)) - 1;
+      const float largest = decode_narrow_float(type_, top);
+      return std::abs(value) < largest + (largest - decode_narrow_float(type_, top - 1)) / 2;
+    }
     const float stored = decode_narrow_float(type_, bits);
     return std::isnan(stored) == std::isnan(value) && std::isinf(stored) == std::isinf(value);
   }
@@ -92,7 +97,7 @@ class TensorLiterals {
     if (type_class(type_) == TypeClass::Complex) {
       needed *= 2;
       reason = " (a real and an imaginary part for each element)";
-    } else if (bits_ > 0 && bits_ < 8 && !decimals_) {
+    } else if (is_packed()) {
       needed = ceil_div(element_count(shape), 8 / bits_);
       reason = fmt::format(" (bytes that pack {} elements each, the first in the lowest bits)", 8 / bits_);
     }

@@ -78,7 +78,7 @@ void write_elements(TextWriter& out, const Tensor& tensor) {
     write_reals<float>(out, bytes);
   } else if (type == DataType::Float64 || type == DataType::Complex128) {
     write_reals<double>(out, bytes);
-  } else if (bit_width(type) < 8) {
+  } else if (is_packed_in_lists(type)) {
     write_unsigned(out, tensor.to_bytes(), 1);
   } else if (type_class(type) == TypeClass::Signed) {
     out.write_values("{", tensor.size(), [&](size_t i) { return element_text(tensor, i); }, "}");

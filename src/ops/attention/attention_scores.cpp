@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "kernels/activation.h"
 #include "kernels/binary.h"
@@ -45,11 +46,28 @@ void softmax_of_scores(double* row, int64_t count) {
 }  // namespace
 
 template <class T>
-AttentionScores<T>::AttentionScores(RunContext& context, const ScoreRules& rules, IntSpan shape, int64_t past,
-                                    T* report)
+AttentionScores<T>::AttentionScores(RunContext& context, const ScoreRules& rules, IntSpan shape,
+                                    std::optional<int64_t> past, T* report)
     : rules_(rules), shape_(shape), past_(past), report_(report) {
   if (context.has_input(rules.bias_input)) read_bias(context);
-  if (context.has_input(rules.padding_input)) read_padding(context);
+  if (rules.padding_input != 0 && context.has_input(rules.padding_input)) read_padding(context);
+  if (rules.cache_length_input != 0 && context.has_input(rules.cache_length_input))
+    cache_lengths_ = context.read<int64_t>(rules.cache_length_input);
+  for (const int64_t length : cache_lengths_) {
+    require(length >= 0 && length <= shape[3],
+            "'nonpad_kv_seqlen' holds {}, but must be from 0 to the {} keys", length, shape[3]);
+  }
+}
+
+template <class T>
+auto AttentionScores<T>::visible_keys(int64_t item, int64_t query) const -> KeyRange {
+  int64_t end = cache_lengths_.empty() ? shape_[3] : cache_lengths_[item];
+  const int64_t own_key = query + past_.value_or(cache_lengths_.empty() ? 0 : end - shape_[2]);
+  if (rules_.keys_after && *rules_.keys_after < end - own_key)
+    end = std::max<int64_t>(own_key + *rules_.keys_after + 1, 0);
+  if (!bias_strides_.empty()) end = std::min(end, bias_length_);
+  const bool has_start = rules_.keys_before && *rules_.keys_before < own_key;
+  return {has_start ? std::min(own_key - *rules_.keys_before, end) : 0, end};
 }
 
 template <class T>
@@ -96,17 +114,26 @@ void AttentionScores<T>::weigh(T* row, int64_t item, int64_t head, int64_t query
   if (rules_.softcap > 0) cap_scores(row, keys, rules_.softcap);
   report(ScoreStage::Capped);
 
-  int64_t visible = rules_.causal ? std::min(keys, past_ + query + 1) : keys;
-  if (!bias_strides_.empty()) {
-    visible = std::min(visible, bias_length_);
-    const int64_t offset = item * bias_strides_[0] + head * bias_strides_[1] + query * bias_strides_[2];
-    add_to_scores(row, visible, bias_ + offset, bias_strides_[3]);
+  const auto [begin, end] = visible_keys(item, query);
+  int64_t first_seen = begin;
+  if (!bias_strides_.empty() && begin < end) {
+    const T* bias = bias_ + item * bias_strides_[0] + head * bias_strides_[1] + query * bias_strides_[2];
+    const int64_t step = bias_strides_[3];
+    add_to_scores(row + begin, end - begin, bias + begin * step, step);
+    while (first_seen < end && bias[first_seen * step] == kHiddenScore<T>) ++first_seen;
   }
-  if (padding_)
-    add_to_scores(row, visible, padding_ + (pads_each_query_ ? item * queries + query : item) * keys, 1);
-  std::fill(row + visible, row + keys, kHiddenScore<T>);
+  if (padding_) {
+    const T* padding = padding_ + (pads_each_query_ ? item * queries + query : item) * keys;
+    add_to_scores(row + begin, end - begin, padding + begin, 1);
+  }
+  std::fill(row, row + begin, kHiddenScore<T>);
+  std::fill(row + end, row + keys, kHiddenScore<T>);
   report(ScoreStage::Masked);
-  softmax_of_scores(row, keys);
+  if (first_seen == end && rules_.zeroes_hidden_rows) {
+    std::fill_n(row, keys, T{0});
+  } else {
+    softmax_of_scores(row, keys);
+  }
   report(ScoreStage::Weights);
 }
 

@@ -175,8 +175,8 @@ void run_attention(RunContext& context, const AttentionOptions& options) {
   const std::span<T> y = context.write<T>(0);
   if (keys.length == 0 || queries.length == 0) return std::fill(y.begin(), y.end(), T{0});
 
-  const int64_t past =
-      context.has_input(options.past_input) ? context.input(options.past_input).shape()[2] : 0;
+  std::optional<int64_t> past;
+  if (context.has_input(options.past_input)) past = context.input(options.past_input).shape()[2];
   const double usual_scale = 1 / std::sqrt(static_cast<double>(queries.size));
   attend(AttentionProblem<T>{.queries = queries,
                              .keys = keys,
@@ -202,7 +202,9 @@ void DotProductAttention::infer_types(InferContext& context) const {
   context.require_same_type(2, past + 1);
   context.require_class(options_.scores.bias_input,
                         {TypeClass::Bool, TypeClass::Float, TypeClass::Signed, TypeClass::Unsigned});
-  context.require_integer(options_.scores.padding_input);
+  for (const size_t input : {options_.scores.padding_input, options_.scores.cache_length_input}) {
+    if (input != 0) context.require_integer(input);
+  }
   context.set_type(2, context.type(2));
 }
 

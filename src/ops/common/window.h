@@ -22,6 +22,7 @@ class Window {
   /// Empty if the node leaves it to the weights.
   const std::vector<int64_t>& kernel_shape() const { return kernel_shape_; }
   AutoPad auto_pad() const { return auto_pad_; }
+  bool pads_to_same() const { return auto_pad_ == AutoPad::SameUpper || auto_pad_ == AutoPad::SameLower; }
 
   /// Checks that the attributes suit a kernel of this shape.
   void check(std::span<const Dim> kernel) const;
@@ -36,7 +37,6 @@ class Window {
   int64_t pad_end(size_t axis) const { return pads_.empty() ? 0 : pads_[pads_.size() / 2 + axis]; }
 
  private:
-  bool pads_to_same() const { return auto_pad_ == AutoPad::SameUpper || auto_pad_ == AutoPad::SameLower; }
   Dim output_size(size_t axis, const Dim& input, const Dim& kernel) const;
 
   AutoPad auto_pad_;

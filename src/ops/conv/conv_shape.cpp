@@ -56,7 +56,7 @@ Dim ConvTransposeShape::unpadded_size(size_t axis, const Dim& input, const Dim& 
 Dim ConvTransposeShape::output_size(size_t axis, size_t axes, const Dim& input, const Dim& kernel) const {
   // Some exporters put the batch and the channels in `output_shape` too.
   if (!output_shape_.empty()) return output_shape_[output_shape_.size() - axes + axis];
-  if (window_.auto_pad() == Window::AutoPad::SameUpper || window_.auto_pad() == Window::AutoPad::SameLower) {
+  if (window_.pads_to_same()) {
     return input * window_.stride(axis);
   }
   return unpadded_size(axis, input, kernel) - window_.pad_begin(axis) - window_.pad_end(axis);

@@ -15,7 +15,8 @@ class Gemm final : public Operator {
       : alpha_(node.get_float("alpha", 1)),
         beta_(node.get_float("beta", 1)),
         transpose_a_(node.get_flag("transA")),
-        transpose_b_(node.get_flag("transB")) {
+        transpose_b_(node.get_flag("transB")),
+        takes_any_rank_(node.opset() >= 29) {
     if (node.opset() < 7) node.ignore({"broadcast"});
   }
 
@@ -25,11 +26,14 @@ class Gemm final : public Operator {
   }
 
   void infer_shapes(InferContext& context) const override {
-    const auto matrix = [&](size_t i, bool transposed) {
-      context.require_rank(i, 2);
-      return transposed ? Dims{context.shape(i)[1], context.shape(i)[0]} : context.shape(i);
+    if (!takes_any_rank_) context.require_rank(0, 2);
+    context.require_rank(1, 2);
+    const auto oriented = [&](size_t i, bool transposed) {
+      Dims shape = context.shape(i);
+      if (transposed && shape.size() >= 2) std::swap(shape[shape.size() - 2], shape.back());
+      return shape;
     };
-    const Dims shape = matmul_shape(matrix(0, transpose_a_), matrix(1, transpose_b_));
+    const Dims shape = matmul_shape(oriented(0, transpose_a_), oriented(1, transpose_b_));
     require_broadcasts_to(context, 2, shape, "the bias");
     context.set_shape(0, shape);
   }
@@ -54,9 +58,11 @@ class Gemm final : public Operator {
   template <class T>
   void multiply(RunContext& context, T alpha, T beta) const {
     const Shape& shape = context.output(0).shape();
-    const int64_t rows = shape[0];
-    const int64_t columns = shape[1];
-    const int64_t depth = context.input(0).shape()[transpose_a_ ? 0 : 1];
+    const int64_t columns = shape.back();
+    const int64_t rows = context.output(0).size() / columns;
+    const int64_t depth = context.input(1).shape()[transpose_b_ ? 1 : 0];
+    // The distance between the terms of one row of A.
+    const int64_t a_step = transpose_a_ && shape.size() >= 2 ? shape[shape.size() - 2] : 1;
     const std::span<const T> a = context.read<T>(0);
     const std::span<const T> b = context.read<T>(1);
     const std::span<T> y = context.write<T>(0);
@@ -67,19 +73,18 @@ class Gemm final : public Operator {
     constexpr int64_t kProductsBetweenChecks = 1 << 16;
     const int64_t rows_between_checks = 1 + kProductsBetweenChecks / (std::ssize(b) + 1);
     int64_t next_check = rows_between_checks;
+    SmallInts index(shape.size());
     for (int64_t row = 0; row < rows; ++row) {
       if (row == next_check) {
         RunWatch::check();
         next_check += rows_between_checks;
       }
-      for (int64_t column = 0; column < columns; ++column) {
+      const int64_t a_start = row / a_step * a_step * depth + row % a_step;
+      for (int64_t column = 0; column < columns; ++column, next_index(index, shape)) {
         T sum = 0;
-        for (int64_t k = 0; k < depth; ++k) {
-          sum += a[transpose_a_ ? k * rows + row : row * depth + k] *
-                 b[transpose_b_ ? column * depth + k : k * columns + column];
-        }
-        y[row * columns + column] =
-            alpha * sum + (has_bias ? beta * c[row * c_strides[0] + column * c_strides[1]] : 0);
+        for (int64_t k = 0; k < depth; ++k)
+          sum += a[a_start + k * a_step] * b[transpose_b_ ? column * depth + k : k * columns + column];
+        y[row * columns + column] = alpha * sum + (has_bias ? beta * c[offset_at(index, c_strides)] : 0);
       }
     }
   }
@@ -88,6 +93,7 @@ class Gemm final : public Operator {
   double beta_;
   bool transpose_a_;
   bool transpose_b_;
+  bool takes_any_rank_;
 };
 
 }  // namespace

@@ -53,6 +53,12 @@ int64_t floored_remainder(int64_t a, int64_t b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+double real_floored_remainder(double a, double b) {
+  const double rest = std::fmod(a, b);
+  if (rest == 0) return std::copysign(0.0, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 Dim symbolic_quotient(const Dim& a, const Dim& b) {
   if (const std::optional<Dim> quotient = exact_div(a, b)) return *quotient;
   return a.never_negative() && b.never_negative() ? floor_div(a, b) : opaque_dim("div", a, b);
@@ -94,19 +100,22 @@ ArithmeticRule mod_rule(const NodeContext& node) {
     return {[](double a, double b) { return std::fmod(a, b); }, unsigned_remainder, truncated_remainder,
             [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("fmod", a, b); }};
   }
-  require(!is_float(node.type(0)), "the remainder of {} numbers needs the attribute fmod = 1", node.type(0));
-  return {nullptr, unsigned_remainder, floored_remainder,
+  require(node.opset() >= 28 || !is_float(node.type(0)),
+          "before opset 28, the remainder of {} numbers needs the attribute fmod = 1", node.type(0));
+  return {real_floored_remainder, unsigned_remainder, floored_remainder,
           [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("mod", a, b); }};
 }
 
 ArithmeticRule bit_shift_rule(const NodeContext& node) {
-  node.require_class(0, {TypeClass::Unsigned});
+  if (node.opset() < 28) node.require_class(0, {TypeClass::Unsigned});
   require(node.has("direction"), "the attribute 'direction' is required");
   enum class Direction { Left, Right };
   if (node.get_choice<Direction>("direction", {"LEFT", "RIGHT"}) == Direction::Left) {
     return {.integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x << bits : 0; }};
   }
-  return {.integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x >> bits : 0; }};
+  return {
+      .integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x >> bits : 0; },
+      .signed_integer = [](int64_t x, int64_t bits) { return x >> (bits >= 0 && bits < 64 ? bits : 63); }};
 }
 
 /// Folds its inputs from the left.

@@ -1,4 +1,4 @@
-// CumSum and CumProd.
+// CumSum, CumProd and LogCumSumExp.
 
 #include "ops/math/lines.h"
 #include "ops/registry.h"
@@ -51,11 +51,44 @@ class Cumulative final : public Operator {
   bool reverse_;
 };
 
+class LogCumSumExp final : public Operator {
+ public:
+  explicit LogCumSumExp(const NodeContext& node) : axis_(node.get_int("axis", 0)) {}
+
+  void infer_types(InferContext& context) const override { context.require_float(0); }
+
+  void infer_shapes(InferContext& context) const override {
+    resolve_axis(axis_, context.rank(0));
+    context.set_shape(0, context.shape(0));
+  }
+
+  void run(RunContext& context) const override {
+    const Tensor& input = context.input(0);
+    const AxisSplit split = split_at_axis(input.shape(), resolve_axis(axis_, input.rank()));
+    const std::span<const double> x = context.read<double>(0);
+    const std::span<double> y = context.write<double>(0);
+    for_each_line(split, [&](int64_t /*line*/, int64_t start) {
+      y[start] = x[start];
+      for (int64_t at = start + split.inner; at < start + split.length * split.inner; at += split.inner)
+        y[at] = log_add_exp(y[at - split.inner], x[at]);
+    });
+  }
+
+ private:
+  static double log_add_exp(double a, double b) {
+    // Equal infinities have no difference.
+    return std::max(a, b) + std::log1p(a == b ? 1 : std::exp(-std::abs(a - b)));
+  }
+
+  int64_t axis_;
+};
+
 }  // namespace
 
 void register_cumulative(OpRegistry& registry) {
   registry.add<Cumulative>("CumSum", {.since = 11, .inputs = {2}}, /*multiplies=*/false);
   registry.add<Cumulative>("CumProd", {.since = 26, .inputs = {2}}, /*multiplies=*/true);
+  registry.add<LogCumSumExp>("LogCumSumExp", {.since = 29});
 }
 
 }  // namespace tercel

@@ -61,6 +61,8 @@ std::span<const UnaryFunction> unary_functions() {
       {"Sqrt", 1, [](A a) { return std::sqrt(a.x); }, Kind::Sqrt},
       {"Exp", 1, [](A a) { return std::exp(a.x); }, Kind::Exp},
       {"Log", 1, [](A a) { return std::log(a.x); }, Unary::Log},
+      {"Expm1", 29, [](A a) { return std::expm1(a.x); }},
+      {"Log1p", 29, [](A a) { return std::log1p(a.x); }},
       {"Erf", 9, [](A a) { return std::erf(a.x); }, Kind::Erf, {}, {}, Numbers},
 
       {"Sin", 7, [](A a) { return std::sin(a.x); }},

@@ -16,14 +16,15 @@ constexpr std::string_view kMultiHeadCall = R"(com.microsoft.MultiHeadAttention 
 AttentionOptions multi_head_options(const NodeContext& node) {
   const int64_t heads = head_count(node, "num_heads", /*required=*/true);
   const float scale = node.get_float("scale", 0.0F);
-  return {.query_heads = heads,
-          .key_heads = heads,
-          .scale = scale != 0 ? std::optional(scale) : std::nullopt,
-          .past_input = kPastKeyInput,
-          .scores = {.bias_input = 5,
-                     .padding_input = kKeyPaddingInput,
-                     .padding_score = node.get_float("mask_filter_value", -10000.0F),
-                     .causal = node.get_flag("unidirectional")}};
+  return {
+      .query_heads = heads,
+      .key_heads = heads,
+      .scale = scale != 0 ? std::optional(scale) : std::nullopt,
+      .past_input = kPastKeyInput,
+      .scores = {.bias_input = 5,
+                 .padding_input = kKeyPaddingInput,
+                 .padding_score = node.get_float("mask_filter_value", -10000.0F),
+                 .keys_after = node.get_flag("unidirectional") ? std::optional<int64_t>(0) : std::nullopt}};
 }
 
 class MultiHeadAttention final : public DotProductAttention {

@@ -1,5 +1,7 @@
 // The QLinear operators of ONNX Runtime's quantiser: each dequantises, computes in float32, and quantises.
 
+#include "base/text.h"
+#include "ops/common/window.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -53,15 +55,31 @@ std::string spell_qlinear_global_pool(const NodeContext& node) {
   return spell_qlinear_unary(node, "", "Result = GlobalAveragePool(Real)");
 }
 
+/// ONNX Runtime counts all of a window that `ceil_mode` lets overhang, where AveragePool counts what lies
+/// within the padding. So the overhang becomes padding, but not so much that a window fits in it.
+std::vector<int64_t> pads_with_overhang(const Window& window) {
+  const std::vector<int64_t>& kernel = window.kernel_shape();
+  window.check(to_dims(kernel));
+  std::vector<int64_t> pads(2 * kernel.size());
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    pads[axis] = window.pad_begin(axis);
+    pads[kernel.size() + axis] = std::min(window.pad_end(axis) + window.stride(axis), kernel[axis]) - 1;
+  }
+  return pads;
+}
+
 std::string spell_qlinear_pool(const NodeContext& node) {
   refuse_channels_last_pool(node);
-  // AveragePool checks them.
-  node.ignore({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"});
-  return spell_qlinear_unary(
-      node, "<auto_pad, ceil_mode, count_include_pad, kernel_shape, pads, strides>",
-      R"(Result = AveragePool <auto_pad: string = @auto_pad, ceil_mode: int = @ceil_mode,
-          count_include_pad: int = @count_include_pad, kernel_shape: ints = @kernel_shape,
-          pads: ints = @pads, strides: ints = @strides> (Real))");
+  require(!node.has("dilations"), "QLinearAveragePool has no attribute 'dilations'");
+  node.ignore({"count_include_pad"});  // AveragePool checks it.
+  const Window window(node);
+  const std::string padding = node.get_flag("ceil_mode") && !window.pads_to_same()
+                                  ? "pads: ints = " + list_text(pads_with_overhang(window))
+                                  : "auto_pad: string = @auto_pad, pads: ints = @pads";
+  return spell_qlinear_unary(node, "<auto_pad, count_include_pad, kernel_shape, pads, strides>",
+                             fmt::format(R"(Result = AveragePool <count_include_pad: int = @count_include_pad,
+          kernel_shape: ints = @kernel_shape, strides: ints = @strides, {}> (Real))",
+                                         padding));
 }
 
 /// Add, Mul and Where, whose condition comes before the two quantised inputs.

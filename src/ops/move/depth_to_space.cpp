@@ -13,6 +13,13 @@ int64_t block_size_of(const NodeContext& node) {
   return size;
 }
 
+/// Which varies more slowly along the channels of the deep side: the place in the block, or the channel.
+enum class DepthOrder { BlockFirst, ChannelFirst };
+
+DepthOrder depth_order_of(const NodeContext& node) {
+  return node.get_choice<DepthOrder>("mode", {"DCR", "CRD"});
+}
+
 Dim whole_blocks(const Dim& size, int64_t block, std::string_view role) {
   require(!size.known() || size.value() % block == 0, "the {} is {}, but must be a multiple of {}", role,
           size, block);
@@ -22,7 +29,7 @@ Dim whole_blocks(const Dim& size, int64_t block, std::string_view role) {
 class DepthToSpace final : public RearrangingOperator {
  public:
   explicit DepthToSpace(const NodeContext& node)
-      : block_(block_size_of(node)), mode_(node.get_choice<Mode>("mode", {"DCR", "CRD"})) {}
+      : block_(block_size_of(node)), order_(depth_order_of(node)) {}
 
   void infer_shapes(InferContext& context) const override {
     context.require_rank(0, 4);
@@ -33,7 +40,7 @@ class DepthToSpace final : public RearrangingOperator {
 
  protected:
   CopyLayout layout(IntSpan x, IntSpan y) const override {
-    if (mode_ == Mode::BlockFirst) {
+    if (order_ == DepthOrder::BlockFirst) {
       return CopyLayout::permuting(SmallInts{x[0], block_, block_, y[1], x[2], x[3]},
                                    SmallInts{0, 3, 4, 1, 5, 2});
     }
@@ -42,15 +49,15 @@ class DepthToSpace final : public RearrangingOperator {
   }
 
  private:
-  enum class Mode { BlockFirst, ChannelFirst };
-
   int64_t block_;
-  Mode mode_;
+  DepthOrder order_;
 };
 
 class SpaceToDepth final : public RearrangingOperator {
  public:
-  explicit SpaceToDepth(const NodeContext& node) : block_(block_size_of(node)) {}
+  explicit SpaceToDepth(const NodeContext& node)
+      : block_(block_size_of(node)),
+        order_(node.opset() >= 28 ? depth_order_of(node) : DepthOrder::BlockFirst) {}
 
   void infer_shapes(InferContext& context) const override {
     context.require_rank(0, 4);
@@ -61,12 +68,14 @@ class SpaceToDepth final : public RearrangingOperator {
 
  protected:
   CopyLayout layout(IntSpan x, IntSpan y) const override {
-    return CopyLayout::permuting(SmallInts{x[0], x[1], y[2], block_, y[3], block_},
-                                 SmallInts{0, 3, 5, 1, 2, 4});
+    return CopyLayout::permuting(
+        SmallInts{x[0], x[1], y[2], block_, y[3], block_},
+        order_ == DepthOrder::BlockFirst ? SmallInts{0, 3, 5, 1, 2, 4} : SmallInts{0, 1, 3, 5, 2, 4});
   }
 
  private:
   int64_t block_;
+  DepthOrder order_;
 };
 
 }  // namespace

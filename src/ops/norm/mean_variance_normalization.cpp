@@ -8,8 +8,9 @@ namespace {
 std::string spell_mean_variance_normalization(const NodeContext& node) {
   node.require_float(0);
   node.get_ints("axes");
+  if (node.opset() >= 29) node.get_float("epsilon", 0.0F);
   const DataType precision = node.type(0) == DataType::Float64 ? DataType::Float64 : DataType::Float32;
-  return fmt::format(R"(mean_variance_normalization <axes> (X) => (Y) {{
+  return fmt::format(R"(mean_variance_normalization <axes, epsilon: float = 1e-9> (X) => (Y) {{
       Axes = Constant <value_ints: ints = {}> ()
       Wide = Cast <to = {}> (X)
       Mean = ReduceMean(Wide, Axes)
@@ -17,7 +18,7 @@ std::string spell_mean_variance_normalization(const NodeContext& node) {
       Square = Mul(Deviation, Deviation)
       Variance = ReduceMean(Square, Axes)
       Spread = Sqrt(Variance)
-      Tiny = Constant <value_float = 1e-9> ()
+      Tiny = Constant <value_float: float = @epsilon> ()
       Epsilon = CastLike(Tiny, Wide)
       Divisor = Add(Spread, Epsilon)
       Normalized = Div(Deviation, Divisor)

@@ -5,8 +5,6 @@
 namespace tercel {
 namespace {
 
-/// As in ONNX's own tests, the indices count in the shape that the attributes imply. A larger `output_shape`
-/// only adds zeros at the end of each axis, and a smaller one takes its place.
 class MaxUnpool final : public Operator {
  public:
   explicit MaxUnpool(const NodeContext& node) : window_(node) {
@@ -28,7 +26,10 @@ class MaxUnpool final : public Operator {
     context.require_shape(1, context.shape(0), "the indices");
     context.require_shape(2, {context.rank(0)}, "'output_shape'");
     Dims shape = context.shape(0);
-    for (size_t axis = 2; axis < shape.size(); ++axis) shape[axis] = implied_size(axis, shape[axis]);
+    for (size_t i = 0; i + 2 < shape.size(); ++i) {
+      const int64_t padding = window_.pad_begin(i) + window_.pad_end(i);
+      shape[i + 2] = (shape[i + 2] - 1) * window_.stride(i) + window_.kernel_shape()[i] - padding;
+    }
     if (context.has_input(2)) {
       const std::optional<Dims> given = context.elements(2);
       if (!given) return;
@@ -46,36 +47,17 @@ class MaxUnpool final : public Operator {
     const std::span<const double> x = context.read<double>(0);
     const std::span<const int64_t> indices = context.read<int64_t>(1);
     const std::span<double> y = context.write<double>(0);
-    const IntSpan output = context.output(0).shape();
-    SmallInts implied(output);
-    for (size_t axis = 2; axis < output.size(); ++axis) {
-      const int64_t size = implied_size(axis, context.input(0).shape()[axis]).value();
-      implied[axis] = std::clamp<int64_t>(size, 0, output[axis]);
-    }
-    const int64_t count = element_count(implied);
-    const SmallInts strides = strides_of(output);
     std::fill(y.begin(), y.end(), 0);
     for (size_t i = 0; i < x.size(); ++i) {
-      int64_t index = indices[i];
-      if (index < 0 || index >= count) {
-        reject("index {} is out of range: the indices count the {} elements of shape {}", index, count,
-               list_text(IntSpan(implied)));
+      if (indices[i] < 0 || indices[i] >= std::ssize(y)) {
+        reject("index {} is out of range: the indices count the {} elements of shape {}", indices[i],
+               y.size(), list_text(context.output(0).shape()));
       }
-      int64_t offset = 0;
-      for (size_t axis = output.size(); axis-- > 0; index /= implied[axis]) {
-        offset += index % implied[axis] * strides[axis];
-      }
-      y[offset] = x[i];
+      y[indices[i]] = x[i];
     }
   }
 
  private:
-  Dim implied_size(size_t axis, const Dim& input) const {
-    const size_t i = axis - 2;
-    const int64_t padding = window_.pad_begin(i) + window_.pad_end(i);
-    return (input - 1) * window_.stride(i) + window_.kernel_shape()[i] - padding;
-  }
-
   Window window_;
 };
 

@@ -18,6 +18,8 @@ class CosineWindow final : public Operator {
 
   CosineWindow(const NodeContext& node, const Terms& terms)
       : terms_(terms), type_(generated_type(node)), periodic_(node.get_flag("periodic", true)) {}
+  CosineWindow(const NodeContext& node, Terms (*terms_of)(const NodeContext&))
+      : CosineWindow(node, terms_of(node)) {}
 
   void infer_types(InferContext& context) const override {
     context.require_integer(0);
@@ -45,11 +47,16 @@ class CosineWindow final : public Operator {
   bool periodic_;
 };
 
+CosineWindow::Terms hamming_terms(const NodeContext& node) {
+  if (node.opset() < 29) return {25.0 / 46, -21.0 / 46, 0};
+  return {node.get_float("alpha", 0.54F), -node.get_float("beta", 0.46F), 0};
+}
+
 }  // namespace
 
 void register_cosine_window(OpRegistry& registry) {
   registry.add<CosineWindow>("HannWindow", {.since = 17}, CosineWindow::Terms{0.5, -0.5, 0});
-  registry.add<CosineWindow>("HammingWindow", {.since = 17}, CosineWindow::Terms{25.0 / 46, -21.0 / 46, 0});
+  registry.add<CosineWindow>("HammingWindow", {.since = 17}, &hamming_terms);
   registry.add<CosineWindow>("BlackmanWindow", {.since = 17}, CosineWindow::Terms{0.42, -0.5, 0.08});
 }
 

@@ -47,7 +47,13 @@ void Fft::transform_each(RunContext& context, int64_t count, Step load, Step sto
     for (int64_t i = begin; i < end; ++i) {
       std::fill(work.begin(), work.end(), Complex());
       load(i, work.first(length_));
+      const bool is_real = std::ranges::all_of(work.first(length_), [](Complex x) { return x.imag() == 0; });
       transform(work);
+      if (is_real) {
+        // These bins are real. Rounding would leave them a tiny imaginary part, whose sign can flip a phase.
+        work[0].imag(0);
+        if (length_ % 2 == 0) work[length_ / 2].imag(0);
+      }
       store(i, work.first(length_));
     }
   });

@@ -15,19 +15,19 @@ class TfIdfVectorizer final : public Operator {
         shortest_(node.get_int("min_gram_length")),
         longest_(node.get_int("max_gram_length")),
         most_skipped_(node.get_int("max_skip_count")),
+        columns_(node.get_ints("ngram_indexes")),
         weights_(node.get_floats("weights")) {
     require(shortest_ >= 1 && longest_ >= shortest_,
             "min_gram_length must be from 1 to max_gram_length, but they are {} and {}", shortest_, longest_);
     require(most_skipped_ >= 0, "max_skip_count must not be negative, but is {}", most_skipped_);
-    const std::vector<int64_t> columns = node.get_ints("ngram_indexes");
-    for (const int64_t column : columns) {
+    for (const int64_t column : columns_) {
       require(column >= 0, "ngram_indexes must not be negative, but holds {}", column);
       width_ = std::max(width_, checked_add(column, 1));
     }
-    if (mode_ == Mode::Tf) weights_.clear();
-    require(weights_.empty() || std::ssize(weights_) >= width_,
-            "weights must have a value for each of {} outputs, but has {}", width_, weights_.size());
-    add_ngrams(read_pool(node), node.get_ints("ngram_counts"), columns);
+    if (mode_ == Mode::Tf || weights_.empty()) weights_.assign(columns_.size(), 1);
+    require(weights_.size() >= columns_.size(),
+            "weights must have a value for each of {} n-grams, but has {}", columns_.size(), weights_.size());
+    add_ngrams(read_pool(node), node.get_ints("ngram_counts"));
   }
 
   void infer_types(InferContext& context) const override {
@@ -47,18 +47,12 @@ class TfIdfVectorizer final : public Operator {
 
   void run(RunContext& context) const override {
     const IntSpan tokens = read_tokens(context);
-    const std::span<float> y = context.write<float>(0);
-    std::fill(y.begin(), y.end(), 0.0F);
+    const std::span<double> y = context.write<double>(0);
+    std::fill(y.begin(), y.end(), 0);
     const int64_t rows = std::ssize(y) / width_;
     const int64_t length = std::ssize(tokens) / rows;
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::span<float> counts = y.subspan(row * width_, width_);
-      count_ngrams(tokens.subspan(row * length, length), counts);
-      for (int64_t i = 0; mode_ != Mode::Tf && i < width_; ++i) {
-        if (counts[i] == 0) continue;
-        counts[i] = (mode_ == Mode::Idf ? 1 : counts[i]) * (weights_.empty() ? 1 : weights_[i]);
-      }
-    }
+    for (int64_t row = 0; row < rows; ++row)
+      count_ngrams(tokens.subspan(row * length, length), y.subspan(row * width_, width_));
   }
 
  private:
@@ -75,8 +69,8 @@ class TfIdfVectorizer final : public Operator {
     return pool;
   }
 
-  void add_ngrams(IntSpan pool, IntSpan starts, IntSpan columns) {
-    size_t added = 0;
+  void add_ngrams(IntSpan pool, IntSpan starts) {
+    int64_t added = 0;
     for (int64_t length = 1; length <= std::ssize(starts); ++length) {
       const int64_t start = starts[length - 1];
       const int64_t end = length < std::ssize(starts) ? starts[length] : std::ssize(pool);
@@ -84,21 +78,22 @@ class TfIdfVectorizer final : public Operator {
               "ngram_counts puts the {}-grams from {} to {}, which does not suit a pool of {}", length, start,
               end, pool.size());
       for (int64_t first = start; first < end; first += length) {
-        require(added < columns.size(), "ngram_indexes has {} values, but the pool has more n-grams", added);
-        add_ngram(pool.subspan(first, length), columns[added++]);
+        require(added < std::ssize(columns_), "ngram_indexes has {} values, but the pool has more n-grams",
+                added);
+        add_ngram(pool.subspan(first, length), added++);
       }
     }
   }
 
-  void add_ngram(IntSpan tokens, int64_t column) {
+  void add_ngram(IntSpan tokens, int64_t number) {
     int64_t prefix = 0;
     for (const int64_t token : tokens) {
-      const auto [edge, is_new] = longer_.emplace(std::pair(prefix, token), std::ssize(columns_));
-      if (is_new) columns_.push_back(kNone);
+      const auto [edge, is_new] = longer_.emplace(std::pair(prefix, token), std::ssize(ngrams_));
+      if (is_new) ngrams_.push_back(kNone);
       prefix = edge->second;
     }
-    require(columns_[prefix] == kNone, "the pool holds one {}-gram twice", tokens.size());
-    columns_[prefix] = column;
+    require(ngrams_[prefix] == kNone, "the pool holds one {}-gram twice", tokens.size());
+    ngrams_[prefix] = number;
   }
 
   IntSpan read_tokens(RunContext& context) const {
@@ -112,7 +107,7 @@ class TfIdfVectorizer final : public Operator {
     return tokens;
   }
 
-  void count_ngrams(IntSpan tokens, std::span<float> counts) const {
+  void count_ngrams(IntSpan tokens, std::span<double> counts) const {
     constexpr double kLookUpWork = 8;
     const int64_t size = std::ssize(tokens);
     for (int64_t skipped = 0; skipped <= (longest_ > 1 ? most_skipped_ : 0) && skipped < size; ++skipped) {
@@ -125,7 +120,10 @@ class TfIdfVectorizer final : public Operator {
           const auto edge = longer_.find({prefix, tokens[at]});
           if (edge == longer_.end()) break;
           prefix = edge->second;
-          if (length >= shortest && columns_[prefix] != kNone) ++counts[columns_[prefix]];
+          const int64_t ngram = ngrams_[prefix];
+          if (length < shortest || ngram == kNone) continue;
+          double& count = counts[columns_[ngram]];
+          count = weights_[ngram] + (mode_ == Mode::Idf ? 0 : count);
         }
       }
     }
@@ -135,13 +133,14 @@ class TfIdfVectorizer final : public Operator {
   int64_t shortest_;
   int64_t longest_;
   int64_t most_skipped_;
-  /// By output column, as ONNX Runtime and ONNX's evaluator read them, rather than by place in the pool.
+  /// Both have an entry for each n-gram of the pool.
+  std::vector<int64_t> columns_;
   std::vector<float> weights_;
   int64_t width_ = 0;
   std::unordered_map<std::string, int64_t> words_;
-  /// A trie: from a prefix and the next token to a longer prefix, and from a prefix to its output column.
+  /// A trie: from a prefix and the next token to a longer prefix, and from a prefix to its n-gram.
   std::map<std::pair<int64_t, int64_t>, int64_t> longer_;
-  std::vector<int64_t> columns_{kNone};
+  std::vector<int64_t> ngrams_{kNone};
 };
 
 }  // namespace

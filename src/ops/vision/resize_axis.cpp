@@ -24,7 +24,7 @@ double resize_position(const ResizeMethod& method, const ResizeAxis& axis, int64
     case HalfPixel: return centre - 0.5;
     case HalfPixelSymmetric: return input / 2 * (1 - output / unrounded_output) + centre - 0.5;
     case PytorchHalfPixel: return axis.output > 1 ? centre - 0.5 : 0;
-    case AlignCorners: return axis.output > 1 ? x * (input - 1) / (unrounded_output - 1) : 0;
+    case AlignCorners: return axis.output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Asymmetric: return unscaled(method, axis.scale, x);
     case TfHalfPixel: return centre;
     case Crop: break;

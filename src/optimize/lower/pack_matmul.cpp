@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "optimize/match.h"
 #include "optimize/rules.h"
@@ -12,6 +13,8 @@ bool can_pack(const std::string& weights, const Rewriter& rewriter) {
   return tensor && tensor->rank() == 2 && tensor->size() > 0;
 }
 
+bool takes_any_rank(const Node& gemm) { return gemm.opset >= 29; }
+
 /// False if adding the bias might widen the product, which Add allows and Gemm refuses.
 bool bias_surely_fits(const Node& gemm, const Rewriter& rewriter) {
   const std::optional<Dims>& bias = rewriter.info(gemm.inputs[2]).shape;
@@ -19,7 +22,8 @@ bool bias_surely_fits(const Node& gemm, const Rewriter& rewriter) {
   const auto fits = [](const Dim& from, const Dim& to) {
     return from.is(1) || from == to || (to.known() && !to.is(1));
   };
-  return bias && result && std::equal(bias->rbegin(), bias->rend(), result->rbegin(), fits);
+  return bias && result && bias->size() <= result->size() &&
+         std::equal(bias->rbegin(), bias->rend(), result->rbegin(), fits);
 }
 
 /// Spells out alpha * A * B + beta * C. Fusion then gathers what it can into one step.
@@ -40,7 +44,17 @@ void lower_gemm(const Node& node, Rewriter& rewriter) {
                        : add(make_node("Mul", {name, rewriter.add_constant(scalar_tensor(factor))}, ""));
   };
 
-  const std::string a = oriented(node.inputs[0], "transA");
+  const auto oriented_stack = [&](const std::string& name) {
+    const int64_t rank = rewriter.rank(name);
+    if (rank < 2 || int_of(node, "transA", 0) == 0) return name;
+    std::vector<int64_t> order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[rank - 2], order[rank - 1]);
+    return add(make_node("Transpose", {name}, "", {ints_attribute("perm", order)}));
+  };
+
+  const std::string a =
+      takes_any_rank(node) ? oriented_stack(node.inputs[0]) : oriented(node.inputs[0], "transA");
   const std::string& b = node.inputs[1];
   std::string result = can_pack(b, rewriter)
                            ? add(make_internal_node("PackedMatMul", {a, b}, "",
@@ -63,6 +77,9 @@ void lower_gemm(const Node& node, Rewriter& rewriter) {
 bool pack_matmul(const Node& node, Rewriter& rewriter) {
   if (!gives_floats(node, rewriter)) return false;
   if (is_op(node, "Gemm")) {
+    const bool transposes_unknown_axes =
+        takes_any_rank(node) && int_of(node, "transA", 0) != 0 && rewriter.rank(node.inputs[0]) < 0;
+    if (transposes_unknown_axes) return false;
     lower_gemm(node, rewriter);
     return true;
   }
