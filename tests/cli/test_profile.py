@@ -117,6 +117,31 @@ def test_the_times_agree_with_each_other_and_with_the_clock():
         assert step["share_of_peak"] >= 0.9 * step["flops"] / (run["peak_gflops"] * 1e3 * step["median_us"])
 
 
+def least_times(model):
+    """In microseconds, what each step's share of the peak is taken from. They do not depend on its time."""
+    run = tercel_json("profile", model, "--runs", 1, "--threads", 1, "-o", "run.db")["run"]
+    with contextlib.closing(sqlite3.connect("run.db")) as database:
+        return run, dict(database.execute("SELECT name, share_of_peak * median_us FROM steps"))
+
+
+def test_a_step_that_overwrites_its_input_is_held_against_that_memory_once():
+    _, least = least_times(
+        save_model("""g (float[64, 64] x) => (float[] y) {
+        [apart] a = Sin(x)
+        b = Softmax(a)
+        [in_place] c = Neg(b)
+        y = Softmax(c)
+    }""")
+    )
+    assert least["in_place"] <= 0.501 * least["apart"]
+
+
+def test_weights_that_no_cache_keeps_are_held_against_main_memory():
+    text = "g (float[1, 64] x) => (float[] y) { [small] a = MatMul(x, w)  b = Relu(a)  y = MatMul(b, v) }"
+    run, least = least_times(model_of(text, w=(64, 1024), v=(1024, 16384)))
+    assert least["small"] >= 0.99 * 64 * 1024 * 4 / (run["peak_gbytes_per_second"] * 1e3)
+
+
 def test_runs_must_be_positive():
     assert "--runs" in error_of("profile", dense_layers(1), "--runs", 0, status=2)
 

@@ -4,7 +4,6 @@
 
 #include "ops/evaluate.h"
 #include "optimize/nodes.h"
-#include "profile/measure/step_bytes.h"
 #include "runtime/executable.h"
 
 namespace tercel {
@@ -17,20 +16,21 @@ TensorLayout layout_of_info(const ValueInfo& info) {
 
 class StepDescriber final : public StepObserver {
  public:
-  StepDescriber(const Program& program, std::vector<StepProfile>& steps) : program_(program), steps_(steps) {}
+  StepDescriber(const Program& program, std::vector<DescribedStep>& steps)
+      : program_(program), steps_(steps) {}
 
   void after_step(const PlannedStep& planned, std::string_view kernel,
                   std::span<const Value> slots) override {
     slots_ = slots;
     std::vector<const Step*> stages = planned.earlier_stages;
     stages.push_back(planned.step);
-    StepProfile& step = steps_.emplace_back(
-        StepProfile{.name = stages.front()->node.origins.front(),
-                    .type = std::string(familiar_type(stages.front()->node)),
-                    .kernel = std::string(kernel),
-                    .flops = flops_of_stages(stages),
-                    .bytes = kernel == "none" ? 0 : bytes_moved(planned, stages, program_, slots),
-                    .live_bytes = planned.live_bytes + late_bytes_during(planned)});
+    const StepBytes bytes = kernel == "none" ? StepBytes() : bytes_moved(planned, stages, program_, slots);
+    StepProfile step{.name = stages.front()->node.origins.front(),
+                     .type = std::string(familiar_type(stages.front()->node)),
+                     .kernel = std::string(kernel),
+                     .flops = flops_of_stages(stages),
+                     .bytes = bytes.moved,
+                     .live_bytes = planned.live_bytes + late_bytes_during(planned)};
     for (const Step* stage : stages) {
       for (const std::string& node : stage->node.origins) {
         if (std::find(step.nodes.begin(), step.nodes.end(), node) == step.nodes.end())
@@ -41,6 +41,7 @@ class StepDescriber final : public StepObserver {
       add_layouts(std::span(stage->inputs).subspan(stage == stages.front() ? 0 : 1), step.inputs);
     }
     add_layouts(planned.step->outputs, step.outputs);
+    steps_.push_back({std::move(step), bytes});
   }
 
  private:
@@ -87,15 +88,15 @@ class StepDescriber final : public StepObserver {
   }
 
   const Program& program_;
-  std::vector<StepProfile>& steps_;
+  std::vector<DescribedStep>& steps_;
   std::span<const Value> slots_;
   LateBytes late_bytes_;
 };
 
 }  // namespace
 
-std::vector<StepProfile> describe_steps(const BoundRun& bound) {
-  std::vector<StepProfile> steps;
+std::vector<DescribedStep> describe_steps(const BoundRun& bound) {
+  std::vector<DescribedStep> steps;
   StepDescriber describer(bound.executable.program(), steps);
   bound.run(&describer);
   return steps;

@@ -2,12 +2,18 @@
 
 #include <vector>
 
+#include "profile/measure/step_bytes.h"
 #include "runtime/session_access.h"
 #include "tercel/profile.h"
 
 namespace tercel {
 
+struct DescribedStep {
+  StepProfile profile;
+  StepBytes bytes;
+};
+
 /// Runs once, and tells all about each step but its times.
-std::vector<StepProfile> describe_steps(const BoundRun& bound);
+std::vector<DescribedStep> describe_steps(const BoundRun& bound);
 
 }  // namespace tercel

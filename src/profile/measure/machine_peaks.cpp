@@ -57,10 +57,10 @@ MachinePeaks measure_peaks(int threads) {
 
 }  // namespace
 
-double MachinePeaks::least_seconds(int64_t step_flops, int64_t step_bytes) const {
+double MachinePeaks::reading_seconds(int64_t amount, int64_t working_set) const {
   size_t size = 0;
-  while (size + 1 < kSizes.size() && kSizes[size + 1] <= step_bytes) ++size;
-  return std::max(static_cast<double>(step_flops) / flops, static_cast<double>(step_bytes) / bytes[size]);
+  while (size + 1 < kSizes.size() && kSizes[size + 1] <= working_set) ++size;
+  return static_cast<double>(amount) / bytes[size];
 }
 
 MachinePeaks machine_peaks(int threads) {

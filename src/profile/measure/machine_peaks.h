@@ -15,8 +15,8 @@ struct MachinePeaks {
   /// In reading a block of each of those sizes over and over.
   std::array<double, kSizes.size()> bytes{};
 
-  /// The least time for a step, if its data is in the nearest cache that can hold it.
-  double least_seconds(std::int64_t step_flops, std::int64_t step_bytes) const;
+  /// The least time to read `amount` bytes from the nearest cache that can hold `working_set` bytes.
+  double reading_seconds(std::int64_t amount, std::int64_t working_set) const;
 };
 
 /// Takes about a tenth of a second, the first time for each number of threads.

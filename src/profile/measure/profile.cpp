@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -23,12 +24,30 @@ void time_runs(const BoundRun& bound, int64_t runs, StepTimer& timer) {
     timer.run(bound);
 }
 
-void add_times(const std::vector<double>& times, const MachinePeaks& peaks, StepProfile& step) {
-  step.median_us = percentile_us(times, 50);
-  step.p10_us = percentile_us(times, 10);
-  step.p90_us = percentile_us(times, 90);
-  if (step.flops && step.bytes > 0 && step.median_us > 0)
-    step.share_of_peak = peaks.least_seconds(*step.flops, step.bytes) * 1e6 / step.median_us;
+/// A step's tensors were used just before it. Its weights were last read a whole run ago, and all the other
+/// weights since, so they are in a cache only if all fit.
+double least_seconds(const MachinePeaks& peaks, int64_t flops, const StepBytes& bytes, int64_t all_weights) {
+  const double reading = peaks.reading_seconds(bytes.touched - bytes.weights, bytes.touched) +
+                         peaks.reading_seconds(bytes.weights, std::max(all_weights, bytes.touched));
+  return std::max(static_cast<double>(flops) / peaks.flops, reading);
+}
+
+std::vector<StepProfile> timed_steps(std::vector<DescribedStep> described, const StepTimer& timer,
+                                     const MachinePeaks& peaks) {
+  int64_t all_weights = 0;
+  for (const DescribedStep& step : described) all_weights += step.bytes.weights;
+  std::vector<StepProfile> steps;
+  steps.reserve(described.size());
+  for (auto& [step, bytes] : described) {
+    const std::vector<double> times = timer.step_times(steps.size());
+    step.median_us = percentile_us(times, 50);
+    step.p10_us = percentile_us(times, 10);
+    step.p90_us = percentile_us(times, 90);
+    if (step.flops && step.bytes > 0 && step.median_us > 0)
+      step.share_of_peak = least_seconds(peaks, *step.flops, bytes, all_weights) * 1e6 / step.median_us;
+    steps.push_back(std::move(step));
+  }
+  return steps;
 }
 
 }  // namespace
@@ -42,13 +61,13 @@ RunProfile profile_named(const Session& session, const std::map<std::string, Val
   }
   const BoundRun bound = SessionAccess::bind(session, inputs);
   const Stopwatch warm_up;
-  RunProfile result{.steps = describe_steps(bound), .threads = session.threads()};
+  std::vector<DescribedStep> steps = describe_steps(bound);
   while (warm_up.seconds() < kWarmUpSeconds) bound.run();
-  StepTimer timer(result.steps.size());
+  StepTimer timer(steps.size());
   time_runs(bound, options.runs, timer);
 
-  const MachinePeaks peaks = machine_peaks(result.threads);
-  for (size_t i = 0; i < result.steps.size(); ++i) add_times(timer.step_times(i), peaks, result.steps[i]);
+  const MachinePeaks peaks = machine_peaks(session.threads());
+  RunProfile result{.steps = timed_steps(std::move(steps), timer, peaks), .threads = session.threads()};
   result.runs = timer.runs();
   result.median_us = percentile_us(timer.whole_times(), 50);
   result.peak_gflops = peaks.flops / 1e9;

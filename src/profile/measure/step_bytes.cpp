@@ -68,8 +68,8 @@ int64_t packed_bytes(const ValueInfo& info) {
 
 }  // namespace
 
-int64_t bytes_moved(const PlannedStep& planned, std::span<const Step* const> stages, const Program& program,
-                    std::span<const Value> slots) {
+StepBytes bytes_moved(const PlannedStep& planned, std::span<const Step* const> stages, const Program& program,
+                      std::span<const Value> slots) {
   const std::string& type = planned.step->node.op_type;
   MemoryBlocks written;
   for (const int slot : planned.step->outputs) {
@@ -77,18 +77,28 @@ int64_t bytes_moved(const PlannedStep& planned, std::span<const Step* const> sta
   }
   const int64_t most_of_first = most_read_of_first_input(type, total_bytes(written));
   MemoryBlocks read;
+  MemoryBlocks constants;
   int64_t packed = 0;
   for (const Step* stage : stages) {
     for (size_t i = stage == stages.front() ? 0 : 1; i < stage->reads.size(); ++i) {
-      add_blocks(slots[stage->reads[i]], read, i == 0 ? most_of_first : INT64_MAX);
-      packed += packed_bytes(program.constants[stage->reads[i]]);
+      const int slot = stage->reads[i];
+      const int64_t most = i == 0 ? most_of_first : INT64_MAX;
+      add_blocks(slots[slot], read, most);
+      if (program.constants[slot].constant) add_blocks(slots[slot], constants, most);
+      packed += packed_bytes(program.constants[slot]);
     }
   }
   // A late step may hand a tensor on, and the parts of a Concat may have been computed in their places. Any
   // other step whose output lies on an input overwrites it.
-  const int64_t unmoved = !planned.task || type == "Concat" ? bytes_in_place(read, written) : 0;
-  if (type == "SequenceAt" || type == "SequenceErase") return total_bytes(written) - unmoved;
-  return packed + total_bytes(read) + total_bytes(written) - 2 * unmoved;
+  const int64_t in_place = bytes_in_place(read, written);
+  const int64_t unmoved = !planned.task || type == "Concat" ? in_place : 0;
+  if (type == "SequenceAt" || type == "SequenceErase") {
+    const int64_t moved = total_bytes(written) - unmoved;
+    return {moved, moved};
+  }
+  const int64_t moved = packed + total_bytes(read) + total_bytes(written) - 2 * unmoved;
+  const int64_t touched = moved - (in_place - unmoved);
+  return {moved, touched, std::min(touched, packed + total_bytes(constants))};
 }
 
 void LateBytes::count(const Value& value, int change) {

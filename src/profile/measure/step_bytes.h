@@ -7,10 +7,18 @@
 
 namespace tercel {
 
+struct StepBytes {
+  /// What is read, and what is written.
+  int64_t moved = 0;
+  /// The memory that those lie in, which is less if the step overwrites an input, and the weights among it.
+  int64_t touched = 0;
+  int64_t weights = 0;
+};
+
 /// The least that a step, which has just run, had to read and write. What passes between the stages of a
 /// chain is left out, as it stays in the cache.
-int64_t bytes_moved(const PlannedStep& planned, std::span<const Step* const> stages, const Program& program,
-                    std::span<const Value> slots);
+StepBytes bytes_moved(const PlannedStep& planned, std::span<const Step* const> stages, const Program& program,
+                      std::span<const Value> slots);
 
 /// Adds up the results of late steps while they are held, each block of memory once.
 class LateBytes {
