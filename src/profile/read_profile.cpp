@@ -8,6 +8,7 @@
 #include "profile/ascend/capture_folder.h"
 #include "profile/ascend/capture_join.h"
 #include "profile/ascend/dbg_file.h"
+#include "profile/ascend/uncounted_tasks.h"
 #include "profile/ascend/unified_database.h"
 #include "profile/saved_run.h"
 
@@ -68,6 +69,8 @@ TaskTable read_profile(const std::filesystem::path& path) {
          path.string());
   }
   TaskTable table = is_folder ? read_capture_folder(path) : read_profile_file(path);
+  table.path = path.string();
+  if (!table.run) set_aside_kernels_of_collectives(table);
   merge_devices(table.devices);
   if (table.files.empty()) table.files.push_back(path.filename().string());
   if (is_folder || table.title.empty()) {

@@ -40,6 +40,16 @@ struct OperatorRow {
   std::string cause;
 };
 
+/// An idle gap that a finding's evidence names.
+struct CitedGap {
+  std::optional<std::uint32_t> device;
+  /// From the first start of all, as on the timeline.
+  std::int64_t start_ns = 0;
+  std::int64_t ns = 0;
+  /// The task that ends it: a position in the table.
+  std::uint32_t task_after = 0;
+};
+
 struct Finding {
   /// A stable name for programs: "dynamic_shapes", "ai_cpu", "idle_gaps".
   std::string kind;
@@ -49,6 +59,10 @@ struct Finding {
   std::string next_step;
   /// Positions in `ProfileReport::operators`, the longest first.
   std::vector<std::uint32_t> operators;
+  /// For each of those, the task that is most at fault: a position in the table.
+  std::vector<std::uint32_t> worst_tasks;
+  /// The longest first. They are the last lines of `evidence`.
+  std::vector<CitedGap> gaps;
 };
 
 struct ModelMatch {
@@ -63,7 +77,16 @@ struct OperatorChange {
   enum class Kind { Slower, Faster, Appeared, Went };
 
   Kind kind = Kind::Slower;
+  /// Those of the main operator, if several stand for the same nodes.
   std::string name;
+  std::string type;
+  TaskTotal before;
+  TaskTotal after;
+  /// The model's nodes that the operators on both sides stand for, if they are known.
+  std::vector<std::string> nodes;
+};
+
+struct TypeChange {
   std::string type;
   TaskTotal before;
   TaskTotal after;
@@ -71,9 +94,13 @@ struct OperatorChange {
 
 struct ProfileComparison {
   std::string before_title;
+  std::string before_path;
+  /// Both have communication, or neither has.
   TaskTotal before;
-  /// The largest change of time first.
+  TaskTotal after;
+  /// Each has the largest change of time first. There are no types unless both profiles record them.
   std::vector<OperatorChange> changes;
+  std::vector<TypeChange> types;
   std::int64_t unchanged = 0;
   /// Whether types were compared in place of operators, because a profile has only sums.
   bool by_type = false;

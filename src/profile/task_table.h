@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "graph/shape_state.h"
@@ -31,6 +32,8 @@ struct TaskRow {
   /// The names of the operators that were fused into this one, with '\n' between them.
   TextId sources = TextId::Unknown;
   ShapeState state = ShapeState::Unknown;
+  /// The folder of its capture, where device numbers alone do not tell several captures apart.
+  TextId capture = TextId::Unknown;
   /// Readers refuse a negative time, and one whose end is beyond int64.
   std::optional<std::int64_t> start_ns;
   std::optional<std::int64_t> duration_ns;
@@ -45,6 +48,19 @@ struct TaskRow {
   TensorTexts inputs;
   TensorTexts outputs;
 };
+
+/// A device in one capture. Each has a clock and a timeline of its own.
+struct CapturedDevice {
+  TextId capture = TextId::Unknown;
+  std::optional<std::uint32_t> number;
+
+  bool operator==(const CapturedDevice&) const = default;
+  bool operator<(const CapturedDevice& other) const {
+    return std::tie(capture, number) < std::tie(other.capture, other.number);
+  }
+};
+
+inline CapturedDevice captured_device(const TaskRow& task) { return {task.capture, task.device}; }
 
 /// What a row stands for in a source that has only sums.
 struct TaskTotals {
@@ -67,6 +83,8 @@ struct TaskTable {
   std::string kind;
   /// The model's name, or else that of the file or folder.
   std::string title;
+  /// The file or folder, as it was named. Empty for a run that was not read from one.
+  std::string path;
   /// The files that were used, relative to the folder that was named.
   std::vector<std::string> files;
   std::vector<std::string> warnings;
@@ -79,6 +97,11 @@ struct TaskTable {
   /// A database lists communication operators apart. They count in no total, but the device is not idle while
   /// one runs. Each has a start and a duration. In a CSV they are among `tasks`.
   std::vector<TaskRow> communication;
+  /// The tasks that carry out collectives, and others that are no operators. They too only keep the device
+  /// busy.
+  std::vector<TaskRow> uncounted;
+  /// False if the source has at most some kernels of its collectives, or nothing of them.
+  bool has_whole_collectives = true;
   std::vector<NpuDevice> devices;
 
   /// For a run of ours. Its steps match `tasks` one for one, which last their medians and lie end to end.

@@ -100,7 +100,7 @@ def test_bad_row_is_located(row, message, file):
     assert f"{file}:3: {message}" in error_of("report", file)
 
 
-@pytest.mark.parametrize("duration", ["", "N/A"])
+@pytest.mark.parametrize("duration", ["", "N/A", "NA", "#N/A"])
 def test_a_task_without_a_duration_is_noted(duration, file):
     file.write_text(f"{HEADER}a,1,5,1\nb,9,{duration},1\n")
     report = tercel_json("report", file)
@@ -108,8 +108,15 @@ def test_a_task_without_a_duration_is_noted(duration, file):
     assert "the duration is missing in 1 row, first on line 3" in report["warnings"][0]
 
 
-def test_a_labelled_sum_is_no_task(file):
-    file.write_text("Name,Accelerator Core,Start Time(us),Duration(us)\na,AI_CORE,1,5\nTotal,,,5\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Accelerator Core,Start Time(us),Duration(us)\na,AI_CORE,1,5\nTotal,,,5\n",
+        "Op Name,Op Type,Task Duration(us)\na,vector,5\nb,cube,2\nTotal,,7\n",
+    ],
+)
+def test_a_labelled_sum_is_no_task(text, file):
+    file.write_text(text)
     assert "a sum of the others" in error_of("report", file)
 
 
@@ -182,3 +189,81 @@ def test_each_execution_of_an_operator_counts(file):
 )
 def test_damaged_database(statement, message, file):
     assert message in error_of("report", altered(file, statement))
+
+
+def test_na_is_unknown_in_every_column(file):
+    keys = ["step", "device", "task_id", "stream", "type", "state", "core", "blocks", "mix_blocks"]
+    keys += ["input_shapes", "input_types", "input_formats"]
+    spelt = [
+        write_op_summary(file.with_name(name), [dict.fromkeys(keys, na)])
+        for name, na in (("a", "NA"), ("b", "N/A"))
+    ]
+    short, long = (tercel_json("report", path)["operators"] for path in spelt)
+    assert short == long
+    assert [short[0][key] for key in ("total_us", "type", "blocks", "input_shapes")] == [10, None, None, None]
+
+
+def test_op_basic_info(tmp_path):
+    (tmp_path / "OpBasicInfo.csv").write_text(
+        "Op Name,Op Type,Task Duration(us),Block Dim,Mix Block Dim,Device Id,Pid,Current Freq,Rated Freq,\n"
+        "my_kernel_0,vector,12.500000,8,NA,0,100,1800,1800,\n"
+    )
+    for path, kind in ((tmp_path / "OpBasicInfo.csv", "OpBasicInfo.csv"), (tmp_path, "Ascend folder")):
+        report = tercel_json("report", path)
+        assert (report["source"]["kind"], report["tasks"], report["total_us"]) == (kind, 1, 12.5)
+
+
+def test_task_time_counts_kernels_and_copies_but_not_waits(file):
+    file.write_text(
+        "Device_id,kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),task_stop(us)\n"
+        "0,my_kernel,AI_VECTOR_CORE,2,1,12.500,5000.000\t,5012.500\t\n"
+        "0,N/A,EVENT_WAIT,3,1,20.000,5000.000\t,5020.000\t\n"
+        "0,N/A,NOTIFY_WAIT_SQE,4,1,900.000,5000.000\t,5900.000\t\n"
+        "0,Reduce_TBE,COMMUNICATION,5,1,2.000,5014.000\t,5016.000\t\n"
+        "0,N/A,MEMCPY_ASYNC,2,2,4.000,5020.000\t,5024.000\t\n"
+    )
+    report = tercel_json("report", file)
+    assert report["source"]["kind"] == "task_time.csv"
+    assert (report["total_us"], report["elapsed_us"], report["busy_us"]) == (16.5, 24, 18.5)
+    assert [(o["name"], o["core"], o["type"], o["total_us"]) for o in report["operators"]] == [
+        ("my_kernel", "AI_VECTOR_CORE", None, 12.5),
+        ("MEMCPY_ASYNC", "MEMCPY_ASYNC", None, 4),
+    ]
+    assert "waits, events and markers: 2 tasks of 920 us" in report["warnings"][0]
+
+
+def collective_and_kernels():
+    """As msprof lists them: a whole collective, and again as the kernel that carries it out."""
+    return [
+        {"name": "mm", "start_us": 0, "duration_us": 10},
+        {"name": "hcom_allReduce__503_0_1", "core": "HCCL", "start_us": 10, "duration_us": 100},
+        {"name": "AivKernel", "core": "COMMUNICATION", "start_us": 10, "duration_us": 100},
+        {"name": "allgatherAicpuKernel", "core": "AI_CPU", "start_us": 110, "duration_us": 60},
+        {"name": "hcom_allGather__503_1_1", "core": "HCCL", "start_us": 120, "duration_us": 40},
+        {"name": "mm", "start_us": 170, "duration_us": 10},
+    ]
+
+
+@pytest.mark.parametrize("without", [(), ("start_us",), ("device",)])
+def test_a_collective_counts_once_in_a_csv(without, file):
+    report = tercel_json("report", write_op_summary(file, collective_and_kernels(), without))
+    assert (report["tasks"], report["total_us"]) == (4, 160)
+    assert report["busy_us"] == report["elapsed_us"]
+
+
+def test_a_kernel_counts_if_its_collective_has_no_row(file):
+    kernel = {"name": "AivKernel", "core": "COMMUNICATION", "duration_us": 1}
+    rows = [*collective_and_kernels(), kernel | {"start_us": 160}, kernel | {"start_us": 20, "device": 1}]
+    assert tercel_json("report", write_op_summary(file, rows))["total_us"] == 162
+
+
+@pytest.mark.parametrize("newest", [True, False])
+def test_a_collective_counts_once_in_a_database(newest, file):
+    parts = [
+        {"core": core, "start_us": 20} for core in ("COMMUNICATION", "HCCL_AI_CPU", "WRITE_BACK", "INVALID")
+    ]
+    write_unified_database(file, collective_and_kernels() + parts, newest)
+    assert tercel_json("report", file)["total_us"] == 20
+    csv = write_op_summary("a.csv", collective_and_kernels())
+    comparison = tercel_json("report", csv, "--against", file)["comparison"]
+    assert (comparison["total_us"], comparison["after_us"], comparison["changes"]) == (160, 160, [])

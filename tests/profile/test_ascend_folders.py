@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from support import dbg
 from support.ascend import EPOCH_US, write_kernel_details, write_op_summary, write_unified_database
 from support.command import error_of, save_model, tercel_json
-from support.ge_info import write_task_info
+from support.ge_info import write_ascend_task, write_task_info
 from support.reports import by_name, findings_in
 
 PROF = "PROF_000001_20250109154803123_ABCDEF"
@@ -110,3 +111,43 @@ def test_inputs_stay_as_they_are(tmp_path):
         tmp_path.chmod(mode)
         assert tercel_json("report", tmp_path)["tasks"] == 3
         assert contents() == before
+
+
+def test_task_time_is_used_unless_ge_info_has_times(tmp_path):
+    (tmp_path / OUTPUT).mkdir(parents=True)
+    (tmp_path / OUTPUT / "task_time_20250109154900.csv").write_text(
+        "kernel_name,kernel_type,stream_id,task_id,task_time(us),task_start(us),task_stop(us)\na,AI_CORE,2,0,7,1,8\n"
+    )
+    write_task_info(tmp_path / PROF, [{"op_name": "a", "op_state": "1"}])
+    (operator,) = tercel_json("report", tmp_path)["operators"]
+    assert (operator["total_us"], operator["state"], operator["type"]) == (7, "dynamic", None)
+    write_ascend_task(tmp_path / PROF, [{"duration": 7000}])
+    (operator,) = tercel_json("report", tmp_path)["operators"]
+    assert (operator["total_us"], operator["type"]) == (7, "Add")
+
+
+def test_a_copied_database_does_not_repeat_its_collectives(tmp_path):
+    rows = [*ROWS, {"name": "hcom_x", "core": "HCCL", "duration_us": 500}]
+    for copy in ("a", "b"):
+        write_unified_database(tmp_path / "captures" / copy / "msprof_1.db", rows)
+    report = tercel_json("report", write_op_summary("later.csv", rows), "--against", "captures")
+    assert report["comparison"]["total_us"] == report["total_us"] == 530
+
+
+@pytest.mark.parametrize("without", [(), ("device",)])
+def test_captures_with_one_device_number_have_their_own_timelines(without):
+    for host, offset in {"host0": 0, "host1": 3_600_000_000}.items():
+        rows = [{"name": name, "start_us": EPOCH_US + offset + 10 * i} for i, name in enumerate("abc")]
+        write_kernel_details(f"captures/{host}/kernel_details.csv", rows, without)
+    report = tercel_json("report", "captures", "--trace", "trace.json")
+    assert (report["total_us"], report["elapsed_us"], report["busy_us"], report["findings"]) == (
+        60,
+        30,
+        30,
+        [],
+    )
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert [e["args"]["name"].split(" of ")[1] for e in events if e["name"] == "process_name"] == [
+        "host0",
+        "host1",
+    ]

@@ -1,6 +1,7 @@
 import pytest
 
 import tercel
+from support.ascend import write_op_summary
 from support.command import error_of, tercel_json
 from support.ge_info import LAYOUTS, TENSOR_INFO, write_ascend_task, write_table, write_task_info
 
@@ -148,3 +149,25 @@ def test_times_without_their_table(tmp_path):
 def test_impossible_times(tmp_path, times):
     write_ascend_task(tmp_path, [{}, times])
     assert "ascend_task.db: row 2 of AscendTask" in error_of("report", write_task_info(tmp_path, [{}]))
+
+
+@pytest.mark.parametrize("communication", ["COMMUNICATION", "HCCL"])
+def test_totals_have_the_rows_that_msprof_exports(tmp_path, communication):
+    """The rule is that of op_summary_assembler.cpp."""
+    kinds = [("mm", "AI_CORE"), ("back", "WRITE_BACK"), ("bad", "INVALID"), ("helper", "HCCL_AI_CPU")]
+    kinds += [("Reduce_TBE", communication), ("allReduceAivKernel", communication)]
+    tasks = [{"op_name": name, "task_type": kind, "task_id": n} for n, (name, kind) in enumerate(kinds)]
+    runs = [{"task_id": n, "start_time": n * 20_000, "duration": 20_000} for n in range(len(kinds))]
+    report = timed(tmp_path, [*tasks, {"task_type": "INVALID", "task_id": 99}], runs)
+    assert column_of(report, "total_us") == {"mm": 20, "allReduceAivKernel": 20}
+    assert (report["total_us"], report["busy_us"], report["findings"]) == (40, 120, [])
+    (warning,) = report["warnings"]
+    assert "5 tasks of 80.0 us" in warning
+
+    rows = [
+        {"name": "mm", "duration_us": 20},
+        {"name": "hcom_allReduce__1_0_1", "core": "HCCL", "duration_us": 90},
+    ]
+    csv = write_op_summary(tmp_path / "a.csv", rows)
+    comparison = tercel_json("report", tmp_path / "host/sqlite/ge_info.db", "--against", csv)["comparison"]
+    assert (comparison["total_us"], comparison["after_us"], comparison["changes"]) == (20, 20, [])

@@ -7,6 +7,8 @@
 #include "base/excerpt.h"
 #include "base/text.h"
 #include "profile/ascend/csv_rows.h"
+#include "profile/ascend/uncounted_tasks.h"
+#include "profile/totals/sums.h"
 
 namespace tercel {
 namespace {
@@ -24,8 +26,7 @@ TaskRow task_of_csv_row(const CaptureRows& rows, TextPool& texts) {
   task.type = label_of_cell(rows.text(Type), texts);
   task.core = label_of_cell(rows.text(Core), texts);
   task.state = state_of_cell(rows.text(State));
-  if (const std::string_view state = rows.text(State).value_or("");
-      task.state == ShapeState::Unknown && !state.empty() && state != "N/A" && state != "NULL") {
+  if (task.state == ShapeState::Unknown && cell_has_value(rows.text(State)) && rows.text(State) != "NULL") {
     rows.refuse(State, "static, dynamic or N/A");
   }
   task.duration_ns = nanoseconds_in(rows, Duration);
@@ -92,6 +93,9 @@ class CsvTaskReader {
  private:
   void add_task() {
     TaskRow& task = table_.tasks.emplace_back(task_of_csv_row(rows_, table_.texts));
+    // A copy has no name, and goes by its kind.
+    if (task.name == TextId::Unknown && has_raw_tasks_) task.name = task.core;
+    refuse_sum_row(task);
     if (rows_.is_short() && short_rows_++ == 0) first_short_line_ = rows_.line();
     if (!task.duration_ns && untimed_rows_++ == 0) first_untimed_line_ = rows_.line();
     if (!start_fault_.empty()) return;
@@ -106,6 +110,19 @@ class CsvTaskReader {
     if (start->last_place > kMicrosecondPlace && text.find_first_of("eE") != std::string_view::npos) {
       blame_spreadsheet(fmt::format("{} on line {}", quoted_excerpt(text), rows_.line()));
     }
+  }
+
+  /// Without a column of starts, a sum shows by its value and a cell that the profiler would have filled.
+  void refuse_sum_row(const TaskRow& task) {
+    using enum CaptureColumn;
+    if (rows_.header().has(Start)) return;
+    if (summed_ns_ > 0 && task.duration_ns == summed_ns_) {
+      for (const CaptureColumn column : {Name, Type, Core}) {
+        if (rows_.text(column) == "")
+          rows_.refuse(column, "a name or N/A; if the row is a sum of the others, delete it");
+      }
+    }
+    add_ns(summed_ns_, task.duration_ns.value_or(0));
   }
 
   void blame_spreadsheet(std::string_view result) {
@@ -123,8 +140,10 @@ class CsvTaskReader {
   CaptureRows& rows_;
   TaskTable& table_;
   std::string file_;
+  bool has_raw_tasks_ = rows_.header().has_raw_tasks();
   /// Why no start time can be used, or empty.
   std::string start_fault_;
+  std::int64_t summed_ns_ = 0;
   std::int64_t short_rows_ = 0;
   std::int64_t first_short_line_ = 0;
   std::int64_t untimed_rows_ = 0;
@@ -155,11 +174,17 @@ void read_csv_totals(CaptureRows& rows, TaskTable& table, std::string_view file)
 void read_capture_csv(const std::filesystem::path& path, TaskTable& table) {
   CaptureRows rows(path);
   table.kind = rows.header().kind();
+  const std::string file = path.filename().string();
   if (rows.header().has_only_totals()) {
-    read_csv_totals(rows, table, path.filename().string());
-  } else {
-    CsvTaskReader(rows, table, path.filename().string()).read();
+    table.has_whole_collectives = false;
+    return read_csv_totals(rows, table, file);
   }
+  const std::size_t first = table.tasks.size();
+  CsvTaskReader(rows, table, file).read();
+  if (!rows.header().has_raw_tasks()) return;
+  table.has_whole_collectives = false;
+  drop_control_tasks(table, first, file);
+  set_aside_non_operators(table, first, file);
 }
 
 }  // namespace tercel

@@ -6,7 +6,7 @@
 
 namespace tercel {
 
-/// Adds the rows of a `kernel_details`, `op_summary` or `op_statistic` file to `table`, and sets its kind.
+/// Adds the rows of a CSV that one of the profilers wrote to `table`, and sets its kind.
 void read_capture_csv(const std::filesystem::path& path, TaskTable& table);
 
 }  // namespace tercel

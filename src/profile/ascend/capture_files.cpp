@@ -24,14 +24,16 @@ std::optional<CaptureRole> role_of_file(std::string_view name) {
     CaptureRole role;
   };
   using enum CaptureRole;
-  constexpr std::array<Pattern, 8> kPatterns{{{"kernel_details", ".csv", KernelDetails},
-                                              {"op_summary", ".csv", OpSummary},
-                                              {"ascend_pytorch_profiler", ".db", FrameworkDatabase},
-                                              {"ascend_mindspore_profiler", ".db", FrameworkDatabase},
-                                              {"msprof_", ".db", MsprofDatabase},
-                                              {"ge_info", ".db", GeInfo},
-                                              {"op_statistic", ".csv", OpStatistic},
-                                              {"", ".dbg", Dbg}}};
+  constexpr std::array<Pattern, 10> kPatterns{{{"kernel_details", ".csv", KernelDetails},
+                                               {"op_summary", ".csv", OpSummary},
+                                               {"ascend_pytorch_profiler", ".db", FrameworkDatabase},
+                                               {"ascend_mindspore_profiler", ".db", FrameworkDatabase},
+                                               {"msprof_", ".db", MsprofDatabase},
+                                               {"OpBasicInfo", ".csv", OpBasicInfo},
+                                               {"task_time", ".csv", TaskTime},
+                                               {"ge_info", ".db", GeInfo},
+                                               {"op_statistic", ".csv", OpStatistic},
+                                               {"", ".dbg", Dbg}}};
   // macOS leaves "._NAME" beside each file of an archive.
   if (name.starts_with('.')) return std::nullopt;
   for (const Pattern& pattern : kPatterns) {
@@ -121,15 +123,13 @@ struct CaptureSearch {
 
 }  // namespace
 
-std::vector<CaptureFiles> find_captures(const fs::path& folder, std::vector<std::string>& warnings) {
+std::map<fs::path, CaptureFiles> find_captures(const fs::path& folder, std::vector<std::string>& warnings) {
   CaptureSearch search{warnings, {}, {}};
   search.walk(folder, folder, 0);
-  std::vector<CaptureFiles> captures;
   for (auto& entry : search.captures) {
     for (auto& files : entry.second) keep_latest_exports(files.second);
-    captures.push_back(std::move(entry.second));
   }
-  return captures;
+  return std::move(search.captures);
 }
 
 std::optional<std::uint32_t> device_of_path(const fs::path& file) {

@@ -10,12 +10,14 @@
 
 namespace tercel {
 
-/// Those that hold tasks come first, from the best source to the worst.
+/// Those that hold tasks come first.
 enum class CaptureRole {
   KernelDetails,
   OpSummary,
   FrameworkDatabase,
   MsprofDatabase,
+  OpBasicInfo,
+  TaskTime,
   GeInfo,
   OpStatistic,
   Dbg,
@@ -26,9 +28,9 @@ enum class CaptureRole {
 /// left out.
 using CaptureFiles = std::map<CaptureRole, std::vector<std::filesystem::path>>;
 
-/// Warns of folders that cannot be listed.
-std::vector<CaptureFiles> find_captures(const std::filesystem::path& folder,
-                                        std::vector<std::string>& warnings);
+/// By the folder of each. Warns of folders that cannot be listed.
+std::map<std::filesystem::path, CaptureFiles> find_captures(const std::filesystem::path& folder,
+                                                            std::vector<std::string>& warnings);
 
 /// The number of the `device_N` folder that a file is in.
 std::optional<std::uint32_t> device_of_path(const std::filesystem::path& file);

@@ -37,13 +37,13 @@ class CaptureFolderReader {
 
   TaskTable read() && {
     using enum CaptureRole;
-    const std::vector<CaptureFiles> captures = find_captures(folder_, table_.warnings);
+    const auto captures = find_captures(folder_, table_.warnings);
     std::vector<const CaptureFiles*> unread;
-    for (const CaptureFiles& capture : captures) {
-      if (!read_best_of({KernelDetails, OpSummary, FrameworkDatabase, MsprofDatabase, GeInfo}, capture)) {
-        unread.push_back(&capture);
-      }
+    for (const auto& [path, capture] : captures) {
+      capture_ = table_.texts.add(path_from_folder(path, folder_));
+      if (!read_single_tasks(capture)) unread.push_back(&capture);
     }
+    capture_ = TextId::Unknown;
     // Sums and bare descriptions do not mix with single tasks.
     for (const CaptureRole role : {OpStatistic, Dbg}) {
       const bool is_needed = table_.tasks.empty();
@@ -57,7 +57,7 @@ class CaptureFolderReader {
       }
     }
     if (table_.tasks.empty()) explain_absence();
-    if (const std::size_t repeats = remove_repeated_tasks(table_.tasks, file_ends_); repeats > 0) {
+    if (const std::size_t repeats = join_captures(table_, task_ends_, communication_ends_); repeats > 0) {
       table_.warnings.push_back(fmt::format("left out {} that another file has too",
                                             counted(static_cast<std::int64_t>(repeats), "task")));
     }
@@ -82,12 +82,24 @@ class CaptureFolderReader {
     }
   }
 
+  bool read_single_tasks(const CaptureFiles& capture) {
+    using enum CaptureRole;
+    if (read_best_of({KernelDetails, OpSummary, FrameworkDatabase, MsprofDatabase, OpBasicInfo}, capture))
+      return true;
+    // ge_info.db tells more of each task, but times matter most.
+    const std::span descriptions = files_of(capture, GeInfo);
+    if (descriptions.empty() || find_device_times(descriptions.front()).empty())
+      return read_best_of({TaskTime, GeInfo}, capture);
+    return read_best_of({GeInfo, TaskTime}, capture);
+  }
+
   bool read_best_of(std::initializer_list<CaptureRole> roles, const CaptureFiles& capture) {
-    const std::size_t first = table_.tasks.size();
+    const RowCounts first = row_counts();
     for (const CaptureRole role : roles) {
       if (!read_all_or_none(role, files_of(capture, role))) continue;
-      const std::span tasks = std::span(table_.tasks).subspan(first);
-      assign_devices(capture, tasks);
+      const std::optional<std::uint32_t> only_device = read_devices(capture);
+      for (const std::span rows : rows_since(first)) set_absent_devices(rows, only_device);
+      const std::span tasks = rows_since(first).front();
       if (role < CaptureRole::GeInfo &&
           std::any_of(tasks.begin(), tasks.end(), [&](const TaskRow& task) { return lacks_state(task); })) {
         complete(tasks, CaptureRole::GeInfo, capture);
@@ -100,30 +112,49 @@ class CaptureFolderReader {
 
   /// Some of the slices would pass for the whole capture, so one that is damaged undoes the others.
   bool read_all_or_none(CaptureRole role, std::span<const std::filesystem::path> files) {
-    const std::array sizes{table_.tasks.size(),     table_.totals.size(), table_.communication.size(),
-                           table_.dbg_files.size(), table_.files.size(),  file_ends_.size()};
+    const std::array sizes{table_.tasks.size(),     table_.totals.size(),    table_.communication.size(),
+                           table_.uncounted.size(), table_.dbg_files.size(), table_.files.size(),
+                           task_ends_.size()};
+    const bool had_whole_collectives = table_.has_whole_collectives;
     const bool is_whole = attempt([&] {
       for (const std::filesystem::path& file : files) read_file(role, file);
     });
-    const auto [tasks, totals, communication, dbg_files, names, ends] = sizes;
+    const auto [tasks, totals, communication, uncounted, dbg_files, names, ends] = sizes;
     if (is_whole && table_.tasks.size() > tasks) return true;
     table_.tasks.resize(tasks);
     table_.totals.resize(totals);
     table_.communication.resize(communication);
+    table_.uncounted.resize(uncounted);
+    table_.has_whole_collectives = had_whole_collectives;
     table_.dbg_files.resize(dbg_files);
     table_.files.resize(names);
-    file_ends_.resize(ends);
+    task_ends_.resize(ends);
+    communication_ends_.resize(ends);
     return false;
   }
 
+  /// Of the table's three lists of rows.
+  using RowCounts = std::array<std::size_t, 3>;
+  RowCounts row_counts() const {
+    return {table_.tasks.size(), table_.communication.size(), table_.uncounted.size()};
+  }
+  std::array<std::span<TaskRow>, 3> rows_since(const RowCounts& first) {
+    return {std::span(table_.tasks).subspan(first[0]), std::span(table_.communication).subspan(first[1]),
+            std::span(table_.uncounted).subspan(first[2])};
+  }
+
   void read_file(CaptureRole role, const std::filesystem::path& file) {
-    const std::size_t first = table_.tasks.size();
+    const RowCounts first = row_counts();
     for (const std::filesystem::path& used : read_capture_file(role, file, table_)) note_file(used);
     if (table_.totals.size() != (role == CaptureRole::OpStatistic ? table_.tasks.size() : 0)) {
       fail(ErrorCode::InvalidArgument, "{} has the columns of {}; rename it", file.string(), table_.kind);
     }
-    file_ends_.push_back(table_.tasks.size());
-    set_absent_devices(std::span(table_.tasks).subspan(first), device_of_path(file));
+    task_ends_.push_back(table_.tasks.size());
+    communication_ends_.push_back(table_.communication.size());
+    for (const std::span rows : rows_since(first)) {
+      set_absent_devices(rows, device_of_path(file));
+      for (TaskRow& task : rows) task.capture = capture_;
+    }
   }
 
   static void set_absent_devices(std::span<TaskRow> tasks, std::optional<std::uint32_t> device) {
@@ -132,7 +163,8 @@ class CaptureFolderReader {
     }
   }
 
-  void assign_devices(const CaptureFiles& capture, std::span<TaskRow> tasks) {
+  /// Returns the capture's device, if it has just one.
+  std::optional<std::uint32_t> read_devices(const CaptureFiles& capture) {
     std::set<std::uint32_t> ids;
     for (const std::filesystem::path& file : files_of(capture, CaptureRole::DeviceInfo)) {
       attempt([&] {
@@ -142,7 +174,7 @@ class CaptureFolderReader {
       });
       if (const std::optional<std::uint32_t> id = device_of_path(file)) ids.insert(*id);
     }
-    if (ids.size() == 1) set_absent_devices(tasks, *ids.begin());
+    return ids.size() == 1 ? std::optional(*ids.begin()) : std::nullopt;
   }
 
   bool lacks_state(const TaskRow& task) const {
@@ -172,7 +204,8 @@ class CaptureFolderReader {
   [[noreturn]] void explain_absence() const {
     if (first_error_) throw Error(*first_error_);
     fail(ErrorCode::InvalidArgument,
-         "found no tasks in {}: it has no kernel_details.csv, op_summary*.csv, msprof_*.db, "
+         "found no tasks in {}: it has no kernel_details.csv, op_summary*.csv, task_time*.csv, "
+         "OpBasicInfo*.csv, msprof_*.db, "
          "ascend_pytorch_profiler*.db, ge_info.db or .dbg file that holds any; if it has only raw data, run "
          "'msprof --export=on --output=FOLDER' first{}",
          folder_.string(), table_.warnings.empty() ? "" : " (" + table_.warnings.front() + ")");
@@ -180,7 +213,11 @@ class CaptureFolderReader {
 
   std::filesystem::path folder_;
   TaskTable table_;
-  std::vector<std::size_t> file_ends_;
+  /// The capture that is being read.
+  TextId capture_ = TextId::Unknown;
+  /// The sizes of the table's lists after each file.
+  std::vector<std::size_t> task_ends_;
+  std::vector<std::size_t> communication_ends_;
   std::optional<Error> first_error_;
 };
 

@@ -24,6 +24,58 @@ std::optional<std::uint32_t> device_info_number(const nlohmann::json& device, co
   return static_cast<std::uint32_t>(number->value);
 }
 
+/// For a capture that shares tasks with another, that other one, whose id is lower.
+using CopiedCaptures = std::map<TextId, TextId>;
+
+std::size_t remove_repeated_tasks(std::vector<TaskRow>& tasks, std::span<const std::size_t> file_ends,
+                                  CopiedCaptures& copies) {
+  if (file_ends.size() < 2) return 0;
+  const auto identity = [&](std::size_t i) {
+    return std::tie(tasks[i].start_ns, tasks[i].duration_ns, tasks[i].name);
+  };
+  // A row that names no device or stream comes after those that do, and may be a copy of them.
+  const auto place = [&](std::size_t i) {
+    return std::tuple(tasks[i].device.value_or(UINT32_MAX), tasks[i].stream.value_or(UINT32_MAX), i);
+  };
+  const auto may_be_same = [](auto a, auto b) { return !a || !b || a == b; };
+  const auto file_of = [&](std::size_t i) { return std::upper_bound(file_ends.begin(), file_ends.end(), i); };
+  std::vector<std::size_t> order(tasks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return identity(a) != identity(b) ? identity(a) < identity(b) : place(a) < place(b);
+  });
+
+  std::vector<bool> is_repeat(tasks.size());
+  std::optional<std::size_t> kept;
+  for (const std::size_t i : order) {
+    is_repeat[i] = kept && tasks[i].start_ns && identity(i) == identity(*kept) &&
+                   file_of(i) != file_of(*kept) && may_be_same(tasks[i].device, tasks[*kept].device) &&
+                   may_be_same(tasks[i].stream, tasks[*kept].stream);
+    if (!is_repeat[i]) {
+      kept = i;
+    } else if (kept && tasks[i].capture != tasks[*kept].capture) {
+      copies.emplace(std::max(tasks[i].capture, tasks[*kept].capture),
+                     std::min(tasks[i].capture, tasks[*kept].capture));
+    }
+  }
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (!is_repeat[i]) tasks[size++] = tasks[i];
+  }
+  tasks.resize(size);
+  return order.size() - size;
+}
+
+bool devices_tell_captures_apart(const std::vector<TaskRow>& tasks) {
+  std::map<std::optional<std::uint32_t>, TextId> owners;
+  bool has_several = false;
+  for (const TaskRow& task : tasks) {
+    if (owners.try_emplace(task.device, task.capture).first->second != task.capture) return false;
+    has_several = has_several || task.capture != tasks.front().capture;
+  }
+  return !has_several || !owners.contains(std::nullopt);
+}
+
 }  // namespace
 
 bool complete_by_name(std::span<TaskRow> tasks, TextPool& texts, const TaskTable& described) {
@@ -57,37 +109,22 @@ bool complete_by_name(std::span<TaskRow> tasks, TextPool& texts, const TaskTable
   return has_gained;
 }
 
-std::size_t remove_repeated_tasks(std::vector<TaskRow>& tasks, std::span<const std::size_t> file_ends) {
-  if (file_ends.size() < 2) return 0;
-  const auto identity = [&](std::size_t i) {
-    return std::tie(tasks[i].start_ns, tasks[i].duration_ns, tasks[i].name);
+std::size_t join_captures(TaskTable& table, std::span<const std::size_t> task_ends,
+                          std::span<const std::size_t> communication_ends) {
+  CopiedCaptures copies;
+  const std::size_t repeats = remove_repeated_tasks(table.tasks, task_ends, copies);
+  remove_repeated_tasks(table.communication, communication_ends, copies);
+  const auto relabel = [&](const auto& label_of) {
+    for (std::vector<TaskRow>* rows : {&table.tasks, &table.communication, &table.uncounted}) {
+      for (TaskRow& task : *rows) task.capture = label_of(task.capture);
+    }
   };
-  // A row that names no device or stream comes after those that do, and may be a copy of them.
-  const auto place = [&](std::size_t i) {
-    return std::tuple(tasks[i].device.value_or(UINT32_MAX), tasks[i].stream.value_or(UINT32_MAX), i);
-  };
-  const auto may_be_same = [](auto a, auto b) { return !a || !b || a == b; };
-  const auto file_of = [&](std::size_t i) { return std::upper_bound(file_ends.begin(), file_ends.end(), i); };
-  std::vector<std::size_t> order(tasks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return identity(a) != identity(b) ? identity(a) < identity(b) : place(a) < place(b);
+  relabel([&](TextId capture) {
+    while (copies.contains(capture)) capture = copies.at(capture);
+    return capture;
   });
-
-  std::vector<bool> is_repeat(tasks.size());
-  std::optional<std::size_t> kept;
-  for (const std::size_t i : order) {
-    is_repeat[i] = kept && tasks[i].start_ns && identity(i) == identity(*kept) &&
-                   file_of(i) != file_of(*kept) && may_be_same(tasks[i].device, tasks[*kept].device) &&
-                   may_be_same(tasks[i].stream, tasks[*kept].stream);
-    if (!is_repeat[i]) kept = i;
-  }
-  std::size_t size = 0;
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (!is_repeat[i]) tasks[size++] = tasks[i];
-  }
-  tasks.resize(size);
-  return order.size() - size;
+  if (devices_tell_captures_apart(table.tasks)) relabel([](TextId) { return TextId::Unknown; });
+  return repeats;
 }
 
 std::vector<NpuDevice> read_device_info(const std::filesystem::path& path) {

@@ -13,9 +13,11 @@ namespace tercel {
 /// `described`. `texts` is their pool. Returns whether any task gained something.
 bool complete_by_name(std::span<TaskRow> tasks, TextPool& texts, const TaskTable& described);
 
-/// Removes each task that an earlier file has too, and returns their number. `file_ends` has the size of
-/// `tasks` after each file. A task without a start cannot be recognised, so it stays.
-std::size_t remove_repeated_tasks(std::vector<TaskRow>& tasks, std::span<const std::size_t> file_ends);
+/// Removes each task and collective that an earlier file has too, and returns the number of such tasks. One
+/// without a start cannot be recognised, so it stays. The spans have the sizes of the two lists after each
+/// file. Rows keep their `capture` only if device numbers do not tell the captures apart.
+std::size_t join_captures(TaskTable& table, std::span<const std::size_t> task_ends,
+                          std::span<const std::size_t> communication_ends);
 
 /// The devices in an `info.json`, with their core counts.
 std::vector<NpuDevice> read_device_info(const std::filesystem::path& path);

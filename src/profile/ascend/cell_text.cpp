@@ -6,7 +6,8 @@
 namespace tercel {
 namespace {
 
-bool cell_has_value(CellText cell) { return cell && !cell->empty() && *cell != "N/A"; }
+/// `msprof op` writes the second, and a spreadsheet the third.
+bool is_not_available(std::string_view text) { return text == "N/A" || text == "NA" || text == "#N/A"; }
 
 /// The unified databases spell a missing list "NULL".
 bool cell_has_list(CellText cell) { return cell_has_value(cell) && *cell != "NULL"; }
@@ -29,6 +30,8 @@ std::string_view without_shape_quotes(std::string_view shapes) {
 }
 
 }  // namespace
+
+bool cell_has_value(CellText cell) { return cell && !cell->empty() && !is_not_available(*cell); }
 
 TextId label_of_cell(CellText cell, TextPool& texts) {
   return cell_has_value(cell) ? texts.add(*cell) : TextId::Unknown;
@@ -55,7 +58,7 @@ TextId shapes_of_cell(CellText cell, bool has_types, TextPool& texts) {
   const bool is_given = cell_has_list(cell) || (has_types && cell == "");
   if (!is_given) return TextId::Unknown;
   const std::string_view list = without_shape_quotes(*cell);
-  return list == "N/A" ? TextId::Unknown : texts.add(list);
+  return is_not_available(list) ? TextId::Unknown : texts.add(list);
 }
 
 TensorTexts tensors_of_cells(CellText shapes, CellText types, CellText formats, TextPool& texts) {

@@ -11,7 +11,10 @@ namespace tercel {
 /// Absent for SQL's NULL, and for a column that the file lacks.
 using CellText = std::optional<std::string_view>;
 
-/// A name, a type or a core. Unknown if the cell is absent, empty or "N/A".
+/// False if the cell is absent, empty, or "N/A" in one of its spellings.
+bool cell_has_value(CellText cell);
+
+/// A name, a type or a core. Unknown if the cell has no value.
 TextId label_of_cell(CellText cell, TextPool& texts);
 
 /// From "static" and "dynamic", or from the "0" and "1" of `ge_info.db`.

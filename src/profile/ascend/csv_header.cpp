@@ -22,16 +22,20 @@ CaptureColumn column_of_heading(std::string_view heading) {
   static constexpr auto kColumns =
       std::to_array<std::pair<std::string_view, CaptureColumn>>({{"name", Name},
                                                                  {"opname", Name},
+                                                                 {"kernelname", Name},
                                                                  {"type", Type},
                                                                  {"optype", Type},
                                                                  {"acceleratorcore", Core},
                                                                  {"tasktype", Core},
                                                                  {"coretype", Core},
+                                                                 {"kerneltype", Core},
                                                                  {"opstate", State},
                                                                  {"starttime", Start},
                                                                  {"taskstarttime", Start},
+                                                                 {"taskstart", Start},
                                                                  {"duration", Duration},
                                                                  {"taskduration", Duration},
+                                                                 {"tasktime", Duration},
                                                                  {"deviceid", Device},
                                                                  {"streamid", Stream},
                                                                  {"taskid", TaskId},
@@ -75,8 +79,15 @@ CaptureHeader header_split_at(char separator, std::string_view line) {
 
 }  // namespace
 
+bool CaptureHeader::has_raw_tasks() const {
+  return !has_only_totals() && plain_heading(heading(CaptureColumn::Name)) == "kernelname";
+}
+
 std::string_view CaptureHeader::kind() const {
   if (has_only_totals()) return "op_statistic.csv";
+  if (has_raw_tasks()) return "task_time.csv";
+  const auto is_frequency = [](const std::string& text) { return plain_heading(text) == "ratedfreq"; };
+  if (std::any_of(headings.begin(), headings.end(), is_frequency)) return "OpBasicInfo.csv";
   return plain_heading(heading(CaptureColumn::Name)) == "name" ? "kernel_details.csv" : "op_summary.csv";
 }
 

@@ -51,11 +51,13 @@ struct CaptureHeader {
   const std::string& heading(CaptureColumn column) const { return headings[position(column)]; }
   /// True of `op_statistic`, whose rows are sums.
   bool has_only_totals() const { return !has(CaptureColumn::Duration); }
-  /// "kernel_details.csv", "op_summary.csv" or "op_statistic.csv"
+  /// True of `task_time`, whose rows are all that the device did, and not only operators.
+  bool has_raw_tasks() const;
+  /// The usual name of such a file, such as "kernel_details.csv".
   std::string_view kind() const;
 };
 
-/// Absent unless `line` names the columns that one of the three kinds of file must have.
+/// Absent unless `line` names the columns that one of the kinds of file must have.
 std::optional<CaptureHeader> parse_capture_header(std::string_view line);
 
 /// What a heading has in brackets: "us" for "Duration(us)". Empty if there are none.

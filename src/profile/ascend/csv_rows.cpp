@@ -47,6 +47,7 @@ void CaptureRows::find_header() {
       ErrorCode::InvalidArgument,
       "{} is not a profile: no header names the columns 'Name' and 'Duration(us)', as in kernel_details.csv, "
       "or 'Op Name' and 'Task Duration(us)', as in op_summary.csv, "
+      "or 'kernel_name' and 'task_time(us)', as in task_time.csv, "
       "or 'OP Type', 'Count' and 'Total Time(us)', as in op_statistic.csv{}",
       file_,
       first_bytes(file_, 64).find('\0') == std::string::npos ? "" : "; if it is text, save it as UTF-8");
@@ -172,7 +173,7 @@ CellText CaptureRows::text(CaptureColumn column) const {
 
 std::optional<ExactDecimal> CaptureRows::decimal(CaptureColumn column, int shift) const {
   const CellText cell = text(column);
-  if (!cell || cell->empty() || *cell == "N/A") return std::nullopt;
+  if (!cell || !cell_has_value(cell)) return std::nullopt;
   std::optional<ExactDecimal> value = parse_exact_decimal(*cell, header_.dialect.decimal_mark, shift);
   // The tab after a start time makes it text to a spreadsheet, so it keeps its point among decimal commas.
   if (!value && column == CaptureColumn::Start) value = parse_exact_decimal(*cell, '.', shift);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "profile/ascend/capture_files.h"
 #include "profile/ascend/ge_info_tables.h"
+#include "profile/ascend/uncounted_tasks.h"
 
 namespace tercel {
 namespace {
@@ -86,7 +87,8 @@ class GeInfoReader {
   }
 
   void add_executions(const DeviceTimes& times);
-  void add_untimed_tasks(bool expected_times);
+  /// Adds the rows that had no execution, and takes out the tasks that are no operators.
+  void finish(bool expected_times);
 
  private:
   void add_tensors(const GeTable<TaskRow>& tensors);
@@ -101,6 +103,7 @@ class GeInfoReader {
 
   std::string name_;
   TaskTable& table_;
+  std::size_t first_ = table_.tasks.size();
   GeTable<TaskRow> tasks_;
   std::vector<bool> is_timed_;
   std::map<std::optional<std::uint32_t>, std::vector<std::size_t>> by_device_;
@@ -163,12 +166,14 @@ void GeInfoReader::add_executions(const DeviceTimes& times) {
                    [](const TaskRow& a, const TaskRow& b) { return a.start_ns < b.start_ns; });
 }
 
-void GeInfoReader::add_untimed_tasks(bool expected_times) {
-  const std::size_t before = table_.tasks.size();
+void GeInfoReader::finish(bool expected_times) {
   for (std::size_t i = 0; i < tasks_.rows.size(); ++i) {
     if (!is_timed_[i]) table_.tasks.push_back(tasks_.rows[i]);
   }
-  if (const std::size_t untimed = table_.tasks.size() - before; expected_times && untimed > 0) {
+  set_aside_non_operators(table_, first_, name_);
+  const auto untimed = std::count_if(table_.tasks.begin() + static_cast<std::ptrdiff_t>(first_),
+                                     table_.tasks.end(), [](const TaskRow& task) { return !task.start_ns; });
+  if (expected_times && untimed > 0) {
     warn(fmt::format("no ascend_task.db has a time for {}", counted(untimed, "task")));
   }
   if (ambiguous_ > 0) {
@@ -212,7 +217,8 @@ void read_ge_info(const std::filesystem::path& ge_info, std::span<const DeviceTi
   }
   GeInfoReader reader(database, ge_info, table);
   for (const DeviceTimes& times : devices) reader.add_executions(times);
-  reader.add_untimed_tasks(!devices.empty());
+  reader.finish(!devices.empty());
+  table.has_whole_collectives = false;
 }
 
 }  // namespace tercel

@@ -11,6 +11,7 @@
 #include "base/function_ref.h"
 #include "base/text.h"
 #include "profile/ascend/cell_text.h"
+#include "profile/ascend/uncounted_tasks.h"
 
 namespace tercel {
 namespace {
@@ -63,6 +64,7 @@ class UnifiedReader {
     read_descriptions();
     const std::size_t first = table_.tasks.size();
     read_executions();
+    set_aside_non_operators(table_, first, path_.filename().string());
     const std::span tasks = std::span(table_.tasks).subspan(first);
     const auto is_earlier = [](const TaskRow& a, const TaskRow& b) { return a.start_ns < b.start_ns; };
     if (!std::is_sorted(tasks.begin(), tasks.end(), is_earlier)) {

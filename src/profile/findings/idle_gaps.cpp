@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/arithmetic.h"
 #include "base/text.h"
@@ -35,18 +36,51 @@ void add_device_gaps(const DeviceTimeline& timeline, const TaskTable& table, std
   add_ns(found.at_stake_ns, idle);
   if (found.evidence.size() == kMostCited) return;
   found.evidence.push_back(fmt::format(
-      "{} ran nothing for {}, {} of its elapsed time, in {} of {} or more{}",
-      timeline.device ? fmt::format("Device {}", *timeline.device) : "The device", nanoseconds_text(idle),
-      share_text(idle, timeline.elapsed_ns), counted(static_cast<int64_t>(gaps.size() - first), "gap"),
-      nanoseconds_text(kShortestGapNs),
+      "{} ran no operator for {}, {} of its elapsed time, in {} of {} or more{}",
+      timeline.device == CapturedDevice() ? "The device"
+                                          : evidence_text(device_name(timeline.device, table.texts)),
+      nanoseconds_text(idle), share_text(idle, timeline.elapsed_ns),
+      counted(static_cast<int64_t>(gaps.size() - first), "gap"), nanoseconds_text(kShortestGapNs),
       between > 0 ? fmt::format("; {} of that lies between iterations", nanoseconds_text(between)) : ""));
+}
+
+/// Tasks of an unknown device could fill the gaps of any other in their capture.
+bool has_unplaced_tasks(std::span<const DeviceTimeline> timelines) {
+  const auto is_followed_by_a_device = [](const DeviceTimeline& a, const DeviceTimeline& b) {
+    return !a.device.number && a.device.capture == b.device.capture;
+  };
+  return std::adjacent_find(timelines.begin(), timelines.end(), is_followed_by_a_device) != timelines.end();
+}
+
+/// To the microsecond, which three digits would not be.
+std::string moment_text(int64_t ns) {
+  const int64_t us = ns / 1000;
+  return us < 1000 ? fmt::format("{} us", us) : fmt::format("{}.{:03} ms", us / 1000, us % 1000);
+}
+
+void cite_gaps(const FindingContext& context, std::span<const IdleGap> longest, Finding& found) {
+  const TaskTable& table = context.table;
+  int64_t origin = kLongestNs;
+  for (const DeviceTimeline& timeline : context.timelines) origin = std::min(origin, timeline.start_ns);
+  const auto name_of = [&](uint32_t task) { return evidence_text(table.texts[table.tasks[task].name]); };
+  std::map<uint32_t, uint32_t> task_of_operator;
+  for (const IdleGap& gap : longest) {
+    found.evidence.push_back(fmt::format("{} between {} and {}, starting at {}", nanoseconds_text(gap.ns),
+                                         name_of(gap.task_before), name_of(gap.task_after),
+                                         moment_text(gap.start_ns - origin)));
+    found.gaps.push_back({table.tasks[gap.task_after].device, gap.start_ns - origin, gap.ns, gap.task_after});
+    task_of_operator.emplace(context.report.operator_of_task[gap.task_after], gap.task_after);
+  }
+  for (const auto& [row, task] : task_of_operator) {
+    found.operators.push_back(row);
+    found.worst_tasks.push_back(task);
+  }
 }
 
 }  // namespace
 
 void find_idle_gaps(const FindingContext& context, std::vector<Finding>& findings) {
-  // Tasks of an unknown device could fill the gaps of any.
-  if (context.timelines.size() > 1 && !context.timelines.front().device) return;
+  if (has_unplaced_tasks(context.timelines)) return;
   const TaskTable& table = context.table;
   Finding found{.kind = "idle_gaps", .title = "The device waits between tasks"};
   found.next_step =
@@ -60,14 +94,7 @@ void find_idle_gaps(const FindingContext& context, std::vector<Finding>& finding
   std::vector<IdleGap> longest(std::min(kMostCited, gaps.size()));
   std::partial_sort_copy(gaps.begin(), gaps.end(), longest.begin(), longest.end(),
                          [](const IdleGap& a, const IdleGap& b) { return a.ns > b.ns; });
-  const auto name_of = [&](uint32_t task) { return evidence_text(table.texts[table.tasks[task].name]); };
-  for (const IdleGap& gap : longest) {
-    found.evidence.push_back(fmt::format("{} between {} and {}", nanoseconds_text(gap.ns),
-                                         name_of(gap.task_before), name_of(gap.task_after)));
-    found.operators.push_back(context.report.operator_of_task[gap.task_after]);
-  }
-  std::sort(found.operators.begin(), found.operators.end());
-  found.operators.erase(std::unique(found.operators.begin(), found.operators.end()), found.operators.end());
+  cite_gaps(context, longest, found);
   findings.push_back(std::move(found));
 }
 

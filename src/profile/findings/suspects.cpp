@@ -71,10 +71,12 @@ Finding Suspects::finding(std::string kind, std::string title, std::string next_
     found.evidence.push_back(std::move(line));
   }
 
-  std::vector<bool> is_suspect(context_.report.operators.size());
-  for (const Suspect& suspect : suspects_) is_suspect[suspect.operator_row] = true;
-  for (uint32_t row = 0; row < is_suspect.size(); ++row) {
-    if (is_suspect[row]) found.operators.push_back(row);
+  std::vector<const TaskRow*> worst(context_.report.operators.size());
+  for (const Suspect& suspect : suspects_) worst[suspect.operator_row] = suspect.worst;
+  for (uint32_t row = 0; row < worst.size(); ++row) {
+    if (worst[row] == nullptr) continue;
+    found.operators.push_back(row);
+    found.worst_tasks.push_back(static_cast<uint32_t>(context_.position(*worst[row])));
   }
   return found;
 }

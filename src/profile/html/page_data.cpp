@@ -23,7 +23,11 @@ class PageData {
       write_report_overview(report_, json_, [&](std::uint32_t position) { put(position); });
       json_.key("texts").array([&] { write_texts(); });
       json_.key("operators").object([&] { write_operators(); });
-      json_.key("timeline").object([&] { write_timeline(); });
+      const std::vector<TimelineLane> lanes = arrange_in_lanes(table_.tasks);
+      std::vector<std::uint32_t> order;
+      for (const TimelineLane& lane : lanes) order.insert(order.end(), lane.tasks.begin(), lane.tasks.end());
+      json_.key("timeline").object([&] { write_timeline(lanes, order); });
+      write_finding_tasks(order);
       json_.key("steps").array([&] { write_steps(); });
     });
   }
@@ -81,22 +85,30 @@ class PageData {
     column(side + "_formats", tasks, [&](const TaskRow* task) { return (task->*texts).formats; });
   }
 
-  void write_timeline() {
-    const std::vector<TimelineLane> lanes = arrange_in_lanes(table_.tasks);
+  /// `order` has the tasks of all the lanes.
+  void write_timeline(const std::vector<TimelineLane>& lanes, const std::vector<std::uint32_t>& order) {
     json_.key("lanes").object([&] {
-      column("device", lanes, &TimelineLane::device);
+      column("capture", lanes, [](const TimelineLane& lane) { return lane.device.capture; });
+      column("device", lanes, [](const TimelineLane& lane) { return lane.device.number; });
       column("stream", lanes, &TimelineLane::stream);
       column("depth", lanes, [](const TimelineLane& lane) { return static_cast<std::int64_t>(lane.depth); });
       column("tasks", lanes, [](const TimelineLane& lane) { return std::ssize(lane.tasks); });
     });
     json_.key("tasks").object([&] {
       json_.key("gap_ns").array([&] { write_gaps(lanes); });
-      std::vector<std::uint32_t> order;
-      for (const TimelineLane& lane : lanes) order.insert(order.end(), lane.tasks.begin(), lane.tasks.end());
       column("duration_ns", order, [&](std::uint32_t task) { return table_.tasks[task].duration_ns; });
       column("operator", order, [&](std::uint32_t task) { return report_.operator_of_task[task]; });
       column("core", order, [&](std::uint32_t task) { return table_.tasks[task].core; });
       column("input_shapes", order, [&](std::uint32_t task) { return table_.tasks[task].inputs.shapes; });
+    });
+  }
+
+  void write_finding_tasks(const std::vector<std::uint32_t>& order) {
+    std::vector<std::optional<std::uint32_t>> on_timeline(table_.tasks.size());
+    for (std::uint32_t i = 0; i < order.size(); ++i) on_timeline[order[i]] = i;
+    json_.key("finding_tasks").objects(report_.findings, [&](const Finding& finding) {
+      column("worst", finding.worst_tasks, [&](std::uint32_t task) { return on_timeline[task]; });
+      column("after_gaps", finding.gaps, [&](const CitedGap& gap) { return on_timeline[gap.task_after]; });
     });
   }
 

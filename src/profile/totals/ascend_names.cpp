@@ -9,12 +9,15 @@ bool has_eager_kernels(const TaskTable& table) {
                      [&](const TaskRow& task) { return table.texts[task.name].starts_with("aclnn"); });
 }
 
+bool is_kernel_of_collective(const TaskRow& task, const TextPool& texts) {
+  const std::string_view name = texts[task.name];
+  return name.ends_with("AivKernel") || name.ends_with("AicpuKernel") || texts[task.core] == "HCCL_AI_CPU";
+}
+
 bool is_communication(const TaskRow& task, const TextPool& texts) {
   const std::string_view core = texts[task.core];
-  const std::string_view name = texts[task.name];
-  // The AI CPU drives some collectives, as in "allreduceAicpuKernel".
-  return core.starts_with("HCCL") || core == "COMMUNICATION" || name.starts_with("hcom_") ||
-         name.ends_with("AicpuKernel");
+  return core == "HCCL" || core == "COMMUNICATION" || texts[task.name].starts_with("hcom_") ||
+         is_kernel_of_collective(task, texts);
 }
 
 std::size_t numbered_length(std::string_view text, std::string_view word) {

@@ -14,6 +14,10 @@ inline constexpr std::string_view kExpandedPrefix = "PartitionedCall_";
 /// Eager mode launches such kernels, whose names are the same wherever the program calls them.
 bool has_eager_kernels(const TaskTable& table);
 
+/// A kernel on the vector cores or the AI CPU that carries out a collective, as "allreduceAicpuKernel" does.
+bool is_kernel_of_collective(const TaskRow& task, const TextPool& texts);
+
+/// A collective, or such a kernel.
 bool is_communication(const TaskRow& task, const TextPool& texts);
 
 /// If `text` starts with `word` and digits, how long they are together. Otherwise 0.

@@ -43,12 +43,11 @@ void append_stream_lanes(std::vector<TimedTask>& tasks, TimelineLane empty,
 }  // namespace
 
 std::vector<TimelineLane> arrange_in_lanes(const std::vector<TaskRow>& tasks) {
-  using Id = std::optional<std::uint32_t>;
-  std::map<std::pair<Id, Id>, std::vector<TimedTask>> streams;
+  std::map<std::pair<CapturedDevice, std::optional<std::uint32_t>>, std::vector<TimedTask>> streams;
   for (std::uint32_t position = 0; position < tasks.size(); ++position) {
     const TaskRow& task = tasks[position];
     if (!task.start_ns || !task.duration_ns) continue;
-    streams[{task.device, task.stream}].push_back(
+    streams[{captured_device(task), task.stream}].push_back(
         {*task.start_ns, *task.start_ns + *task.duration_ns, position});
   }
   std::vector<TimelineLane> lanes;

@@ -10,7 +10,7 @@ namespace tercel {
 
 /// A row of the timeline. A stream whose tasks overlap takes several, so that none hides another.
 struct TimelineLane {
-  std::optional<std::uint32_t> device;
+  CapturedDevice device;
   std::optional<std::uint32_t> stream;
   /// 0 for a stream's first lane.
   std::size_t depth = 0;

@@ -42,8 +42,9 @@ std::optional<bool> VariationJudge::varied(std::span<const uint32_t> tasks) {
     if (!shows_real_shapes(task, table_.texts)) continue;
     const uint64_t shapes =
         static_cast<uint64_t>(task.inputs.shapes) << 32 | static_cast<uint64_t>(task.outputs.shapes);
-    calls_.push_back({task.device.value_or(0), task.iteration ? *task.iteration : kUnmarked,
-                      task.iteration ? 0 : position, shapes});
+    const int64_t device = static_cast<int64_t>(task.capture) << 32 | task.device.value_or(0);
+    calls_.push_back(
+        {device, task.iteration ? *task.iteration : kUnmarked, task.iteration ? 0 : position, shapes});
   }
   std::sort(calls_.begin(), calls_.end());
 

@@ -20,6 +20,7 @@ class VariationJudge {
 
  private:
   struct Call {
+    /// Its capture in the upper half, and its number in the lower.
     std::int64_t device;
     std::int64_t iteration;
     /// Its position in the table if it has no iteration. Otherwise 0, so that it sorts by shapes.

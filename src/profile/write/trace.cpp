@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "profile/totals/lanes.h"
+#include "profile/totals/timeline.h"
 #include "profile/write/columns.h"
 
 namespace tercel {
@@ -24,7 +25,7 @@ class TraceWriter {
           if (i == 0 || lanes_[i].device != lanes_[i - 1].device) {
             process_ = ++last_id_;
             write_name("process_name", process_,
-                       table_.run ? table_.title : numbered("Device", lanes_[i].device));
+                       table_.run ? table_.title : device_name(lanes_[i].device, table_.texts));
           }
           write_lane(lanes_[i], ++last_id_);
         }
