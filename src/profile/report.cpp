@@ -1,6 +1,6 @@
 #include "profile/report.h"
 
-#include "profile/comparison.h"
+#include "profile/compare/comparison.h"
 #include "profile/findings/rules.h"
 #include "profile/join/join_model.h"
 #include "profile/totals/timeline.h"
@@ -23,7 +23,7 @@ ProfileReport make_report(std::shared_ptr<const TaskTable> table, const ModelDef
   // The findings cite the causes and options that the model gives.
   if (model != nullptr) join_model(report, *model);
   report.findings = draw_findings(report, timelines);
-  if (against) compare_with_earlier(report, *against);
+  if (against) compare_with_earlier(report, *against, model);
   return report;
 }
 

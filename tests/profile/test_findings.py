@@ -171,7 +171,11 @@ def test_idle_gaps_are_per_device():
     summary, longest, _ = report["findings"][0]["evidence"]
     assert "Device 0" in summary
     assert "100 us of that lies between iterations" in summary
-    assert longest == "100 us between a and b"
+    assert longest == "100 us between a and b, starting at 10 us"
+    assert report["findings"][0]["gaps"] == [
+        {"device": 0, "start_us": 10, "duration_us": 100},
+        {"device": 0, "start_us": 135, "duration_us": 20},
+    ]
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,21 @@ std::string grouped_count(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped_number(count), noun, count == 1 ? "" : "s");
 }
 
+/// "before.db (model.onnx)"
+std::string profile_label(const std::string& path, const std::string& title) {
+  return path.find(title) == std::string::npos ? fmt::format("{} ({})", path, title) : path;
+}
+
+/// `cells`, and then the times, their difference and the counts.
+std::vector<std::string> cells_of_change(std::vector<std::string> cells, const TaskTotal& before,
+                                         const TaskTotal& after) {
+  for (const TaskTotal& total : {before, after})
+    cells.push_back(total.tasks == 0 ? "" : recorded_time_text(total.ns));
+  cells.push_back(time_change_text(time_of_tasks(before), time_of_tasks(after)));
+  cells.push_back(fmt::format("{} to {}", grouped_number(before.tasks), grouped_number(after.tasks)));
+  return cells;
+}
+
 template <class Row>
 std::span<const Row> first_rows(const std::vector<Row>& rows, std::size_t most) {
   // A line that stands for one row would save nothing.
@@ -144,35 +159,57 @@ class ReportPrinter {
 
   void print_comparison(const ProfileComparison& comparison) const {
     print_heading("Against " + comparison.before_title);
-    Table table(
-        {{}, {"name"}, {"type"}, number_column("before"), number_column("after"), number_column("change")});
-    const auto add = [&](std::string_view kind, std::string name, std::string type, const TaskTotal& before,
-                         const TaskTotal& after) {
-      const auto time = [](const TaskTotal& total) {
-        return total.tasks == 0 ? "" : recorded_time_text(total.ns);
-      };
-      table.add_row({std::string(kind), std::move(name), std::move(type), time(before), time(after),
-                     time_change_text(time_of_tasks(before), time_of_tasks(after))});
+    Table sides({{}, {}, number_column(task_noun_ + "s"), number_column("summed")});
+    const auto add = [&](std::string side, const std::string& path, const std::string& title,
+                         const TaskTotal& total) {
+      sides.add_row({std::move(side), profile_label(path, title), grouped_number(total.tasks),
+                     recorded_time_text(time_of_tasks(total))});
     };
-    add("summed", "", "", comparison.before, report_.total);
-    const auto shown = first_rows(comparison.changes, kShownOperators);
-    for (const OperatorChange& change : shown) {
-      add(change_word(change.kind), name_cell_text(change.name), name_cell_text(change.type), change.before,
-          change.after);
-    }
-    table.print();
-    print_rows_left_out(comparison.changes.size() - shown.size(), "--json has them all");
-    print_wrapped(
-        fmt::format("{} unchanged; {} before and {} after",
-                    grouped_count(comparison.unchanged, comparison.by_type ? "type" : "operator"),
-                    grouped_count(comparison.before.tasks, task_noun_), grouped_number(report_.total.tasks)),
-        2);
+    add("before", comparison.before_path, comparison.before_title, comparison.before);
+    add("after", table_.path, table_.title, comparison.after);
+    sides.add_row({"change", "", "",
+                   time_change_text(time_of_tasks(comparison.before), time_of_tasks(comparison.after))});
+    sides.print();
+    if (!comparison.types.empty() && !comparison.by_type) print_type_changes(comparison.types);
+    print_changes(comparison);
   }
 
  private:
   std::string name_of(TextId id) const { return name_cell_text(table_.texts[id]); }
   std::string heading_by(std::string_view noun) const {
     return fmt::format("{} by {}", report_.total.ns ? "Time" : "Tasks", noun);
+  }
+
+  /// `columns`, and then those of `cells_of_change`.
+  Table change_table(std::vector<Table::Column> columns) const {
+    columns.insert(columns.end(), {number_column("before"), number_column("after"), number_column("change"),
+                                   number_column(task_noun_ + "s")});
+    return Table(std::move(columns));
+  }
+
+  void print_type_changes(const std::vector<TypeChange>& types) const {
+    print_heading("Change by type");
+    Table table = change_table({{"type"}});
+    const auto shown = first_rows(types, kShownGroups);
+    for (const auto& [type, before, after] : shown)
+      table.add_row(cells_of_change({name_cell_text(type)}, before, after));
+    table.print();
+    print_rows_left_out(types.size() - shown.size(), "--json and --html have them all");
+  }
+
+  void print_changes(const ProfileComparison& comparison) const {
+    const std::string noun = comparison.by_type ? "type" : "operator";
+    print_heading("Change by " + noun);
+    Table table = change_table({{}, {"name"}, {"type"}});
+    const auto shown = first_rows(comparison.changes, kShownOperators);
+    for (const OperatorChange& change : shown) {
+      table.add_row(cells_of_change(
+          {std::string(change_word(change.kind)), name_cell_text(change.name), name_cell_text(change.type)},
+          change.before, change.after));
+    }
+    if (!shown.empty()) table.print();
+    print_rows_left_out(comparison.changes.size() - shown.size(), "--json and --html have them all");
+    print_wrapped(grouped_count(comparison.unchanged, noun) + " unchanged", 2);
   }
 
   void add_capture_summary(Table& summary) const {

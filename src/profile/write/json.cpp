@@ -83,6 +83,11 @@ class ReportJson {
     write_cell(json_, "evidence", std::span(finding.evidence));
     json_.key("next_step").string(finding.next_step);
     json_.key("operators").list(finding.operators, refer_to_operator_);
+    json_.key("gaps").objects(finding.gaps, [&](const CitedGap& gap) {
+      write_cell(json_, "device", gap.device ? ReportCell(std::int64_t{*gap.device}) : ReportCell());
+      write_time("start_us", gap.start_ns);
+      write_time("duration_us", gap.ns);
+    });
   }
 
   void write_members(const ModelMatch& match) {
@@ -93,17 +98,30 @@ class ReportJson {
 
   void write_members(const ProfileComparison& comparison) {
     json_.key("title").string(comparison.before_title);
+    write_cell(json_, "before_path", cell_unless_empty(comparison.before_path));
+    write_cell(json_, "after_path", cell_unless_empty(table_.path));
     write_total(comparison.before);
+    json_.key("after_tasks").integer(comparison.after.tasks);
+    write_time("after_us", comparison.after.ns);
+    json_.key("types").objects(comparison.types, [&](const TypeChange& change) {
+      write_cell(json_, "name", cell_unless_empty(change.type));
+      write_sides(change.before, change.after);
+    });
     json_.key("unchanged").integer(comparison.unchanged);
     json_.key("changes").objects(comparison.changes, [&](const OperatorChange& change) {
       json_.key("kind").string(change_word(change.kind));
       write_cell(json_, "name", cell_unless_empty(change.name));
       write_cell(json_, "type", cell_unless_empty(change.type));
-      write_time("before_us", change.before.ns);
-      write_time("after_us", change.after.ns);
-      json_.key("before_tasks").integer(change.before.tasks);
-      json_.key("after_tasks").integer(change.after.tasks);
+      write_sides(change.before, change.after);
+      write_cell(json_, "nodes", std::span(change.nodes));
     });
+  }
+
+  void write_sides(const TaskTotal& before, const TaskTotal& after) {
+    write_time("before_us", before.ns);
+    write_time("after_us", after.ns);
+    json_.key("before_tasks").integer(before.tasks);
+    json_.key("after_tasks").integer(after.tasks);
   }
 
   void write_members(const RunProfile& run) {
