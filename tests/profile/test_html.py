@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support.ascend import write_kernel_details
 from support.browser import browser, opened, wait_until_drawn  # noqa: F401
 from support.command import save_model, tercel
+from support.reports import write_run
 
 # From 1000 µs:  stream 2  [conv 400][relu 100]     [conv 300]
 #                stream 5       [unique 200]
@@ -213,3 +214,197 @@ def test_a_run_has_a_roofline_and_a_memory_chart(show):
         page.keyboard.press("Enter")
         # Two FLOPs for each of 64³ products, over three tensors of 64² floats.
         expect(page.locator("tr.details")).to_have_text(re.compile("524 kFLOP.*48.0 KiB"))
+
+
+def run_of_three():
+    """`cached` is on the slope of main memory, at 40% of its cache's."""
+    keys = ("name", "median_us", "flops", "bytes", "share_of_peak", "live_bytes")
+    steps = [("cached", 100, 10**6, 10**6, 0.4, 100), ("dense", 200, 10**7, 10**5, 0.5, 300)]
+    steps += [("streaming", 50, 200_000, 500_000, 1, 200)]
+    return write_run("run.db", [dict(zip(keys, values, strict=True)) for values in steps])
+
+
+@pytest.mark.parametrize("touch", [False, True])
+@pytest.mark.parametrize(("section", "x"), [("roofline", 50), ("memory", 300)])
+def test_a_chosen_point_holds_on_the_way_to_its_link(show, touch, section, x):
+    with show("report", run_of_three(), width=375, has_touch=touch) as page:
+        chart, link = page.locator(f"#{section} .chart"), page.locator(f"#{section} .readout button")
+        expect(link).to_have_text("dense")
+        (chart.tap if touch else chart.click)(position={"x": x, "y": 200})
+        expect(link).to_have_text("streaming")
+        chart.hover(position={"x": 340 - x, "y": 50})
+        expect(link).to_have_text("streaming")
+        link.click()
+        expect(page.locator(":focus")).to_have_text("streaming")
+
+
+def test_the_roofline_draws_each_step_at_its_share_of_its_limit(show):
+    with show("report", run_of_three()) as page:
+        ticks = page.locator("#roofline text[text-anchor=end]")
+        ten, hundred = (
+            float(ticks.get_by_text(text, exact=True).get_attribute("y")) for text in ("10", "100")
+        )
+        stems = page.locator("#roofline .stem").evaluate_all(
+            "(all) => all.map((stem) => stem.getBBox().height)"
+        )
+        assert [10 ** (-height / (ten - hundred)) for height in stems] == pytest.approx(
+            [1, 0.4, 0.5], abs=0.01
+        )
+
+        dot = page.locator("#roofline .dot").nth(1)
+        limit = {"x": float(dot.get_attribute("cx")), "y": float(dot.get_attribute("cy")) - stems[1]}
+        assert page.locator("#roofline .roof").evaluate("(roof, point) => roof.isPointInStroke(point)", limit)
+        page.get_by_role("application", name="Roofline").press("ArrowLeft")
+        expect(page.locator("#roofline .readout")).to_contain_text("Of peak 40.0% · Limit 25.0 GB/s")
+
+
+def test_a_search_puts_the_type_first_and_adds_up_what_it_finds(show):
+    kinds = [("hcom_broadcast", "hcom_broadcast_", 700), ("aclnnCastLike", "Like", 200), ("a", "Cast", 30)]
+    rows = [
+        {"name": n, "type": t, "duration_us": us}
+        for n, t, us in [*kinds, ("b", "Cast", 20), ("c", "Add", 50)]
+    ]
+    with show(
+        "report", capture(rows), "--against", capture([{"name": "c", "duration_us": 50}], "old.csv")
+    ) as page:
+        page.locator("#operators").get_by_role("searchbox").fill("Cast")
+        expect(names(page)).to_have_text(["a", "b", "aclnnCastLike", "hcom_broadcast"])
+        expect(page.locator("#operators .totals")).to_have_text(
+            re.compile(r"type Cast has 2 operators, 50\.0 µs, 5\.0% .* 4 operators, 950 µs, 95\.0%")
+        )
+        page.locator("#operators").get_by_role("button", name="Name").click()
+        expect(names(page)).to_have_text(["a", "aclnnCastLike", "b", "hcom_broadcast"])
+
+        page.get_by_label("Search changes").fill("cast")
+        assert [row[0] for row in cells(page, "Changes")] == ["a", "b", "aclnnCastLike", "hcom_broadcast"]
+        expect(page.locator("#comparison .totals")).to_contain_text("type Cast has 2 changes, +50.0 µs")
+
+
+def test_a_shape_is_found_as_the_page_shows_it(show):
+    rows = [
+        {"name": "wanted", "input_shapes": "8,3;3", "input_types": "INT32;INT32", "output_shapes": "8,77"},
+        {"name": "wanted", "input_shapes": "5,3;3", "duration_us": 1},
+        {"name": "near", "input_shapes": "18,3;8,30", "output_shapes": "8,77,1"},
+    ]
+    with show("report", capture(rows)) as page:
+        for query in ["[8, 3] [3]", "INT32 [8, 3] ND", "[8,3];[3]", "8,3;3", "[8, 77]", "[5, 3]", "5, 3"]:
+            page.locator("#operators").get_by_role("searchbox").fill(query)
+            expect(names(page)).to_have_text(["wanted"])
+
+
+def test_an_idle_gap_has_its_time_and_is_shown_on_the_timeline(show):
+    spans = [("add", 0, 4000), ("mul", 4000, 1000), ("add", 7000, 10), ("mul", 7010, 2990)]
+    rows = [{"name": name, "start_us": 500 + start, "duration_us": us} for name, start, us in spans]
+    with show("report", capture(rows)) as page:
+        finding = page.locator(".findings > li", has_text="waits between tasks")
+        expect(finding).to_contain_text("2.00 ms between mul and add, starting at 5.000 ms")
+
+        def expect_the_gap():
+            expect(page.get_by_label("Time in view")).to_have_text("4.00 ms of 10.0 ms, from 4.00 ms")
+            expect(page.locator("#timeline .readout")).to_have_text(
+                re.compile("^Idle for 2.00 ms.*add.*10.0 µs")
+            )
+            expect(page.locator("canvas")).to_be_in_viewport()
+
+        finding.get_by_role("button", name="Show on the timeline").click()
+        expect_the_gap()
+        page.get_by_role("button", name="Show all", exact=True).click()
+        finding.get_by_role("button", name="Show 1 operator").click()
+        names(page).get_by_role("button").click()
+        expect(page.locator("tr.details")).to_contain_text("2.00 ms, starting at 5.000 ms")
+        page.locator("tr.details").get_by_role("button").click()
+        expect_the_gap()
+
+
+def test_a_finding_shows_the_task_that_it_blames(show):
+    rows = [{"duration_us": 900}, {"duration_us": 100, "core": "AI_CPU"}]
+    with show("report", capture(rows)) as page:
+        page.locator(".findings > li", has_text="AI CPU").get_by_role("button").click()
+        names(page).get_by_role("button").click()
+        page.locator("tr.details").get_by_role("button").click()
+        expect(page.locator("#timeline .readout")).to_contain_text("AI_CPU")
+
+
+def test_back_and_forward_go_through_the_views(show):
+    with show("report", capture(), height=400) as page:
+        search, in_view = (
+            page.locator("#operators").get_by_role("searchbox"),
+            page.get_by_label("Time in view"),
+        )
+        search.fill("conv")
+        start = page.locator(".findings > li", has_text="AI CPU").get_by_role("button")
+        start.click()
+        names(page).get_by_role("button").click()
+        page.locator("tr.details").get_by_role("button").click()
+        expect(in_view).to_contain_text("800 µs of")
+        page.get_by_role("link", name="Summary").click()
+
+        page.go_back()
+        expect(page.locator("canvas")).to_be_in_viewport()
+        page.go_back()
+        expect(in_view).to_have_text("1.00 ms of 1.00 ms")
+        expect(page.locator("tr.details")).to_be_in_viewport()
+        page.go_back()
+        expect(start).to_be_in_viewport()
+        expect(search).to_have_value("conv")
+        expect(names(page)).to_have_text(["conv"])
+        page.go_forward()
+        expect(names(page)).to_have_text(["unique"])
+
+
+def test_the_theme_is_remembered(show):
+    with show("report", capture(), color_scheme="light") as page:
+        page.get_by_label("Theme").select_option("Dark")
+        address = page.url
+        page.goto("about:blank")
+        page.goto(address)
+        expect(page.get_by_label("Theme")).to_have_value("dark")
+        assert max(pixel(page, 1, 1)[:3]) < 64
+
+
+def test_print_has_every_row_and_lane_on_white(show):
+    rows = [{"name": f"op{n}", "type": f"Type{n}", "stream": n} for n in range(45)]
+    with show(
+        "report", capture(rows), "--against", capture(name="old.csv"), color_scheme="dark", width=720
+    ) as page:
+        page.emulate_media(media="print")
+        expect(names(page)).to_have_count(45)
+        for table, count in {"By type": 45, "Changes": 48, "Difference by type": 48}.items():
+            expect(page.get_by_role("table", name=table, exact=True).locator("tbody tr")).to_have_count(count)
+        assert page.locator("canvas").bounding_box()["height"] > 45 * 20
+        assert min(pixel(page, 1, 1)[:3]) > 192
+        assert page.evaluate("document.documentElement.scrollWidth") == 720
+        page.emulate_media(media="screen")
+        expect(names(page)).to_have_count(20)
+        assert max(pixel(page, 1, 1)[:3]) < 64
+
+
+def test_print_says_what_it_leaves_out(show):
+    with show("report", capture([{"name": f"op{n}"} for n in range(2001)])) as page:
+        page.locator("#operators").get_by_role("searchbox").fill("op")
+        page.emulate_media(media="print")
+        wait_until_drawn(page)
+        assert names(page).count() == 2000
+        assert "the first 2,000 of 2,001 rows" in page.locator("#operators .printed:visible").inner_text()
+        expect(page.locator("#operators .totals")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [375, 768])
+def test_no_figure_is_out_of_view_on_a_narrow_screen(show, width):
+    rows = [row | {"name": row["name"] * 30, "type": row["type"] * 9} for row in CAPTURE]
+    before = capture(name="a_rather_long_name_for_the_earlier_capture_of_the_two.csv")
+    with show("report", capture(rows), "--against", before, width=width) as page:
+        names(page).get_by_role("button").first.click()
+        edges = page.locator("td, th, dd").evaluate_all(
+            "(all) => all.map((cell) => cell.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= width
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        expect(page.locator("#comparison .figures")).to_contain_text(before)
+        expect(page.locator("#comparison .figures")).to_contain_text("kernel_details.csv")
+        assert cells(page, "Difference by type")[0] == [
+            "Conv2D",
+            "700 µs",
+            "\N{EN DASH}",
+            "\N{MINUS SIGN}700 µs",
+        ]

@@ -13,17 +13,26 @@
  * @property {string[]} evidence
  * @property {string} next_step
  * @property {number[]} operators
+ * @property {Gap[]} gaps one for each of the last lines of the evidence
  *
- * @typedef {object} Change
- * @property {"slower" | "faster" | "appeared" | "went"} kind
- * @property {string | null} name
- * @property {string | null} type
- * @property {Maybe} before_us
- * @property {Maybe} after_us
- * @property {number} before_tasks
+ * @typedef {{start_us: number, duration_us: number}} Gap
+ * @typedef {{worst: Maybe[], after_gaps: number[]}} FindingTasks on the timeline, for each operator and each gap
+ *
+ * @typedef {{name: string | null, before_us: Maybe, after_us: Maybe, before_tasks: number, after_tasks: number}} Sides
+ * @typedef {Sides & {kind: "slower" | "faster" | "appeared" | "went", type: string | null, nodes: string[]}} Change
+ *
+ * @typedef {object} Comparison
+ * @property {string} title
+ * @property {string | null} before_path
+ * @property {string | null} after_path
+ * @property {number} tasks
+ * @property {Maybe} total_us
  * @property {number} after_tasks
+ * @property {Maybe} after_us
+ * @property {number} unchanged
+ * @property {Sides[]} types
+ * @property {Change[]} changes
  *
- * @typedef {{title: string, tasks: number, total_us: Maybe, unchanged: number, changes: Change[]}} Comparison
  * @typedef {{matched: number, tercel_options: string | null, atc_options: string | null}} ModelMatch
  * @typedef {Record<"threads" | "runs" | "median_us" | "peak_gflops" | "peak_gbytes_per_second", number>} Run
  *
@@ -43,7 +52,7 @@
  * @typedef {Record<TextField | "example" | "state" | "tasks", number[]> & Record<MaybeField, Maybe[]> &
  *     {cause: string[], nodes: string[]}} OperatorColumns
  *
- * @typedef {Record<"device" | "stream", Maybe[]> & Record<"depth" | "tasks", number[]>} LaneColumns
+ * @typedef {Record<"device" | "stream", Maybe[]> & Record<"capture" | "depth" | "tasks", number[]>} LaneColumns
  * @typedef {Record<"gap_ns" | "duration_ns" | "operator" | "core" | "input_shapes", number[]>} TaskColumns
  *
  * @typedef {object} PageData
@@ -58,6 +67,7 @@
  * @property {Total[]} types
  * @property {Total[]} cores
  * @property {Finding[]} findings
+ * @property {FindingTasks[]} finding_tasks
  * @property {ModelMatch | null} [model]
  * @property {Comparison | null} [comparison]
  * @property {Run | null} [run]
@@ -73,6 +83,8 @@ const operatorCount = report.operators.name.length;
 
 /** In the order of `ShapeState`. @type {State[]} */
 const STATES = ["static", "dynamic", "unknown"];
+
+const TASK_NOUN = report.run ? "step" : "task";
 
 /** @param {TextField} field @param {number} operator */
 function operatorText(field, operator) {
@@ -93,6 +105,12 @@ function operatorState(operator) {
 /** Only for a run of ours. @param {number} operator */
 function operatorStep(operator) {
   return report.steps[report.operators.example[operator]];
+}
+
+/** Null if none is known. @param {Uint32Array} rows @param {(row: number) => Maybe} value */
+function sumOfKnown(rows, value) {
+  const known = Array.from(rows, value).filter((amount) => amount !== null);
+  return known.length ? known.reduce((sum, amount) => sum + amount) : null;
 }
 
 /** @param {Maybe} part @param {Maybe} whole */

@@ -61,11 +61,9 @@ function link(label, action) {
   return button(label, action, { class: "link" });
 }
 
-/** @param {string} label @param {(words: string[]) => void} search gets the words in lower case */
-function searchBox(label, search) {
-  const box = element("input", { type: "search", placeholder: label, "aria-label": label });
-  box.addEventListener("input", () => search(box.value.toLowerCase().split(/\s+/).filter(Boolean)));
-  return box;
+/** A link to elsewhere on the page, which print leaves out. @param {Content} label @param {() => void} action */
+function jumpLink(label, action) {
+  return button(label, action, { class: "link jump" });
 }
 
 /** @param {([term: string, value: Content] | false)[]} entries */

@@ -1,6 +1,25 @@
 // The findings, and what the model adds to them.
 "use strict";
 
+/** @param {Finding} finding @returns {[Gap, number][]} its gaps, each with the task that ends it */
+function gapsOf(finding) {
+  const tasks = report.finding_tasks[report.findings.indexOf(finding)].after_gaps;
+  return finding.gaps.map((gap, position) => [gap, tasks[position]]);
+}
+
+/** The task on the timeline that a finding blames most. @param {Finding} finding @param {number} operator */
+function worstTaskOf(finding, operator) {
+  return report.finding_tasks[report.findings.indexOf(finding)].worst[finding.operators.indexOf(operator)] ?? null;
+}
+
+/** @param {Finding} finding */
+function evidenceList(finding) {
+  const list = bullets(finding.evidence);
+  gapsOf(finding).forEach(([gap, task], position) =>
+    list.children[finding.evidence.length - finding.gaps.length + position].append(timelineLink(task, gap)));
+  return list;
+}
+
 /** @param {Finding} finding */
 function findingItem(finding) {
   const { at_stake_us: atStake, operators } = finding;
@@ -12,9 +31,9 @@ function findingItem(finding) {
       share !== null && bar(share, 1)),
     stack(
       element("h3", {}, finding.title),
-      bullets(finding.evidence),
+      evidenceList(finding),
       element("p", {}, element("strong", {}, "Next: "), finding.next_step),
-      operators.length > 0 && element("p", {}, link(`Show ${counted(operators.length, "operator")}`, show))));
+      operators.length > 0 && element("p", {}, jumpLink(`Show ${counted(operators.length, "operator")}`, show))));
 }
 
 function findingsSection() {

@@ -1,7 +1,7 @@
 // Puts the page together.
 "use strict";
 
-followThemeSwitch();
+followHistory();
 
 const tracks = new Tracks(report.timeline);
 const timeline = tracks.count ? new Timeline() : null;

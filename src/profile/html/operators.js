@@ -1,9 +1,6 @@
 // The table of operators, its search, and the details of each.
 "use strict";
 
-/** @type {TextField[]} */
-const SEARCHED_FIELDS = ["name", "type", "core", "sources", "input_shapes"];
-
 /** @param {number} operator */
 function stateLabel(operator) {
   const state = operatorState(operator);
@@ -47,14 +44,16 @@ function captureFacts(operator) {
   ];
 }
 
-/** @param {number} operator */
-function operatorDetails(operator) {
+/** @param {number} operator @param {Finding | null} finding the one that the table is restricted to */
+function operatorDetails(operator, finding) {
   const [cause, nodes] = [report.operators.cause[operator], report.operators.nodes[operator]];
   const sources = operatorText("sources", operator);
-  const task = tracks.longestOf(operator);
+  const task = (finding && worstTaskOf(finding, operator)) ?? tracks.longestOf(operator);
+  const gap = (finding && gapsOf(finding).find((cited) => cited[1] === task)?.[0]) ?? null;
   return stack(
     facts([
       ["Name", operatorText("name", operator)],
+      !!gap && ["Idle before it", gapText(gap)],
       !!cause && ["Why it is dynamic", cause],
       !!nodes && ["Nodes of the model", nodes],
       !!sources && sources !== nodes && ["Made from", sources],
@@ -62,7 +61,7 @@ function operatorDetails(operator) {
       ["Outputs", tensorLines("output", operator)],
       ...(report.run ? stepFacts(operatorStep(operator)) : captureFacts(operator)),
     ]),
-    task !== null && element("p", {}, link("Show on the timeline", () => timeline?.showTask(task))));
+    task !== null && element("p", {}, timelineLink(task, gap)));
 }
 
 /** @returns {Column[]} */
@@ -95,71 +94,92 @@ function operatorColumns() {
   ]);
 }
 
-/** Each distinct text is searched once, however many operators have it.
- * @param {string} word @param {string[]} lowerTexts @returns {(operator: number) => boolean} */
-function operatorsWith(word, lowerTexts) {
-  const hits = lowerTexts.map((text) => text.includes(word));
-  const columns = SEARCHED_FIELDS.map((field) => report.operators[field]);
-  return (operator) => columns.some((column) => hits[column[operator]]) || operatorState(operator) === word ||
-    (!!report.run && operatorStep(operator).kernel.toLowerCase().includes(word));
+/** "3 operators, 1.20 ms, 12.5% of the summed time" @param {Uint32Array} operators */
+function describeOperators(operators) {
+  const time = sumOfKnown(operators, (operator) => operatorMicroseconds("total_ns", operator));
+  const share = formatShare(ratio(time, report.total_us));
+  const count = counted(operators.length, report.run ? "step" : "operator");
+  return [count, formatTime(time), share && `${share} of the summed time`].filter(Boolean).join(", ");
 }
 
 class OperatorTable {
   constructor() {
-    /** @type {string[] | undefined} */
-    this.lowerTexts = undefined;
-    /** @type {string[]} */
-    this.words = [];
-    /** The operators of the chosen finding. @type {Set<number> | null} */
-    this.chosen = null;
+    /** The one whose operators alone are shown. @type {Finding | null} */
+    this.finding = null;
     this.table = new PagedTable({
       label: "Operators",
       rows: operatorCount,
       pageSize: 20,
       columns: operatorColumns(),
       sortedBy: report.total_us === null ? undefined : "Time",
-      details: operatorDetails,
+      details: (operator) => operatorDetails(operator, this.finding),
     });
-    this.search = searchBox("Search names, types, states, shapes", (words) => {
-      this.words = words;
-      this.filter();
-    });
+    this.search = searchBox("Search names, types, states, shapes", () => this.filter());
     this.chip = button("", () => {
       this.restrictTo(null);
       this.search.focus();
     }, { hidden: "", title: "Show all operators" });
+    this.totals = element("p", { class: "totals", hidden: "" });
     this.element = operatorCount
-      ? stack(element("div", { class: "toolbar" }, this.search, this.chip), this.table.element)
+      ? stack(element("div", { class: "toolbar" }, this.search, this.chip), this.totals, this.table.element)
       : note("This profile has no operators.");
   }
 
   /** @param {Finding} finding */
   showFinding(finding) {
-    this.restrictTo(finding);
-    byId("operators").scrollIntoView();
-    this.chip.focus();
+    jump(() => {
+      this.restrictTo(finding);
+      byId("operators").scrollIntoView();
+      this.chip.focus();
+    });
   }
 
   /** @param {number} operator */
   showOperator(operator) {
-    if (!this.table.keeps(operator)) this.restrictTo(null);
-    this.table.reveal(operator);
+    jump(() => {
+      if (this.table.matchOf(operator) === Match.NONE) this.restrictTo(null);
+      this.table.reveal(operator);
+    });
   }
 
   /** @param {Finding | null} finding */
   restrictTo(finding) {
-    this.chosen = finding && new Set(finding.operators);
-    this.chip.hidden = !finding;
-    this.chip.textContent = finding && `Only: ${finding.title} ×`;
+    this.finding = finding;
     this.search.value = "";
-    this.words = [];
     this.filter();
   }
 
   filter() {
-    const lowerTexts = (this.lowerTexts ??= report.texts.map((text) => text?.toLowerCase() ?? ""));
-    const tests = this.words.map((word) => operatorsWith(word, lowerTexts));
-    const chosen = this.chosen;
-    this.table.filter((operator) => (!chosen || chosen.has(operator)) && tests.every((test) => test(operator)));
+    const matchers = searchWords(this.search.value).map(operatorMatcher);
+    if (this.finding) {
+      const chosen = new Set(this.finding.operators);
+      matchers.push((operator) => (chosen.has(operator) ? Match.WHOLE : Match.NONE));
+    }
+    this.table.filter(matchingAll(matchers));
+    this.describeFilter();
+  }
+
+  describeFilter() {
+    const { finding } = this;
+    const query = this.search.value.trim();
+    this.chip.hidden = !finding;
+    this.chip.textContent = finding && `Only: ${finding.title} ×`;
+    this.totals.hidden = !finding && !query;
+    if (this.totals.hidden) return;
+    const subject = [finding?.title, query && `“${query}”`].filter(Boolean).join(", ");
+    const totals =
+      searchTotals(searchWords(query), this.table.shown, (row) => operatorText("type", row), describeOperators);
+    this.totals.textContent = `${subject}: ${totals}`;
+  }
+
+  /** @returns {() => void} what brings back the table as it is now */
+  remember() {
+    const [finding, query, restoreRows] = [this.finding, this.search.value, this.table.remember()];
+    return () => {
+      this.finding = finding;
+      this.search.value = query;
+      restoreRows();
+      this.describeFilter();
+    };
   }
 }

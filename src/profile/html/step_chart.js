@@ -1,4 +1,5 @@
 // What the roofline and the memory chart share: axes, and a cursor that the pointer or the keys move over steps.
+// It follows the pointer until a click, a tap or a key holds it on a step.
 "use strict";
 
 const CHART_HEIGHT = 280;
@@ -6,7 +7,13 @@ const CHART_HEIGHT = 280;
 /**
  * @typedef {{left: number, right: number, top: number, bottom: number}} Frame
  * @typedef {{title: string, ticks: [position: number, label: string][]}} Axis
- * @typedef {{x: Axis, y: Axis, marks: SVGElement[], points: [x: number, y: number][]}} Plot a point for each step
+ *
+ * @typedef {object} Plot
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {SVGElement[]} marks
+ * @property {[x: number, y: number][]} points one for each step
+ * @property {(position: number) => SVGElement} [markOfCursor] what is drawn only for the step at the cursor
  */
 
 /** @param {Frame} frame @param {Plot} plot */
@@ -37,6 +44,8 @@ function axisShapes({ left, right, top, bottom }, plot) {
 function stepChart({ label, steps, first, plot, distance, describe }) {
   const picture = shape("svg", { "aria-hidden": "true" });
   const ring = shape("circle", { class: "cursor", r: 7 });
+  const pointed = shape("circle", { class: "pointed", r: 7, visibility: "hidden" });
+  const cursorMark = shape("g");
   const readout = element("div", { class: "readout", "aria-live": "polite" });
   const box = element("div", {
     class: "chart",
@@ -44,38 +53,65 @@ function stepChart({ label, steps, first, plot, distance, describe }) {
     role: "application",
     "aria-label": `${label}. The left and right arrows choose a step, and Enter opens it.`,
   }, picture);
-  /** @type {Plot["points"]} */
-  let points = [];
+  /** @type {Plot | undefined} */
+  let drawn;
   let cursor = first;
+  let isHeld = false;
 
+  /** @param {SVGElement} circle @param {number} position */
+  const place = (circle, position) =>
+    drawn && fill(circle, { cx: drawn.points[position][0], cy: drawn.points[position][1] }, []);
+  const markCursor = () => {
+    place(ring, cursor);
+    cursorMark.replaceChildren(drawn?.markOfCursor?.(cursor) ?? "");
+  };
   /** @param {number} position */
   const moveTo = (position) => {
     cursor = clamp(position, 0, steps.length - 1);
-    fill(ring, { cx: points[cursor][0], cy: points[cursor][1] }, []);
+    markCursor();
     readout.replaceChildren(element("p", {}, operatorLink(steps[cursor].operator)), factLine(describe(steps[cursor])));
   };
-  const open = () => operatorTable.showOperator(steps[cursor].operator);
-
-  new ResizeObserver(() => {
-    const frame = { left: 46, right: box.clientWidth - 18, top: 26, bottom: CHART_HEIGHT - 38 };
-    const drawn = plot(frame);
-    points = drawn.points;
-    picture.replaceChildren();
-    fill(picture, {}, [...axisShapes(frame, drawn), ...drawn.marks, ring]);
-    moveTo(cursor);
-  }).observe(box);
-  box.addEventListener("pointermove", (event) => {
+  /** @param {number} position */
+  const hold = (position) => {
+    isHeld = true;
+    moveTo(position);
+  };
+  /** @param {MouseEvent} event */
+  const nearestTo = (event) => {
     const { left, top } = box.getBoundingClientRect();
-    const distances = points.map(([x, y]) => distance(event.clientX - left - x, event.clientY - top - y));
-    const nearest = positionOfMost(distances, (value) => -value);
-    if (nearest !== cursor) moveTo(nearest);
+    const distances = (drawn?.points ?? []).map(([x, y]) => distance(event.clientX - left - x, event.clientY - top - y));
+    return positionOfMost(distances, (value) => -value);
+  };
+  const open = () => operatorTable.showOperator(steps[cursor].operator);
+  /** @param {number} width */
+  const draw = (width) => {
+    const frame = { left: 46, right: width - 18, top: 26, bottom: CHART_HEIGHT - 38 };
+    drawn = plot(frame);
+    picture.replaceChildren();
+    fill(picture, { viewBox: `0 0 ${width} ${CHART_HEIGHT}` },
+      [...axisShapes(frame, drawn), cursorMark, ...drawn.marks, pointed, ring]);
+    markCursor();
+  };
+
+  moveTo(first);
+  new ResizeObserver(() => draw(box.clientWidth)).observe(box);
+  onPrint((isPrinting) => draw(isPrinting ? PRINTED_WIDTH : box.clientWidth));
+  box.addEventListener("pointermove", (event) => {
+    // A finger only moves to scroll.
+    if (event.pointerType === "touch") return;
+    const nearest = nearestTo(event);
+    place(pointed, nearest)?.setAttribute("visibility", "visible");
+    if (!isHeld && nearest !== cursor) moveTo(nearest);
   });
+  box.addEventListener("pointerleave", () => pointed.setAttribute("visibility", "hidden"));
+  box.addEventListener("click", (event) => hold(nearestTo(event)));
   box.addEventListener("dblclick", open);
   onKeys(box, {
-    ArrowLeft: () => moveTo(cursor - 1),
-    ArrowRight: () => moveTo(cursor + 1),
-    Home: () => moveTo(0),
-    End: () => moveTo(Infinity),
+    ArrowLeft: () => hold(cursor - 1),
+    ArrowRight: () => hold(cursor + 1),
+    Home: () => hold(0),
+    End: () => hold(Infinity),
+    Escape: () => (isHeld = false),
     Enter: open,
   });
   return stack(box, readout);

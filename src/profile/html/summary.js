@@ -39,7 +39,10 @@ function runFigures(run) {
 
 /** @param {string} title @param {string[]} lines @param {Attributes} attributes */
 function foldedList(title, lines, attributes) {
-  return element("details", attributes, element("summary", {}, title), bullets(lines));
+  const list = element("details", attributes, element("summary", {}, title), bullets(lines));
+  let wasOpen = list.open;
+  onPrint((isPrinting) => ([wasOpen, list.open] = [list.open, isPrinting || wasOpen]));
+  return list;
 }
 
 function summarySection() {

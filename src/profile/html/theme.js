@@ -44,8 +44,3 @@ function onThemeChange(listener) {
   byId("theme").addEventListener("change", listener);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", listener);
 }
-
-function followThemeSwitch() {
-  const choice = /** @type {HTMLSelectElement} */ (byId("theme"));
-  onThemeChange(() => (document.documentElement.style.colorScheme = choice.value));
-}

@@ -25,6 +25,16 @@ function taskDetails(task) {
   ];
 }
 
+/** "5.00 ms, starting at 1.234 ms" @param {Gap} gap */
+function gapText(gap) {
+  return `${formatTime(gap.duration_us)}, starting at ${formatMoment(gap.start_us, 1)}`;
+}
+
+/** @param {number} task @param {Gap | null} gap one that the task ends, to be shown in its place */
+function timelineLink(task, gap) {
+  return jumpLink("Show on the timeline", () => timeline?.showTask(task, gap));
+}
+
 function timelineCaveat() {
   if (report.run) return note("Each step lasts its median, and they lie end to end.");
   const missing = report.tasks - tracks.count;
@@ -47,7 +57,10 @@ class Timeline {
     this.element = stack(
       timelineCaveat(),
       element("div", { class: "toolbar" }, ...timelineButtons(this), this.coloringChoice(), this.range),
-      this.view.element, this.legend, this.readout, timelineHelp());
+      this.view.element,
+      tracks.laneCount > MOST_PRINTED_LANES &&
+        printedNote(`These are the first ${MOST_PRINTED_LANES} of ${counted(tracks.laneCount, "lane")}.`),
+      this.legend, this.readout, timelineHelp());
     listenToPointer(this);
     listenToWheel(this);
     listenToKeys(this);
@@ -111,9 +124,10 @@ class Timeline {
     this.showMarks();
   }
 
-  /** @param {Maybe} task */
-  select(task) {
+  /** @param {Maybe} task @param {Gap | null} gap one before the task, to be marked with it */
+  select(task, gap = null) {
     this.cursor = task;
+    this.view.gap = gap;
     this.hovered = null;
     this.showMarks();
   }
@@ -121,7 +135,9 @@ class Timeline {
   showMarks() {
     const task = this.hovered ?? this.cursor;
     const hint = "Point at a task, or choose one with a click or the arrow keys.";
-    this.readout.replaceChildren(...(task === null ? [note(hint)] : taskDetails(task)));
+    this.readout.replaceChildren(...(task === null ? [element("p", { class: "muted hint" }, hint)] : taskDetails(task)));
+    const { gap } = this.view;
+    if (gap && task === this.cursor) this.readout.prepend(element("p", {}, `Idle for ${gapText(gap)}, before:`));
     this.view.marked = [this.cursor, this.hovered];
     this.view.redraw();
   }
@@ -161,11 +177,25 @@ class Timeline {
     if (this.cursor !== null) operatorTable.showOperator(tracks.operator[this.cursor]);
   }
 
-  /** @param {number} task */
-  showTask(task) {
-    this.moveTo(task);
-    this.fitCursor();
-    byId("timeline").scrollIntoView();
-    this.view.element.focus();
+  /** @param {number} task @param {Gap | null} gap */
+  showTask(task, gap) {
+    jump(() => {
+      this.moveTo(task);
+      this.fitCursor();
+      if (gap) this.setView((gap.start_us - gap.duration_us / 2) * 1000, gap.duration_us * 2000);
+      this.select(task, gap);
+      byId("timeline").scrollIntoView();
+      this.view.element.focus();
+    });
+  }
+
+  /** @returns {() => void} what brings back the timeline as it is now */
+  remember() {
+    const { cursor, view: { from, span, gap, element: { scrollTop } } } = this;
+    return () => {
+      this.setView(from, span);
+      this.view.element.scrollTop = scrollTop;
+      this.select(cursor, gap);
+    };
   }
 }

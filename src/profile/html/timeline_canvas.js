@@ -6,6 +6,9 @@ const LANE_HEIGHT = report.run ? 44 : 24;
 const NARROWEST_BAR = 3;
 const NARROWEST_LABEL = 64;
 const SHORTEST_VIEW_NS = 10;
+/** The timeline is printed as one picture, as wide as a sheet. Browsers limit its height. */
+const PRINTED_WIDTH = 720;
+const MOST_PRINTED_LANES = 300;
 
 class TimelineCanvas {
   /** @param {(task: number) => number} seriesOf */
@@ -16,6 +19,11 @@ class TimelineCanvas {
     this.span = tracks.length;
     /** The tasks to outline. @type {Maybe[]} */
     this.marked = [];
+    /** The idle time to shade. @type {Gap | null} */
+    this.gap = null;
+    /** How far the lanes are scrolled. */
+    this.top = 0;
+    this.isPrinting = false;
     /** Where the tasks begin and end across the canvas, to the right of the lanes' names. */
     this.left = 0;
     this.right = 1;
@@ -33,13 +41,18 @@ class TimelineCanvas {
       this.colors = TimelineCanvas.themeColors();
       this.redraw();
     });
+    onPrint((isPrinting) => {
+      this.isPrinting = isPrinting;
+      this.colors = TimelineCanvas.themeColors();
+      this.draw();
+    });
   }
 
   static themeColors() {
-    const [card, line, muted, text, label] =
-      ["card", "line", "muted", "text", "on-series"].map((name) => resolveColor(`var(--${name})`));
+    const [card, line, muted, text, idle, label] =
+      ["card", "line", "muted", "text", "bad", "on-series"].map((name) => resolveColor(`var(--${name})`));
     const series = Array.from({ length: OTHER_SERIES + 1 }, (_, position) => resolveColor(seriesColor(position)));
-    return { card, line, muted, text, label, series };
+    return { card, line, muted, text, idle, label, series };
   }
 
   get nsPerPixel() {
@@ -58,12 +71,12 @@ class TimelineCanvas {
 
   /** @param {number} y */
   laneAt(y) {
-    return Math.floor((y + this.element.scrollTop - AXIS_HEIGHT) / LANE_HEIGHT);
+    return Math.floor((y + this.top - AXIS_HEIGHT) / LANE_HEIGHT);
   }
 
   /** @param {number} lane */
   yOf(lane) {
-    return AXIS_HEIGHT + lane * LANE_HEIGHT - Math.round(this.element.scrollTop);
+    return AXIS_HEIGHT + lane * LANE_HEIGHT - Math.round(this.top);
   }
 
   /** @param {number} x @param {number} y @returns {Maybe} */
@@ -83,11 +96,14 @@ class TimelineCanvas {
   draw() {
     this.isDrawPending = false;
     const { canvas, context } = this;
-    const { clientWidth: width, clientHeight: height } = this.element;
+    const [width, height, scale] = this.isPrinting
+      ? [PRINTED_WIDTH, AXIS_HEIGHT + Math.min(tracks.laneCount, MOST_PRINTED_LANES) * LANE_HEIGHT, 2]
+      : [this.element.clientWidth, this.element.clientHeight, devicePixelRatio];
+    this.top = this.isPrinting ? 0 : this.element.scrollTop;
     canvas.style.height = `${height}px`;
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
-    context.scale(devicePixelRatio, devicePixelRatio);
+    canvas.width = Math.round(width * scale);
+    canvas.height = Math.round(height * scale);
+    context.scale(scale, scale);
     context.font = "11px system-ui, sans-serif";
     context.textBaseline = "middle";
     this.left = report.run ? 0 : Math.round(Math.min(140, width / 3));
@@ -95,6 +111,7 @@ class TimelineCanvas {
 
     const ticks = this.ticks();
     for (const { x } of ticks) this.box(this.colors.line, x, 0, 1, height);
+    if (this.gap) this.shade(this.gap, height);
     const last = Math.min(this.laneAt(height), tracks.laneCount - 1);
     for (let lane = this.laneAt(AXIS_HEIGHT); lane <= last; lane++) this.drawLane(lane);
     for (const task of this.marked) if (task !== null) this.outline(task);
@@ -160,6 +177,14 @@ class TimelineCanvas {
     this.box(this.colors.series[this.seriesOf(longest)], x, y + 3, width, LANE_HEIGHT - 5);
     this.context.globalAlpha = 1;
     return task;
+  }
+
+  /** @param {Gap} gap @param {number} height */
+  shade({ start_us: start, duration_us: duration }, height) {
+    const x = this.xOf(start * 1000);
+    this.context.globalAlpha = 0.2;
+    this.box(this.colors.idle, x, 0, this.xOf((start + duration) * 1000) - x, height);
+    this.context.globalAlpha = 1;
   }
 
   /** @param {number} task */

@@ -58,7 +58,9 @@ class Tracks {
     if (report.run) return "Steps";
     const device = this.lanes.device[lane];
     const stream = this.lanes.stream[lane] ?? "unknown";
-    return device === null ? `Stream ${stream}` : `NPU ${device}, stream ${stream}`;
+    const name = device === null ? `Stream ${stream}` : `NPU ${device}, stream ${stream}`;
+    const capture = report.texts[this.lanes.capture[lane]];
+    return capture === null ? name : `${capture}: ${name}`;
   }
 
   /** The first task of a lane that ends at `time` or later, or else the next lane's first.
