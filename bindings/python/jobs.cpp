@@ -31,7 +31,8 @@ ModelEdits edits_from_python(const nb::dict& given) {
   ModelEdits edits{
       .labels = utf8_of_each(given["labels"], "a label"),
       .normalization = {numbers_from_python<double>(given["mean"]), numbers_from_python<double>(given["std"]),
-                        numbers_from_python<double>(given["scale"])}};
+                        numbers_from_python<double>(given["scale"])},
+      .allow_newer_opset = nb::cast<bool>(given["allow_newer_opset"])};
   for (const auto [name, size] : nb::cast<nb::dict>(given["dims"])) {
     edits.dims.emplace_back(utf8_of(name, "a dimension's name"), nb::cast<std::int64_t>(size));
   }

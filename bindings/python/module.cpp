@@ -50,16 +50,17 @@ void bind_session(nb::module_& module) {
       .def(
           "__init__",
           [](PythonSession* self, nb::handle model, int threads, bool optimize, std::int64_t memory_budget,
-             double time_limit) {
-            new (self) PythonSession(
-                model, {threads, optimize, memory_budget, std::chrono::duration<double>(time_limit)});
+             double time_limit, bool allow_newer_opset) {
+            new (self) PythonSession(model, {threads, optimize, memory_budget,
+                                             std::chrono::duration<double>(time_limit), allow_newer_opset});
           },
           "path_or_bytes"_a.none(), "threads"_a = 0, "optimize"_a = true, nb::kw_only(),
-          "memory_budget"_a = 0, "time_limit"_a = 0.0,
+          "memory_budget"_a = 0, "time_limit"_a = 0.0, "allow_newer_opset"_a = false,
           "Loads a model from a path, from bytes, from an onnx.ModelProto or from ONNX text.\n\n"
           "threads=0 means the physical cores that this process may use. optimize=False runs each\n"
-          "operator as written, on its plain implementation. memory_budget is in bytes, and time_limit\n"
-          "in seconds for each run; 0 means none.")
+          "operator as written, on its plain implementation. memory_budget is in bytes; 0 means what\n"
+          "the machine has to spare. time_limit is in seconds for each run; 0 means none.\n"
+          "allow_newer_opset=True runs an opset newer than Tercel knows as the newest that it knows.")
       .def(
           "cancel", [](const PythonSession& self) { self.engine().cancel(); },
           "Makes the runs in progress raise CancelledError. It does not wait, and later runs are not "

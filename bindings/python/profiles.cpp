@@ -36,30 +36,34 @@ std::map<std::string, Value> make_up_inputs_and_warn(const Session& session) {
 }
 
 Profile profile_session(const Session& session, std::span<const ValueSpec> with_defaults, nb::handle feeds,
-                        std::int64_t runs, std::string title) {
+                        std::int64_t runs, std::string title, std::vector<std::filesystem::path> files) {
   std::vector<nb::object> owners;
   const auto inputs = feeds.is_none() ? make_up_inputs_and_warn(session)
                                       : inputs_from_python(session, with_defaults, feeds, "inputs", owners);
-  return without_gil(
-      [&] { return Profile(profile_named(session, inputs, {.runs = runs}), std::move(title)); });
+  return without_gil([&] {
+    return Profile(profile_named(session, inputs, {.runs = runs}), std::move(title), std::move(files));
+  });
 }
 
-Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs) {
+Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs, bool allow_newer_opset) {
   if (nb::isinstance<PythonSession>(model)) {
     const auto& given = nb::cast<const PythonSession&>(model);
-    return profile_session(given.engine(), given.inputs_with_defaults(), feeds, runs, "model");
+    return profile_session(given.engine(), given.inputs_with_defaults(), feeds, runs, "model", given.files());
   }
   const nb::object source = model_source(model);
   std::optional<Session> loaded;
   std::vector<ValueSpec> with_defaults;
+  std::vector<std::filesystem::path> files;
   use_model_without_gil(source, [&](const Model& each) {
-    loaded.emplace(each);
+    loaded.emplace(each, SessionOptions{.allow_newer_opset = allow_newer_opset});
+    files = each.files();
     with_defaults = specs_of_inputs_with_defaults(each);
   });
   const Session session = std::move(loaded).value();
   warn_in_python(session.warnings());
   return profile_session(session, with_defaults, feeds, runs,
-                         is_python_path(source) ? path_from_python(source).filename().string() : "model");
+                         is_python_path(source) ? path_from_python(source).filename().string() : "model",
+                         std::move(files));
 }
 
 std::optional<std::filesystem::path> path_unless_none(nb::handle path) {
@@ -106,7 +110,7 @@ void bind_profiles(nb::module_& module) {
           },
           "path"_a.none(), "Writes one of Tercel's runs as a SQLite file.");
   module.def("profile", profile_model, "model_or_session"_a.none(), "inputs"_a = nb::none(), nb::kw_only(),
-             "runs"_a = 0,
+             "runs"_a = 0, "allow_newer_opset"_a = false,
              "Times each step of a model, on a dict of inputs or else on made-up ones.\n\n"
              "runs=0 means as many runs as take about a second.");
   module.def("report", report_to_python, "profile_or_path"_a.none(), nb::kw_only(), "model"_a = nb::none(),

@@ -4,7 +4,8 @@
 
 #include "arrays.h"
 #include "base/error.h"
-#include "base/file_watch.h"
+#include "base/file_pages.h"
+#include "base/input_file.h"
 #include "errors.h"
 #include "gil.h"
 #include "graph/model_access.h"
@@ -17,6 +18,16 @@ namespace tercel {
 namespace {
 
 nb::module_ origin_module() { return nb::module_::import_("tercel._origin"); }
+
+void add_to_origin(nb::handle origin, const InputFile& file) {
+  const std::string_view bytes = as_text(file.content().bytes);
+  const nb::object content =
+      file.is_regular()
+          ? owned(PyMemoryView_FromMemory(const_cast<char*>(bytes.data()), std::ssize(bytes), PyBUF_READ))
+          : nb::none();
+  origin.attr("add_file")(nb::bytes(file.path().c_str()), content, file.descriptor().value_or(-1));
+  drop_file_pages(file.content().bytes);
+}
 
 nb::dict metadata_to_python(const ModelDef& model) {
   nb::dict custom;
@@ -136,17 +147,17 @@ PythonSession::PythonSession(nb::handle path_or_bytes, const SessionOptions& opt
 
 Session PythonSession::open(nb::handle model) {
   const nb::object source = model_source(model);
-  const auto keep_file = [this](const std::filesystem::path& path) {
-    const nb::gil_scoped_acquire acquired;
-    origin_.attr("add_file")(nb::bytes(path.c_str()));
-  };
   std::optional<Session> session;
-  const FileWatch watch(keep_file);
   use_model_without_gil(source, [&](const Model& loaded) {
+    const ModelDef& definition = ModelAccess::definition(loaded);
     session.emplace(loaded, options_);
     inputs_with_defaults_ = specs_of_inputs_with_defaults(loaded);
+    files_ = loaded.files();
     const nb::gil_scoped_acquire acquired;
-    metadata_ = metadata_to_python(ModelAccess::definition(loaded));
+    metadata_ = metadata_to_python(definition);
+    read_in_place(definition.source.files, [&] {
+      for (const auto& file : definition.source.files) add_to_origin(origin_, *file);
+    });
   });
   origin_.attr("finish")(source);
   return std::move(session).value();
@@ -159,6 +170,7 @@ nb::tuple PythonSession::reduce(nb::handle self) {
   options["optimize"] = session.options_.optimize;
   options["memory_budget"] = session.options_.memory_budget;
   options["time_limit"] = session.options_.time_limit.count();
+  options["allow_newer_opset"] = session.options_.allow_newer_opset;
   // A subclass keeps its type and its attributes.
   return nb::make_tuple(origin_module().attr("restore_session"),
                         nb::make_tuple(self.type(), session.origin_.attr("content")(), options),

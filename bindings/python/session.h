@@ -29,6 +29,8 @@ class PythonSession {
   /// The fields of ONNX Runtime's `ModelMetadata`.
   const nb::dict& metadata() const { return metadata_; }
   const std::vector<ValueSpec>& inputs_with_defaults() const { return inputs_with_defaults_; }
+  /// See `Model::files`.
+  const std::vector<std::filesystem::path>& files() const { return files_; }
   /// Python's `__reduce__`.
   static nb::tuple reduce(nb::handle self);
   nb::object run(nb::handle output_names, nb::handle feeds) const;
@@ -49,6 +51,7 @@ class PythonSession {
   nb::object origin_;
   nb::dict metadata_;
   std::vector<ValueSpec> inputs_with_defaults_;
+  std::vector<std::filesystem::path> files_;
   Session session_;
   bool only_tensors_ = true;
   /// Interned, so that finding one is mostly a comparison of pointers.

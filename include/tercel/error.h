@@ -14,7 +14,7 @@ enum class ErrorCode {
   Io = 4,               ///< A file that cannot be read or written.
   Internal = 5,         ///< A fault in Tercel.
   Cancelled = 6,        ///< A run that was told to stop, or that reached its time limit.
-  LimitExceeded = 7,    ///< More memory than the budget allows.
+  LimitExceeded = 7,    ///< More memory than the budget allows, or than there is.
 };
 
 /// The one exception that Tercel throws, apart from `std::bad_alloc`.

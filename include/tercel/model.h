@@ -37,16 +37,21 @@ struct ValueSpec {
 /// A model as its file describes it. `Session` checks it and runs it.
 class TERCEL_API Model {
  public:
-  /// Maps the file and reads weights in place, so the file must not change while the model lives.
-  /// The format is told by the content.
+  /// The format is told by the content. A large file is mapped, and its weights are read in place. If it is
+  /// overwritten while the model lives, whatever needs them fails with `ErrorCode::Io`. Renaming is harmless.
   static Model load(const std::filesystem::path& path);
   /// Reads weights in place, so `bytes` must outlive the model. A `Session` needs neither once it is made.
   static Model from_bytes(std::span<const std::byte> bytes);
 
-  /// The extension chooses the format. If saving fails, an earlier file at `path` stays whole.
+  /// The extension chooses the format. If saving fails, an earlier file at `path` stays whole. Of the
+  /// model's `files`, it replaces only the model's own.
   void save(const std::filesystem::path& path) const;
   /// Binary ONNX, with all weights inside.
   std::vector<std::byte> to_bytes() const;
+
+  /// The absolute paths of all that was read for it: its own file and then its external data, or the files of
+  /// an unzipped Keras model.
+  std::vector<std::filesystem::path> files() const;
 
   /// The inputs that a run needs: those without a default value.
   std::vector<ValueSpec> inputs() const;

@@ -22,6 +22,11 @@ class TERCEL_API Profile {
   /// Reads a saved run, or a file or folder of Ascend's tools. The format is told by the content.
   static Profile load(const std::filesystem::path& path);
   explicit Profile(RunProfile run, std::string title = "model");
+  /// `inputs` are the files of the model that ran, which neither `save` nor a report will then replace.
+  Profile(RunProfile run, std::string title, std::vector<std::filesystem::path> inputs)
+      : Profile(std::move(run), std::move(title)) {
+    inputs_ = std::move(inputs);
+  }
 
   /// Writes a SQLite file that `load` reads. Only a run of Tercel's can be saved.
   void save(const std::filesystem::path& path) const;

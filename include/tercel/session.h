@@ -19,10 +19,14 @@ struct SessionOptions {
   int threads = 0;
   /// False runs each operator as written, on its plain implementation.
   bool optimize = true;
-  /// The most bytes that the weights and the tensors of all runs in progress may take. 0 means no limit.
+  /// The most bytes that loading may take, and then the session with all its runs in progress. What the
+  /// machine or container has to spare is always a limit, and with 0 the only one.
   std::int64_t memory_budget = 0;
   /// A run that takes longer fails with `ErrorCode::Cancelled`. 0 means no limit.
   std::chrono::duration<double> time_limit{0};
+  /// Accepts an opset newer than Tercel knows, with a warning. Its operators run as the newest known opset
+  /// defines them, which is wrong for any that has changed its meaning.
+  bool allow_newer_opset = false;
 };
 
 /// A model made ready to run. Any number of threads may call `run` at once.

@@ -90,12 +90,14 @@ typedef struct tercel_options {
   int32_t threads;
   /* Nonzero runs each operator as written, on its plain implementation. */
   int32_t no_optimize;
-  /* In bytes. 0 means none. */
+  /* In bytes. 0 means what the machine or container has to spare. */
   int64_t memory_budget;
   /* For each run, in microseconds. 0 means none. */
   int64_t time_limit_us;
+  /* Nonzero runs an opset newer than Tercel knows as the newest that it knows, with a warning. */
+  int64_t allow_newer_opset;
 } tercel_options;
-#define TERCEL_OPTIONS_INIT {sizeof(tercel_options), 0, 0, 0, 0}
+#define TERCEL_OPTIONS_INIT {sizeof(tercel_options), 0, 0, 0, 0, 0}
 
 /* Loads an ONNX model, binary or text. `options` may be NULL. On failure `*session` is NULL. */
 TERCEL_API tercel_status tercel_session_open(const char* path, const tercel_options* options,

@@ -24,9 +24,23 @@ class AlignedBuffer {
     return reinterpret_cast<T*>(memory_.get());
   }
 
+  /// While one lives, this thread's large buffers have pages of their own. Folding frees weights of all sizes
+  /// among others that stay, and the heap would hold on to the holes: for a quantised model, to twice what is
+  /// in use.
+  class OffTheHeap {
+   public:
+    OffTheHeap();
+    OffTheHeap(const OffTheHeap&) = delete;
+    OffTheHeap& operator=(const OffTheHeap&) = delete;
+    ~OffTheHeap();
+  };
+
  private:
   struct Free {
-    void operator()(std::byte* memory) const { ::operator delete(memory, std::align_val_t{kAlignment}); }
+    void operator()(std::byte* memory) const;
+
+    /// 0 for memory from the heap.
+    std::size_t bytes_on_own_pages;
   };
 
   MemoryCharge charge_;

@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/cgroups.h"
+
 namespace tercel {
 namespace {
 
@@ -57,22 +59,8 @@ int count_physical_cores(std::span<const int> cpus, const std::filesystem::path&
 
 std::optional<double> cgroup_cpu_quota(const std::filesystem::path& root) {
   std::optional<double> lowest;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {  // "id:controllers:/path"
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-
-    // Any ancestor's limit binds too, and a container sees its own group as the root.
-    const std::filesystem::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-    for (auto group = std::filesystem::path(line.substr(second + 1)).relative_path();;
-         group = group.parent_path()) {
-      if (const auto quota = quota_of_group(mount / group))
-        lowest = std::min(*quota, lowest.value_or(*quota));
-      if (group.empty()) break;
-    }
+  for (const std::filesystem::path& group : cgroup_folders("cpu", root)) {
+    if (const auto quota = quota_of_group(group)) lowest = std::min(*quota, lowest.value_or(*quota));
   }
   return lowest;
 }

@@ -1,68 +1,39 @@
 #include "base/mapped_file.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <algorithm>
+#include <cstdint>
 
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <string>
-#include <system_error>
-
-#include "base/error.h"
-#include "base/file_pages.h"
-#include "base/file_watch.h"
+#include "base/bus_errors.h"
+#include "base/input_file.h"
 
 namespace tercel {
-namespace {
 
-/// A pipe may never end, and has to fit in memory.
-constexpr std::size_t kLongestStream = std::size_t{1} << 31;
+SharedBytes read_whole_file(const std::filesystem::path& path) { return InputFile(path, SIZE_MAX).content(); }
 
-[[noreturn]] void fail_reading(const std::filesystem::path& path, std::string_view cause) {
-  fail(ErrorCode::Io, "cannot read {}: {}", path.string(), cause);
+SharedBytes FileReading::open(const std::filesystem::path& path) {
+  // Up to here, a copy takes no longer than a mapping and its checks.
+  constexpr std::size_t kMostCopiedBytes = 256 << 10;
+  const InputFile& file = *files_.emplace_back(std::make_shared<const InputFile>(path, kMostCopiedBytes));
+  if (file.is_mapped()) catch_bus_errors_first();
+  return file.content();
 }
 
-SharedBytes read_stream(std::FILE* stream, const std::filesystem::path& path) {
-  auto content = std::make_shared<std::string>();
-  std::array<char, 16384> chunk;
-  while (std::feof(stream) == 0) {
-    errno = 0;
-    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), stream);
-    if (std::ferror(stream) != 0) {
-      if (errno != EINTR) fail_reading(path, std::generic_category().message(errno));
-      std::clearerr(stream);
-    }
-    if (content->size() + count > kLongestStream) {
-      fail_reading(path, "a stream may hold at most 2 GB; save it to a file first");
-    }
-    content->append(chunk.data(), count);
+void FileReading::run(const InputFiles& files, FunctionRef<void(FileReading&)> work) {
+  FileReading reading(files);
+  const auto require_unchanged = [&] {
+    for (const auto& file : reading.files_) file->require_unchanged();
+  };
+  if (std::any_of(files.begin(), files.end(), [](const auto& file) { return file->is_mapped(); })) {
+    require_unchanged();
+    catch_bus_errors_first();
   }
-  return {bytes_of(*content), content};
-}
-
-}  // namespace
-
-SharedBytes map_file(const std::filesystem::path& path) {
-  FileWatch::tell(path);
-  const auto close_stream = [](std::FILE* stream) { std::fclose(stream); };
-  const std::unique_ptr<std::FILE, decltype(close_stream)> file(std::fopen(path.c_str(), "rbe"),
-                                                                close_stream);
-  struct stat status = {};
-  if (!file || fstat(fileno(file.get()), &status) != 0) {
-    fail_reading(path, std::generic_category().message(errno));
+  try {
+    work(reading);
+  } catch (...) {
+    require_unchanged();
+    throw;
   }
-  if (S_ISDIR(status.st_mode)) fail_reading(path, "it is a folder; name a file inside it");
-  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) fail_reading(path, "it is a device, not a file");
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file.get(), path);
-
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  if (memory == MAP_FAILED) {
-    if (errno == ENODEV) return read_stream(file.get(), path);  // Some file systems cannot map.
-    fail_reading(path, std::generic_category().message(errno));
-  }
-  return {{static_cast<const std::byte*>(memory), size}, own_file_mapping(memory, size)};
+  require_unchanged();
 }
 
 }  // namespace tercel

@@ -6,14 +6,20 @@
 
 namespace tercel {
 
-/// The most memory that a session's weights and all its runs may take together.
+/// The most memory that a session's load, or what it keeps and all its runs together, may take.
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::int64_t limit);
 
   /// Counts memory that no `MemoryCharge` can follow, such as the characters of strings, until the run ends.
-  /// Throws if the budget in force on this thread does not allow it.
+  /// Throws if the machine, or the budget in force on this thread, does not allow it.
   static void charge_for_the_run(std::size_t bytes);
+  /// The same for what a load needs only while it lasts, such as the graph.
+  static void charge_for_the_load(std::size_t bytes);
+
+  std::int64_t used() const { return used_; }
+  /// The most that has been in use.
+  std::int64_t peak() const { return peak_; }
 
   /// Puts a budget in force on this thread, for one load or run.
   class Scope {
@@ -32,7 +38,7 @@ class MemoryBudget {
 
     MemoryBudget& budget_;
     std::uint64_t account_;
-    /// What this run has charged to its own account.
+    /// What is given back when this load or run ends.
     std::int64_t outstanding_ = 0;
     Scope* outer_;
   };
@@ -45,6 +51,7 @@ class MemoryBudget {
   std::int64_t limit_;
   std::uint64_t account_;
   std::atomic<std::int64_t> used_ = 0;
+  std::atomic<std::int64_t> peak_ = 0;
 };
 
 }  // namespace tercel

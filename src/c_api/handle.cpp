@@ -12,7 +12,6 @@ namespace {
 /// The size of the first version of `tercel_options`, and one that no version will reach.
 constexpr std::uint64_t kLeastOptionsBytes = 32;
 constexpr std::uint64_t kMostOptionsBytes = 4096;
-static_assert(sizeof(tercel_options) == kLeastOptionsBytes, "read newer members only within struct_size");
 
 SessionOptions read_c_options(const tercel_options* options) {
   if (!options) return {};
@@ -21,14 +20,19 @@ SessionOptions read_c_options(const tercel_options* options) {
          options->struct_size);
   }
   const auto* bytes = reinterpret_cast<const char*>(options);
-  if (std::any_of(bytes + sizeof(tercel_options), bytes + options->struct_size, std::identity())) {
+  // An older caller's struct ends early, and the members that it lacks stay 0.
+  tercel_options known = {};
+  const std::size_t shared = std::min<std::size_t>(options->struct_size, sizeof known);
+  std::memcpy(&known, options, shared);
+  if (std::any_of(bytes + shared, bytes + options->struct_size, std::identity())) {
     fail(ErrorCode::Unsupported, "an option is set that Tercel {} does not know; use a newer library",
          tercel_version());
   }
-  return {.threads = options->threads,
-          .optimize = options->no_optimize == 0,
-          .memory_budget = options->memory_budget,
-          .time_limit = std::chrono::microseconds(options->time_limit_us)};
+  return {.threads = known.threads,
+          .optimize = known.no_optimize == 0,
+          .memory_budget = known.memory_budget,
+          .time_limit = std::chrono::microseconds(known.time_limit_us),
+          .allow_newer_opset = known.allow_newer_opset != 0};
 }
 
 tercel_spec c_spec(const ValueSpec& spec, CStorage& storage) {

@@ -37,12 +37,17 @@ std::string first_numbers_text(const Tensor& numbers) {
   return join(shown);
 }
 
+std::string peak_memory_text(const ModelSummary& summary) {
+  if (!summary.load_bytes.complete) return "unknown";
+  return fmt::format("{} (loading {}; then session {}, arena {})", cost_text(summary.peak_bytes, bytes_text),
+                     bytes_text(summary.load_bytes.amount), bytes_text(summary.session_bytes.amount),
+                     cost_text(summary.arena_bytes, bytes_text));
+}
+
 void print_totals(const Model& model, const ModelSummary& summary) {
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : opsets_by_domain(model))
     opsets.push_back(fmt::format("{} {}", domain, version));
-  Cost peak{summary.weight_bytes, true};
-  peak += summary.arena_bytes;
 
   print_heading("Model");
   Table table({{}, {}});
@@ -52,10 +57,9 @@ void print_totals(const Model& model, const ModelSummary& summary) {
     if (numbers.size() > 0) table.add_row({option, first_numbers_text(numbers)});
   }
   table.add_row({"parameters", grouped_number(summary.parameters)});
+  table.add_row({"weights", bytes_text(summary.weight_bytes)});
   table.add_row({"FLOPs", cost_text(summary.flops, scaled_number)});
-  table.add_row({"peak memory",
-                 fmt::format("{} (weights {}, arena {})", cost_text(peak, bytes_text),
-                             bytes_text(summary.weight_bytes), cost_text(summary.arena_bytes, bytes_text))});
+  table.add_row({"peak memory", peak_memory_text(summary)});
   table.print();
   if (summary.open_dims_as_one) {
     print_wrapped("FLOPs and memory take open dimensions as 1; choose with --dim or --shape.", 2);

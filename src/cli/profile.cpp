@@ -58,16 +58,9 @@ class ProfileCommand final : public Command {
 
   /// No output may replace the model, its weights, an input or another output.
   void protect_files(const Model& model) const {
-    std::vector<std::filesystem::path> files = files_of_model(ModelAccess::definition(model));
-    for (const std::string& input : inputs_) {
-      files.emplace_back(input);
-      files.emplace_back(input.substr(input.find('=') + 1));
-    }
+    std::vector<std::filesystem::path> files = files_to_be_read(model, inputs_);
     if (saved_) {
-      for (const std::filesystem::path& file : files) {
-        if (std::error_code ignored; std::filesystem::equivalent(file, *saved_, ignored))
-          throw UsageError("-o would replace " + file.string() + "; give it another name, such as run.db");
-      }
+      check_output_option(*saved_, files);
       files.push_back(*saved_);
     }
     output_.keep_apart_from(std::move(files));

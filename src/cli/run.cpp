@@ -126,6 +126,7 @@ class RunCommand final : public Command {
 
   void execute() override {
     const Model model = model_.load();
+    if (!output_.empty()) check_output_option(output_, files_to_be_read(model, inputs_));
     const Session session = open_session(model, session_);
     RunResults results{session.outputs(), run_all(session, read_inputs(model, inputs_, data_.options()))};
     if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model.labels());

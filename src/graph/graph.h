@@ -178,6 +178,8 @@ struct ModelDef {
   std::vector<Function> functions;
   Annotations annotations;
   Source source;
+  /// Never saved: the user has accepted opsets newer than Tercel knows.
+  bool allow_newer_opset = false;
 };
 
 /// "tensor(float)", "seq(tensor(int64))", "map(string,tensor(float))"

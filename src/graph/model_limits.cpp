@@ -3,7 +3,9 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include "base/file_pages.h"
 #include "graph/graph.h"
+#include "tensor/access.h"
 
 namespace tercel {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 struct ModelFootprint {
   std::int64_t description = 0;
   std::int64_t elements = 0;
+  std::int64_t held_elements = 0;
 
   void add(const std::string& text) { description += std::ssize(text); }
   void add(const std::pair<std::string, std::string>& entry) { add_all(entry.first, entry.second); }
@@ -24,7 +27,10 @@ struct ModelFootprint {
   void add(const ValueDecl& value) { add_all(value.name, value.type, value.annotations); }
   void add(const NamedTensor& named) {
     add_all(named.name, named.tensor.shape(), named.annotations);
-    elements += static_cast<std::int64_t>(named.tensor.byte_size());
+    const auto bytes = static_cast<std::int64_t>(named.tensor.byte_size());
+    elements += bytes;
+    if (TensorAccess::keeps_memory_alive(named.tensor) && !is_in_mapped_file(named.tensor.data()))
+      held_elements += bytes;
   }
   void add(const SparseTensor& sparse) { add_all(sparse.values, sparse.indices, sparse.shape); }
   void add(const Attribute& attribute) {
@@ -86,6 +92,24 @@ std::int64_t copied_bytes(const Attribute& attribute) {
   ModelFootprint footprint;
   footprint.add(attribute);
   return footprint.description;
+}
+
+std::int64_t copied_bytes(const Node& node) {
+  ModelFootprint footprint;
+  footprint.add(node);
+  return footprint.description;
+}
+
+std::int64_t copied_bytes(const ModelDef& model) {
+  ModelFootprint footprint;
+  footprint.add_all(model.graph, model.functions);
+  return footprint.description;
+}
+
+std::int64_t held_bytes(const ModelDef& model) {
+  ModelFootprint footprint;
+  footprint.add_all(model.graph, model.functions);
+  return footprint.held_elements + (model.source.text ? std::ssize(*model.source.text) : 0);
 }
 
 }  // namespace tercel

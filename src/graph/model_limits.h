@@ -9,6 +9,7 @@ namespace tercel {
 struct Attribute;
 struct Function;
 struct ModelDef;
+struct Node;
 
 /// Of graphs and types in a file of either syntax, and of graphs and function calls once it is read.
 inline constexpr int kDeepestNesting = 64;
@@ -35,5 +36,10 @@ ModelAllowance allowance_for(const ModelDef& model);
 /// About what a copy takes, which shares its tensors' elements with the original.
 std::int64_t copied_bytes(const Function& function);
 std::int64_t copied_bytes(const Attribute& attribute);
+std::int64_t copied_bytes(const Node& node);
+std::int64_t copied_bytes(const ModelDef& model);
+
+/// The memory of a model's text and tensors, apart from those in a mapped file or in the caller's bytes.
+std::int64_t held_bytes(const ModelDef& model);
 
 }  // namespace tercel

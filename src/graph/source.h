@@ -12,17 +12,20 @@
 
 namespace tercel {
 
+class InputFile;
+
 /// A byte offset into a model's text. Parts of a binary model have none.
 using SourceLocation = std::optional<std::size_t>;
 
-/// Where a model came from, for error messages.
+/// Where a model came from, for error messages, and for checks of its files.
 struct Source {
   /// The path, or empty for bytes in memory.
   std::string name;
   /// Null unless the model was written as text.
   std::shared_ptr<const std::string> text;
-  /// The files from which its external weights were read, or those in the folder of an unzipped Keras model.
-  std::vector<std::filesystem::path> weight_files;
+  /// All that was read for it. Weights may lie in these, so whatever reads weights gives them to
+  /// `read_in_place`.
+  std::vector<std::shared_ptr<const InputFile>> files;
 };
 
 /// "file:line:column: message", then the line and a caret. Without a location, "file: message".

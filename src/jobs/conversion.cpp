@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/same_file.h"
 #include "base/text.h"
 #include "formats/keras_lite/files.h"
 #include "formats/keras_lite/writer.h"
 #include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "optimize/analysis.h"
+#include "optimize/newer_opsets.h"
 
 namespace tercel {
 namespace {
@@ -58,8 +60,20 @@ void convert_model(const std::optional<std::filesystem::path>& source, FunctionR
     board = read_board_model(*source, source->string());
   }
   const Model model = load();
+  const ModelDef& definition = ModelAccess::definition(model);
+  refuse_to_replace_files_of(definition, target);
+  refuse_newer_opsets(definition);
   check_before_saving(model, remarks);
-  board ? remarks.warn_of_each(write_keras_lite(*board, model, target)) : model.save(target);
+  if (board) return remarks.warn_of_each(write_keras_lite(*board, model, target));
+  const std::vector<std::filesystem::path> files = model.files();
+  const bool is_onto_itself = file_replaced_by(target, files) != nullptr;
+  if (const auto data_file = write_model_file(definition, target))
+    remarks.note(fmt::format("the weights are in {}, which must stay beside the model", data_file->string()));
+  if (is_onto_itself && files.size() > 1) {
+    remarks.note(fmt::format("{} no longer needs {}{}; delete what no other model does", target.string(),
+                             files[1].string(),
+                             files.size() > 2 ? " and " + counted(std::ssize(files) - 2, "other file") : ""));
+  }
 }
 
 }  // namespace tercel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/mapped_file.h"
 #include "formats/model/normalization.h"
 #include "graph/model_access.h"
 #include "tensor/data_type.h"
@@ -48,6 +49,9 @@ void write_totals(JsonWriter& json, const Model& model, const ModelSummary& summ
   write_cost(json.key("flops"), summary.flops);
   json.key("weight_bytes").integer(summary.weight_bytes);
   write_cost(json.key("arena_bytes"), summary.arena_bytes);
+  write_cost(json.key("load_bytes"), summary.load_bytes);
+  write_cost(json.key("session_bytes"), summary.session_bytes);
+  write_cost(json.key("peak_bytes"), summary.peak_bytes);
   json.key("open_dims_as_one").boolean(summary.open_dims_as_one);
   json.key("types").object([&] {
     for (const TypeTotal& total : totals_by_type(summary)) json.key(total.type).integer(total.count);
@@ -113,8 +117,12 @@ std::vector<TypeTotal> totals_by_type(const ModelSummary& summary) {
 }
 
 std::array<std::pair<std::string, Tensor>, 3> normalization_by_option(const Model& model) {
-  const StoredNormalization stored = stored_normalization(ModelAccess::definition(model).graph);
-  return {{{"mean", stored.mean}, {"std", stored.deviation}, {"scale", stored.scale}}};
+  const ModelDef& definition = ModelAccess::definition(model);
+  return read_in_place(definition.source.files, [&]() -> std::array<std::pair<std::string, Tensor>, 3> {
+    const StoredNormalization stored = stored_normalization(definition.graph);
+    return {
+        {{"mean", stored.mean.clone()}, {"std", stored.deviation.clone()}, {"scale", stored.scale.clone()}}};
+  });
 }
 
 void write_summary(const Model& model, const ModelSummary& summary, bool each_operator,

@@ -16,6 +16,7 @@ struct ModelEdits {
   /// If there are none, the model keeps its own.
   std::vector<std::string> labels;
   Normalization normalization;
+  bool allow_newer_opset = false;
 
   Model applied_to(Model model) const;
 };

@@ -1,12 +1,18 @@
 #include "optimize/analysis.h"
 
+#include "base/mapped_file.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
+#include "optimize/newer_opsets.h"
 #include "optimize/normalize.h"
 #include "optimize/rewriter.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
+
+/// What is known of a value, and its entries in the tables of a pass.
+constexpr size_t kBytesPerValue = 1024;
 
 void declare_inputs(Analysis& analysis) {
   for (const ValueDecl& input : analysis.graph.inputs) {
@@ -42,6 +48,26 @@ void check_declared_output(const ValueDecl& output, Analysis& analysis) {
   }
 }
 
+Analysis analyze_graph(const ModelDef& model) {
+  Analysis analysis;
+  analysis.warnings = newer_opset_warnings(model);
+  try {
+    // The model, and the copy that is rewritten.
+    MemoryBudget::charge_for_the_load(held_bytes(model) + 2 * copied_bytes(model));
+    normalize(model, analysis);
+    declare_inputs(analysis);
+    Rewriter::apply(analysis, {});
+    // Functions and decompositions have been expanded, within their own limit.
+    MemoryBudget::charge_for_the_load(analysis.facts.size() * kBytesPerValue);
+    for (const ValueDecl& output : analysis.graph.outputs) check_declared_output(output, analysis);
+  } catch (const Error& error) {
+    // Bad sizes and axes are argument errors elsewhere, but here they come from the model.
+    rethrow_in_source(model.source, error,
+                      error.code() == ErrorCode::InvalidArgument ? ErrorCode::InvalidModel : error.code());
+  }
+  return analysis;
+}
+
 }  // namespace
 
 std::string NameSource::fresh(const std::string& hint) {
@@ -52,25 +78,19 @@ std::string NameSource::fresh(const std::string& hint) {
   return name;
 }
 
-Analysis analyze(const ModelDef& model) {
-  Analysis analysis;
-  try {
-    normalize(model, analysis);
-    declare_inputs(analysis);
-    Rewriter::apply(analysis, {});
-    for (const ValueDecl& output : analysis.graph.outputs) check_declared_output(output, analysis);
-  } catch (const Error& error) {
-    // Bad sizes and axes are argument errors elsewhere, but here they come from the model.
-    rethrow_in_source(model.source, error,
-                      error.code() == ErrorCode::InvalidArgument ? ErrorCode::InvalidModel : error.code());
-  }
-  return analysis;
+Analysis analyze(const ModelDef& model, bool allow_newer_opset) {
+  if (!allow_newer_opset) refuse_newer_opsets(model);
+  return read_in_place(model.source.files, [&] { return analyze_graph(model); });
 }
 
 void require_supported(const Analysis& analysis, const Source& source) {
-  if (analysis.missing.empty()) return;
+  require_supported(analysis.missing, source);
+}
+
+void require_supported(std::span<const Missing> all_missing, const Source& source) {
+  if (all_missing.empty()) return;
   std::vector<std::string> lines;
-  for (const Missing& missing : analysis.missing) {
+  for (const Missing& missing : all_missing) {
     const std::string others = missing.count > 1 ? fmt::format(" and {} more", missing.count - 1) : "";
     lines.push_back(located_message(source, missing.location,
                                     fmt::format("{}{}: {}", missing.node, others, missing.what)));

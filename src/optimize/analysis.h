@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -44,10 +45,11 @@ struct Analysis {
 };
 
 /// Throws for an invalid graph. What is merely unsupported goes to `missing`, so that all can be listed at
-/// once.
-Analysis analyze(const ModelDef& model);
+/// once. But an opset newer than Tercel knows is refused first, unless the caller or the model allows it.
+Analysis analyze(const ModelDef& model, bool allow_newer_opset = false);
 
 /// Throws, listing all that is missing, unless nothing is.
+void require_supported(std::span<const Missing> all_missing, const Source& source);
 void require_supported(const Analysis& analysis, const Source& source);
 
 /// Pointers to the facts about a node's inputs, null for those left out.

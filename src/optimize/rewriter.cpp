@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/memory_charge.h"
 #include "base/text.h"
 #include "graph/scope.h"
 #include "ops/evaluate.h"
 #include "optimize/expand.h"
+#include "optimize/operator_bytes.h"
 #include "tensor/weights.h"
 
 namespace tercel {
@@ -100,6 +102,7 @@ bool Rewriter::infer_or_expand(Node& node) {
     replacement_ = std::move(*nodes);
     return true;
   }
+  const MemoryCharge tables(operator_bytes(node).while_built);
   const std::unique_ptr<Operator> op = definition.make(context);
   context.require_all_read();
 

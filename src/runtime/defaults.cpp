@@ -7,17 +7,20 @@
 #include "graph/signature.h"
 #include "graph/sparse.h"
 #include "runtime/input_check.h"
+#include "tensor/weights.h"
 
 namespace tercel {
 namespace {
 
 void own_tensors(Graph& graph);
 
+void own_tensor(NamedTensor& named) { drop_file_pages(std::exchange(named.tensor, named.tensor.clone())); }
+
 void own_tensors(Attribute& attribute) {
-  for (NamedTensor& each : attribute.tensors) each.tensor = each.tensor.clone();
+  for (NamedTensor& each : attribute.tensors) own_tensor(each);
   for (SparseTensor& each : attribute.sparse_tensors) {
-    each.values.tensor = each.values.tensor.clone();
-    each.indices.tensor = each.indices.tensor.clone();
+    own_tensor(each.values);
+    own_tensor(each.indices);
   }
   for (Graph& graph : attribute.graphs) own_tensors(graph);
 }
@@ -43,7 +46,9 @@ void own_tensors(Graph& graph) {
 std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model) {
   if (model.ir_version < 4 || input_specs(model.graph).size() == model.graph.inputs.size()) return nullptr;
   auto result = std::make_unique<InputsWithDefaults>();
+  result->charge_ = MemoryCharge(copied_bytes(model), MemoryCharge::Term::Session);
   result->model_ = model;
+  result->model_.source.files.clear();
   Graph& graph = result->model_.graph;
   own_tensors(graph);
   for (Function& function : result->model_.functions) {
@@ -84,7 +89,7 @@ const Executable& InputsWithDefaults::executable(const std::shared_ptr<ThreadPoo
   const RunWatch::Pause pause;
   const std::scoped_lock lock(mutex_);
   if (!executable_) {
-    Analysis analysis = analyze(model_);
+    Analysis analysis = analyze(model_, /*allow_newer_opset=*/true);  // The session has checked.
     require_supported(analysis, model_.source);
     executable_ = std::make_unique<Executable>(compile(std::move(analysis), pool, optimize), pool);
   }

@@ -25,6 +25,7 @@ class InputsWithDefaults {
   const Executable& executable(const std::shared_ptr<ThreadPool>& pool, bool optimize);
 
  private:
+  MemoryCharge charge_;
   ModelDef model_;
   std::vector<Value> values_;
   ForkSafeMutex mutex_;

@@ -13,6 +13,8 @@ namespace tercel {
 namespace {
 
 constexpr int kNoStep = Buffers::kNoStep;
+/// With its task and the places of its results, as measured.
+constexpr size_t kBytesPerPlannedStep = 512;
 
 class Planner {
  public:
@@ -20,7 +22,9 @@ class Planner {
       : program_(program),
         infos_(program.constants.size()),
         buffers_(infos_.size()),
-        plan_{.inputs = std::move(inputs)} {
+        plan_{.inputs = std::move(inputs),
+              .charge =
+                  MemoryCharge(program.steps.size() * kBytesPerPlannedStep, MemoryCharge::Term::Session)} {
     for (size_t i = 0; i < plan_.inputs.size(); ++i) {
       const InputSignature& input = plan_.inputs[i];
       buffers_.of(program.inputs[i]) = {.memory = Placement::Memory::Input, .where = static_cast<int64_t>(i)};

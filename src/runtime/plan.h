@@ -56,6 +56,8 @@ struct Plan {
   /// The slots that late steps fill.
   std::vector<int> late_slots;
   int64_t arena_bytes = 0;
+  /// For the above. The arena is a workspace's.
+  MemoryCharge charge;
 };
 
 /// Throws, naming the node, if the shapes do not suit the graph.

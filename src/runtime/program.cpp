@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/aligned_buffer.h"
 #include "base/run_watch.h"
 #include "graph/scope.h"
 #include "ops/registry.h"
 #include "optimize/nodes.h"
+#include "optimize/operator_bytes.h"
 #include "optimize/passes.h"
 #include "runtime/causes.h"
 #include "runtime/executable.h"
@@ -68,6 +70,9 @@ class ProgramBuilder {
         program_{.fast = fast, .threads = pool->threads()} {}
 
   Program build(const Graph& graph, std::span<const std::string> captures) {
+    size_t kept = graph.nodes.size() * kBytesPerStep;
+    for (const Node& node : graph.nodes) kept += operator_bytes(node).kept;
+    program_.charges.emplace_back(kept, MemoryCharge::Term::Session);
     program_.steps.reserve(graph.nodes.size());
     slots_.reserve(graph.nodes.size());
     uses_left_.reserve(graph.nodes.size());
@@ -90,6 +95,9 @@ class ProgramBuilder {
   }
 
  private:
+  /// With its operator and its slots, as measured.
+  static constexpr size_t kBytesPerStep = 1024;
+
   int define(const std::string& name) {
     program_.constants.emplace_back();
     program_.readers.push_back(0);
@@ -105,7 +113,12 @@ class ProgramBuilder {
     if (held.kind == TypeKind::Unknown) return slot;
     if (!packed && !held.constant && info.constant) {
       // What is read-only lies in the model's file or in the caller's bytes, which may change or go.
-      if (TensorAccess::is_read_only(*info.constant)) info.constant = lasting_copy(*info.constant);
+      if (TensorAccess::is_read_only(*info.constant)) {
+        info.constant = lasting_copy(*info.constant);
+      } else if (top_level_ && !TensorAccess::is_sole_owner(*info.constant)) {
+        // The model's own copy, which nothing has charged beyond the load.
+        program_.charges.emplace_back(info.constant->byte_size(), MemoryCharge::Term::Session);
+      }
       held.constant = info.constant;
     }
     if (packed && info.constant) drop_file_pages(*info.constant);
@@ -179,6 +192,7 @@ void rethrow_in_step(const Step& step, const Error& error) {
 }
 
 Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize) {
+  const AlignedBuffer::OffTheHeap off_the_heap;
   WrittenTypes written_types;
   note_written_types(analysis.graph, written_types);
   if (optimize) {

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/memory_charge.h"
 #include "ops/operator.h"
 #include "optimize/analysis.h"
 
@@ -46,6 +47,8 @@ struct Program {
   std::vector<int> readers;
   /// Each once, as most steps share theirs.
   std::unordered_set<std::string> dynamic_causes;
+  /// For the steps, their operators' tables, and the constants that are shared with the model.
+  std::vector<MemoryCharge> charges;
 };
 
 /// Simplifies and lowers the graph if `optimize`, and builds its operators. Each constant is dropped once its

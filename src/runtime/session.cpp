@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/cpu_count.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "graph/model_access.h"
 #include "graph/signature.h"
@@ -37,7 +38,7 @@ class Session::Impl {
   Impl(const ModelDef& model, const SessionOptions& options)
       : optimize(options.optimize), limits(options), pool(make_pool(options.threads)) {
     const RunLimits::Scope scope(limits, MemoryBudget::Scope::Work::Load);
-    Analysis analysis = analyze(model);
+    Analysis analysis = analyze(model, options.allow_newer_opset);
     require_supported(analysis, model.source);
     declared_inputs = analysis.graph.inputs;
     declared_outputs = analysis.graph.outputs;
@@ -47,10 +48,10 @@ class Session::Impl {
     warnings = analysis.warnings;
     try {
       executable = std::make_unique<Executable>(compile(std::move(analysis), pool, optimize), pool);
+      defaults = InputsWithDefaults::of(model);
     } catch (const Error& error) {
       rethrow_in_source(model.source, error);
     }
-    defaults = InputsWithDefaults::of(model);
     input_names = DeclaredNames(defaults ? defaults->inputs() : declared_inputs);
     output_names = DeclaredNames(declared_outputs);
   }
@@ -101,7 +102,8 @@ class Session::Impl {
 };
 
 Session::Session(const Model& model, const SessionOptions& options)
-    : impl_(std::make_unique<Impl>(ModelAccess::definition(model), options)) {}
+    : impl_(read_in_place(ModelAccess::definition(model).source.files,
+                          [&] { return std::make_unique<Impl>(ModelAccess::definition(model), options); })) {}
 
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/mapped_file.h"
 #include "base/memory_budget.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
+#include "optimize/newer_opsets.h"
+#include "runtime/defaults.h"
 #include "runtime/plan.h"
 #include "tensor/data_type.h"
 
@@ -130,20 +133,41 @@ void count_flops(const Analysis& analysis, ModelSummary& summary) {
   for (size_t i = 0; i < costs.size(); ++i) summary.operators[i].flops = costs[i];
 }
 
-Cost planned_arena_bytes(Analysis analysis) {
+/// Loads the model as a session does, and plans a run. The costs are filled in as they become known.
+void count_memory(const ModelDef& model, ModelSummary& summary) {
+  MemoryBudget load_budget(INT64_MAX);
   std::vector<InputSignature> inputs;
-  for (const ValueDecl& input : analysis.graph.inputs) {
-    const ValueInfo& info = analysis.facts.at(input.name);
-    const std::optional<Shape> shape = static_shape(info);
-    inputs.push_back(shape ? InputSignature{info.type, *shape} : InputSignature{});
+  Program program;
+  std::unique_ptr<InputsWithDefaults> defaults;
+  {
+    const MemoryBudget::Scope scope(load_budget, MemoryBudget::Scope::Work::Load);
+    Analysis analysis = analyze(model, /*allow_newer_opset=*/true);
+    count_flops(analysis, summary);
+    if (!analysis.missing.empty()) return;
+    for (const ValueDecl& input : analysis.graph.inputs) {
+      const ValueInfo& info = analysis.facts.at(input.name);
+      const std::optional<Shape> shape = static_shape(info);
+      inputs.push_back(shape ? InputSignature{info.type, *shape} : InputSignature{});
+    }
+    program = compile(std::move(analysis), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+    defaults = InputsWithDefaults::of(model);
   }
-  const Program program = compile(std::move(analysis), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+  summary.load_bytes = {load_budget.peak(), true};
+  summary.session_bytes = {load_budget.used(), true};
+  summary.peak_bytes = {load_budget.peak(), false};
+
   // A task's tables can grow with the declared shapes, which cost the file nothing.
   constexpr int64_t kMostPlanningBytes = int64_t{256} << 20;
-  MemoryBudget budget(kMostPlanningBytes);
-  const MemoryBudget::Scope scope(budget, MemoryBudget::Scope::Work::Run);
+  MemoryBudget plan_budget(kMostPlanningBytes + load_budget.peak());
+  const MemoryBudget::Scope scope(plan_budget, MemoryBudget::Scope::Work::Run);
   const Plan plan = make_plan(program, std::move(inputs));
-  return {plan.arena_bytes, plan.late_slots.empty()};
+  summary.arena_bytes = {plan.arena_bytes, plan.late_slots.empty()};
+  int64_t running = checked_add(load_budget.used() + plan_budget.peak(), plan.arena_bytes);
+  for (const std::optional<size_t>& direct : plan.direct_outputs) {
+    if (direct)
+      running = checked_add(running, bytes_for(plan.in_caller[*direct].type, plan.in_caller[*direct].size));
+  }
+  summary.peak_bytes = {std::max(load_budget.peak(), running), summary.arena_bytes.complete};
 }
 
 /// Names need not be unique, so each node is named by its position. That goes for the nodes in its subgraphs
@@ -169,9 +193,7 @@ void estimate_costs(ModelDef model, ModelSummary& summary) {
   for (size_t i = 0; i < model.graph.nodes.size(); ++i)
     name_by_position(model.graph.nodes[i], std::to_string(i));
   try {
-    Analysis analysis = analyze(model);
-    count_flops(analysis, summary);
-    if (analysis.missing.empty()) summary.arena_bytes = planned_arena_bytes(std::move(analysis));
+    count_memory(model, summary);
   } catch (const Error& error) {
     // The costs stay unknown: an image of 1 by 1, for instance, is too small for most networks.
     if (error.code() == ErrorCode::Internal) throw;
@@ -186,10 +208,8 @@ std::vector<ValueSummary> summarize_values(std::span<const ValueDecl> values, co
   return summaries;
 }
 
-}  // namespace
-
-ModelSummary summarize(const ModelDef& model) {
-  const Analysis analysis = analyze(model);
+ModelSummary summarize_graph(const ModelDef& model) {
+  const Analysis analysis = analyze(model, /*allow_newer_opset=*/true);
   ModelSummary summary{.inputs = summarize_values(analysis.graph.inputs, analysis),
                        .outputs = summarize_values(analysis.graph.outputs, analysis),
                        .missing = analysis.missing,
@@ -198,8 +218,20 @@ ModelSummary summarize(const ModelDef& model) {
   for (const Node& node : model.graph.nodes) summary.operators.push_back(sorter.summarize_node(node));
   count_weights(model.graph, summary);
   for (const Function& function : model.functions) count_weights(function.nodes, summary);
-  estimate_costs(model, summary);
+  if (!model.allow_newer_opset) {
+    for (Missing& opset : newer_opsets(model)) summary.missing.push_back(std::move(opset));
+  }
   return summary;
+}
+
+}  // namespace
+
+ModelSummary summarize(const ModelDef& model) {
+  return read_in_place(model.source.files, [&] {
+    ModelSummary summary = summarize_graph(model);
+    estimate_costs(model, summary);
+    return summary;
+  });
 }
 
 }  // namespace tercel

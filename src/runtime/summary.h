@@ -50,10 +50,15 @@ struct ModelSummary {
   /// The elements of the stored tensors, apart from scalars and the types that hold shapes, masks and text.
   int64_t parameters = 0;
   int64_t weight_bytes = 0;
-  /// True if `flops` and `arena_bytes` take open input dimensions as 1.
+  /// True if the costs take open input dimensions as 1.
   bool open_dims_as_one = false;
   Cost flops;
   Cost arena_bytes;
+  /// As a memory budget counts them: the most that loading takes, what a session keeps of that, and the most
+  /// of loading and of a run. That leaves out the inputs and the kernels' scratch memory.
+  Cost load_bytes;
+  Cost session_bytes;
+  Cost peak_bytes;
 };
 
 /// Throws for an invalid graph, but not for an unsupported one.

@@ -32,16 +32,16 @@ class FileSizeLimit {
   rlimit old_{};
 };
 
-TEST(MappedFile, ReadsWholeAndEmptyFiles) {
+TEST(WholeFile, ReadsWholeAndEmptyFiles) {
   const TemporaryFolder folder;
-  EXPECT_EQ(as_text(map_file(folder.write("a", "content")).bytes), "content");
-  EXPECT_TRUE(map_file(folder.write("b", "")).bytes.empty());
+  EXPECT_EQ(as_text(read_whole_file(folder.write("a", "content")).bytes), "content");
+  EXPECT_TRUE(read_whole_file(folder.write("b", "")).bytes.empty());
 }
 
-TEST(MappedFile, SaysWhyItCannotRead) {
+TEST(WholeFile, SaysWhyItCannotRead) {
   const TemporaryFolder folder;
-  EXPECT_TRUE(fails_with([&] { map_file(folder / "gone"); }, {"gone", "No such file"}));
-  EXPECT_TRUE(fails_with([&] { map_file(folder.path()); }, {"is a folder"}));
+  EXPECT_TRUE(fails_with([&] { read_whole_file(folder / "gone"); }, {"gone", "No such file"}));
+  EXPECT_TRUE(fails_with([&] { read_whole_file(folder.path()); }, {"is a folder"}));
 }
 
 TEST(AtomicFile, APipeIsWrittenAndReadAsAStream) {
@@ -49,20 +49,19 @@ TEST(AtomicFile, APipeIsWrittenAndReadAsAStream) {
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
   const std::string content(200'000, 'p');
   const std::jthread writer([&] { write_file(folder / "pipe", content); });
-  EXPECT_EQ(as_text(map_file(folder / "pipe").bytes), content);
+  EXPECT_EQ(as_text(read_whole_file(folder / "pipe").bytes), content);
   EXPECT_TRUE(std::filesystem::is_fifo(folder / "pipe"));
 }
 
 TEST(AtomicFile, NothingChangesBeforeTheCommit) {
   const TemporaryFolder folder;
-  const SharedBytes mapped = map_file(folder.write("a", "old"));
+  folder.write("a", "old");
   AtomicFile file(folder / "a");
   file.write(bytes_of("newer"));
   file.finish();
   EXPECT_EQ(folder.read("a"), "old");
   file.commit();
   EXPECT_EQ(folder.read("a"), "newer");
-  EXPECT_EQ(as_text(mapped.bytes), "old");
 }
 
 TEST(AtomicFile, AFullDiskLeavesOnlyTheOldFile) {

@@ -1,4 +1,3 @@
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,10 +64,9 @@ TEST(FilePages, AreDroppedAndCanBeReadAgain) {
   const std::vector<std::byte> content(16 * kMegabyte, std::byte{7});
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
   ASSERT_EQ(write(fileno(file.get()), content.data(), content.size()), content.size());
-  void* memory = mmap(nullptr, content.size(), PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  ASSERT_NE(memory, MAP_FAILED);
-  const auto owner = own_file_mapping(memory, content.size());
-  const std::span mapped(static_cast<const std::byte*>(memory), content.size());
+  const auto mapping = FileMapping::of(fileno(file.get()), content.size());
+  ASSERT_TRUE(mapping);
+  const std::span mapped = mapping->bytes();
 
   ASSERT_TRUE(std::equal(mapped.begin(), mapped.end(), content.begin()));
   const int64_t before = resident_megabytes();

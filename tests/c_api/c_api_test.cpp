@@ -261,6 +261,18 @@ TEST(CApi, TakesTheOptionsOfALaterVersionUnlessOneIsSet) {
                    "TERCEL_OPTIONS_INIT");
 }
 
+TEST(CApi, ANewerOpsetNeedsAnOptionThatAnOlderCallerLacks) {
+  const std::vector<std::byte> model = text_model(kSumAndDifference, 99).to_bytes();
+  tercel_options options = TERCEL_OPTIONS_INIT;
+  options.allow_newer_opset = 1;
+  tercel_session* session = nullptr;
+  EXPECT_EQ(tercel_session_open_memory(model.data(), model.size(), &options, &session), TERCEL_OK);
+  tercel_session_close(session);
+  options.struct_size = offsetof(tercel_options, allow_newer_opset);
+  expect_c_failure(tercel_session_open_memory(model.data(), model.size(), &options, &session),
+                   TERCEL_UNSUPPORTED, "opset 99");
+}
+
 TEST(CApi, GivesShapesThatDependOnData) {
   const OwnedCSession session =
       open_c_text("g (bool[3] x) => (at, n) { at = NonZero(x) n = Cast<to = 6>(x) }");

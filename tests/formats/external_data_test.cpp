@@ -6,6 +6,7 @@
 #include "graph/model_access.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
+#include "tercel/session.h"
 
 namespace tercel {
 namespace {
@@ -96,12 +97,43 @@ TEST_F(ExternalData, AModelTooLongForOneFileGetsADataFile) {
                                        .nest(5, tensor_head(22, {3000}).text(9, second)));
   const auto path = folder_ / "big.onnx";
   save_binary_model(decode_model(whole.file()), path, 1000);
-  save_binary_model(ModelAccess::definition(Model::load(path)), path, 1000);
   EXPECT_EQ(folder_.read("big.onnx.data"), first + std::string(4096 - 2001, '\0') + second);
   EXPECT_EQ(as_text(Model::load(path).to_bytes()), whole.bytes);
 
   EXPECT_TRUE(fails_with([&] { save_binary_model(decode_model(whole.file()), path, 10); }, {"even without"}));
   EXPECT_EQ(folder_.names(), (std::vector<std::string>{"big.onnx", "big.onnx.data", "model"}));
+}
+
+TEST_F(ExternalData, ANewDataFileReplacesOnlyThatOfTheModelWhichIsReplaced) {
+  const Proto whole = model_around(Proto().nest(5, tensor_head(2, {2000}).text(9, std::string(2000, 'a'))));
+  const auto convert = [&](const std::string& from, const std::string& to) {
+    save_binary_model(ModelAccess::definition(Model::load(folder_ / from)), folder_ / to, 1000);
+    EXPECT_EQ(as_text(Model::load(folder_ / to).to_bytes()), whole.bytes);
+    return Model::load(folder_ / to).files().back().filename();
+  };
+  folder_.write("whole.onnx", whole.bytes);
+  EXPECT_EQ(convert("whole.onnx", "m.onnx"), "m.onnx.data");
+  EXPECT_EQ(convert("whole.onnx", "m.onnx"), "m.onnx.data");
+  copy_file(folder_ / "m.onnx", folder_ / "original.onnx");
+  EXPECT_EQ(convert("original.onnx", "m.onnx"), "m.onnx.1.data");
+  EXPECT_EQ(convert("whole.onnx", "m.onnx"), "m.onnx.1.data");
+  EXPECT_EQ(convert("m.onnx", "m.onnx"), "m.onnx.2.data");
+  std::filesystem::create_symlink("../m.onnx", folder_ / "model/link.onnx");
+  EXPECT_TRUE(fails_with([&] { convert("whole.onnx", "model/link.onnx"); }, {"link.onnx", "is a link to"}));
+}
+
+TEST_F(ExternalData, NothingIsMadeFromAFileThatHasChanged) {
+  const std::string weights(1 << 20, '\0');
+  folder_.write("model/w.bin", weights);
+  const Proto tensor = tensor_head(1, {1 << 18}).entry(13, "location", "w.bin").number(14, 1);
+  const Model model = Model::load(folder_.write("model/m.onnx", model_around(Proto().nest(5, tensor)).bytes));
+  EXPECT_EQ(model.files(), (std::vector{folder_ / "model/m.onnx", folder_ / "model/w.bin"}));
+  folder_.write("model/w.bin", weights);
+  EXPECT_TRUE(fails_with([&] { const Session session(model); }, {"w.bin", "changed while in use"}));
+  EXPECT_TRUE(fails_with([&] { model.to_bytes(); }, {"w.bin", "changed while in use"}));
+  for (const char* name : {"out.onnx", "out.onnxtxt"})
+    EXPECT_TRUE(fails_with([&] { model.save(folder_ / name); }, {"w.bin", "changed while in use"}));
+  EXPECT_EQ(folder_.names(), std::vector<std::string>{"model"});
 }
 
 }  // namespace

@@ -104,9 +104,10 @@ TEST(Analysis, ListsAllThatIsUnsupportedAtOnce) {
                          {":2:5", "Levitate", "and 1 more", ":3:5", "Teleport"}));
 }
 
-TEST(Analysis, RunsANewerOpsetWithAWarning) {
+TEST(Analysis, RunsANewerOpsetOnlyIfThatIsAllowed) {
   const std::string_view text = "g (float[1] x) => (y) { y = Neg(x) }";
-  const Session session(text_model(text, 99));
+  EXPECT_TRUE(fails_with([&] { Session(text_model(text, 99)); }, {"opset 99", "allow_newer_opset"}));
+  const Session session(text_model(text, 99), {.allow_newer_opset = true});
   EXPECT_THAT(session.warnings(), ElementsAre(HasSubstr("opset 99")));
   EXPECT_EQ(session.run({Tensor::ones({1})})[0].get({0}), -1);
   EXPECT_TRUE(Session(text_model(text)).warnings().empty());

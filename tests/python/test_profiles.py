@@ -67,7 +67,7 @@ def test_inputs_are_made_up_with_a_warning_for_open_sizes():
     ("call", "kind", "message"),
     [
         (lambda path: tercel.Profile(path.with_name("missing.db")), FileNotFoundError, "missing.db"),
-        (lambda path: tercel.Profile(path).save(path), NotImplementedError, "only a run of Tercel's"),
+        (lambda path: tercel.Profile(path).save(f"{path}.db"), NotImplementedError, "only a run of Tercel's"),
         (
             lambda path: tercel.report(path, against=3),
             TypeError,

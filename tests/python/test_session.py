@@ -111,7 +111,10 @@ def test_a_description_prints_its_fields(session):
 
 def test_a_warning_about_the_model_is_a_python_warning():
     with pytest.warns(UserWarning, match="999"):
-        tercel.Session(with_header("g (float x) => (float y) { y = Identity(x) }", opset=999).encode())
+        tercel.Session(
+            with_header("g (float x) => (float y) { y = Identity(x) }", opset=999).encode(),
+            allow_newer_opset=True,
+        )
 
 
 @pytest.mark.parametrize(

@@ -50,13 +50,15 @@ JNIEXPORT void JNICALL Java_tercel_Native_initialize(JNIEnv* env, jclass) {
 
 JNIEXPORT jlong JNICALL Java_tercel_Native_open(JNIEnv* env, jclass, jbyteArray path, jbyteArray array,
                                                 jobject direct, jint threads, jboolean optimize,
-                                                jlong memory_budget, jlong time_limit_us) {
+                                                jlong memory_budget, jlong time_limit_us,
+                                                jboolean allow_newer_opset) {
   return call_from_java(env, [&](JniArena& arena) {
     const tercel_options options{.struct_size = sizeof(tercel_options),
                                  .threads = threads,
                                  .no_optimize = optimize == JNI_FALSE,
                                  .memory_budget = memory_budget,
-                                 .time_limit_us = time_limit_us};
+                                 .time_limit_us = time_limit_us,
+                                 .allow_newer_opset = allow_newer_opset};
     tercel_session* session = nullptr;
     if (path) {
       check_status(tercel_session_open(arena.copy(path).data(), &options, &session));

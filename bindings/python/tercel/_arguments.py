@@ -19,6 +19,7 @@ class ModelEdits(TypedDict, total=False):
     mean: ArrayLike | None
     std: ArrayLike | None
     scale: ArrayLike | None
+    allow_newer_opset: bool
 
 
 def wrong_type(name: str, expected: str, given: object) -> ArgumentTypeError:
@@ -87,4 +88,5 @@ def checked_edits(function: str, edits: ModelEdits) -> dict[str, Any]:
         "mean": finite_numbers("mean", edits.get("mean")),
         "std": finite_numbers("std", edits.get("std")),
         "scale": finite_numbers("scale", edits.get("scale")),
+        "allow_newer_opset": bool(edits.get("allow_newer_opset")),
     }

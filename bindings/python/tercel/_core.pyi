@@ -31,6 +31,7 @@ class Session:
         *,
         memory_budget: int = 0,
         time_limit: float = 0,
+        allow_newer_opset: bool = False,
     ) -> None: ...
     def cancel(self) -> None: ...
     def _metadata(self) -> dict[str, Any]: ...
@@ -46,7 +47,11 @@ class Profile:
     def save(self, path: _Path) -> None: ...
 
 def profile(
-    model_or_session: _Model | Session, inputs: Mapping[str, Any] | None = None, *, runs: int = 0
+    model_or_session: _Model | Session,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    runs: int = 0,
+    allow_newer_opset: bool = False,
 ) -> Profile: ...
 def report(
     profile_or_path: Profile | _Path,

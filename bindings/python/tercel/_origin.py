@@ -6,7 +6,6 @@ Whatever else is large goes to a temporary file that has no name.
 
 import contextlib
 import os
-import time
 import weakref
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +16,6 @@ from tercel._errors import FileError
 
 _MOST_BYTES_IN_MEMORY = 1 << 20
 _MOST_OPEN_FILES = 4
-# File times come from a clock that ticks at least this often.
-_CLOCK_TICK = 0.01
 
 
 def model_source(model: Any) -> Any:
@@ -70,24 +67,25 @@ def _read_unchanged(file: _OpenFile, path: str, before: os.stat_result) -> bytes
 
 
 class Origin:
-    """The extension calls `add_file` before it reads each file, and `finish` once the model is loaded."""
+    """The extension calls `add_file` for each file of a loaded model, and then `finish`."""
 
     def __init__(self) -> None:
         self._readers: dict[str, Callable[[], bytes]] = {}
-        self._stamps: list[tuple[str, tuple[int, ...]]] = []
         self._path = ""
         self._fault = ""
         self._bytes_in_memory = 0
         self._open_files = 0
         self._spool: _OpenFile | None = None
 
-    def add_file(self, given: bytes) -> None:
+    def add_file(self, given: bytes, content: memoryview | None, descriptor: int) -> None:
+        """`content` is None for a pipe. It and `descriptor`, which may be -1, last only for this call."""
+        path = os.fsdecode(given)
+        if content is None:
+            self._fault = f"{path} is not a regular file, and cannot be read again"
+            return
         try:
-            path = str(Path(os.fsdecode(given)).absolute())
-            if os.path.isfile(path):
-                self._readers[os.path.normpath(path)] = self._keep_file(path)
-            else:
-                self._fault = f"{path} is not a regular file, and cannot be read again"
+            with content:
+                self._readers[os.path.normpath(path)] = self._keep_file(path, content, descriptor)
         except OSError as error:
             self._fault = str(error)
 
@@ -97,15 +95,12 @@ class Origin:
         else:
             view = memoryview(source)
             self._readers[""] = self._keep(view.cast("B") if view.c_contiguous else view.tobytes())
-        for path, stamp in self._stamps:
-            if _stamp_at(path) != stamp:
-                self._fault = f"{path} changed while the session read it"
 
     def content(self) -> bytes | tuple[str, dict[str, bytes]]:
         """The model. If it is several files: its own name, and each of them by its name beside that."""
         if self._fault:
             raise _cannot_pickle(self._fault)
-        if len(self._stamps) <= 1 and self._path in self._readers:
+        if len(self._readers) == 1 and self._path in self._readers:
             return self._readers[self._path]()
         folder, name = os.path.split(self._path)
         return name, {os.path.relpath(path, folder): read() for path, read in self._readers.items()}
@@ -113,17 +108,12 @@ class Origin:
     def _fits_in_memory(self, size: int) -> bool:
         return self._bytes_in_memory + size <= _MOST_BYTES_IN_MEMORY
 
-    def _keep_file(self, path: str) -> Callable[[], bytes]:
-        file = _OpenFile(os.open(path, os.O_RDONLY))
-        status = os.fstat(file.descriptor)
-        self._stamps.append((path, _stamp(status)))
-        if self._fits_in_memory(status.st_size) or self._open_files == _MOST_OPEN_FILES:
-            return self._keep(file.read(0, status.st_size))
+    def _keep_file(self, path: str, content: memoryview, descriptor: int) -> Callable[[], bytes]:
+        if descriptor < 0 or self._fits_in_memory(len(content)) or self._open_files == _MOST_OPEN_FILES:
+            return self._keep(content)
+        file = _OpenFile(os.dup(descriptor))
         self._open_files += 1
-        # A second write within the same tick would leave the file's times as they are.
-        if abs(time.time() - status.st_ctime) < 2 * _CLOCK_TICK:
-            time.sleep(_CLOCK_TICK)
-        return partial(_read_unchanged, file, path, status)
+        return partial(_read_unchanged, file, path, os.fstat(file.descriptor))
 
     def _keep(self, content: bytes | memoryview) -> Callable[[], bytes]:
         if not self._fits_in_memory(len(content)):
@@ -152,6 +142,8 @@ def restore_session(
 
     from tercel._core import Session
 
+    # A pickle without this option is from a release that ran any opset.
+    options = {"allow_newer_opset": True} | options
     session = Session.__new__(kind)
     if isinstance(content, bytes):
         Session.__init__(session, content, **options)

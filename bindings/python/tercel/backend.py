@@ -64,10 +64,12 @@ class Backend(base.Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
-        """Takes `threads` and `optimize` as `Session` does, and ignores the options of other backends."""
+        """Takes `threads`, `optimize` and `allow_newer_opset` as `Session` does, and ignores the rest."""
         if not cls.supports_device(device):
             raise UnsupportedError(f"Tercel runs on the device 'CPU', not on '{device}'")
-        options = {name: kwargs[name] for name in ("threads", "optimize") if name in kwargs}
+        options = {
+            name: kwargs[name] for name in ("threads", "optimize", "allow_newer_opset") if name in kwargs
+        }
         return BackendRep(Session(model, **options))
 
     @classmethod

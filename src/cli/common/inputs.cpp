@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/same_file.h"
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/text_input.h"
@@ -234,6 +235,25 @@ std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::
   InputMatcher matcher(model);
   for (const std::string& argument : arguments) matcher.read(argument);
   return matcher.match(text_options);
+}
+
+std::vector<std::filesystem::path> files_to_be_read(const Model& model,
+                                                    const std::vector<std::string>& arguments) {
+  std::vector<std::filesystem::path> files = model.files();
+  for (const std::string& argument : arguments) {
+    if (path_exists(argument)) files.emplace_back(argument);
+    for (size_t sign = 0; (sign = argument.find('=', sign + 1)) != std::string::npos;) {
+      if (const std::string rest = argument.substr(sign + 1); path_exists(rest)) files.emplace_back(rest);
+    }
+  }
+  return files;
+}
+
+void check_output_option(const std::filesystem::path& output,
+                         const std::vector<std::filesystem::path>& files) {
+  if (const std::filesystem::path* file = file_replaced_by(output, files))
+    throw UsageError(
+        fmt::format("-o would replace {}, which is an input; give it another name", file->string()));
 }
 
 NamedInputs inputs_to_time(const Model& model, const Session& session,

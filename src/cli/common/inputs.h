@@ -1,6 +1,7 @@
 // A model's inputs, from the files that the user names.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,6 +23,14 @@ Option inputs_option(std::vector<std::string>& target);
 /// goes to an input with a batch of 1.
 std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
                                      const DataOptions& text_options);
+
+/// All that the model was read from, and each path that one of `arguments` may name.
+std::vector<std::filesystem::path> files_to_be_read(const Model& model,
+                                                    const std::vector<std::string>& arguments);
+
+/// Throws `UsageError` if `output`, which -o names, would replace one of `files`.
+void check_output_option(const std::filesystem::path& output,
+                         const std::vector<std::filesystem::path>& files);
 
 /// Those of the first run, or made-up ones if there are no `arguments`.
 NamedInputs inputs_to_time(const Model& model, const Session& session,

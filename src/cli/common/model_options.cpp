@@ -104,6 +104,8 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
   options.push_back(
       number_list_option("--std", "Then divide the input by this", edits_.normalization.deviation));
   options.push_back(number_list_option("--scale", "Multiply the output by this", edits_.normalization.scale));
+  options.push_back(flag_option("--allow-newer-opset", "Accept an opset newer than Tercel knows",
+                                edits_.allow_newer_opset));
   return options;
 }
 

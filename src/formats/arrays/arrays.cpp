@@ -1,12 +1,14 @@
 #include "formats/arrays/arrays.h"
 
 #include "base/atomic_file.h"
+#include "base/file_pages.h"
 #include "formats/arrays/npy.h"
 #include "formats/arrays/zip_archive.h"
 #include "formats/onnx/foreign_file.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/tensor_proto.h"
 #include "tensor/access.h"
+#include "tensor/weights.h"
 
 namespace tercel {
 namespace {
@@ -44,17 +46,28 @@ NamedTensor read_tensor_file(const SharedBytes& file) {
   return array;
 }
 
+std::vector<NamedTensor> decode_arrays(const SharedBytes& file) {
+  if (is_npy(file.bytes)) return {{.tensor = decode_npy(file)}};
+  if (is_zip(file.bytes)) return read_npz(file);
+  return {read_tensor_file(file)};
+}
+
 }  // namespace
 
 std::vector<NamedTensor> read_arrays(const std::filesystem::path& path) {
-  const SharedBytes file = map_file(path);
-  try {
-    if (is_npy(file.bytes)) return {{.tensor = decode_npy(file)}};
-    if (is_zip(file.bytes)) return read_npz(file);
-    return {read_tensor_file(file)};
-  } catch (const Error& error) {
-    rethrow_in(path.string(), error);
-  }
+  return read_in_place({}, [&](FileReading& reading) {
+    const SharedBytes file = reading.open(path);
+    try {
+      std::vector<NamedTensor> arrays = decode_arrays(file);
+      // A run must not see its input change.
+      for (NamedTensor& array : arrays) {
+        if (is_in_mapped_file(array.tensor.data())) array.tensor = lasting_copy(array.tensor);
+      }
+      return arrays;
+    } catch (const Error& error) {
+      rethrow_in(path.string(), error);
+    }
+  });
 }
 
 void write_npz(const std::filesystem::path& path, std::span<const NamedTensor> arrays) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/memory_charge.h"
 #include "base/text.h"
 #include "formats/arrays/npy_header.h"
 #include "formats/arrays/npy_strings.h"
@@ -122,10 +123,12 @@ std::string encode_npy(const Tensor& tensor) {
   const DataType type = tensor.type();
   if (type == DataType::String) {
     const NpyStrings strings = encode_npy_strings(tensor.values<std::string>());
+    const MemoryCharge charge(strings.data.size());
     return encode_npy_header(strings.dtype, tensor.shape()) + strings.data;
   }
   for (const auto& [name, known] : kNpyNumbers) {
     if (known != type) continue;
+    const MemoryCharge charge(tensor.byte_size());
     std::string file =
         encode_npy_header(fmt::format("{}{}", element_size(type) == 1 ? '|' : '<', name), tensor.shape());
     write_elements(tensor, [&](std::span<const std::byte> bytes) { file += as_text(bytes); });

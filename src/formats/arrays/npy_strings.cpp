@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "base/memory_charge.h"
 
 namespace tercel {
 namespace {
@@ -45,6 +46,8 @@ NpyStrings pad_npy_strings(std::span<const std::string> elements, std::string_vi
   size_t width = unit;
   for (const std::string& element : elements) width = std::max(width, element.size());
   NpyStrings padded{.dtype = fmt::format("{}{}", kind, width / unit)};
+  const MemoryCharge charge(elements.size() * width);
+  padded.data.reserve(elements.size() * width);
   for (const std::string& element : elements)
     padded.data.append(element).append(width - element.size(), '\0');
   return padded;

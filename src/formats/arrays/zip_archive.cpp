@@ -170,6 +170,9 @@ void for_each_zip_entry(std::span<const std::byte> bytes,
 void write_zip(std::span<const ZipEntry> entries, ByteSink sink) {
   // libzip takes an archive without entries as one to delete.
   if (entries.empty()) return sink(std::as_bytes(std::span(kEmptyZip)));
+  size_t bytes = 0;
+  for (const ZipEntry& entry : entries) bytes += entry.content.size();
+  const MemoryCharge charge(bytes);
   const ZipSource memory = zip_source_over({});
   ZipHandle archive = open_zip(memory, ZIP_TRUNCATE);
   for (const ZipEntry& entry : entries) add_zip_entry(archive.get(), entry);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/mapped_file.h"
 #include "formats/keras/layer.h"
 
 namespace tercel {
@@ -33,6 +34,8 @@ struct BoardLayer {
 struct BoardModel {
   Shape input;
   std::vector<BoardLayer> layers;
+  /// What it was read from.
+  InputFiles files;
 };
 
 /// Drops the layers that only act in training, and folds normalisations and activations into their

@@ -6,10 +6,12 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/input_file.h"
 #include "base/text.h"
 #include "formats/keras_lite/firmware_faults.h"
 #include "formats/model/normalization.h"
 #include "graph/model_access.h"
+#include "graph/model_files.h"
 
 namespace tercel {
 namespace {
@@ -111,6 +113,9 @@ std::string lite_labels_text(const std::vector<std::string>& labels, std::vector
 
 std::vector<std::string> write_keras_lite(const BoardModel& board, const Model& model,
                                           const std::filesystem::path& path) {
+  refuse_to_replace_files_of(ModelAccess::definition(model), path);
+  // The layers and the model are two readings of one file.
+  for (const auto& file : board.files) file->require_current();
   std::vector<std::string> warnings = firmware_warnings(board);
   std::string head =
       lite_normalization_text(stored_normalization(ModelAccess::definition(model).graph), warnings);

@@ -29,16 +29,20 @@ Model edited_model(ModelDef definition, FunctionRef<void(ModelDef&)> edit) {
 }  // namespace
 
 Model Model::load(const std::filesystem::path& path) {
-  return ModelAccess::wrap(read_model_file(map_file(path), path));
+  return ModelAccess::wrap(read_in_place(
+      {}, [&](FileReading& reading) { return read_model_file(reading.open(path), path, reading); }));
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes) {
-  return ModelAccess::wrap(read_model_file({.bytes = bytes}, std::nullopt));
+  return ModelAccess::wrap(read_in_place(
+      {}, [&](FileReading& reading) { return read_model_file({.bytes = bytes}, std::nullopt, reading); }));
 }
 
 void Model::save(const std::filesystem::path& path) const { write_model_file(*definition_, path); }
 
 std::vector<std::byte> Model::to_bytes() const { return encode_model(*definition_); }
+
+std::vector<std::filesystem::path> Model::files() const { return files_of_model(*definition_); }
 
 std::vector<ValueSpec> Model::inputs() const { return input_specs(definition_->graph); }
 

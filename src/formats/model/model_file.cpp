@@ -5,6 +5,8 @@
 #include "base/ascii.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/file_pages.h"
+#include "base/input_file.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/foreign_file.h"
 #include "formats/onnx/reader.h"
@@ -38,7 +40,8 @@ ModelDef decode_named_model(const SharedBytes& content, const Source& source) {
 
 }  // namespace
 
-ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path) {
+ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path,
+                         FileReading& reading) {
   Source source{.name = path ? path->string() : ""};
   const std::string_view text = as_text(content.bytes);
   if (starts_like_text(text) && !foreign_file_text(content.bytes) && !has_model_fields(content.bytes)) {
@@ -46,27 +49,31 @@ ModelDef read_model_file(const SharedBytes& content, const std::optional<std::fi
   }
   ModelDef model = source.text ? parse_model(source) : decode_named_model(content, source);
   try {
-    load_external_data(model, path);
+    load_external_data(model, path, reading);
   } catch (const Error& error) {
     rethrow_in_source(source, error);
   }
+  model.source.files = reading.files();
+  if (std::any_of(reading.files().begin(), reading.files().end(),
+                  [](const auto& file) { return file->is_mapped(); }))
+    copy_sizes_and_indices(model);
+  drop_file_pages(content.bytes);
   return model;
-}
-
-std::vector<std::filesystem::path> files_of_model(const ModelDef& model) {
-  std::vector<std::filesystem::path> files = model.source.weight_files;
-  files.emplace(files.begin(), model.source.name);
-  return files;
 }
 
 std::string extension_of(const std::filesystem::path& path) {
   return in_lower_case(path.extension().string());
 }
 
-void write_model_file(const ModelDef& model, const std::filesystem::path& path) {
+std::optional<std::filesystem::path> write_model_file(const ModelDef& model,
+                                                      const std::filesystem::path& path) {
   const std::string extension = extension_of(path);
+  refuse_to_replace_files_of(model, path);
   if (extension == ".onnx") return save_binary_model(model, path);
-  if (extension == ".onnxtxt") return write_file(path, print_model(model));
+  if (extension == ".onnxtxt") {
+    write_file(path, read_in_place(model.source.files, [&] { return print_model(model); }));
+    return std::nullopt;
+  }
   fail(ErrorCode::InvalidArgument,
        "cannot write {}: the extension chooses the format; use .onnx for binary or .onnxtxt for text",
        path.string());

@@ -3,19 +3,20 @@
 
 #include <filesystem>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "base/mapped_file.h"
-#include "graph/graph.h"
+#include "graph/model_files.h"
 
 namespace tercel {
 
-/// `path` is where `content` came from, if it came from a file.
-ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path);
-/// The file from which `model` was read, and those of its external weights.
-std::vector<std::filesystem::path> files_of_model(const ModelDef& model);
+/// `path` is where `content` came from, if `reading` opened it. That opens any external data too.
+ModelDef read_model_file(const SharedBytes& content, const std::optional<std::filesystem::path>& path,
+                         FileReading& reading);
 /// ".onnx", in lower case.
 std::string extension_of(const std::filesystem::path& path);
-void write_model_file(const ModelDef& model, const std::filesystem::path& path);
+/// Returns the data file, if the model is too large to do without.
+std::optional<std::filesystem::path> write_model_file(const ModelDef& model,
+                                                      const std::filesystem::path& path);
 
 }  // namespace tercel

@@ -5,9 +5,11 @@
 #include <charconv>
 #include <map>
 
+#include "base/file_pages.h"
 #include "formats/onnx/foreign_file.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
+#include "tensor/weights.h"
 
 namespace tercel {
 namespace {
@@ -90,7 +92,8 @@ void check_link_target(const std::filesystem::path& path, const std::filesystem:
        path.string(), target.string());
 }
 
-SharedBytes map_data_file(const std::filesystem::path& path, const std::filesystem::path& model) {
+SharedBytes open_data_file(const std::filesystem::path& path, const std::filesystem::path& model,
+                           FileReading& reading) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (status.type() == std::filesystem::file_type::not_found) {
@@ -99,7 +102,7 @@ SharedBytes map_data_file(const std::filesystem::path& path, const std::filesyst
   check_link_target(path, model);
   // Opening a pipe could wait for ever.
   if (!error && !is_regular_file(status)) fail(ErrorCode::Io, "{} is not a regular file", path.string());
-  SharedBytes file = map_file(path);
+  SharedBytes file = reading.open(path);
   if (is_lfs_pointer(file.bytes))
     fail(ErrorCode::InvalidModel, "{} is {}", path.string(), *foreign_file_text(file.bytes));
   return file;
@@ -125,7 +128,8 @@ Tensor read_external_tensor(const NamedTensor::External& external, const std::fi
 
 }  // namespace
 
-void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& model_path) {
+void load_external_data(ModelDef& model, const std::optional<std::filesystem::path>& model_path,
+                        FileReading& reading) {
   std::map<std::filesystem::path, SharedBytes> files;
   const auto load = [&](NamedTensor& tensor) {
     if (!tensor.external) return;
@@ -138,7 +142,7 @@ void load_external_data(ModelDef& model, const std::optional<std::filesystem::pa
       }
       const std::filesystem::path path = model_path->parent_path() / location;
       const auto [file, is_new] = files.try_emplace(path);
-      if (is_new) file->second = map_data_file(path, *model_path);
+      if (is_new) file->second = open_data_file(path, *model_path, reading);
       tensor.tensor = read_external_tensor(*tensor.external, path, file->second);
       tensor.external.reset();
     } catch (const Error& error) {
@@ -147,7 +151,29 @@ void load_external_data(ModelDef& model, const std::optional<std::filesystem::pa
     }
   };
   StoredTensorWalk{load}.walk(model);
-  for (const auto& [path, content] : files) model.source.weight_files.push_back(path);
+}
+
+std::set<std::filesystem::path> external_locations(ModelDef model) {
+  std::set<std::filesystem::path> locations;
+  const auto note = [&](const NamedTensor& tensor) {
+    if (tensor.external) locations.insert(external_location(*tensor.external));
+  };
+  StoredTensorWalk{note}.walk(model);
+  return locations;
+}
+
+void copy_sizes_and_indices(ModelDef& model) {
+  // Floats give sizes too, as in Resize and Range, but no more than two for an axis.
+  constexpr int64_t kMostSizes = 128;
+  const auto copy = [](NamedTensor& named) {
+    Tensor& tensor = named.tensor;
+    const bool may_index = tensor.type() == DataType::Int64 || tensor.type() == DataType::Int32;
+    if ((may_index || tensor.size() <= kMostSizes) && is_in_mapped_file(tensor.data())) {
+      const Tensor mapped = std::exchange(tensor, tensor.clone());
+      drop_file_pages(mapped);
+    }
+  };
+  StoredTensorWalk{copy}.walk(model);
 }
 
 void store_external_data(ModelDef& model, const std::string& location, ByteSink sink) {

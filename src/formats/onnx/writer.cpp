@@ -2,9 +2,11 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "formats/onnx/data_file_name.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/tensor_proto.h"
 #include "formats/onnx/type_proto.h"
+#include "graph/model_files.h"
 
 namespace tercel {
 namespace {
@@ -88,8 +90,10 @@ std::size_t encoded_size(const ModelDef& model) {
 }
 
 void stream_model(const ModelDef& model, AtomicFile& file) {
-  WireWriter::write([&](WireWriter& writer) { write_model_proto(writer, model); },
-                    [&](std::span<const std::byte> bytes) { file.write(bytes); });
+  read_in_place(model.source.files, [&] {
+    WireWriter::write([&](WireWriter& writer) { write_model_proto(writer, model); },
+                      [&](std::span<const std::byte> bytes) { file.write(bytes); });
+  });
 }
 
 }  // namespace
@@ -99,20 +103,27 @@ std::vector<std::byte> encode_model(const ModelDef& model) {
     fail(ErrorCode::Unsupported,
          "the model takes {} bytes, and ONNX allows 2 GB in one piece; save it to a file instead", size);
   }
-  return WireWriter::to_bytes([&](WireWriter& writer) { write_model_proto(writer, model); });
+  return read_in_place(model.source.files, [&] {
+    return WireWriter::to_bytes([&](WireWriter& writer) { write_model_proto(writer, model); });
+  });
 }
 
-void save_binary_model(const ModelDef& model, const std::filesystem::path& path, std::size_t size_limit) {
+std::optional<std::filesystem::path> save_binary_model(const ModelDef& model,
+                                                       const std::filesystem::path& path,
+                                                       std::size_t size_limit) {
   AtomicFile file(path);
   if (encoded_size(model) <= size_limit) {
     stream_model(model, file);
-    return file.commit();
+    file.commit();
+    return std::nullopt;
   }
-  const std::filesystem::path data_path = path.string() + ".data";
+  std::filesystem::path data_path = data_file_for(path, files_of_model(model));
   AtomicFile data_file(data_path);
   ModelDef outline = model;
-  store_external_data(outline, data_path.filename().string(),
-                      [&](std::span<const std::byte> bytes) { data_file.write(bytes); });
+  read_in_place(model.source.files, [&] {
+    store_external_data(outline, data_path.filename().string(),
+                        [&](std::span<const std::byte> bytes) { data_file.write(bytes); });
+  });
   if (const std::size_t size = encoded_size(outline); size > size_limit) {
     fail(ErrorCode::Unsupported,
          "cannot write {}: even without its weights the model takes {} bytes, and {} fit", path.string(),
@@ -123,6 +134,7 @@ void save_binary_model(const ModelDef& model, const std::filesystem::path& path,
   file.finish();
   data_file.commit();
   file.commit();
+  return data_path;
 }
 
 }  // namespace tercel

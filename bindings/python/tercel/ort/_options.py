@@ -1,5 +1,6 @@
 import dataclasses
 import enum
+import os
 import threading
 from typing import NoReturn
 
@@ -7,6 +8,7 @@ from tercel._core import Session
 from tercel._errors import InvalidArgumentError, UnsupportedError
 
 _SECONDS_BETWEEN_CANCELS = 0.05
+_RELEASED_OPSETS_ONLY = "session.allow_released_opsets_only"
 
 
 class MissingFeatureError(UnsupportedError, AttributeError):
@@ -94,7 +96,14 @@ def settings_not_followed(options: SessionOptions) -> list[str]:
     changed = [
         f"SessionOptions.{name}" for name in _FIXED_SETTINGS if getattr(options, name) != getattr(usual, name)
     ]
-    return changed + [f"the config entry '{key}'" for key in options._entries] + options._overrides
+    entries = [f"the config entry '{key}'" for key in options._entries if key != _RELEASED_OPSETS_ONLY]
+    return changed + entries + options._overrides
+
+
+def allows_newer_opset(options: SessionOptions) -> bool:
+    """ONNX Runtime has two switches for this, and either is enough."""
+    entry = options._entries.get(_RELEASED_OPSETS_ONLY, "1")
+    return entry != "1" or os.environ.get("ALLOW_RELEASED_ONNX_OPSET_ONLY") == "0"
 
 
 class RunOptions:

@@ -14,6 +14,7 @@ from tercel.ort._options import (
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
+    allows_newer_opset,
     refuse,
     settings_not_followed,
 )
@@ -90,6 +91,7 @@ class InferenceSession:
             path_or_bytes,
             threads=options.intra_op_num_threads,
             optimize=options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL,
+            allow_newer_opset=allows_newer_opset(options),
         )
 
     def run(

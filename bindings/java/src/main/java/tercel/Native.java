@@ -16,7 +16,7 @@ final class Native {
 
   /** From one of a path, an array's bytes and a direct buffer. The options are those of tercel_options. */
   static native long open(byte[] path, byte[] array, ByteBuffer direct, int threads, boolean optimize,
-                          long memoryBudget, long timeLimitMicros);
+                          long memoryBudget, long timeLimitMicros, boolean allowNewerOpset);
   static native void close(long session);
   static native void cancel(long session);
   static native byte[] describe(long session);

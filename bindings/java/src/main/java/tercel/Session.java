@@ -182,7 +182,7 @@ public final class Session implements AutoCloseable {
     Arguments.nonNull(options, "options");
     NativeLoader.load();
     return Native.open(path, array, direct, options.threads, options.optimize, options.memoryBudget,
-                       options.timeLimitMicros);
+                       options.timeLimitMicros, options.allowNewerOpset);
   }
 
   /** A map of tensors, as the native library takes it. */

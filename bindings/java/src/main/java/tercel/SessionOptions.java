@@ -8,6 +8,7 @@ public final class SessionOptions {
   boolean optimize = true;
   long memoryBudget;
   long timeLimitMicros;
+  boolean allowNewerOpset;
 
   /** 0, the default, means the physical cores that this process may use. */
   public SessionOptions setThreads(int count) {
@@ -21,7 +22,10 @@ public final class SessionOptions {
     return this;
   }
 
-  /** The most that the weights and the tensors of all runs in progress may take. 0 means no limit. */
+  /**
+   * The most that loading may take, and then the session with all its runs in progress. 0 means what the
+   * machine or container has to spare.
+   */
   public SessionOptions setMemoryBudget(long bytes) {
     memoryBudget = Arguments.notNegative(bytes, "the memory budget");
     return this;
@@ -31,6 +35,12 @@ public final class SessionOptions {
   public SessionOptions setTimeLimit(long time, TimeUnit unit) {
     long micros = Arguments.nonNull(unit, "the unit").toMicros(Arguments.notNegative(time, "the time limit"));
     timeLimitMicros = time > 0 ? Math.max(micros, 1) : 0;
+    return this;
+  }
+
+  /** True runs an opset newer than Tercel knows as the newest that it knows, with a warning. */
+  public SessionOptions setAllowNewerOpset(boolean allowed) {
+    allowNewerOpset = allowed;
     return this;
   }
 }

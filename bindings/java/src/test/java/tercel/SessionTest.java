@@ -220,6 +220,17 @@ class SessionTest {
   }
 
   @Test
+  void runsANewerOpsetOnlyIfThatIsAllowed() {
+    byte[] newer =
+        "<ir_version: 9, opset_import: [\"\" : 99]> g (float[1, 1] x) => (y) { y = Neg(x) }".getBytes(
+            StandardCharsets.UTF_8);
+    assertFails(Code.UNSUPPORTED, "opset 99", () -> new Session(newer));
+    try (Session session = new Session(newer, new SessionOptions().setAllowNewerOpset(true))) {
+      assertEquals(row(-2), session.run(row(2))[0]);
+    }
+  }
+
+  @Test
   void timesEachOperator() {
     byte[] product =
         model("(float[4, 8] x) => (float[4, 4] y) { t = Transpose(x) [square] y = MatMul(x, t) }");
