@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "codegen/arduino.h"
 #include "codegen/firmware_builder.h"
@@ -45,15 +46,19 @@ Compilation compile_to_c(const Model& model, const CompilationOptions& options, 
   const std::string& name = options.name;
   if (const auto fault = fault_in_c_name(name))
     fail(ErrorCode::InvalidArgument, "cannot use the name '{}': {}", name, *fault);
-  Compilation result{compile_firmware(model)};
-  const Firmware& firmware = result.firmware;
-  remarks.warn_of_each(firmware.warnings);
-  check_firmware_budgets(firmware, options, ModelAccess::definition(model).source);
-  const CInterface names(firmware, name);
-  std::vector<CFile> files{{name + ".h", c_header(firmware, names)},
-                           {name + ".c", c_source(firmware, names)}};
-  if (options.self_test) files.push_back({name + "_test.c", c_self_test(model, firmware, names)});
-  if (options.arduino) files = arduino_library(std::move(files), firmware, names, options.self_test);
+  Compilation result;
+  const std::vector<CFile> files = read_in_place(ModelAccess::definition(model).source.files, [&] {
+    result.firmware = compile_firmware(model);
+    const Firmware& firmware = result.firmware;
+    remarks.warn_of_each(firmware.warnings);
+    check_firmware_budgets(firmware, options, ModelAccess::definition(model).source);
+    const CInterface names(firmware, name);
+    std::vector<CFile> made{{name + ".h", c_header(firmware, names)},
+                            {name + ".c", c_source(firmware, names)}};
+    if (options.self_test) made.push_back({name + "_test.c", c_self_test(model, firmware, names)});
+    if (options.arduino) made = arduino_library(std::move(made), firmware, names, options.self_test);
+    return made;
+  });
   write_c_files(options.folder, files);
   for (const CFile& file : files) result.files.push_back(options.folder / file.path);
   return result;

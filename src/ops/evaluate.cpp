@@ -1,5 +1,6 @@
 #include "ops/evaluate.h"
 
+#include "base/memory_charge.h"
 #include "base/run_watch.h"
 #include "base/work.h"
 
@@ -119,6 +120,8 @@ bool run_within(ModelAllowance& allowance, const Operator& op, const InferContex
       return false;
     count_work(cost.operations);
     allocate_and_run(op, context, run, /*fast=*/false);
+  } catch (const MemoryRefusal&) {
+    throw;  // Each run would need the same memory, and take far longer.
   } catch (const Error&) {
     is_done = false;
   }

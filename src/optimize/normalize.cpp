@@ -328,14 +328,6 @@ class Normalizer {
 }  // namespace
 
 void normalize(const ModelDef& model, Analysis& analysis) {
-  for (const OpsetImport& opset : model.opsets) {
-    const std::string domain = canonical_domain(opset.domain);
-    if (const int64_t newest = newest_opset(domain); newest > 0 && opset.version > newest) {
-      analysis.warnings.push_back(fmt::format(
-          "the model uses opset {} of {}, and Tercel knows up to {}; its operators run as defined there",
-          opset.version, domain.empty() ? "ai.onnx" : domain, newest));
-    }
-  }
   // Models from before IR version 3 import nothing, and mean opset 1.
   const std::vector<OpsetImport> oldest{{.version = 1}};
   const bool predates_opsets = model.opsets.empty() && model.ir_version > 0 && model.ir_version < 3;

@@ -1,3 +1,4 @@
+#include "base/same_file.h"
 #include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "profile/read_profile.h"
@@ -34,7 +35,10 @@ Profile Profile::load(const std::filesystem::path& path) {
 Profile::Profile(RunProfile run, std::string title)
     : table_(std::make_shared<const TaskTable>(table_of_run(std::move(run), std::move(title)))) {}
 
-void Profile::save(const std::filesystem::path& path) const { save_run(*table_, path); }
+void Profile::save(const std::filesystem::path& path) const {
+  refuse_to_replace(path, inputs_);
+  save_run(*table_, path);
+}
 
 std::vector<std::string> Profile::static_operators() const {
   return operator_names_in_state(*table_, ShapeState::Static);

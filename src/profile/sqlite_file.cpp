@@ -32,7 +32,7 @@ bool sql_side_file_has_bytes(const std::filesystem::path& file) {
 
 /// A journal that is done with is deleted, emptied, or begins with zeros.
 bool is_hot_journal(const std::filesystem::path& journal) {
-  return sql_side_file_has_bytes(journal) && !as_text(map_file(journal).bytes).starts_with('\0');
+  return sql_side_file_has_bytes(journal) && !as_text(read_whole_file(journal).bytes).starts_with('\0');
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ std::optional<KerasModel> read_keras_folder(const std::filesystem::path& path) {
   }
   KerasMembers members;
   for (const std::filesystem::path& file : files_of_keras_folder(path))
-    members[file.filename().string()] = map_file(file);
+    members[file.filename().string()] = read_whole_file(file);
   return read_keras_members(members);
 }
 

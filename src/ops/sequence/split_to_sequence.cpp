@@ -1,3 +1,4 @@
+#include "base/memory_charge.h"
 #include "base/text.h"
 #include "ops/common/stacking.h"
 #include "ops/common/value_facts.h"
@@ -49,6 +50,8 @@ class SplitToSequence final : public ValueOperator {
       unsupported("an empty tensor would be split into {} parts; the limit is {}", length / size,
                   kMostEmptyParts);
     }
+    // Each part takes a place in this list and in the sequence, which doubles as it grows.
+    const MemoryCharge lists(checked_mul(length / size, sizeof(int64_t) + 3 * sizeof(Value)));
     std::vector<int64_t> sizes(length / size, size);
     if (length % size != 0) sizes.push_back(length % size);
     return sizes;

@@ -19,7 +19,7 @@ namespace tercel {
 namespace {
 
 void read_dbg_into(const std::filesystem::path& path, TaskTable& table) {
-  const SharedBytes file = map_file(path);
+  const SharedBytes file = read_whole_file(path);
   std::vector<std::string> warnings;
   try {
     add_dbg_tasks(std::make_shared<const DbgFile>(read_dbg(file.bytes, warnings)), table);

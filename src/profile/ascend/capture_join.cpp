@@ -128,7 +128,7 @@ std::size_t join_captures(TaskTable& table, std::span<const std::size_t> task_en
 }
 
 std::vector<NpuDevice> read_device_info(const std::filesystem::path& path) {
-  const SharedBytes file = map_file(path);
+  const SharedBytes file = read_whole_file(path);
   const nlohmann::json info = nlohmann::json::parse(as_text(file.bytes), nullptr, false);
   if (!info.is_object()) fail(ErrorCode::InvalidArgument, "{} is not a JSON object", path.string());
   std::vector<NpuDevice> devices;

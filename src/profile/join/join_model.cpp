@@ -27,7 +27,7 @@ struct JoinedNode {
 
 Analysis analyze_for_join(const ModelDef& model, std::vector<std::string>& warnings) {
   try {
-    return analyze(model);
+    return analyze(model, /*allow_newer_opset=*/true);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) throw;
     warnings.push_back(fmt::format("the model is joined by name only, without causes: {}", error.what()));
