@@ -85,8 +85,7 @@ TEST_F(DataSetTest, ReportsHeadings) {
             NumberRows({{1, 2, 3, 4}}));
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("rows.txt:1: skipped"), HasSubstr(":3:"), HasSubstr(":4:")));
   EXPECT_THAT(lines_, ElementsAre(5));
-  read("0,1,2\n5,6,7\n");
-  EXPECT_THAT(notes_.back(), HasSubstr("read as data; if it is a header, pass --header 1"));
+  EXPECT_TRUE(refuses("0,1,2\n5,6,7\n", {"rows.txt:1:", "--header 1", "--header 0"}));
 }
 
 TEST_F(DataSetTest, TakesNoBadRowForAHeader) {

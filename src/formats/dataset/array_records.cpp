@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/arrays/arrays.h"
+#include "formats/dataset/columns.h"
 #include "formats/dataset/record_source.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
@@ -59,37 +61,54 @@ void check_arrays(const NamedTensor& samples, const NamedTensor& answers) {
 
 class ArrayRecords final : public RecordSource {
  public:
-  ArrayRecords(Tensor samples, Tensor answers)
-      : samples_(std::move(samples)),
-        answers_(std::move(answers)),
+  ArrayRecords(const SampleArrays& arrays, std::string_view file, const DataOptions& options)
+      : samples_(arrays.samples),
+        answers_(arrays.answers),
         rows_(samples_.shape()[0]),
         features_(samples_.size() / rows_),
         targets_(answers_.type() == DataType::String ? 0 : answers_.size() / rows_),
         record_{.features = features_, .targets = targets_, .shape = std::span(samples_.shape()).subspan(1)} {
+    if (options.features.names.empty()) return;
+    TableColumns table{.count = features_.size(), .features = std::vector<std::size_t>(features_.size())};
+    std::iota(table.features.begin(), table.features.end(), 0);
+    if (arrays.names.size() == table.count) table.names = arrays.names;
+    std::vector<std::size_t> picks = pick_features(table, file, options);
+    header_ = {table.names, picks != table.features};
+    if (!header_.is_rearranged) return;
+    picks_ = std::move(picks);
+    picked_.resize(picks_.size());
+    record_ = {.features = picked_, .targets = targets_};
   }
 
   const Record* next() override {
     if (row_ + 1 == rows_) return nullptr;
     ++row_;
-    read_row(samples_, features_, "value");
+    read_row(samples_, features_);
+    for (std::size_t i = 0; i < picks_.size(); ++i) picked_[i] = features_[picks_[i]];
+    require_finite(record_.features, picks_.empty() ? "value" : "feature");
     if (targets_.empty()) {
       record_.label = answers_.values<std::string>()[row_];
       if (record_.label.empty()) throw BadRow("the label is missing");
     } else {
-      read_row(answers_, targets_, "target");
+      read_row(answers_, targets_);
+      require_finite(targets_, "target");
     }
     return &record_;
   }
 
   std::int64_t line() const override { return row_; }
   double progress() const override { return static_cast<double>(row_) / static_cast<double>(rows_); }
-  RowSize usual_size() const override { return {std::ssize(features_), std::ssize(targets_)}; }
+  RowSize usual_size() const override { return {std::ssize(record_.features), std::ssize(targets_)}; }
+  const FeatureHeader& header() const override { return header_; }
 
  private:
-  void read_row(const Tensor& array, std::vector<double>& row, std::string_view what) const {
+  void read_row(const Tensor& array, std::vector<double>& row) const {
     const std::int64_t size = std::ssize(row);
     convert_elements(array.type(), skip_elements(array.type(), array.data(), row_ * size), DataType::Float64,
                      row.data(), size);
+  }
+
+  static void require_finite(std::span<const double> row, std::string_view what) {
     const auto bad =
         std::find_if_not(row.begin(), row.end(), [](double x) { return std::abs(x) <= FLT_MAX; });
     if (bad == row.end()) return;
@@ -104,6 +123,10 @@ class ArrayRecords final : public RecordSource {
   std::vector<double> features_;
   std::vector<double> targets_;
   Record record_;
+  FeatureHeader header_;
+  /// Empty unless the features are rearranged.
+  std::vector<std::size_t> picks_;
+  std::vector<double> picked_;
 };
 
 }  // namespace
@@ -111,6 +134,7 @@ class ArrayRecords final : public RecordSource {
 std::unique_ptr<RecordSource> open_array_records(const std::filesystem::path& path,
                                                  const DataOptions& options) {
   const std::vector<NamedTensor> arrays = read_arrays(path);
+  SampleArrays chosen;
   try {
     const auto [samples, answers] = choose_arrays(arrays, options);
     check_arrays(samples, answers);
@@ -118,15 +142,16 @@ std::unique_ptr<RecordSource> open_array_records(const std::filesystem::path& pa
       options.on_note(
           fmt::format("{}: only '{}' and '{}' are read", path.string(), samples.name, answers.name));
     }
-    return std::make_unique<ArrayRecords>(samples.tensor, answers.tensor);
+    chosen = {samples.tensor, answers.tensor};
   } catch (const Error& error) {
     rethrow_in(path.string(), error);
   }
+  return std::make_unique<ArrayRecords>(chosen, path.string(), options);
 }
 
-std::unique_ptr<RecordSource> open_array_records(const Tensor& samples, const Tensor& answers) {
-  check_arrays({.name = "x", .tensor = samples}, {.name = "y", .tensor = answers});
-  return std::make_unique<ArrayRecords>(samples, answers);
+std::unique_ptr<RecordSource> open_array_records(const SampleArrays& arrays, const DataOptions& options) {
+  check_arrays({.name = "x", .tensor = arrays.samples}, {.name = "y", .tensor = arrays.answers});
+  return std::make_unique<ArrayRecords>(arrays, "data", options);
 }
 
 }  // namespace tercel

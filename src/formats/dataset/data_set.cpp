@@ -1,6 +1,7 @@
 #include "formats/dataset/data_set.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "base/run_watch.h"
 #include "base/text.h"
 #include "formats/arrays/zip_archive.h"
+#include "formats/dataset/columns.h"
 #include "formats/dataset/line_reader.h"
 
 namespace tercel {
@@ -20,6 +22,8 @@ class DataSet::Reading {
   Reading(const DataSet& data, const RowRules& rules, Visit visit)
       : data_(data), options_(data.options_), rules_(rules), visit_(visit), size_(rules.size) {
     if (options_.maxlen > 0) size_.features = options_.maxlen;
+    if (data.kind_ == Kind::Folder && options_.features.names.empty())
+      options_.features = data.commonest_header(rules.labels);
   }
 
   void read_file(std::size_t index) {
@@ -33,6 +37,7 @@ class DataSet::Reading {
     }
     const std::unique_ptr<RecordSource> source = data_.open(file, rules_.mode, options_);
     usual_features_ = source->usual_size().features;
+    check_header(file, source->header());
     if (size_.features == 0) size_.features = usual_features_;
     if (size_.targets == 0) size_.targets = source->usual_size().targets;
     const std::int64_t before = counts_.rows;
@@ -57,6 +62,19 @@ class DataSet::Reading {
 
  private:
   static constexpr std::int64_t kRowsPerProgress = 16;
+
+  /// Once some file has its columns in another order, a file without a header may have either.
+  void check_header(const File& file, const FeatureHeader& header) {
+    if (usual_features_ == 0 || options_.features.origin == WantedFeatures::Origin::Option) return;
+    if (header.is_rearranged) rearranged_ = &file;
+    if (header.names.empty()) headless_ = &file;
+    if (!rearranged_ || !headless_) return;
+    fail(ErrorCode::InvalidArgument,
+         "{}: the order of its columns is unclear, since it has no header and {} does not have just {} in "
+         "that "
+         "order; give it a header",
+         headless_->path.string(), rearranged_->path.string(), quoted_names(options_.features.names));
+  }
 
   /// Returns false at the end of the file.
   bool read_row(RecordSource& source, Row& row) {
@@ -111,7 +129,10 @@ class DataSet::Reading {
   /// To cut rows that start with an index would give wrong answers, so maxlen is not offered for those.
   std::string length_advice(std::int64_t count) const {
     if (!options_.has_flags) return rules_.mode ? "; maxlen cuts or pads rows to one length" : "";
-    const std::string_view spare = "; delete any index or timestamp column, which counts as a feature";
+    if (options_.features.origin == WantedFeatures::Origin::Option && !options_.features.names.empty())
+      return "; give a column for each with --features";
+    const std::string_view spare =
+        "; an index or a timestamp column counts as a feature, so name the features with --features";
     const bool is_table = data_.kind_ == Kind::Table;
     if (count == 2 && size_.features == 1) {
       return fmt::format("{}; if its commas are decimal, pass --decimal comma", is_table ? spare : "");
@@ -146,12 +167,14 @@ class DataSet::Reading {
   }
 
   const DataSet& data_;
-  const DataOptions& options_;
+  DataOptions options_;
   const RowRules& rules_;
   Visit visit_;
   RowSize size_;
   /// In the file that is being read.
   std::int64_t usual_features_ = 0;
+  const File* rearranged_ = nullptr;
+  const File* headless_ = nullptr;
   ReadCounts counts_;
   double progress_ = 0;
   std::vector<double> padded_;
@@ -183,14 +206,21 @@ DataSet::DataSet(std::filesystem::path path, DataOptions options)
   files_.push_back({path_});
 }
 
-DataSet::DataSet(Tensor samples, Tensor answers, DataOptions options)
+DataSet::DataSet(SampleArrays arrays, DataOptions options)
     : path_("data"),
       options_(std::move(options)),
       kind_(Kind::Arrays),
       files_{{path_}},
-      arrays_(std::in_place, std::move(samples), std::move(answers)) {
+      arrays_(std::move(arrays)) {
   if (!options_.columns.empty())
     fail(ErrorCode::InvalidArgument, "data: the answers are the second array, and not a column");
+}
+
+DataSet DataSet::for_features(std::vector<std::string> names) const {
+  DataSet data = *this;
+  if (options_.features.names.empty())
+    data.options_.features = {std::move(names), WantedFeatures::Origin::Model};
+  return data;
 }
 
 void DataSet::list_folder() {
@@ -238,7 +268,7 @@ std::string DataSet::place_text(const RowPlace& place) const {
 
 std::unique_ptr<RecordSource> DataSet::open(const File& file, std::optional<DataMode> mode,
                                             const DataOptions& options) const {
-  if (arrays_) return open_array_records(arrays_->first, arrays_->second);
+  if (arrays_) return open_array_records(*arrays_, options);
   if (kind_ == Kind::Arrays) return open_array_records(file.path, options);
   TextLayout layout = kind_ == Kind::Text && mode ? TextLayout::TargetsAfterGap : TextLayout::Nothing;
   if (kind_ == Kind::Table) {
@@ -248,9 +278,44 @@ std::unique_ptr<RecordSource> DataSet::open(const File& file, std::optional<Data
   return open_text_records(file.path, layout, options);
 }
 
-void DataSet::preview(FunctionRef<bool(const Record&, const RowSize& usual)> visit) const {
+DataOptions DataSet::quiet_options() const {
   DataOptions quiet = options_;
   quiet.on_note = DataOptions().on_note;
+  return quiet;
+}
+
+WantedFeatures DataSet::commonest_header(const Labels& labels) const {
+  const DataOptions quiet = quiet_options();
+  std::map<std::vector<std::string>, std::int64_t> counts;
+  // Each distinct header, as the first file that has it spells it, with its count.
+  std::vector<std::pair<WantedFeatures, const std::int64_t*>> headers;
+  for (const File& file : files_) {
+    if (!labels.named(file.label)) continue;
+    const std::vector<std::string> names = open(file, std::nullopt, quiet)->header().names;
+    if (names.empty()) continue;
+    std::vector<std::string> keys(names.size());
+    std::transform(names.begin(), names.end(), keys.begin(), column_key);
+    if (std::int64_t& count = counts[keys]; ++count == 1)
+      headers.emplace_back(WantedFeatures{names, WantedFeatures::Origin::File, file.path.string()}, &count);
+  }
+  if (headers.size() < 2) return {};
+  const auto is_rarer = [](const auto& a, const auto& b) { return *a.second < *b.second; };
+  WantedFeatures commonest = std::max_element(headers.begin(), headers.end(), is_rarer)->first;
+  if (commonest.names.size() > 1) {
+    options_.on_note(fmt::format(
+        "the files' headers differ, so their columns are taken in the order of {}: {}{}", commonest.file,
+        quoted_names(commonest.names), options_.advice("; --features gives another")));
+  }
+  return commonest;
+}
+
+RowSize DataSet::usual_size(std::optional<DataMode> mode) const {
+  const DataOptions quiet = quiet_options();
+  return open(files_.front(), mode, quiet)->usual_size();
+}
+
+void DataSet::preview(FunctionRef<bool(const Record&, const RowSize& usual)> visit) const {
+  const DataOptions quiet = quiet_options();
   for (const File& file : files_) {
     const std::unique_ptr<RecordSource> source = open(file, DataMode::Categorical, quiet);
     // A file that starts with bad rows alone is left to `read`, which can say what is wrong.
@@ -278,10 +343,14 @@ ReadCounts DataSet::read(const RowRules& rules, FunctionRef<void(const Row&, dou
     options_.on_note(other.string() + ": skipped, as it is not a file");
   }
   if (kind_ == Kind::Folder) {
-    const std::vector<std::string> present = file_labels();
-    for (const std::string& label : rules.labels.names()) {
-      if (std::binary_search(present.begin(), present.end(), label)) continue;
-      options_.on_note(fmt::format("{}: there is no file for the label '{}'", path_.string(), label));
+    std::vector<bool> has_file(rules.labels.size());
+    for (const File& file : files_) {
+      if (const std::optional<std::int64_t> label = rules.labels.named(file.label)) has_file[*label] = true;
+    }
+    for (std::int64_t i = 0; i < rules.labels.size(); ++i) {
+      if (has_file[i]) continue;
+      options_.on_note(
+          fmt::format("{}: there is no file for the label '{}'", path_.string(), rules.labels.names()[i]));
     }
   }
   Reading reading(*this, rules, visit);

@@ -53,7 +53,10 @@ class DataSet {
   /// Lists a folder, but reads no rows yet.
   DataSet(std::filesystem::path path, DataOptions options);
   /// Arrays in memory, with a row for each sample. Messages call them "data".
-  DataSet(Tensor samples, Tensor answers, DataOptions options);
+  DataSet(SampleArrays arrays, DataOptions options);
+
+  /// The same data, read for a model that has these names for its features. The option goes before them.
+  DataSet for_features(std::vector<std::string> names) const;
 
   bool is_in_memory() const { return arrays_.has_value(); }
   Kind kind() const { return kind_; }
@@ -73,6 +76,9 @@ class DataSet {
   /// "walk.txt:12", "data.npz[11]"
   std::string place_text(const RowPlace& place) const;
 
+  /// That of most of the first file's first rows, if it is read in that mode. It reports nothing.
+  RowSize usual_size(std::optional<DataMode> mode) const;
+
   /// Shows the good records, with their file's usual size, until `visit` returns false. It reports nothing.
   void preview(FunctionRef<bool(const Record&, const RowSize& usual)> visit) const;
 
@@ -84,6 +90,9 @@ class DataSet {
   class Reading;
 
   void list_folder();
+  DataOptions quiet_options() const;
+  /// The header that most of the labelled files have, if they do not all have the same.
+  WantedFeatures commonest_header(const Labels& labels) const;
   std::unique_ptr<RecordSource> open(const File& file, std::optional<DataMode> mode,
                                      const DataOptions& options) const;
 
@@ -92,7 +101,7 @@ class DataSet {
   Kind kind_ = Kind::Folder;
   std::vector<File> files_;
   std::vector<std::filesystem::path> subfolders_;
-  std::optional<std::pair<Tensor, Tensor>> arrays_;
+  std::optional<SampleArrays> arrays_;
 };
 
 }  // namespace tercel

@@ -21,6 +21,11 @@ class Labels {
   const std::vector<std::string>& names() const { return names_; }
   std::int64_t size() const { return std::ssize(names_); }
 
+  /// Lets `named` find a class by another name too.
+  void add_spelling(std::string name, std::int64_t label) { by_name_.emplace(std::move(name), label); }
+  /// Whether some name is a number, so that `numbered` takes no index.
+  bool has_numbers() const { return !by_number_.empty(); }
+
   std::optional<std::int64_t> named(std::string_view name) const;
   /// The class whose name is this number. If no name is a number, it is an index instead.
   std::optional<std::int64_t> numbered(double number) const;

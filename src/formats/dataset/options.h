@@ -19,11 +19,24 @@ enum class DataMode { Categorical, Binary, Regression };
 std::string_view to_string(DataMode mode);
 std::optional<DataMode> data_mode_named(std::string_view name);
 
+/// The columns that make a row's features, in their order.
+struct WantedFeatures {
+  /// Only the option may give indices, and only the option's names need a header in each file.
+  enum class Origin { Option, Model, File };
+
+  /// If there are none, all but the answer are features, in the order of most files.
+  std::vector<std::string> names;
+  Origin origin = Origin::Option;
+  /// The file that has these names, for that origin.
+  std::string file;
+};
+
 struct DataOptions {
   using Listener = std::function<void(const std::string& message)>;
 
   /// The label's column, or the targets' columns: header names, or indices from 0 or back from -1.
   std::vector<std::string> columns;
+  WantedFeatures features;
   /// Cuts longer rows at the end, and pads shorter ones with zeros. 0 leaves them as they are.
   std::int64_t maxlen = 0;
   bool pads_at_end = false;

@@ -16,6 +16,13 @@ struct RowSize {
   auto operator<=>(const RowSize&) const = default;
 };
 
+struct FeatureHeader {
+  /// Of all that could be features, in the file's order. Empty if the file does not name them.
+  std::vector<std::string> names;
+  /// The records have only some of them, or have them in another order.
+  bool is_rearranged = false;
+};
+
 /// The samples of one file, in order.
 class RecordSource {
  public:
@@ -33,6 +40,7 @@ class RecordSource {
   virtual double progress() const = 0;
   /// That of most of the first rows. Zeros if none of them is good.
   virtual RowSize usual_size() const = 0;
+  virtual const FeatureHeader& header() const = 0;
 };
 
 /// What a line holds besides features.
@@ -44,6 +52,13 @@ std::unique_ptr<RecordSource> open_text_records(const std::filesystem::path& pat
 /// An .npz archive, which is unpacked whole.
 std::unique_ptr<RecordSource> open_array_records(const std::filesystem::path& path,
                                                  const DataOptions& options);
-std::unique_ptr<RecordSource> open_array_records(const Tensor& samples, const Tensor& answers);
+
+struct SampleArrays {
+  Tensor samples;
+  Tensor answers;
+  /// One for each value of a sample, as a data frame has, or none.
+  std::vector<std::string> names;
+};
+std::unique_ptr<RecordSource> open_array_records(const SampleArrays& arrays, const DataOptions& options);
 
 }  // namespace tercel

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/text.h"
 
 namespace tercel {
@@ -16,6 +17,11 @@ namespace {
 
 /// Equal to no character.
 constexpr int kNoCharacter = 256;
+
+bool means_total(std::string_view text) {
+  const std::string word = in_lower_case(text);
+  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
 
 unsigned reading_digit(char c) { return static_cast<unsigned>(c - '0'); }
 
@@ -66,6 +72,21 @@ RowParser::RowParser(const Dialect& dialect, AnswerColumns columns, std::size_t 
   usual_label_field_ = index < 0 ? usual_fields_ + index : index;
 }
 
+void RowParser::pick(const std::vector<std::size_t>& fields, std::size_t count) {
+  usual_fields_ = columns_.header_size = count;
+  is_spare_.assign(count, true);
+  for (const std::int64_t index : columns_.indices) {
+    const std::size_t field = index < 0 ? count + index : index;
+    if (field < count) is_spare_[field] = false;
+    if (columns_.is_label) usual_label_field_ = field;
+  }
+  for (const std::size_t field : fields) {
+    is_spare_[field] = false;
+    picked_positions_.push_back(field > usual_label_field_ ? field - 1 : field);
+  }
+  picked_.resize(fields.size());
+}
+
 const char* RowParser::scan_label(const char* next, const char* end) {
   const char* stop = std::find_if(next, end, [this](char c) {
     return c == dialect_.separator || c == '"' || dialect_.is_blank(c) || c == '\xC2' || c == '\xEF';
@@ -105,26 +126,34 @@ bool RowParser::parse_plain(std::string_view line) {
     ++next;
   }
   if (dialect.has_gap ? gaps != 1 : gaps != 0 && !dialect.splits_at_blanks()) return false;
-  if (!columns_.indices.empty() && fields != usual_fields_) return false;
+  if ((!columns_.indices.empty() || !picked_.empty()) && fields != usual_fields_) return false;
   if (columns_.is_label && usual_label_field_ >= fields) return false;
   finish(number - numbers_.data(), gap);
   return true;
 }
 
-void RowParser::parse(const Fields& fields) {
+void RowParser::parse(Fields fields) {
+  // Empty cells at the end of a line were not counted.
+  while (!dialect_.has_gap && fields.texts.size() < is_spare_.size() && is_spare_[fields.texts.size()])
+    fields.texts.emplace_back();
   const std::size_t size = fields.texts.size();
   if (fields.has_open_quote) throw BadRow("a quote is not closed on its line");
   if (columns_.header_size != 0 && size != columns_.header_size) {
     throw BadRow(fmt::format("the row has {}, but the header has {}",
                              counted(std::ssize(fields.texts), "field"), columns_.header_size));
   }
+  // A spreadsheet names its sums in the first column, which is often left out.
+  if (!is_spare_.empty() && is_spare_.front() && means_total(fields.texts.front()))
+    throw BadRow(quoted_excerpt(fields.texts.front()) + " starts a row of totals, which is no sample");
   if (dialect_.has_gap) check_gaps(fields);
   const std::size_t label_field = columns_.is_label ? answer_field(columns_.indices.front(), size) : size;
   numbers_.resize(std::max(numbers_.size(), size));
   std::size_t count = 0;
   for (std::size_t i = 0; i < size; ++i) {
-    if (i != label_field)
-      numbers_[count++] = field_number(fields.texts[i], i, dialect_.decimal_mark, *options_);
+    if (i == label_field) continue;
+    const bool is_spare =
+        !is_spare_.empty() && is_spare_[i] && !(dialect_.has_gap && i >= fields.gaps.front());
+    numbers_[count++] = is_spare ? 0 : field_number(fields.texts[i], i, dialect_.decimal_mark, *options_);
   }
   if (columns_.is_label) {
     record_.label = label_ = fields.texts[label_field];
@@ -150,6 +179,7 @@ std::size_t RowParser::answer_field(std::int64_t index, std::size_t fields) cons
 
 void RowParser::finish(std::size_t count, std::size_t gap) {
   const std::span<double> numbers(numbers_.data(), count);
+  for (std::size_t i = 0; i < picked_.size(); ++i) picked_[i] = numbers[picked_positions_[i]];
   record_.features = numbers;
   if (dialect_.has_gap) {
     record_.features = numbers.first(gap);
@@ -165,6 +195,7 @@ void RowParser::finish(std::size_t count, std::size_t gap) {
     record_.features = {numbers.begin(), last};
     record_.targets = targets_;
   }
+  if (!picked_.empty()) record_.features = picked_;
   if (record_.features.empty()) throw BadRow("the row has no features");
 }
 

@@ -26,11 +26,15 @@ class RowParser {
   RowParser(const Dialect& dialect, AnswerColumns columns, std::size_t usual_fields,
             const DataOptions& options);
 
+  /// Makes the features those of `fields`, in that order, in rows that have `count` fields. Of the others,
+  /// only the answer must then be readable.
+  void pick(const std::vector<std::size_t>& fields, std::size_t count);
+
   /// Reads a line of bare numbers, and returns false for any other. The line must come from
   /// `without_line_end`, and something other than a digit must follow it in memory.
   bool parse_plain(std::string_view line);
   /// Reads any line, or throws `BadRow`.
-  void parse(const Fields& fields);
+  void parse(Fields fields);
 
   const Record& record() const { return record_; }
   const Dialect& dialect() const { return dialect_; }
@@ -52,6 +56,10 @@ class RowParser {
   std::vector<double> targets_;
   std::string label_;
   Record record_;
+  /// All three are empty unless features are picked. The positions count the numbers, and so not a label.
+  std::vector<std::size_t> picked_positions_;
+  std::vector<double> picked_;
+  std::vector<bool> is_spare_;
 };
 
 }  // namespace tercel

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/dataset/dialect.h"
+#include "formats/dataset/header.h"
 #include "formats/dataset/line_reader.h"
 #include "formats/dataset/record_source.h"
 #include "formats/dataset/row_parser.h"
@@ -15,13 +15,6 @@ namespace {
 /// The lines that decide a file's dialect.
 constexpr std::size_t kOpeningLines = 100;
 constexpr std::size_t kOpeningBytes = std::size_t{256} << 10;
-
-std::optional<std::int64_t> column_index(std::string_view text) {
-  std::int32_t index = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), index);
-  if (problem != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return index;
-}
 
 /// Ties go to the largest, since a damaged row is more often too short than too long.
 template <class Key>
@@ -45,6 +38,7 @@ class TextRecords final : public RecordSource {
     skip_headings();
     dialect_.decimal_mark = options.decimal_mark != 0 ? options.decimal_mark : decimal_mark_in(unread());
     parser_ = std::make_unique<RowParser>(dialect_, columns_, usual_fields_, options);
+    find_features();
     usual_size_ = measure_opening();
   }
 
@@ -61,6 +55,7 @@ class TextRecords final : public RecordSource {
     return static_cast<double>(lines_.bytes_read()) / std::max(file_size_, 1.0);
   }
   RowSize usual_size() const override { return usual_size_; }
+  const FeatureHeader& header() const override { return header_; }
 
  private:
   std::span<const NumberedLine> unread() const { return std::span(opening_).subspan(position_); }
@@ -92,8 +87,7 @@ class TextRecords final : public RecordSource {
       }
       if (line_ <= options_.header_lines.value_or(0)) {
         report_heading({line_, std::string(*line)});
-        if (options_.columns.empty()) continue;
-        declared_header_ = {line_, std::string(*line)};
+        headings_ = {{line_, std::string(*line)}};
       } else {
         opening_.push_back({line_, std::string(*line)});
         bytes += line->size();
@@ -127,13 +121,15 @@ class TextRecords final : public RecordSource {
 
   /// The first line that has a field `name`. Only titles may come before it.
   std::vector<std::string> take_header(const std::string& name) {
-    if (options_.header_lines) return texts_of(declared_header_);
+    if (options_.header_lines)
+      return headings_.empty() ? std::vector<std::string>() : texts_of(headings_.back());
     std::vector<std::string> widest;
     for (const NumberedLine& line : opening_) {
       std::vector<std::string> texts = texts_of(line);
       const bool has_name = std::find(texts.begin(), texts.end(), name) != texts.end();
       if (has_name && texts.size() > 1) {
         ++position_;
+        headings_ = {line};
         return texts;
       }
       if (kind_of(line) != LineKind::Heading) break;
@@ -162,7 +158,14 @@ class TextRecords final : public RecordSource {
       const std::int64_t field = columns_.indices[0] + (columns_.indices[0] < 0 ? size : 0);
       if (field >= 0 && field < size) texts.erase(texts.begin() + field);
     }
-    return line_kind(texts, static_cast<std::size_t>(size) == usual_fields_);
+    const LineKind kind = line_kind(texts, static_cast<std::size_t>(size) == usual_fields_);
+    return kind == LineKind::Unclear && has_wanted_names(texts) ? LineKind::Heading : kind;
+  }
+
+  bool has_wanted_names(std::span<const std::string> texts) const {
+    const std::vector<std::string>& wanted = options_.features.names;
+    return !std::all_of(wanted.begin(), wanted.end(), column_index) &&
+           count_named(texts, wanted) == wanted.size();
   }
 
   void report_heading(const NumberedLine& line) const {
@@ -175,21 +178,45 @@ class TextRecords final : public RecordSource {
     for (; position_ < opening_.size(); ++position_) {
       const LineKind kind = kind_of(opening_[position_]);
       first_is_unclear_ = kind == LineKind::Unclear && columns_.header_size == 0;
-      if (kind != LineKind::Heading) return note_numbered_columns(opening_[position_]);
+      if (kind != LineKind::Heading) return check_numbered_columns(opening_[position_]);
       report_heading(opening_[position_]);
+      if (columns_.header_size == 0) headings_.push_back(opening_[position_]);
     }
   }
 
+  void find_features() {
+    const std::vector<std::string>& wanted = options_.features.names;
+    if (headings_.empty() && wanted.empty()) return;
+    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> counts;
+    for (const NumberedLine& line : unread()) {
+      const Fields fields = split_fields(line.text, dialect_);
+      if (fields.texts.empty() || (dialect_.has_gap && fields.gaps.size() != 1)) continue;
+      ++counts[{fields.texts.size(), dialect_.has_gap ? fields.gaps.front() : 0}];
+    }
+    if (counts.empty()) return;
+    const auto [count, gap] = most_common(counts);
+    const RowFields rows{columns_.header_size != 0 ? columns_.header_size : count, gap};
+    const TableColumns table = find_header(headings_, dialect_, rows, columns_, wanted);
+    const std::vector<std::size_t> picks = pick_features(table, file_, options_);
+    header_ = {names_of_features(table), picks != table.features};
+    if (!header_.is_rearranged) return;
+    parser_->pick(picks, table.count);
+    first_is_unclear_ = first_is_unclear_ && table.names.empty();
+  }
+
   /// pandas heads nameless columns with their numbers, which would pass for readings.
-  void note_numbered_columns(const NumberedLine& line) const {
+  void check_numbered_columns(const NumberedLine& line) const {
     constexpr std::size_t kFewest = 3;
     const std::vector<std::string> texts = texts_of(line);
-    if (!options_.has_flags || columns_.header_size != 0 || texts.size() < kFewest) return;
-    for (std::size_t i = 0; i < std::max(kFewest, texts.size() - 1); ++i) {
-      if (texts[i] != std::to_string(i)) return;
-    }
-    options_.on_note(fmt::format("{0}:{1}: {2} is read as data; if it is a header, pass --header {1}", file_,
-                                 line.number, quoted_excerpt(line.text)));
+    if (columns_.header_size != 0 || !headings_.empty() || texts.size() < kFewest) return;
+    if (!are_column_numbers(std::span(texts).first(std::max(kFewest, texts.size() - 1)))) return;
+    const std::string place = fmt::format("{}:{}: {}", file_, line.number, quoted_excerpt(line.text));
+    if (!options_.has_flags)
+      return options_.on_note(place + " is read as data; if it is a header, delete it");
+    fail(ErrorCode::InvalidArgument,
+         "{} may be a row, or the header that pandas gives to nameless columns; pass --header {} if it is a "
+         "header, or --header {} if it is a row",
+         place, line.number, line.number - 1);
   }
 
   /// A first row with both words and numbers is bad, unless the user says that it is a header.
@@ -213,9 +240,10 @@ class TextRecords final : public RecordSource {
       const NumberedLine numbered{line_, std::string(line)};
       parser_->set_decimal_mark(decimal_mark_in({&numbered, 1}));
     }
-    const Fields fields = split_fields(line, dialect_);
-    if (!fields.texts.empty()) parser_->parse(fields);
-    return !fields.texts.empty();
+    Fields fields = split_fields(line, dialect_);
+    if (fields.texts.empty()) return false;
+    parser_->parse(std::move(fields));
+    return true;
   }
 
   RowSize measure_opening() {
@@ -238,8 +266,9 @@ class TextRecords final : public RecordSource {
   double file_size_ = 0;
   std::vector<NumberedLine> opening_;
   std::size_t position_ = 0;
-  /// The last of the lines that `header_lines` covers.
-  NumberedLine declared_header_;
+  /// The lines that may be the header. Of those that `header_lines` covers, it is the last.
+  std::vector<NumberedLine> headings_;
+  FeatureHeader header_;
   bool first_is_unclear_ = false;
   Dialect dialect_;
   AnswerColumns columns_;
