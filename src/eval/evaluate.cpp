@@ -12,15 +12,15 @@
 #include "base/cpu_count.h"
 #include "base/error.h"
 #include "base/run_watch.h"
-#include "eval/row_rules.h"
-#include "tensor/convert.h"
+#include "eval/class_order.h"
+#include "eval/class_reader.h"
 
 namespace tercel {
 namespace {
 
 /// The rows that one thread scores at a time.
 struct ScoringJob {
-  Tensor features;
+  RowFeed::Rows features;
   std::vector<RowPlace> places;
   std::vector<int64_t> labels;
   std::vector<double> targets;
@@ -28,35 +28,19 @@ struct ScoringJob {
   std::future<Tensor> results;
 };
 
-struct ClassAnswer {
-  std::optional<int64_t> label;
-  std::optional<double> score;
-  /// How far the score is above that of the right class.
-  double lead = 0;
-};
-
-ClassAnswer answer_from_scores(std::span<const double> scores, int64_t expected) {
-  if (std::any_of(scores.begin(), scores.end(), [](double score) { return std::isnan(score); })) return {};
-  if (scores.size() == 1) {
-    const bool is_second = scores[0] >= 0.5;
-    return {is_second ? 1 : 0, is_second ? scores[0] : 1 - scores[0], std::abs(2 * scores[0] - 1)};
-  }
-  const auto best = std::max_element(scores.begin(), scores.end());
-  return {best - scores.begin(), *best, *best == scores[expected] ? 0 : *best - scores[expected]};
-}
-
 /// Gathers rows into jobs, scores several at once, and adds up their results in the order of the rows.
 class Scorer {
  public:
-  Scorer(const BatchPredictor& model, const EvalOptions& options, Evaluation& result)
+  Scorer(const BatchPredictor& model, ClassReader& classes, const EvalOptions& options, Evaluation& result)
       : model_(model),
+        classes_(classes),
         options_(options),
         result_(result),
         threads_(options.threads > 0 ? options.threads : usable_cores()) {
     // About a millisecond of reading, next to which starting a thread costs little.
     constexpr int64_t kJobValues = 65536;
     constexpr int64_t kMostRows = 4096;
-    const int64_t widest = std::max(model.layout().row_length(), model.width());
+    const int64_t widest = std::max(model.feed().row_length(), model.width());
     job_rows_ = round_up(std::clamp<int64_t>(kJobValues / widest, 1, kMostRows), model.batch());
   }
   Scorer(const Scorer&) = delete;
@@ -64,12 +48,7 @@ class Scorer {
   ~Scorer() { is_abandoned_ = true; }
 
   void add(const Row& row, double progress) {
-    const InputLayout& layout = model_.layout();
-    if (job_.features.size() == 0)
-      job_.features = Tensor::zeros({job_rows_, layout.row_length()}, layout.type());
-    const int64_t offset = std::ssize(job_.places) * layout.row_length();
-    store_row(row.features, layout.type(),
-              skip_elements(layout.type(), job_.features.mutable_data(), offset));
+    model_.feed().add(row.features, job_.features);
     job_.places.push_back(row.place);
     job_.labels.push_back(row.label);
     job_.targets.insert(job_.targets.end(), row.targets.begin(), row.targets.end());
@@ -85,12 +64,12 @@ class Scorer {
  private:
   void start_job() {
     if (std::ssize(running_) == threads_) collect_job();
-    const auto score = [this, features = job_.features, rows = std::ssize(job_.places)] {
+    const auto score = [this, features = job_.features] {
       const auto stop_if_abandoned = [this] {
         if (is_abandoned_) fail(ErrorCode::Cancelled, "the evaluation was abandoned");
       };
       const RunWatch watch(stop_if_abandoned);
-      return model_.predict(features, rows);
+      return model_.predict(features);
     };
     job_.results = std::async(threads_ > 1 ? std::launch::async : std::launch::deferred, score);
     running_.push_back(std::exchange(job_, {}));
@@ -106,7 +85,8 @@ class Scorer {
       if (result_.mode == DataMode::Regression) {
         judge_targets(job.places[row], row_of(job.targets, row), row_of(results.values<double>(), row));
       } else {
-        judge_class(job.places[row], job.labels[row], class_answer(results, row, job.labels[row]));
+        judge_class(job.places[row], job.labels[row],
+                    classes_.read(results, row, job.labels[row], job.places[row]));
       }
     }
     scored_ += std::ssize(job.places);
@@ -116,14 +96,6 @@ class Scorer {
 
   std::span<const double> row_of(std::span<const double> matrix, size_t row) const {
     return matrix.subspan(row * model_.width(), model_.width());
-  }
-
-  ClassAnswer class_answer(const Tensor& results, size_t row, int64_t expected) {
-    if (results.type() == DataType::String) return {result_.labels.named(results.values<std::string>()[row])};
-    const std::span<const double> values = row_of(results.values<double>(), row);
-    if (model_.gives_class()) return {result_.labels.numbered(values[0])};
-    if (values.size() == 1 && (values[0] < 0 || values[0] > 1)) ++result_.improbable;
-    return answer_from_scores(values, expected);
   }
 
   void judge_class(const RowPlace& place, int64_t expected, const ClassAnswer& answer) {
@@ -149,6 +121,7 @@ class Scorer {
   }
 
   const BatchPredictor& model_;
+  ClassReader& classes_;
   const EvalOptions& options_;
   Evaluation& result_;
   int threads_;
@@ -163,14 +136,23 @@ class Scorer {
 }  // namespace
 
 Evaluation evaluate(const Session& session, const DataSet& data, const EvalOptions& options) {
-  const BatchPredictor model(session, data);
-  const RowRules rules = choose_row_rules(model, data, options.mode, options.labels);
+  std::vector<RowInput> inputs = options.inputs;
+  for (size_t i = inputs.size(); i < session.inputs().size(); ++i)
+    inputs.push_back({session.inputs()[i], {0}});
+  const BatchPredictor model(session, inputs, options.output, data);
+  const bool is_binary = !options.mode && options.threshold && model.gives_one_score();
+  const ChosenRules chosen =
+      choose_row_rules(model, data, is_binary ? DataMode::Binary : options.mode, options.labels);
+  const RowRules& rules = chosen.rules;
   Evaluation result{.mode = rules.mode.value_or(DataMode::Categorical),
                     .labels = rules.labels,
                     .confusion = Confusion(rules.labels.size())};
-  Scorer scorer(model, options, result);
+  ClassReader classes(model, data, chosen, options.threshold);
+  Scorer scorer(model, classes, options, result);
   result.counts = data.read(rules, [&](const Row& row, double progress) { scorer.add(row, progress); });
   scorer.finish();
+  classes.finish();
+  if (chosen.is_order_guessed) check_class_order(result.confusion, result.labels, result.counts.rows);
   return result;
 }
 

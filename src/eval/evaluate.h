@@ -3,7 +3,9 @@
 
 #include <functional>
 
+#include "eval/input_layout.h"
 #include "eval/metrics.h"
+#include "eval/output_meaning.h"
 #include "tercel/session.h"
 
 namespace tercel {
@@ -13,6 +15,12 @@ struct EvalOptions {
   std::optional<DataMode> mode;
   /// The model's classes, in order. If there are none, the data set's are sorted.
   std::vector<std::string> labels;
+  /// The score from which one score means the second label. If absent, the score must be a probability.
+  std::optional<double> threshold;
+  /// What the graph shows of the session's inputs and its first output. Without `inputs`, each is taken to
+  /// have a batch as its first axis.
+  std::vector<RowInput> inputs;
+  OutputMeaning output;
   /// The batches that are scored at once, while more are read. 0 means one for each core. Each calls the
   /// session, which is best made with one thread.
   int threads = 0;
@@ -26,15 +34,14 @@ struct Evaluation {
   ReadCounts counts;
   /// The rows for which the model gave NaN, or a class that does not exist. None of them is correct.
   std::int64_t unanswered = 0;
-  /// The rows whose single score is outside 0 to 1, and so no probability.
-  std::int64_t improbable = 0;
   /// One of these two is filled, according to the mode.
   Confusion confusion;
   RegressionErrors errors;
   WorstRows worst;
 };
 
-/// The result does not depend on the number of threads.
+/// The result does not depend on the number of threads. Throws if the rows show that it would rest on a wrong
+/// guess.
 Evaluation evaluate(const Session& session, const DataSet& data, const EvalOptions& options);
 
 }  // namespace tercel

@@ -1,10 +1,9 @@
 #include "eval/input_layout.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "tensor/convert.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
@@ -13,17 +12,11 @@ namespace {
 
 constexpr int64_t kOpenSize = -1;
 
-/// A vector of fixed length is one sample. Any other input counts the samples along its first axis.
-bool has_batch_axis(const std::vector<Dimension>& axes) {
-  return axes.size() > 1 || (axes.size() == 1 && !axes[0].size);
-}
-
-Shape sample_sizes(const ValueSpec& input) {
-  if (!input.shape) return {kOpenSize};
+Shape sample_sizes(const RowInput& input) {
+  if (!input.spec.shape) return {kOpenSize};
   Shape sizes;
-  for (const Dimension& axis : std::span(*input.shape).subspan(has_batch_axis(*input.shape) ? 1 : 0)) {
-    sizes.push_back(axis.size.value_or(kOpenSize));
-  }
+  for (const Dimension& axis : *input.spec.shape) sizes.push_back(axis.size.value_or(kOpenSize));
+  if (input.batch.axis) sizes.erase(sizes.begin() + static_cast<int64_t>(*input.batch.axis));
   return sizes;
 }
 
@@ -35,15 +28,23 @@ Shape without_size(IntSpan shape, int64_t size) {
 
 }  // namespace
 
-InputLayout::InputLayout(const ValueSpec& input, int64_t length, IntSpan shape)
-    : type_(input.element_type), sample_(sample_sizes(input)) {
+std::vector<RowInput> row_inputs(const Analysis& analysis, std::span<const ValueSpec> specs) {
+  std::vector<RowInput> inputs;
+  for (const ValueSpec& spec : specs) inputs.push_back({spec, find_batch_axis(analysis, spec)});
+  return inputs;
+}
+
+InputLayout::InputLayout(const RowInput& row_input, int64_t length, IntSpan shape)
+    : type_(row_input.spec.element_type),
+      batch_axis_(row_input.batch.axis),
+      sample_(sample_sizes(row_input)) {
+  const ValueSpec& input = row_input.spec;
   if (!is_number(type_) && type_ != DataType::Bool) {
     fail(ErrorCode::Unsupported, "input '{}' is a {}, but rows hold numbers", input.name, input.type);
   }
-  if (input.shape) {
-    has_batch_axis_ = has_batch_axis(*input.shape);
-    fixed_batch_ = has_batch_axis_ ? input.shape->front().size.value_or(0) : 1;
-  }
+  // Rows lie one after the other, so only the first axis can take several.
+  if (batch_axis_ == 0U && input.shape)
+    fixed_batch_ = input.shape->front().size.value_or(row_input.batch.doubt.empty() ? 0 : 1);
   settle_sizes(input, length, shape);
   row_length_ = element_count(sample_);
   if (row_length_ == 0) fail(ErrorCode::InvalidArgument, "input '{}' takes no values", input.name);
@@ -77,40 +78,15 @@ void InputLayout::settle_sizes(const ValueSpec& input, int64_t length, IntSpan s
   }
 }
 
-int64_t InputLayout::fixed_length(const ValueSpec& input) {
+int64_t InputLayout::fixed_length(const RowInput& input) {
   const Shape sizes = sample_sizes(input);
   return std::find(sizes.begin(), sizes.end(), kOpenSize) == sizes.end() ? element_count(sizes) : 0;
 }
 
 Shape InputLayout::shape_for(int64_t rows) const {
   Shape shape = sample_;
-  if (has_batch_axis_) shape.insert(shape.begin(), rows);
+  if (batch_axis_) shape.insert(shape.begin() + static_cast<int64_t>(*batch_axis_), rows);
   return shape;
-}
-
-void check_maxlen(const InputLayout& layout, const ValueSpec& input, int64_t maxlen) {
-  if (maxlen > 0 && maxlen != layout.row_length()) {
-    fail(ErrorCode::InvalidArgument, "maxlen is {}, but input '{}' takes {} for each sample", maxlen,
-         input.name, counted(layout.row_length(), "value"));
-  }
-}
-
-void store_row(std::span<const double> values, DataType type, void* target) {
-  if (type == DataType::Float32) {
-    std::transform(values.begin(), values.end(), static_cast<float*>(target),
-                   [](double value) { return static_cast<float>(value); });
-    return;
-  }
-  convert_elements(DataType::Float64, values.data(), type, target, std::ssize(values));
-  std::vector<double> stored(values.size());
-  convert_elements(type, target, DataType::Float64, stored.data(), std::ssize(values));
-  for (size_t i = 0; i < values.size(); ++i) {
-    // The coarsest floats have one bit of mantissa.
-    const double rounding = is_float(type) ? std::max(std::abs(values[i]), 1.0) / 4 : 0;
-    if (std::abs(stored[i] - values[i]) <= rounding) continue;
-    throw BadRow(
-        fmt::format("feature {}, {}, does not fit the model's input, which is {}", i + 1, values[i], type));
-  }
 }
 
 }  // namespace tercel

@@ -3,18 +3,25 @@
 
 #include <span>
 
-#include "formats/dataset/options.h"
-#include "tercel/model.h"
+#include "eval/batch_axis.h"
 
 namespace tercel {
+
+struct RowInput {
+  ValueSpec spec;
+  BatchAxis batch;
+};
+
+/// Each of `specs`, with its batch axis.
+std::vector<RowInput> row_inputs(const Analysis& analysis, std::span<const ValueSpec> specs);
 
 class InputLayout {
  public:
   /// The row's `length` and `shape`, which may be 0 and empty, settle the sizes that the model leaves open.
-  InputLayout(const ValueSpec& input, std::int64_t length, std::span<const std::int64_t> shape = {});
+  InputLayout(const RowInput& row_input, std::int64_t length, std::span<const std::int64_t> shape = {});
 
   /// The length of a row if the model fixes it, and otherwise 0.
-  static std::int64_t fixed_length(const ValueSpec& input);
+  static std::int64_t fixed_length(const RowInput& input);
 
   DataType type() const { return type_; }
   std::int64_t row_length() const { return row_length_; }
@@ -26,16 +33,10 @@ class InputLayout {
   void settle_sizes(const ValueSpec& input, std::int64_t length, std::span<const std::int64_t> shape);
 
   DataType type_;
-  bool has_batch_axis_ = true;
-  std::int64_t fixed_batch_ = 0;
+  std::optional<std::size_t> batch_axis_;
+  std::int64_t fixed_batch_ = 1;
   Shape sample_;
   std::int64_t row_length_ = 0;
 };
-
-/// Throws if rows are cut or padded to a length that the input does not take.
-void check_maxlen(const InputLayout& layout, const ValueSpec& input, std::int64_t maxlen);
-
-/// Writes `values` as elements of `type`. Throws `BadRow` for one that would be more than rounded.
-void store_row(std::span<const double> values, DataType type, void* target);
 
 }  // namespace tercel

@@ -2,38 +2,47 @@
 
 #include <string>
 
-#include "eval/input_layout.h"
+#include "eval/output_meaning.h"
+#include "eval/row_feed.h"
 #include "formats/dataset/data_set.h"
 #include "tercel/session.h"
 
 namespace tercel {
 
-/// A model with one input, seen as a function from rows to rows of its first output.
+/// A model, seen as a function from rows to rows of its first output.
 class BatchPredictor {
  public:
   /// Looks at the start of `data`, and tries the model once. `session` must outlive the predictor.
-  BatchPredictor(const Session& session, const DataSet& data);
+  BatchPredictor(const Session& session, std::span<const RowInput> inputs, OutputMeaning meaning,
+                 const DataSet& data);
 
-  const InputLayout& layout() const { return layout_; }
+  const RowFeed& feed() const { return feed_; }
+  const std::string& output_name() const { return session_->outputs().front().name; }
+  DataType output_type() const { return output_type_; }
+  const OutputMeaning& meaning() const { return meaning_; }
   /// The values that the model gives for a row.
   std::int64_t width() const { return width_; }
-  /// Whether that is one integer or name, as from an ArgMax.
+  /// Whether that is one index, integer or name, as from an ArgMax.
   bool gives_class() const { return gives_class_; }
+  bool gives_one_score() const { return width_ == 1 && !gives_class_; }
+  /// How many classes it tells apart, or 0 if it gives a class without showing that.
+  std::int64_t classes() const;
   /// The rows of one run. They do not depend on the threads, and so neither does any rounding.
   std::int64_t batch() const { return batch_; }
 
-  /// From [any multiple of `batch()`, row length] to [`rows`, `width()`], as doubles or strings.
-  Tensor predict(const Tensor& features, std::int64_t rows) const;
+  /// [rows, `width()`], as doubles or strings.
+  Tensor predict(RowFeed::Rows rows) const;
 
  private:
-  Tensor run(const Tensor& features, std::int64_t first, std::int64_t rows) const;
+  Tensor run(const RowFeed::Rows& rows, std::int64_t first, std::int64_t count) const;
 
   const Session* session_;
-  InputLayout layout_;
+  RowFeed feed_;
+  OutputMeaning meaning_;
   std::int64_t batch_ = 1;
   std::int64_t width_ = 0;
   bool gives_class_ = false;
-  DataType result_type_ = DataType::Float64;
+  DataType output_type_ = DataType::Undefined;
 };
 
 }  // namespace tercel

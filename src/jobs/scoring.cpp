@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "eval/feature_names.h"
+#include "graph/model_access.h"
 
 namespace tercel {
 namespace {
@@ -15,12 +17,19 @@ void warn_of_doubts(const Evaluation& result, const Remarks& remarks) {
                              result.mode == DataMode::Regression ? "" : " or an unknown class",
                              counted(result.unanswered, "row")));
   }
-  if (result.improbable > 0) {
-    remarks.warn(
-        fmt::format("the output is outside 0 to 1 for {}, so it is no probability; the second label "
-                    "was taken from 0.5 up all the same",
-                    counted(result.improbable, "row")));
-  }
+}
+
+/// The analysis is dropped on return, as it may hold copies of weights.
+EvalOptions eval_options_for(const Model& model, const Session& session, const ScoringOptions& options) {
+  const Analysis analysis = analyze(ModelAccess::definition(model));
+  const std::vector<ValueDecl>& outputs = analysis.graph.outputs;
+  return {.mode = options.mode,
+          .labels = model.labels(),
+          .threshold = options.threshold,
+          .inputs = row_inputs(analysis, session.inputs()),
+          .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
+          .threads = options.session.threads,
+          .on_progress = options.on_progress};
 }
 
 void write_classes(JsonWriter& json, const Evaluation& result) {
@@ -91,8 +100,8 @@ Evaluation score_model(const Model& model, const DataSet& data, const ScoringOpt
   on_one_thread.threads = 1;
   const Session session(model, on_one_thread);
   remarks.warn_of_each(session.warnings());
-  Evaluation result =
-      evaluate(session, data, {options.mode, model.labels(), options.session.threads, options.on_progress});
+  const EvalOptions how = eval_options_for(model, session, options);
+  Evaluation result = evaluate(session, data.for_features(feature_names(model, how.inputs)), how);
   tell_of_changed_rows(result.counts, data.options(), remarks);
   warn_of_doubts(result, remarks);
   return result;

@@ -18,8 +18,9 @@ void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, 
 struct ScoringOptions {
   /// Its threads are the batches that are scored at once.
   SessionOptions session;
-  /// These two are as in `EvalOptions`.
+  /// These three are as in `EvalOptions`.
   std::optional<DataMode> mode;
+  std::optional<double> threshold;
   std::function<void(std::int64_t rows, double share)> on_progress;
 };
 

@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 from sklearn import metrics
 
 from support.command import DIGITS, error_of, on_terminal, parse_model, save_model, tercel, tercel_json
+from support.data_sets import identity_model, write, write_rows
 from support.paths import SAMPLES_DIR
 
 NAMES = ["down", "stop", "up"]
@@ -24,20 +25,6 @@ def linear_model(weights, signature="(float[N, 6] x) => (float[N, 3] y)", last="
     if labels:
         helper.set_model_props(model, {"labels": "\n".join(labels)})
     return save_model(model)
-
-
-def identity_model(width, last="Identity"):
-    return save_model(f"g (float[N, {width}] x) => (float[N, {width}] y) {{ y = {last} (x) }}")
-
-
-def write(name, text):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_text(text, encoding="utf-8")
-    return name
-
-
-def write_rows(name, rows, header=""):
-    return write(name, header + "".join(",".join(map(str, row)) + "\n" for row in rows))
 
 
 class Problem:
@@ -172,8 +159,7 @@ def test_one_score_means_the_second_label_from_a_half():
     result = tercel_json("eval", identity_model(1), "data")
     assert (result["mode"], result["confusion"]) == ("binary", [[1, 1], [0, 3]])
     table = write("table.csv", "0.2,0\n7,1\n")
-    assert tercel_json("eval", "model.onnx", table, "--column", 1)["mode"] == "binary"
-    assert "outside 0 to 1 for 1 row" in tercel("eval", "model.onnx", table, "--column", 1).stderr
+    assert tercel_json("eval", identity_model(1, "Sigmoid"), table, "--column", 1)["mode"] == "binary"
 
 
 def test_nan_is_never_right():
@@ -235,6 +221,10 @@ def test_each_doubt_names_the_option_that_settles_it():
     assert "--header 1" in error_of("eval", model, write("b.txt", "x 2\n1 4\n"))
     assert tercel_json("eval", model, "b.txt", "--header", 1)["mae"] == 3
     assert "--column" in error_of("eval", model, write("c.csv", "1,3\n2,4\n"))
+    assert "--header 1" in error_of("run", identity_model(3), "-i", write("e.csv", "0,1,2\n5,6,7\n"))
+    for lines, rows in enumerate([[[0, 1, 2], [5, 6, 7]], [[5, 6, 7]]]):
+        assert tercel_json("run", model, "-i", "e.csv", "--header", lines)["outputs"][0]["value"] == rows
+    model = identity_model(1)
     Path("d.txt").write_bytes("1 5\n".encode("utf-16-le"))
     assert "--encoding" in error_of("eval", model, "d.txt")
     assert tercel_json("eval", model, "d.txt", "--encoding", "utf-16le")["mae"] == 4

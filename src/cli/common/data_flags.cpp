@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "formats/dataset/fields.h"
+
 namespace tercel {
 namespace {
 
@@ -13,13 +18,33 @@ bool is_second_choice(const std::string& text, std::string_view first, std::stri
   return text == second;
 }
 
+/// They are written as a header is, so a name with a comma goes in double quotes.
+std::vector<std::string> parse_feature_columns(const std::string& text) {
+  Fields fields = split_fields(text, {});
+  const bool has_blank = std::find(fields.texts.begin(), fields.texts.end(), "") != fields.texts.end();
+  if (fields.texts.empty() || has_blank || fields.has_open_quote)
+    throw UsageError(fmt::format("expected names or indices between commas, but got '{}'", text));
+  return std::move(fields.texts);
+}
+
 }  // namespace
+
+Option threshold_option(std::optional<double>& target) {
+  return {"--threshold", "X", "One score means the second label from X up",
+          [&target](const std::string& text) {
+            target = parse_decimal(text, '.');
+            if (!target || !std::isfinite(*target))
+              throw UsageError(fmt::format("expected a finite number, but got '{}'", text));
+          }};
+}
 
 std::vector<Option> DataFlags::between(std::vector<Option> before, const std::vector<Option>& after) {
   using Text = const std::string&;
   const std::vector<Option> own{
       {"--column", "NAME|INDEX", "The label or target column (first 0, last -1)",
        [this](Text text) { given_.columns.push_back(text); }, Option::Count::Repeated},
+      {"--features", "A,B,...", "The feature columns, in the model's order",
+       [this](Text text) { given_.features.names = parse_feature_columns(text); }},
       {"--maxlen", "N", "Cut rows to N values, or pad them with zeros",
        [this](Text text) { given_.maxlen = parse_whole_number(text, 1, kLongestMaxlen); }},
       {"--pad", "front|end", "Where --maxlen pads (default: front)",

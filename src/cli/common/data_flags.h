@@ -1,4 +1,4 @@
-// The options that say how to read rows of text.
+// The options that say how to read rows of text, and scores.
 #pragma once
 
 #include <vector>
@@ -8,6 +8,8 @@
 #include "jobs/scoring.h"
 
 namespace tercel {
+
+Option threshold_option(std::optional<double>& target);
 
 class DataFlags {
  public:

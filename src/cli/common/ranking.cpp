@@ -7,6 +7,8 @@
 #include "cli/common/console.h"
 #include "cli/common/table.h"
 #include "cli/common/values.h"
+#include "eval/output_meaning.h"
+#include "graph/model_access.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
 
@@ -85,7 +87,8 @@ bool has_ranking(const std::vector<std::optional<Ranking>>& rankings) {
 }
 
 std::vector<std::optional<Ranking>> rank_scores(const std::vector<std::optional<ClassScores>>& all, int64_t k,
-                                                const std::vector<std::string>& labels) {
+                                                const Model& model) {
+  const std::vector<std::string> labels = model.labels();
   std::vector<std::optional<Ranking>> rankings;
   for (const std::optional<ClassScores>& scores : all) {
     std::optional<Ranking>& ranking = rankings.emplace_back();
@@ -94,7 +97,10 @@ std::vector<std::optional<Ranking>> rank_scores(const std::vector<std::optional<
     }
   }
   if (labels.size() != 2 || has_ranking(rankings)) return rankings;
+  const Analysis analysis = analyze(ModelAccess::definition(model));
   for (size_t i = 0; i < all.size(); ++i) {
+    // A logit is no probability, even where it happens to lie between 0 and 1.
+    if (meaning_of(analysis, analysis.graph.outputs[i].name).kind == OutputMeaning::Kind::Margin) continue;
     const std::optional<ClassScores>& scores = all[i];
     if (const auto best = scores ? rank_two_classes(scores->table, k) : std::nullopt) {
       rankings[i] = Ranking{*best, labels};
@@ -106,9 +112,10 @@ std::vector<std::optional<Ranking>> rank_scores(const std::vector<std::optional<
 }  // namespace
 
 std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs, int64_t k,
-                                                 const std::vector<std::string>& labels) {
+                                                 const Model& model) {
+  const std::vector<std::string> labels = model.labels();
   const std::vector<std::optional<ClassScores>> all = scores_in_outputs(outputs);
-  std::vector<std::optional<Ranking>> rankings = rank_scores(all, k, labels);
+  std::vector<std::optional<Ranking>> rankings = rank_scores(all, k, model);
   if (has_ranking(rankings)) return rankings;
   std::vector<std::string> counts;
   for (const std::optional<ClassScores>& scores : all) {
@@ -124,10 +131,9 @@ std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs,
        join(counts, " or "), counted(std::ssize(labels), "label"));
 }
 
-std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs,
-                                                  const std::vector<std::string>& labels) {
-  if (labels.empty()) return {};
-  return rank_scores(scores_in_outputs(outputs), 1, labels);
+std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs, const Model& model) {
+  if (model.labels().empty()) return {};
+  return rank_scores(scores_in_outputs(outputs), 1, model);
 }
 
 void print_ranking(const std::string& name, const Ranking& ranking) {

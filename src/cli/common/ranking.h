@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/json/json_writer.h"
+#include "tercel/model.h"
 #include "tercel/value.h"
 
 namespace tercel {
@@ -18,13 +19,13 @@ struct Ranking {
   std::vector<std::string> labels;
 };
 
-/// A ranking for each output that holds scores, one for each label if there are labels. Throws if none does.
+/// A ranking for each output that holds scores, one for each label if the model has labels. Throws if none
+/// does.
 std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs, std::int64_t k,
-                                                 const std::vector<std::string>& labels);
+                                                 const Model& model);
 
-/// The best class in each output that has a score for each of the `labels`. No output need have them.
-std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs,
-                                                  const std::vector<std::string>& labels);
+/// The best class in each output that has a score for each of the model's labels. No output need have them.
+std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs, const Model& model);
 
 void print_ranking(const std::string& name, const Ranking& ranking);
 void write_ranking(JsonWriter& json, const Ranking& ranking);

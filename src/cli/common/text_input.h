@@ -3,14 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "cli/common/inputs.h"
 #include "formats/dataset/options.h"
 #include "tercel/model.h"
 
 namespace tercel {
 
-/// A text file with a sample on each line, as one batch of the input's type and shape. If the input takes
-/// just one sample, each line is a batch.
-std::vector<Tensor> read_text_input(const std::string& path, const ValueSpec& input,
-                                    const DataOptions& options);
+/// A text file with a sample on each line, as the runs that the inputs `specs` of the model need for it: one,
+/// or one for each line if samples cannot share a run. Several inputs each take a column.
+std::vector<NamedInputs> read_text_input(const std::string& path, const Model& model,
+                                         const std::vector<ValueSpec>& specs, const DataOptions& options);
 
 }  // namespace tercel

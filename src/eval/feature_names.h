@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "eval/input_layout.h"
+
+namespace tercel {
+
+/// The names that the model has for the values of a row, in their order: those of its inputs if it has
+/// several, and otherwise those in its metadata. Empty if it has none.
+std::vector<std::string> feature_names(const Model& model, std::span<const RowInput> inputs);
+
+}  // namespace tercel
