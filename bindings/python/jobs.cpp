@@ -27,6 +27,10 @@ std::optional<std::int64_t> integer_unless_none(nb::handle number) {
   return number.is_none() ? std::nullopt : std::optional(nb::cast<std::int64_t>(number));
 }
 
+std::optional<double> real_unless_none(nb::handle number) {
+  return number.is_none() ? std::nullopt : std::optional(nb::cast<double>(number));
+}
+
 ModelEdits edits_from_python(const nb::dict& given) {
   ModelEdits edits{
       .labels = utf8_of_each(given["labels"], "a label"),
@@ -100,6 +104,7 @@ nb::tuple convert_for_python(nb::handle model, const nb::dict& edits, nb::handle
 DataOptions data_options_from_python(const nb::dict& given, const Remarks& remarks) {
   const std::string decimal_mark = utf8_of(given["decimal_mark"], "decimal");
   return with_listeners({.columns = utf8_of_each(given["columns"], "a column"),
+                         .features = {utf8_of_each(given["features"], "a feature")},
                          .maxlen = nb::cast<std::int64_t>(given["maxlen"]),
                          .pads_at_end = nb::cast<bool>(given["pads_at_end"]),
                          .encoding = utf8_of(given["encoding"], "encoding"),
@@ -108,11 +113,13 @@ DataOptions data_options_from_python(const nb::dict& given, const Remarks& remar
                         nb::cast<bool>(given["skips_bad_rows"]), remarks);
 }
 
-/// `data` is a path, or a tuple of two arrays. The result may point into `owners`.
+/// `data` is a path, or a tuple of two arrays and the features' names. The result may point into `owners`.
 DataSet data_set_from_python(nb::handle data, DataOptions options, std::array<nb::object, 2>& owners) {
   if (!nb::isinstance<nb::tuple>(data)) return {path_from_python(data), std::move(options)};
   owners = {data[0], data[1]};
-  return {tensor_over_array(owners[0]), tensor_over_array(owners[1]), std::move(options)};
+  return {SampleArrays{tensor_over_array(owners[0]), tensor_over_array(owners[1]),
+                       utf8_of_each(data[2], "a column")},
+          std::move(options)};
 }
 
 nb::tuple evaluate_for_python(nb::handle model, const nb::dict& edits, nb::handle data,
@@ -125,7 +132,8 @@ nb::tuple evaluate_for_python(nb::handle model, const nb::dict& edits, nb::handl
                   .optimize = nb::cast<bool>(given["optimize"]),
                   .memory_budget = nb::cast<std::int64_t>(given["memory_budget"]),
                   .time_limit = std::chrono::duration<double>(nb::cast<double>(given["time_limit"]))},
-      .mode = data_mode_named(utf8_of(given["mode"], "mode"))};
+      .mode = data_mode_named(utf8_of(given["mode"], "mode")),
+      .threshold = real_unless_none(given["threshold"])};
   job.with_edited_model([&](const Model& edited) {
     write_evaluation(score_model(edited, data_set, options, job.remarks()), data_set, job.sink());
   });
@@ -139,8 +147,10 @@ nb::tuple compile_for_python(nb::handle model, const nb::dict& edits, nb::handle
                                    .name = utf8_of(given["name"], "name"),
                                    .max_ram = integer_unless_none(given["max_ram"]),
                                    .max_flash = integer_unless_none(given["max_flash"]),
+                                   .threshold = real_unless_none(given["threshold"]),
                                    .self_test = nb::cast<bool>(given["self_test"]),
-                                   .arduino = nb::cast<bool>(given["arduino"])};
+                                   .arduino = nb::cast<bool>(given["arduino"]),
+                                   .force = nb::cast<bool>(given["force"])};
   job.with_edited_model([&](const Model& edited) {
     write_compilation(compile_to_c(edited, options, job.remarks()), job.sink());
   });

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "cli/common/data_flags.h"
 #include "cli/common/format.h"
 #include "cli/common/model_options.h"
 #include "cli/common/table.h"
@@ -58,14 +59,18 @@ class CompileCommand final : public Command {
              {"--name", "NAME", "The start of each C name (default: model)", set_name},
              most_bytes_option("--max-ram", "RAM", options_.max_ram),
              most_bytes_option("--max-flash", "flash", options_.max_flash),
+             threshold_option(options_.threshold),
              flag_option("--self-test", "Also write NAME_test.c, a check for the board", options_.self_test),
-             flag_option("--arduino", "Write an Arduino library and example to DIR/NAME", options_.arduino)}),
+             flag_option("--arduino", "Write an Arduino library and example to DIR/NAME", options_.arduino),
+             flag_option("--force", "Also replace edited or foreign files", options_.force),
+             json_option(json_)}),
         {"tercel compile model.onnx -o firmware --name net",
          "tercel compile model.keras -o firmware --labels idle,wave --max-ram 64k"}};
   }
 
   void execute() override {
     const Compilation result = compile_to_c(model_.load(), options_, console_remarks());
+    if (json_) return write_compilation(result, print);
     print_layer_costs(result.firmware);
     for (const std::filesystem::path& file : result.files) print_line("Wrote " + printable(file.string()));
   }
@@ -73,6 +78,7 @@ class CompileCommand final : public Command {
  private:
   ModelOptions model_;
   CompilationOptions options_;
+  bool json_ = false;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ std::vector<std::string> c_elements(const Tensor& values) {
   if (values.type() == DataType::Float32) {
     for (const float value : to_vector<float>(values)) items.push_back(c_float(value));
   } else if (values.type() == DataType::Float64) {
-    for (const double value : to_vector<double>(values)) items.push_back(c_real(value, ""));
+    for (const double value : to_vector<double>(values)) items.push_back(c_double(value));
   } else if (values.type() == DataType::UInt64) {
     for (const uint64_t value : to_vector<uint64_t>(values)) items.push_back(fmt::format("{}u", value));
   } else {
@@ -53,6 +53,8 @@ std::string_view c_type(DataType type) {
 }
 
 std::string c_float(float value) { return c_real(value, "f"); }
+
+std::string c_double(double value) { return c_real(value, ""); }
 
 std::string c_integer(int64_t value) {
   // C reads a minus sign and then a number, which here would be too large.

@@ -15,6 +15,7 @@ std::string_view c_type(DataType type);
 
 /// The shortest digits that read back the same: "0.1f", "-INFINITY".
 std::string c_float(float value);
+std::string c_double(double value);
 std::string c_integer(std::int64_t value);
 
 /// An array's initialiser, "{...}", on lines of its own. An empty tensor gives one zero, as C has no empty

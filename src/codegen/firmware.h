@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -77,6 +78,8 @@ struct Firmware {
   std::vector<CPort> inputs;
   std::vector<CPort> outputs;
   std::vector<std::string> labels;
+  /// For one score that tells two classes apart: the second is meant from here up.
+  std::optional<double> threshold;
   std::vector<CConstant> constants;
   /// A node that only sees its input in another shape is not among them.
   std::vector<CLayer> layers;

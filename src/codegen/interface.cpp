@@ -73,9 +73,15 @@ std::optional<size_t> output_with_scores(const Firmware& firmware) {
     }
     return std::nullopt;
   };
+  if (firmware.labels.empty() && firmware.threshold) return with_size(1);
   if (firmware.labels.empty()) return ends_in_softmax(firmware) ? std::optional<size_t>(0) : std::nullopt;
   const std::optional<size_t> scores = with_size(std::ssize(firmware.labels));
   return !scores && firmware.labels.size() == 2 ? with_size(1) : scores;
+}
+
+bool has_one_score(const Firmware& firmware) {
+  const std::optional<size_t> scores = output_with_scores(firmware);
+  return scores && element_count(firmware.outputs[*scores].shape) == 1 && firmware.labels.size() != 1;
 }
 
 std::optional<std::string> fault_in_c_name(std::string_view name) {

@@ -46,8 +46,10 @@ struct CInterface {
 };
 
 /// The first float output with a score for each label, or else with one score for two labels. Without labels,
-/// the only output if it is one row of a softmax.
+/// the first with one score if there is a threshold, or else the only output if it is one row of a softmax.
 std::optional<std::size_t> output_with_scores(const Firmware& firmware);
+/// Whether that output is one score for two classes, and so needs a threshold.
+bool has_one_score(const Firmware& firmware);
 
 /// Why `name` cannot start a model's identifiers and file names, or nothing if it can.
 std::optional<std::string> fault_in_c_name(std::string_view name);

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
-#include "base/ascii.h"
 #include "base/text.h"
 #include "graph/scope.h"
 #include "optimize/passes.h"
@@ -14,40 +12,6 @@
 
 namespace tercel {
 namespace {
-
-bool name_mentions(const DeclaredDim& dim, std::initializer_list<std::string_view> words) {
-  const std::string name = in_lower_case(dim.name);
-  return std::any_of(words.begin(), words.end(),
-                     [&](auto word) { return name.find(word) != std::string::npos; });
-}
-
-/// The axis that is called a batch, or else the first of several, unless its name tells otherwise.
-DeclaredDim* batch_axis_of(std::vector<DeclaredDim>& dims) {
-  for (DeclaredDim& dim : dims) {
-    if (name_mentions(dim, {"batch"})) return &dim;
-  }
-  if (dims.size() < 2 || name_mentions(dims[0], {"seq", "time", "len", "frame", "step"})) return nullptr;
-  const auto repeats = [&](const DeclaredDim& dim) {
-    return !is_placeholder_name(dim.name) && dim.name == dims[0].name;
-  };
-  return std::any_of(dims.begin() + 1, dims.end(), repeats) ? nullptr : dims.data();
-}
-
-void pin_batch_to_one(Graph& graph) {
-  std::set<std::string> names;
-  for (ValueDecl& input : graph.inputs) {
-    DeclaredDim* batch = input.type.shape ? batch_axis_of(*input.type.shape) : nullptr;
-    if (!batch || fixed_size(*batch)) continue;
-    if (!is_placeholder_name(batch->name)) names.insert(batch->name);
-    *batch = {.size = 1};
-  }
-  for (ValueDecl& input : graph.inputs) {
-    if (!input.type.shape) continue;
-    for (DeclaredDim& dim : *input.type.shape) {
-      if (!fixed_size(dim) && names.contains(dim.name)) dim = {.size = 1};
-    }
-  }
-}
 
 void require_fixed_inputs(const ModelDef& model, const Analysis& analysis) {
   std::vector<std::string> lines;
@@ -88,8 +52,7 @@ void keep_known_nodes(Analysis& analysis) {
 
 }  // namespace
 
-Analysis portable_graph(ModelDef model) {
-  pin_batch_to_one(model.graph);
+Analysis portable_graph(const ModelDef& model) {
   Analysis analysis = analyze(model);
   require_fixed_inputs(model, analysis);
   if (!analysis.missing.empty()) keep_known_nodes(analysis);

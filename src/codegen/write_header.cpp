@@ -39,15 +39,18 @@ std::string classifier_declarations(const Firmware& firmware, const CInterface& 
   for (const CPort& port : firmware.outputs)
     stack_bytes += element_count(port.shape) * element_size(port.type);
   const bool has_labels = !firmware.labels.empty();
-  const int64_t classes =
-      has_labels ? std::ssize(firmware.labels) : element_count(firmware.outputs[*names.scores].shape);
-  const std::string labels =
-      has_labels ? fmt::format("extern const char* const {}[{}];\n", names.labels, names.classes) : "";
+  const int64_t classes = firmware.threshold ? 2 : element_count(firmware.outputs[*names.scores].shape);
+  const std::string labels = has_labels ? fmt::format(
+                                              "/* The name of each class, and a last entry for NaN. */\n"
+                                              "extern const char* const {}[{} + 1];\n",
+                                              names.labels, names.classes)
+                                        : "";
   return fmt::format(R"(
-#define {} {}
-{}
-/* Calls {}, with {} bytes of outputs on the stack, and returns the number of the best class. */
-{}
+#define {0} {1}
+{2}
+/* Calls {3}, with {4} bytes of outputs on the stack, and returns the number of the best class.
+ * If a score is NaN, it returns {0}. */
+{5}
 )",
                      names.classes, classes, labels, names.run, stack_bytes, names.declare_classify(";"));
 }

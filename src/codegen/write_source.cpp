@@ -126,15 +126,17 @@ std::string static_run_definition(const Firmware& firmware, const CInterface& na
 
 std::string choice_of_class(const Firmware& firmware, const CInterface& names, size_t scores) {
   const CParameter& output = names.outputs[scores];
-  if (element_count(firmware.outputs[scores].shape) < std::ssize(firmware.labels)) {
+  if (firmware.threshold) {
+    const bool is_single = firmware.outputs[scores].type == DataType::Float32;
     return fmt::format(
-        "  /* The one score is the probability of the second class. */\n  return {}[0] >= 0.5{};\n",
-        output.name, output.type == "float" ? "f" : "");
+        "  if (isnan({0}[0])) return {1};\n  return {0}[0] >= {2};\n", output.name, names.classes,
+        is_single ? c_float(static_cast<float>(*firmware.threshold)) : c_double(*firmware.threshold));
   }
-  return fmt::format(R"(  /* A tie goes to the first, and NaN counts as the largest. */
+  return fmt::format(R"(  /* A tie goes to the first. */
   int best = 0;
-  for (int i = 1; i < {1} && !isnan({0}[best]); ++i) {{
-    if (!({0}[i] <= {0}[best])) best = i;
+  for (int i = 0; i < {1}; ++i) {{
+    if (isnan({0}[i])) return {1};
+    if ({0}[i] > {0}[best]) best = i;
   }}
   return best;
 )",
@@ -145,7 +147,8 @@ std::string labels_definition(const Firmware& firmware, const CInterface& names)
   if (firmware.labels.empty()) return "";
   std::vector<std::string> labels;
   for (const std::string& label : firmware.labels) labels.push_back(c_string(label));
-  return fmt::format("\nconst char* const {}[{}] = {{\n{}", names.labels, names.classes,
+  labels.push_back(c_string("(no class: NaN)"));
+  return fmt::format("\nconst char* const {}[{} + 1] = {{\n{}", names.labels, names.classes,
                      c_list("    ", labels, "};\n", 4));
 }
 

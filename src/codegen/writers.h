@@ -21,7 +21,9 @@ struct CFile {
   std::string text;
 };
 
-/// Makes the folders that are missing. No file is replaced until all have been written.
-void write_c_files(const std::filesystem::path& folder, std::span<const CFile> files);
+/// Makes the folders that are missing, and starts each file with a stamp by which it is known again. Unless
+/// `force` is set, it first throws if that would lose anything but its own unedited output. No file is
+/// replaced until all have been written.
+void write_c_files(const std::filesystem::path& folder, std::span<const CFile> files, bool force);
 
 }  // namespace tercel

@@ -9,7 +9,9 @@
 #include "codegen/firmware_builder.h"
 #include "codegen/self_test.h"
 #include "codegen/writers.h"
+#include "eval/output_meaning.h"
 #include "graph/model_access.h"
+#include "jobs/single_sample.h"
 
 namespace tercel {
 namespace {
@@ -33,6 +35,40 @@ void check_firmware_budgets(const Firmware& firmware, const CompilationOptions& 
   if (!faults.empty()) rethrow_in_source(source, Error(ErrorCode::InvalidArgument, join(faults, "\n")));
 }
 
+void choose_threshold(Firmware& firmware, std::optional<double> given, const Analysis& analysis) {
+  firmware.threshold = given;
+  if (!has_one_score(firmware)) {
+    if (!given) return;
+    fail(ErrorCode::InvalidArgument,
+         "--threshold is for one score that tells two classes apart, but the model has {}",
+         firmware.labels.empty() ? "no float output of one element" : "a score for each label");
+  }
+  const size_t scores = *output_with_scores(firmware);
+  const CPort& output = firmware.outputs[scores];
+  if (!given &&
+      meaning_of(analysis, analysis.graph.outputs[scores].name).kind != OutputMeaning::Kind::Probability) {
+    fail(ErrorCode::InvalidArgument,
+         "output '{}' is one score for two labels, but no sigmoid or softmax makes it a probability; {}",
+         output.name, kThresholdAdvice);
+  }
+  firmware.threshold = rounded_threshold(given.value_or(kEvenOdds), output.type);
+}
+
+Firmware firmware_for(const Model& model, const CompilationOptions& options) {
+  const ModelDef& definition = ModelAccess::definition(model);
+  const Analysis analysis = analyze(definition);
+  const SingleSampleModel single = for_single_samples(model, analysis);
+  // What cannot be compiled at all is the first thing to know.
+  Firmware firmware = compile_firmware(single.model);
+  try {
+    if (!single.doubt.empty()) throw Error(ErrorCode::Unsupported, single.doubt);
+    choose_threshold(firmware, options.threshold, analysis);
+  } catch (const Error& error) {
+    rethrow_in_source(definition.source, error);
+  }
+  return firmware;
+}
+
 void write_firmware_costs(JsonWriter& json, std::int64_t ram, std::int64_t flash,
                           std::int64_t multiply_adds) {
   json.key("ram_bytes").integer(ram);
@@ -48,7 +84,7 @@ Compilation compile_to_c(const Model& model, const CompilationOptions& options, 
     fail(ErrorCode::InvalidArgument, "cannot use the name '{}': {}", name, *fault);
   Compilation result;
   const std::vector<CFile> files = read_in_place(ModelAccess::definition(model).source.files, [&] {
-    result.firmware = compile_firmware(model);
+    result.firmware = firmware_for(model, options);
     const Firmware& firmware = result.firmware;
     remarks.warn_of_each(firmware.warnings);
     check_firmware_budgets(firmware, options, ModelAccess::definition(model).source);
@@ -59,7 +95,7 @@ Compilation compile_to_c(const Model& model, const CompilationOptions& options, 
     if (options.arduino) made = arduino_library(std::move(made), firmware, names, options.self_test);
     return made;
   });
-  write_c_files(options.folder, files);
+  write_c_files(options.folder, files, options.force);
   for (const CFile& file : files) result.files.push_back(options.folder / file.path);
   return result;
 }

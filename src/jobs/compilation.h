@@ -19,8 +19,12 @@ struct CompilationOptions {
   std::string name = "model";
   std::optional<std::int64_t> max_ram;
   std::optional<std::int64_t> max_flash;
+  /// The score from which one score means the second class. If absent, the score must be a probability.
+  std::optional<double> threshold;
   bool self_test = false;
   bool arduino = false;
+  /// Replaces files that were edited, or that something else wrote.
+  bool force = false;
 };
 
 struct Compilation {
@@ -29,7 +33,7 @@ struct Compilation {
   std::vector<std::filesystem::path> files;
 };
 
-/// Writes nothing if the model is over a budget.
+/// Writes nothing if the model is over a budget, or if some file must not be replaced.
 Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks);
 
 /// The files and the costs, as JSON.

@@ -100,11 +100,13 @@ def test_the_same_model_gives_the_same_bytes():
 @pytest.mark.parametrize("compiler", [C, CPP])
 def test_two_classifiers_in_one_program(compiler):
     compile_model(IDENTITY, "--labels", "a,b,c")
-    compile_model("g (float[N, 1] x) => (y) { y = Identity(x) }", "--labels", "no,yes", name="gate")
+    compile_model(
+        "g (float[N, 1] x) => (y) { y = Identity(x) }", "--labels", "no,yes", "--threshold", 0.5, name="gate"
+    )
     body = """const float x[][3] = {{0.49f, 2, 1}, {0.5f, 3, 3}, {1, 0, NAN}, {0, -1, -2}};
         for (int i = 0; i < 4; ++i)
           printf("%s %s,", net_labels[net_classify(x[i])], gate_labels[gate_classify(x[i])]);"""
-    assert run_main(body, ("net", "gate"), compiler) == "b no,b yes,c yes,a no,"
+    assert run_main(body, ("net", "gate"), compiler) == "b no,b yes,(no class: NaN) yes,a no,"
 
 
 def test_a_softmax_without_labels_is_a_classifier_too():
@@ -113,6 +115,55 @@ def test_a_softmax_without_labels_is_a_classifier_too():
     assert run_main('const float x[] = {1, 5, 2}; printf("%d/%d", net_classify(x), NET_CLASSES);') == "1/3"
     compile_model("g (float[2, 3] x) => (y) { y = Softmax(x) }")
     assert "classify" not in Path("net.h").read_text()
+
+
+@pytest.mark.parametrize(
+    ("width", "last", "labels"),
+    [(3, "Softmax", []), (3, "Identity", ["--labels", "a,b,c"]), (1, "Sigmoid", ["--labels", "a,b"])],
+)
+def test_nan_is_no_class(width, last, labels):
+    model = parse_model(
+        f"g (float[N, 4] x) => (y) {{ a = MatMul(x, v)  b = Relu(a)  c = MatMul(b, w)  y = {last}(c) }}"
+    )
+    for name, shape in {"v": [4, 8], "w": [8, width]}.items():
+        model.graph.initializer.append(numpy_helper.from_array(random(shape), name))
+    compile_model(model, *labels)
+    body = 'const float x[] = {1, NAN, 2, 3}; printf("%d/%d", net_classify(x), NET_CLASSES);'
+    classes = max(width, 2)
+    if labels:
+        assert (
+            run_main(body + 'printf(" %s", net_labels[net_classify(x)]);')
+            == f"{classes}/{classes} (no class: NaN)"
+        )
+    else:
+        assert run_main(body) == f"{classes}/{classes}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "last", "options", "classes"),
+    [
+        ("float", "Sigmoid", ["--labels", "a,b"], "0111"),
+        ("float", "Sigmoid", ["--labels", "a,b", "--threshold", 0.66], "0011"),
+        ("float", "Identity", ["--labels", "a,b", "--threshold", -1], "1111"),
+        ("float", "Identity", ["--threshold", 0.7], "0011"),
+        ("double", "Identity", ["--threshold", 0.7], "0011"),
+    ],
+)
+def test_one_score_is_cut_at_the_threshold(kind, last, options, classes):
+    compile_model(f"g ({kind}[N, 1] x) => (y) {{ y = {last}(x) }}", *options)
+    values = ", ".join(f"({kind}){value}" for value in [-1, 0.6, 0.7, 5])
+    body = f'const {kind} x[] = {{{values}}}; for (int i = 0; i < 4; ++i) printf("%d", net_classify(x + i));'
+    assert run_main(body) == classes
+
+
+def test_a_threshold_that_is_missing_or_has_no_use():
+    arguments = ["compile", save_model(dense_chain([4, 1])), "-o", "out"]
+    assert "--threshold" in error_of(*arguments, "--labels", "no,yes")
+    assert "range of float32" in error_of(*arguments, "--threshold", 1e39)
+    save_model(IDENTITY)
+    assert "a score for each label" in error_of(*arguments, "--labels", "a,b,c", "--threshold", 0)
+    assert "no float output of one element" in error_of(*arguments, "--threshold", 0)
+    assert not Path("out").exists()
 
 
 def test_text_from_the_model_stays_data():
@@ -184,5 +235,5 @@ def test_huge_sizes_are_refused_at_once(shape, nodes, message):
 def test_a_failure_leaves_the_old_header_whole():
     Path("model.h").write_text("old")
     Path("model.c").mkdir()
-    assert "model.c" in error_of("compile", save_model(IDENTITY), "-o", ".")
+    assert "model.c" in error_of("compile", save_model(IDENTITY), "-o", ".", "--force")
     assert Path("model.h").read_text() == "old"

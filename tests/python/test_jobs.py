@@ -102,11 +102,44 @@ def test_evaluate_takes_the_options_of_text_files():
     assert any("rows.csv:3" in str(warning.message) for warning in caught)
 
 
+def test_evaluate_matches_the_columns_of_a_data_frame():
+    class Frame(list):
+        columns = ("q", "id", "p")
+
+    model = onnx.parser.parse_model(TEXT)
+    data = Frame([[1, math.nan, 2], [3, 8, 5]]), [[-2, -1], [-5, -3]]
+    assert tercel.evaluate(model, data, features=["p", 0])["mae"] == 0
+    onnx.helper.set_model_props(model, {"feature_names": "p,q"})
+    with pytest.warns(UserWarning, match="left out.*'id'"):
+        assert tercel.evaluate(model, data)["mae"] == 0
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_evaluate_stops_at_a_wrong_guess():
+    with pytest.raises(ValueError, match="--labels b,a"):
+        tercel.evaluate(TEXT, ([[1, 2], [2, 1]] * 10, ["b", "a"] * 10))
+    one_score, data = TEXT.replace("N, 2", "N, 1"), ([[2], [-0.2], [-3]], [0, 1, 1])
+    with pytest.raises(ValueError, match="--threshold"):
+        tercel.evaluate(one_score, data)
+    assert tercel.evaluate(one_score, data, threshold=0)["correct"] == 3
+    tercel.compile(one_score, "out", threshold=0.25)
+    assert ">= 0.25f" in Path("out/model.c").read_text()
+
+
+def test_compile_keeps_an_edited_file_unless_forced():
+    source = Path(tercel.compile(TEXT, "out")["files"][1])
+    source.write_text(source.read_text() + "int mine;")
+    with pytest.raises(OSError, match=r"model\.c has been edited"):
+        tercel.compile(TEXT, "out")
+    tercel.compile(TEXT, "out", force=True)
+    assert "mine" not in source.read_text()
+
+
 @pytest.mark.parametrize("arduino", [False, True])
 def test_compile(arduino):
     result = tercel.compile(DIGITS, "ours", name="net", dims={"batch": 1}, self_test=True, arduino=arduino)
     flags = ["--name=net", "--dim=batch=1", "--self-test", *["--arduino"] * arduino]
-    command.tercel("compile", DIGITS, "-o", "theirs", *flags)
+    assert tercel_json("compile", DIGITS, "-o", "theirs", *flags)["layers"] == result["layers"]
     expected = {path.relative_to("theirs"): path.read_text() for path in Path("theirs").rglob("*.*")}
     assert {Path(file).relative_to("ours"): Path(file).read_text() for file in result["files"]} == expected
     assert result["multiply_adds"] == sum(layer["multiply_adds"] for layer in result["layers"]) == 64 * 74
@@ -130,6 +163,8 @@ def test_compile(arduino):
         (lambda: tercel.evaluate(TEXT, (np.ones((2, 2)), [0])), ValueError, "one row for each"),
         (lambda: tercel.evaluate(TEXT, ([[1, 2], [1, math.nan]], [0, 1])), ValueError, r"data\[1\]"),
         (lambda: tercel.evaluate(TEXT, TABLE, mode="multi"), ValueError, "'regression'"),
+        (lambda: tercel.evaluate(TEXT, TABLE, features="a,b"), TypeError, "features must be a list"),
+        (lambda: tercel.compile(TEXT, "out", threshold="0"), TypeError, "threshold must be a number"),
         (lambda: tercel.evaluate(TEXT, "none.csv"), FileNotFoundError, "none.csv"),
         (lambda: tercel.compile(TEXT, "out", name="1st"), ValueError, "'1st'"),
         (

@@ -10,7 +10,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -53,17 +53,34 @@ def _data_set(data: object) -> object:
         return data
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise wrong_type("data", "a path, or a pair of samples and answers", data)
+    # A data frame knows the names of its columns, and an array does not.
+    names = list(getattr(data[0], "columns", ()))
     try:
-        return tuple(np.asarray(part) for part in data)
+        return *map(np.asarray, data), names if all(isinstance(name, str) for name in names) else []
     except ValueError as error:
         raise InvalidArgumentError(f"data must be two arrays: {error}") from None
 
 
-def _column_names(column: object) -> list[str]:
+def _column_names(what: str, column: object) -> list[str]:
     columns = column if isinstance(column, list | tuple | range) else [] if column is None else [column]
-    return [
-        name if isinstance(name, str) else str(whole_number("column", name, -(2**31))) for name in columns
-    ]
+    return [name if isinstance(name, str) else str(whole_number(what, name, -(2**31))) for name in columns]
+
+
+def _feature_names(features: object) -> list[str]:
+    if features is None:
+        return []
+    if isinstance(features, str | bytes) or not isinstance(features, Iterable):
+        raise wrong_type("features", "a list", features)
+    names = _column_names("a feature", list(features))
+    if not names:
+        raise InvalidArgumentError("features must name at least one column")
+    return names
+
+
+def _threshold(threshold: object) -> float | None:
+    if threshold is not None and not isinstance(threshold, Real):
+        raise wrong_type("threshold", "a number", threshold)
+    return None if threshold is None else float(threshold)
 
 
 def _restore_numbers(result: dict[str, Any]) -> None:
@@ -78,7 +95,9 @@ def evaluate(
     data: _Path | tuple[ArrayLike, ArrayLike],
     *,
     mode: Literal["categorical", "binary", "regression"] | None = None,
+    threshold: float | None = None,
     column: str | int | Sequence[str | int] | None = None,
+    features: Iterable[str | int] | None = None,
     maxlen: int | None = None,
     pad: Literal["front", "end"] = "front",
     encoding: str = "utf-8",
@@ -96,7 +115,9 @@ def evaluate(
         raise wrong_type("time_limit", "a number of seconds", time_limit)
     options = {
         "mode": choice("mode", mode, "categorical", "binary", "regression", None),
-        "columns": _column_names(column),
+        "threshold": _threshold(threshold),
+        "columns": _column_names("column", column),
+        "features": _feature_names(features),
         "maxlen": 0 if maxlen is None else whole_number("maxlen", maxlen, 1, _core.LONGEST_MAXLEN),
         "pads_at_end": choice("pad", pad, "front", "end") == "end",
         "encoding": encoding,
@@ -123,11 +144,15 @@ def compile(
     name: str = "model",
     max_ram: int | None = None,
     max_flash: int | None = None,
+    threshold: float | None = None,
     self_test: bool = False,
     arduino: bool = False,
+    force: bool = False,
     **edits: Unpack[ModelEdits],
 ) -> dict[str, Any]:
     """Writes a model as plain C into the folder `output`.
+
+    Unless `force` is set, it replaces only files that it wrote itself, and that have not been edited.
 
     Returns `files`; `ram_bytes`, `flash_bytes` and `multiply_adds`; and the same three for each of `layers`.
     """
@@ -137,7 +162,9 @@ def compile(
         "name": name,
         "max_ram": whole_number_or_none("max_ram", max_ram),
         "max_flash": whole_number_or_none("max_flash", max_flash),
+        "threshold": _threshold(threshold),
         "self_test": bool(self_test),
         "arduino": bool(arduino),
+        "force": bool(force),
     }
     return _delivered(_core.compile_job(model, checked_edits("compile", edits), output, options))
