@@ -60,7 +60,7 @@ void save_results(const RunResults& results, const std::string& path) {
   write_npz(path, arrays);
 }
 
-void print_results(const RunResults& results, const std::vector<std::string>& labels) {
+void print_results(const RunResults& results, const Model& model) {
   bool whole = true;
   for (size_t i = 0; i < results.values.size(); ++i) {
     if (const std::optional<Ranking>& ranking = results.rankings[i]) {
@@ -69,7 +69,7 @@ void print_results(const RunResults& results, const std::vector<std::string>& la
       whole = print_value(results.specs[i].name, results.values[i]) && whole;
     }
   }
-  const std::vector<std::optional<Ranking>> answers = label_outputs(results.values, labels);
+  const std::vector<std::optional<Ranking>> answers = label_outputs(results.values, model);
   for (size_t i = 0; i < answers.size(); ++i) {
     const std::optional<Ranking>& answer = answers[i];
     if (answer && !results.rankings[i]) print_ranking(results.specs[i].name, *answer);
@@ -129,14 +129,14 @@ class RunCommand final : public Command {
     if (!output_.empty()) check_output_option(output_, files_to_be_read(model, inputs_));
     const Session session = open_session(model, session_);
     RunResults results{session.outputs(), run_all(session, read_inputs(model, inputs_, data_.options()))};
-    if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model.labels());
+    if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model);
     results.rankings.resize(results.values.size());
 
     if (!output_.empty()) save_results(results, output_);
     if (json_) {
       write_results(results);
     } else if (output_.empty() || top_ > 0) {
-      print_results(results, model.labels());
+      print_results(results, model);
     }
   }
 

@@ -86,18 +86,19 @@ Tensor converted_for(const ValueDecl& input, const GivenArray& given) {
 }
 
 void add_to_runs(std::vector<NamedInputs>& runs, const std::string& name,
-                 const std::vector<Tensor>& batches) {
+                 const std::vector<NamedInputs>& batches) {
   if (runs.empty()) runs.resize(batches.size());
   if (runs.size() != batches.size()) {
     fail(ErrorCode::InvalidArgument, "input '{}' is given for {}, but '{}' for {}; give each as many rows",
          name, counted(std::ssize(batches), "run"), runs.front().begin()->first, runs.size());
   }
-  for (size_t i = 0; i < runs.size(); ++i) runs[i][name] = batches[i];
+  for (size_t i = 0; i < runs.size(); ++i) runs[i][name] = batches[i].at(name);
 }
 
 class InputMatcher {
  public:
-  explicit InputMatcher(const Model& model) : declared_(ModelAccess::definition(model).graph.inputs) {
+  explicit InputMatcher(const Model& model)
+      : model_(model), declared_(ModelAccess::definition(model).graph.inputs) {
     for (const ValueSpec& input : model.inputs()) needed_names_.push_back(input.name);
   }
 
@@ -110,6 +111,7 @@ class InputMatcher {
   }
 
   std::vector<NamedInputs> match(const DataOptions& text_options) {
+    if (is_table_for_all()) return read_text_input(given_[0].origin, model_, model_.inputs(), text_options);
     std::map<std::string, const GivenArray*> chosen;
     for (const GivenArray& given : given_) {
       if (given.input.empty() || chosen.emplace(given.input, &given).second) continue;
@@ -133,14 +135,24 @@ class InputMatcher {
     for (const auto& [name, given] : chosen) {
       const ValueDecl& input = *find(name);
       add_to_runs(runs, name,
-                  given->is_text ? read_text_input(given->origin, spec_of(input), text_options)
-                                 : std::vector{converted_for(input, *given)});
+                  given->is_text ? read_text_input(given->origin, model_, {spec_of(input)}, text_options)
+                                 : std::vector{NamedInputs{{name, converted_for(input, *given)}}});
     }
     if (runs.empty()) runs.emplace_back();
     return runs;
   }
 
  private:
+  /// One text file for a model whose inputs could each take a column of it.
+  bool is_table_for_all() const {
+    const auto takes_one_value = [](const ValueSpec& input) {
+      return input.shape && (input.shape->size() < 2 || input.shape->back().size == 1);
+    };
+    const std::vector<ValueSpec> inputs = model_.inputs();
+    return given_.size() == 1 && given_[0].is_text && given_[0].input.empty() && inputs.size() > 1 &&
+           std::all_of(inputs.begin(), inputs.end(), takes_one_value);
+  }
+
   const ValueDecl* find(std::string_view name) const {
     const auto has_name = [&](const ValueDecl& input) { return input.name == name; };
     const auto found = std::find_if(declared_.begin(), declared_.end(), has_name);
@@ -217,6 +229,7 @@ class InputMatcher {
              : "files hold only tensors, so run this model from Python or C++");
   }
 
+  const Model& model_;
   /// All inputs, and those without a default value.
   const std::vector<ValueDecl>& declared_;
   std::vector<std::string> needed_names_;
