@@ -46,7 +46,7 @@ if(TERCEL_BUILD_TOOLKIT OR TERCEL_BUILD_CLI OR TERCEL_BUILD_PYTHON OR (TERCEL_BU
   tercel_require_library(libzip zip.h zip libzip-dev)
   tercel_require_package(nlohmann_json nlohmann-json3-dev)
   tercel_require_package(SQLite3 libsqlite3-dev)
-  include(cmake/hdf5.cmake)
+  tercel_require_package(ZLIB zlib1g-dev)
   set(TERCEL_BUILD_TOOLKIT ON)
 endif()
 

@@ -20,8 +20,8 @@ find_for_build() {
   need_command make make
   need_command cmake cmake
   need_command ninja ninja-build
-  need_packages libcli11-dev libfast-float-dev libfmt-dev libhdf5-dev libhwy-dev libprotozero-dev \
-    libsqlite3-dev libzip-dev nlohmann-json3-dev
+  need_packages libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libprotozero-dev \
+    libsqlite3-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 }
 
 find_for_test() {

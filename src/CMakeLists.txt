@@ -17,14 +17,14 @@ if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel_toolkit STATIC)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/import formats/json formats/keras
-    formats/keras_lite codegen eval jobs profile EXCEPT profile/measure)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/import formats/json
+    formats/keras formats/keras_lite codegen eval jobs profile EXCEPT profile/measure)
   tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
   target_link_libraries(tercel_toolkit PUBLIC tercel
-    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;tercel_hdf5;nlohmann_json::nlohmann_json>"
-            Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3)
+    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;nlohmann_json::nlohmann_json>"
+            Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3 ZLIB::ZLIB)
 endif()
 
 if(TERCEL_BUILD_CLI)

@@ -17,7 +17,6 @@ nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DO
                     profiles.cpp sources.cpp test_hooks.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
-tercel_prefer_static_hdf5(tercel_python)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Unexported, the engine cannot clash with another copy in the process, and its calls skip the PLT.
   target_link_options(tercel_python PRIVATE LINKER:--exclude-libs,ALL)

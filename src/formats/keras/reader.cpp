@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "formats/arrays/zip_archive.h"
+#include "formats/hdf5/image.h"
 #include "formats/keras/files/archive_weights.h"
 #include "formats/keras/files/h5_model.h"
-#include "formats/keras/files/hdf5_file.h"
 #include "formats/keras/files/model_config.h"
 #include "formats/keras/files/python_json.h"
 
@@ -54,7 +54,11 @@ std::optional<KerasModel> read_keras_members(const KerasMembers& members) {
   KerasModel model = parse_keras_config(as_text(members.at(kKerasConfig).bytes),
                                         read_archive_version(members.at(kKerasMetadata)));
   if (members.contains(kKerasWeights)) {
-    read_archive_weights(members.at(kKerasWeights).bytes, model);
+    try {
+      read_archive_weights(members.at(kKerasWeights).bytes, model);
+    } catch (const Error& error) {
+      rethrow_in(kKerasWeights, error);
+    }
     return model;
   }
   if (members.contains(kKerasPickledWeights)) {
@@ -68,8 +72,9 @@ std::optional<KerasModel> read_keras_members(const KerasMembers& members) {
 }  // namespace
 
 std::optional<KerasModel> read_keras_model(std::span<const std::byte> content) {
-  if (is_hdf5(content)) return read_h5_model(content);
   if (may_be_keras_archive(content)) return read_keras_members(unpack_keras_archive(content));
+  // An archive's HDF5 member may happen to lie where a user block would end.
+  if (!is_zip(content) && is_hdf5(content)) return read_h5_model(content);
   return std::nullopt;
 }
 

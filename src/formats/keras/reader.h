@@ -10,7 +10,8 @@
 
 namespace tercel {
 
-/// Nothing if `content` is of another format. The weights are float32 copies. Errors do not name the file.
+/// Nothing if `content` is of another format. The weights are copies, of float32 or float64. Errors do not
+/// name the file.
 std::optional<KerasModel> read_keras_model(std::span<const std::byte> content);
 
 /// The same for a folder that holds an unzipped .keras file. Nothing if `path` is not one.

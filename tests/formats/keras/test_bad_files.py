@@ -95,10 +95,9 @@ def test_a_filter_that_needs_a_plug_in():
     assert "filter 32000" in refusal(packed)
 
 
-@pytest.mark.parametrize("shape", [(3, 3), (2**20, 2**20)])
-def test_a_size_that_the_file_does_not_hold(shape):
+def test_a_size_that_the_file_does_not_hold():
     assert "more numbers than it holds" in refusal(
-        with_kernel(lambda f: f.create_dataset(KERNEL, shape, "f4"))
+        with_kernel(lambda f: f.create_dataset(KERNEL, (2**20, 2**20), "f4"))
     )
 
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "formats/keras/files/hdf5_file.h"
+#include "formats/keras/files/stored_weight.h"
 
 namespace tercel {
 namespace {
@@ -54,14 +54,16 @@ class ArchiveWeightReader {
   }
 
  private:
+  bool has(std::string_view path) { return file_.find(file_.root(), path) != nullptr; }
+
   /// On Windows, some versions make the whole path one name, with backslashes.
-  std::optional<std::string> find_group(std::string path) const {
-    if (file_.has(path)) return path;
+  std::optional<std::string> find_group(std::string path) {
+    if (has(path)) return path;
     std::replace(path.begin(), path.end(), '/', '\\');
-    return file_.has(path) ? std::optional(path) : std::nullopt;
+    return has(path) ? std::optional(path) : std::nullopt;
   }
 
-  std::optional<std::string> find_layer(const std::string& prefix, const std::string& key) const {
+  std::optional<std::string> find_layer(const std::string& prefix, const std::string& key) {
     for (const char* list : {"layers", "_layer_checkpoint_dependencies"}) {
       std::string path = fmt::format("{}{}/{}", prefix, list, key);
       if (find_group(path)) return path;
@@ -110,17 +112,18 @@ class ArchiveWeightReader {
 
   void append_variables(KerasLayer& layer, const std::string& path) {
     const std::optional<std::string> group = find_group(path);
-    for (int i = 0; group && file_.has(fmt::format("{}/vars/{}", *group, i)); ++i) {
-      if (auto tensor = file_.numbers(fmt::format("{}/vars/{}", *group, i))) {
+    for (int i = 0; group && has(fmt::format("{}/vars/{}", *group, i)); ++i) {
+      if (auto tensor = read_stored_weight(file_, file_.root(), fmt::format("{}/vars/{}", *group, i))) {
         layer.weights.push_back(std::move(*tensor));
       }
     }
   }
 
   /// Keras 3.6 and later note whose weights these are.
-  void check_name(const KerasLayer& layer, const std::string& path) const {
-    if (!file_.has(path + "/vars")) return;
-    const std::optional<std::string> name = file_.text(path + "/vars", "name");
+  void check_name(const KerasLayer& layer, const std::string& path) {
+    const Hdf5Object* variables = file_.find(file_.root(), path + "/vars");
+    if (variables == nullptr) return;
+    const std::optional<std::string> name = file_.text(*variables, "name");
     if (name && *name != layer.name) {
       fail(ErrorCode::InvalidModel,
            "'{}' should hold the weights of layer '{}', but holds those of '{}'; save the model again", path,
