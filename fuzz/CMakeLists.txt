@@ -7,6 +7,11 @@ target_include_directories(tercel_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tercel_fuzz PRIVATE tercel_toolkit fmt::fmt nlohmann_json::nlohmann_json)
 target_link_options(tercel_fuzz PRIVATE -fsanitize=fuzzer)
 
+# A fuzzer cannot forge checksums, so with this the HDF5 reader accepts any.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "fuzzer-no-link")
+  target_compile_definitions(tercel_toolkit PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
+
 # The rest shortens an instrumented build. The tidy preset must go on seeing every source as it is.
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "fuzzer-no-link")
   foreach(library IN ITEMS tercel tercel_toolkit)

@@ -22,6 +22,7 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"arrays", fuzz_arrays, mutate_token},
     {"data_set", fuzz_data_set, mutate_token},
     {"dbg", fuzz_profile},
+    {"hdf5", fuzz_hdf5},
     {"keras_config", fuzz_keras_config, mutate_token},
     {"keras_lite", fuzz_keras_lite, mutate_token},
     {"onnx", fuzz_onnx, mutate_model},

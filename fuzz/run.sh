@@ -9,9 +9,10 @@ shift 2
 (($# > 0)) || set -- $(basename -s .dict seeds/*.dict)
 
 fuzz_target() {
-  local target=$1 log=logs/$1.log
+  local target=$1 log=logs/$1.log length=8192
+  [[ $target != hdf5 ]] || length=65536 # Its smallest heaps take 4 KB each.
   mkdir -p "corpus/$target" findings logs
-  if TERCEL_FUZZ_TARGET=$target fuzz/tercel_fuzz -max_total_time="$seconds" -max_len=8192 -timeout=25 \
+  if TERCEL_FUZZ_TARGET=$target fuzz/tercel_fuzz -max_total_time="$seconds" -max_len="$length" -timeout=25 \
     -dict="seeds/$target.dict" -artifact_prefix="findings/$target-" "corpus/$target" "seeds/$target" 2>"$log"; then
     echo "$target: no finding. $(grep '^Done' "$log")"
   else

@@ -14,7 +14,7 @@ import onnx.printer
 
 from keras_seeds import keras_configs
 from onnx_seeds import onnx_models
-from support import ascend, dbg
+from support import ascend, dbg, hdf5_files
 from support import keras_lite as lite
 
 SOURCES = Path(__file__).parents[1] / "src"
@@ -23,6 +23,7 @@ WORDS = {
     "arrays": ["formats/arrays"],
     "data_set": ["formats/dataset", "formats/arrays"],
     "dbg": ["profile/findings"],
+    "hdf5": ["formats/hdf5"],
     "keras_config": ["formats/keras"],
     "keras_lite": ["formats/keras_lite"],
     "onnx": ["ops"],
@@ -77,6 +78,23 @@ def dbg_files() -> Iterator[bytes]:
     yield from (dbg.dbg_file(dbg.operator(field)) for field in fields)
 
 
+def hdf5() -> Iterator[bytes]:
+    forms = [
+        *hdf5_files.SMALL_FORMS.values(),
+        hdf5_files.crowded(60),
+        hdf5_files.crowded(3, name_length=5000),
+        hdf5_files.stored((20, 15), "i1", chunks=(1, 1), maxshape=(None, 15)),
+        hdf5_files.stored((10, 10), "i1", chunks=(1, 1), maxshape=(None, None)),
+        hdf5_files.partly_written((40, 30), np.s_[39, 29], chunks=(1, 1)),
+        hdf5_files.partly_written(
+            (1400, 100), np.s_[1399, 99], dtype="i1", chunks=(1, 1), maxshape=(None, 100)
+        ),
+    ]
+    for libver in ("earliest", "latest"):
+        yield from (hdf5_files.table_model(*form, libver=libver) for form in forms)
+    yield hdf5_files.table_model(*forms[0], libver="v108", userblock_size=512, track_order=True)
+
+
 def profile_csvs(scratch: Path) -> Iterator[bytes]:
     kinds: list[dict[str, Any]] = [
         {"state": "dynamic", "input_shapes": "-1,3;;4"},
@@ -121,6 +139,7 @@ def main(folder: Path) -> None:
     write_target(folder, "arrays", arrays())
     write_target(folder, "data_set", data_sets())
     write_target(folder, "dbg", dbg_files())
+    write_target(folder, "hdf5", hdf5())
     write_target(folder, "keras_config", keras_configs())
     write_target(folder, "keras_lite", keras_lite_files())
     write_target(folder, "profile_csv", profile_csvs(folder / "scratch.csv"))

@@ -13,6 +13,7 @@ namespace tercel {
 
 void fuzz_arrays(std::string_view input);
 void fuzz_data_set(std::string_view input);
+void fuzz_hdf5(std::string_view input);
 void fuzz_keras_config(std::string_view input);
 void fuzz_keras_lite(std::string_view input);
 void fuzz_onnx(std::string_view input);

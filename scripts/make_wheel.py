@@ -23,7 +23,6 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILT_IN_PACKAGES = {
     "libcli11-dev",
     "libfast-float-dev",
-    "libhdf5-dev",
     "libprotozero-dev",
     "nlohmann-json3-dev",
 }
