@@ -7,24 +7,12 @@
 namespace tercel {
 namespace {
 
-DataType keras_input_type(const KerasConfig& config) {
-  using enum DataType;
-  static const std::map<std::string_view, DataType> types = {
-      {"float32", Float32}, {"float64", Float64}, {"float16", Float16}, {"bool", Bool},
-      {"int8", Int8},       {"int16", Int16},     {"int32", Int32},     {"int64", Int64},
-      {"uint8", UInt8},     {"uint16", UInt16},   {"uint32", UInt32},   {"uint64", UInt64}};
-  const std::string name = keras_dtype_name(config);
-  const auto found = types.find(name);
-  if (found == types.end()) unsupported("inputs of type {} are not supported; feed the model numbers", name);
-  return found->second;
-}
-
 KerasValue add_keras_input(const KerasLayer& layer, KerasGraph& graph) {
   try {
     if (layer.config.get_bool("ragged", false)) unsupported("ragged inputs are not supported; pad them");
     const std::vector<int64_t> shape = layer.config.get_ints("batch_shape");
     require(!shape.empty(), "its shape is missing");
-    return graph.add_input(layer.name, keras_input_type(layer.config), shape);
+    return graph.add_input(layer.name, keras_dtype(layer.config), shape);
   } catch (const Error& error) {
     rethrow_in(describe(layer), error);
   }

@@ -1,11 +1,14 @@
 """The structure of models, as real Keras 2 and 3 write it in both formats."""
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 import tercel
 from support.keras_oracle import (
     SUFFIXES,
     assert_matches_keras,
+    call_keras,
     check_keras_model,
     import_keras,
     random_inputs,
@@ -151,10 +154,13 @@ def test_weights_of_other_types(dtype, tmp_path):
     keras = import_keras(3)
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4, use_bias=False, dtype=dtype)])
     (x,) = random_inputs(model)
-    expected = x @ model.get_weights()[0].astype(x.dtype)
+    (expected,) = call_keras(model, [x])
     for suffix in SUFFIXES:
         session = tercel.Session(save_keras(model, tmp_path / f"model{suffix}"))
-        assert_matches_keras(session, [x], [expected], suffix)
+        (result,) = session.run(None, {session.get_inputs()[0].name: x})
+        assert result.dtype == expected.dtype
+        last_bits = 2 * float(ml_dtypes.finfo(expected.dtype).eps * np.abs(expected).max())
+        np.testing.assert_allclose(result.astype(float), expected.astype(float), rtol=0, atol=last_bits)
 
 
 def test_a_quantised_model_is_refused(tmp_path):

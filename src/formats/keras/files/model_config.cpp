@@ -107,7 +107,10 @@ class KerasConfigReader {
       fail(ErrorCode::InvalidModel, "the model '{}' lists no layers", model.name);
     }
     model.class_name = "Functional";
-    model.config = KerasConfig(Json{{"trainable", json_member(config, "trainable")}});
+    Json settings{{"trainable", json_member(config, "trainable")}};
+    // Of all models, only Keras 3's Sequential converts its inputs to its dtype.
+    if (is_sequential && major_version_ >= 3) settings["dtype"] = json_member(config, "dtype");
+    model.config = KerasConfig(std::move(settings));
     for (const Json& item : entries) model.layers.push_back(read(item));
     if (is_sequential) {
       add_implied_input(model, entry);

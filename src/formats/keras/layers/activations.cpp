@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/keras/layers/table.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -62,9 +63,9 @@ KerasValue sparsemax_of(KerasGraph& graph, const KerasValue& input) {
   return graph.node("Relu", {graph.node("Sub", {x, graph.reduce("ReduceMax", levels, {-1}, true)})});
 }
 
-/// The functions that are one operator with its default attributes.
+/// The functions that are one operator with its default attributes. Celu equals Elu then, but lacks float64.
 const std::map<std::string_view, std::string_view>& plain_activations() {
-  static const std::map<std::string_view, std::string_view> table = {{"celu", "Celu"},
+  static const std::map<std::string_view, std::string_view> table = {{"celu", "Elu"},
                                                                      {"elu", "Elu"},
                                                                      {"exponential", "Exp"},
                                                                      {"gelu", "Gelu"},
@@ -165,6 +166,13 @@ std::string serialised_function_name(const nlohmann::json& function) {
   return name;
 }
 
+/// Without a slope, a ReLU gives integers for integers.
+KerasValue exact_working_input(LayerCall& call) {
+  KerasValue x = call.exact_input();
+  call.graph.set_working_type(x.type);
+  return x;
+}
+
 }  // namespace
 
 std::string activation_name(const KerasConfig& config, std::string_view key, std::string_view fallback) {
@@ -212,7 +220,17 @@ KerasValue softmax_over(KerasGraph& graph, const KerasValue& x, const Ints& axes
   return graph.node("Div", {powers, graph.reduce("ReduceSum", powers, axes, true)});
 }
 
-KerasValues convert_activation(LayerCall& call) { return {activated(call, call.input())}; }
+KerasValues convert_activation(LayerCall& call) {
+  if (layer_as_activation(call.config)) {
+    if (!is_float(call.raw_input().type))
+      unsupported("it is given integers; make its activation a layer of its own");
+    return {activated(call, call.input())};
+  }
+  const std::string name = activation_name(call.config, "activation");
+  if (name == "linear") return {call.raw_input()};
+  if (name != "relu" && name != "relu6") return {activated(call, call.input())};
+  return {call.graph.cast(activated(call, exact_working_input(call)), call.raw_input().type)};
+}
 
 KerasValues convert_elu(LayerCall& call) { return {elu_layer(call.graph, call.config, call.input())}; }
 
@@ -226,7 +244,15 @@ KerasValues convert_prelu(LayerCall& call) {
   return {call.graph.node("PRelu", {x, call.graph.constant_for(x, "alpha", alpha)})};
 }
 
-KerasValues convert_relu(LayerCall& call) { return {relu_layer(call.graph, call.config, call.input())}; }
+KerasValues convert_relu(LayerCall& call) {
+  const DataType type = call.raw_input().type;
+  const bool has_slope = call.config.get_double("negative_slope", 0) != 0;
+  if (!is_float(type) &&
+      (call.config.get_double("threshold", 0) != 0 || (has_slope && call.config.has("max_value"))))
+    unsupported("its settings are not supported on {}; put a Rescaling(1) before it", type);
+  if (has_slope) return {relu_layer(call.graph, call.config, call.input())};
+  return {call.graph.cast(relu_layer(call.graph, call.config, exact_working_input(call)), type)};
+}
 
 KerasValues convert_softmax(LayerCall& call) {
   const KerasValue x = call.input();
@@ -236,6 +262,7 @@ KerasValues convert_softmax(LayerCall& call) {
 }
 
 KerasValues convert_thresholded_relu(LayerCall& call) {
+  if (!is_float(call.raw_input().type)) unsupported("it is given integers; put a Rescaling(1) before it");
   return {thresholded(call.graph, call.input(), call.config.get_double("theta", 1))};
 }
 

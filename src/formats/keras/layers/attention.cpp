@@ -18,7 +18,7 @@ KerasValue as_steps(LayerCall& call, const KerasValue& x) {
     unsupported("attention over only some axes is not supported; leave attention_axes out");
   }
   const Dim steps = product(std::span(x.shape).subspan(1, x.rank() - 2));
-  return call.graph.reshape(call.graph.cast(x, DataType::Float32), {x.shape[0], steps, x.size(-1)});
+  return call.graph.reshape(call.graph.cast(x, call.types.working), {x.shape[0], steps, x.size(-1)});
 }
 
 /// Projects `x` to [batch, steps, heads, size].

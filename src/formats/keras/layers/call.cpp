@@ -1,7 +1,6 @@
 #include "formats/keras/layers/call.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "formats/keras/layers/walker.h"
@@ -9,20 +8,6 @@
 #include "tensor/data_type.h"
 
 namespace tercel {
-
-std::string keras_dtype_name(const KerasConfig& config) {
-  if (!config.has("dtype")) return "float32";
-  const nlohmann::json& dtype = config.json().at("dtype");
-  if (!dtype.is_object()) return config.get_string("dtype");
-  const auto policy = dtype.find("config");
-  if (policy == dtype.end() || !policy->is_object()) return "float32";
-  const auto text = [&](const char* key) {
-    const auto found = policy->find(key);
-    return found != policy->end() && found->is_string() ? found->get<std::string>() : "";
-  };
-  if (!text("mode").empty()) return fmt::format("{}_from_{}", text("mode"), text("source_name"));
-  return text("name").empty() ? "float32" : text("name");
-}
 
 KerasValues KerasArguments::all() const {
   KerasValues values = inputs;
@@ -39,7 +24,7 @@ std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer) {
   return std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
 }
 
-LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWalker& owner)
+LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRule rule, KerasWalker& owner)
     : layer(called),
       config(called.config),
       graph(owner.graph),
@@ -60,23 +45,38 @@ LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWa
   for (KerasValue& x : given) {
     if (next < masks.size() && (x.mask || !is_sparse)) x = with_mask(x, masks[next++]);
   }
+
+  if (rule != TypeRule::Function) {
+    autocast(walker.model, layer, graph, given);
+    for (auto& [keyword, values] : arguments_.named) autocast(walker.model, layer, graph, values);
+  }
+  types = types_of_call(walker.model, layer, rule, arguments_.all());
+  graph.set_working_type(types.working);
+}
+
+void LayerCall::round_results(KerasValues& results) {
+  for (KerasValue& y : results) {
+    if (y.type == types.working) y = graph.cast(y, types.result);
+  }
 }
 
 bool LayerCall::version_at_least(int major, int minor) const {
   return std::pair(walker.model.major_version, walker.model.minor_version) >= std::pair(major, minor);
 }
 
-const KerasValue& LayerCall::raw_input() const {
+const KerasValue& LayerCall::raw_input(int64_t rank) const {
   require(inputs().size() == 1, "it takes 1 input, but is given {}", inputs().size());
-  require(inputs().front().rank() > 0, "its input has no batch axis");
-  return inputs().front();
-}
-
-KerasValue LayerCall::input(int64_t rank) {
-  const KerasValue& x = raw_input();
+  const KerasValue& x = inputs().front();
+  require(x.rank() > 0, "its input has no batch axis");
   require(rank < 0 || x.rank() == rank, "its input must have {} axes, but has the shape {}", rank,
           list_text(x.shape));
-  return graph.cast(x, DataType::Float32);
+  return x;
+}
+
+KerasValue LayerCall::input(int64_t rank) { return graph.cast(raw_input(rank), types.working); }
+
+KerasValue LayerCall::exact_input(int64_t rank) {
+  return graph.cast(raw_input(rank), exact_float_for(raw_input().type));
 }
 
 KerasValues LayerCall::take_all(const std::string& keyword) {
@@ -113,7 +113,7 @@ Tensor LayerCall::weight(std::string_view role, const Shape& shape) {
   if (!is_float(found.type())) {
     unsupported("its {} is of type {}; save the model without quantising it", role, found.type());
   }
-  return found.type() == DataType::Float32 ? tercel::aligned(found) : found.cast(DataType::Float32);
+  return found.type() == types.working ? tercel::aligned(found) : found.cast(types.working);
 }
 
 Tensor LayerCall::weight_if(std::string_view flag, std::string_view role, const Shape& shape) {

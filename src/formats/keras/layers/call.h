@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "formats/keras/layer.h"
-#include "formats/keras/layers/graph.h"
+#include "formats/keras/layers/types.h"
 
 namespace tercel {
 
@@ -22,20 +22,22 @@ struct KerasArguments {
   KerasValues all() const;
 };
 
-/// The name of an input's type or of a layer's policy: "float32", "mixed_float16".
-std::string keras_dtype_name(const KerasConfig& config);
-
 class LayerCall {
  public:
-  LayerCall(const KerasLayer& called, KerasArguments arguments, KerasWalker& owner);
+  LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRule rule, KerasWalker& owner);
+
+  /// Rounds those of `results` that are of the working type to the type that the layer gives.
+  void round_results(KerasValues& results);
 
   /// Of the Keras that wrote the model.
   bool version_at_least(int major, int minor = 0) const;
 
   const KerasValues& inputs() const { return arguments_.inputs; }
-  /// The only input: as it is, or as float32. A `rank` that is given is checked.
-  const KerasValue& raw_input() const;
+  /// The only input: as it is, or in the working type. A `rank` that is given is checked.
+  const KerasValue& raw_input(int64_t rank = -1) const;
   KerasValue input(int64_t rank = -1);
+  /// The same as floats that hold it exactly, for a layer that only picks elements and keeps their type.
+  KerasValue exact_input(int64_t rank = -1);
   /// The tensors of a keyword argument, if any. One that nothing takes makes the call unsupported.
   KerasValues take_all(const std::string& keyword);
   /// An argument that may be given by position or by keyword. It has no name if it is absent.
@@ -48,7 +50,7 @@ class LayerCall {
   /// The booleans of the mask on `x`, which have no name if there is none.
   static KerasValue mask_of(const KerasValue& x);
 
-  /// The next weight, as float32. A size of -1 in `shape` allows any.
+  /// The next weight, in the working type. A size of -1 in `shape` allows any.
   Tensor weight(std::string_view role, const Shape& shape);
   /// The same, but holding nothing if the setting `flag`, which is true by default, is false.
   Tensor weight_if(std::string_view flag, std::string_view role, const Shape& shape);
@@ -70,6 +72,7 @@ class LayerCall {
   const KerasConfig& config;
   KerasGraph& graph;
   KerasWalker& walker;
+  KerasTypes types;
 
  private:
   KerasArguments arguments_;

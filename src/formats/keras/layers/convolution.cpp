@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formats/keras/layers/table.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -132,9 +133,8 @@ KerasGraph::Attributes transposed_attributes(const LayerCall& call, const KerasW
 KerasValue masked_average(KerasGraph& graph, const KerasValue& x, const KerasValue& mask, bool keep_axes) {
   const KerasValue counts = graph.unsqueeze(graph.cast(mask, DataType::Bool), {2});
   const KerasValue kept = graph.combine("Where", {counts, x, graph.scalar("zero", 0)});
-  return graph.combine("Div",
-                       {graph.reduce("ReduceSum", kept, {1}, keep_axes),
-                        graph.reduce("ReduceSum", graph.cast(counts, DataType::Float32), {1}, keep_axes)});
+  return graph.combine("Div", {graph.reduce("ReduceSum", kept, {1}, keep_axes),
+                               graph.reduce("ReduceSum", graph.cast(counts, x.type), {1}, keep_axes)});
 }
 
 }  // namespace
@@ -187,24 +187,30 @@ KerasValues convert_pooling(LayerCall& call) {
   const Ints size = call.sizes("pool_size", spatial_rank_of(call.layer), {2});
   const KerasWindow window = read_keras_window(call, size, size);
   require(window.padding != "causal", "its padding cannot be causal");
-  const KerasValue x = call.image(call.input(), window.rank());
   const bool is_max = call.layer.class_name.starts_with("Max");
-  return {call.from_image(
-      call.graph.node(is_max ? "MaxPool" : "AveragePool", {x}, window_attributes(window, x)))};
+  const KerasValue x = call.image(is_max ? call.exact_input() : call.input(), window.rank());
+  const KerasValue y =
+      call.from_image(call.graph.node(is_max ? "MaxPool" : "AveragePool", {x}, window_attributes(window, x)));
+  return {is_max ? call.graph.cast(y, call.raw_input().type) : y};
 }
 
 KerasValues convert_global_pooling(LayerCall& call) {
+  KerasGraph& graph = call.graph;
   const int64_t rank = spatial_rank_of(call.layer);
-  const KerasValue x = call.input(rank + 2);
+  const DataType type = call.raw_input(rank + 2).type;
   const bool keep_axes = call.config.get_bool("keepdims", false);
-  const bool is_max = call.layer.class_name.starts_with("GlobalMax");
-  if (!is_max && rank == 1 && x.mask) {
-    if (call.is_channels_first()) unsupported("a mask reaches it, which needs data_format='channels_last'");
-    return {masked_average(call.graph, x, LayerCall::mask_of(x), keep_axes)};
-  }
   const int64_t first = call.is_channels_first() ? 2 : 1;
-  return {
-      call.graph.reduce(is_max ? "ReduceMax" : "ReduceMean", x, axis_range(first, first + rank), keep_axes)};
+  const Ints axes = axis_range(first, first + rank);
+  if (call.layer.class_name.starts_with("GlobalMax"))
+    return {graph.cast(graph.reduce("ReduceMax", call.exact_input(), axes, keep_axes), type)};
+  if (is_integer(type) && (!call.version_at_least(3) || (rank == 1 && call.raw_input().mask)))
+    unsupported("Keras sums {} here in integer arithmetic; put a Rescaling(1) before it", type);
+  const KerasValue x = call.input();
+  if (rank == 1 && x.mask) {
+    if (call.is_channels_first()) unsupported("a mask reaches it, which needs data_format='channels_last'");
+    return {masked_average(graph, x, LayerCall::mask_of(x), keep_axes)};
+  }
+  return {graph.reduce("ReduceMean", x, axes, keep_axes)};
 }
 
 }  // namespace tercel

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include "formats/keras/layers/table.h"
 #include "formats/keras/layers/walker.h"
 #include "tensor/data_type.h"
@@ -5,10 +8,30 @@
 namespace tercel {
 namespace {
 
-KerasValue differs_from(KerasGraph& graph, const KerasValue& x, double number) {
-  const KerasValue equal =
-      graph.node("Equal", {graph.cast(x, DataType::Float32), graph.scalar("mask_value", number)});
-  return graph.node("Not", {equal});
+/// At inference most of them convert their input to their dtype, and these do nothing at all.
+bool augments_without_cast(const LayerCall& call) {
+  static const std::set<std::string_view> since_3_6{"MixUp",
+                                                    "RandomBrightness",
+                                                    "RandomColorDegeneration",
+                                                    "RandomColorJitter",
+                                                    "RandomContrast",
+                                                    "RandomGrayscale",
+                                                    "RandomHue",
+                                                    "RandomInvert",
+                                                    "RandomPosterization",
+                                                    "RandomSaturation"};
+  const std::string& name = call.layer.class_name;
+  return name == "RandomHeight" || name == "RandomWidth" ||
+         (call.version_at_least(3, 6) && since_3_6.contains(name));
+}
+
+/// Under a mixed policy, Keras gives a Sequential an input of 16 bits that its author did not ask for.
+bool is_input_of_mixed_model(const KerasLayer& model, DataType type) {
+  const auto is_mixed = [](const KerasLayer& layer) {
+    return keras_dtype_name(layer.config).starts_with("mixed_");
+  };
+  return is_float(type) && bit_width(type) == 16 &&
+         std::any_of(model.layers.begin(), model.layers.end(), is_mixed);
 }
 
 /// [batch, steps, ...] as [batch * steps, ...].
@@ -47,16 +70,19 @@ KerasValues convert_embedding(LayerCall& call) {
       call.weight("table", {call.config.get_int("input_dim"), call.config.get_int("output_dim")});
   const KerasValue indices = graph.plain(x.type == DataType::Int32 ? x : graph.cast(x, DataType::Int64));
   const KerasValue y = graph.node("Gather", {graph.constant("embeddings", table), indices});
-  return {call.config.get_bool("mask_zero", false) ? with_mask(y, differs_from(graph, x, 0)) : y};
+  return {call.config.get_bool("mask_zero", false) ? with_mask(y, differs_from(graph, x, graph.number(0)))
+                                                   : y};
 }
 
 KerasValues convert_masking(LayerCall& call) {
   KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
-  const KerasValue differs = differs_from(graph, x, call.config.get_double("mask_value", 0));
+  const KerasValue& x = call.raw_input();
+  if (x.type == DataType::Bool) unsupported("it masks booleans; give it numbers");
+  const KerasValue differs = differs_from(graph, x, graph.number(call.config.get_double("mask_value", 0)));
   const KerasValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
   const KerasValue counts = graph.cast(any, DataType::Bool);
-  return {with_mask(graph.combine("Where", {counts, x, graph.scalar("zero", 0)}), graph.squeeze(counts, -1))};
+  const KerasValue zero = graph.constant("zero", Tensor::zeros({}, x.type));
+  return {with_mask(graph.combine("Where", {counts, x, zero}), graph.squeeze(counts, -1))};
 }
 
 KerasValues convert_identity(LayerCall& call) {
@@ -67,7 +93,8 @@ KerasValues convert_identity(LayerCall& call) {
 
 KerasValues convert_augmentation(LayerCall& call) {
   call.skip_other_weights();
-  return {call.input()};
+  const KerasValue& x = call.raw_input();
+  return {augments_without_cast(call) ? x : call.graph.cast(x, keras_dtype(call.config))};
 }
 
 KerasValues convert_nested_model(LayerCall& call) {
@@ -75,9 +102,10 @@ KerasValues convert_nested_model(LayerCall& call) {
   KerasValues inputs = call.inputs();
   for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
     const size_t source = call.layer.inputs[i].layer;
-    if (source >= call.layer.layers.size() || !is_float(inputs[i].type)) continue;
-    const std::string type = keras_dtype_name(call.layer.layers[source].config);
-    if (type.find("int") != std::string::npos) inputs[i] = call.graph.cast(inputs[i], DataType::Int64);
+    if (source >= call.layer.layers.size() || !call.layer.layers[source].config.has("dtype")) continue;
+    const DataType type = keras_dtype(call.layer.layers[source].config);
+    inputs[i] =
+        call.graph.cast(inputs[i], is_input_of_mixed_model(call.layer, type) ? DataType::Float32 : type);
   }
   return call.walker.apply_layers(call.layer, inputs);
 }
@@ -87,6 +115,13 @@ KerasValues convert_time_distributed(LayerCall& call) {
   const KerasLayer& inner = call.layer.layers.front();
   const KerasValue& x = call.raw_input();
   require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
+
+  // Keras 3 does not convert the steps to the inner layer's type, and what then happens depends on the layer.
+  if (call.version_at_least(3) && inner.layers.empty() && inner.config.has("dtype") && is_float(x.type) &&
+      keras_dtype(inner.config) != x.type) {
+    unsupported("its dtype is {}, but that of the layer in it is {}; give both the same", x.type,
+                keras_dtype(inner.config));
+  }
 
   // Dense needs no reshaping, and leaves a mask aside.
   const bool is_dense = inner.class_name == "Dense";

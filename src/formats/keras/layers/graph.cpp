@@ -234,7 +234,13 @@ KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
 }
 
 KerasValue KerasGraph::scalar(std::string_view role, double value) {
-  return constant(role, scalar_tensor(value).cast(DataType::Float32));
+  return constant(role, scalar_tensor(value).cast(working_type_));
+}
+
+KerasValue KerasGraph::number(double value) {
+  KerasValue result = constant("given_number", scalar_tensor(value));
+  result.number = value;
+  return result;
 }
 
 KerasValue KerasGraph::ints(std::string_view role, const Ints& values) {
@@ -281,6 +287,12 @@ KerasValues KerasGraph::aligned(KerasValues values) {
 
 KerasValue KerasGraph::cast(const KerasValue& x, DataType type) {
   if (x.type == type) return x;
+  if (x.number) {
+    const Tensor converted = scalar_tensor(*x.number).cast(type);
+    KerasValue result = constant("number", converted);
+    result.number = to_vector<double>(converted).front();
+    return result;
+  }
   KerasValue result = node("Cast", {x}, {int_attribute("to", static_cast<int64_t>(type))});
   result.mask = x.mask;
   return result;

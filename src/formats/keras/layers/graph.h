@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -27,6 +28,8 @@ struct KerasValue {
   /// The stored tensor's axis `i` is Keras's axis `order[i]`.
   Ints order;
   std::shared_ptr<const KerasMask> mask;
+  /// Of a number as in `x * 2`, which takes the type of what it meets.
+  std::optional<double> number;
 
   int64_t rank() const { return std::ssize(shape); }
   const Dim& dim(int64_t axis) const { return shape[resolve_axis(axis, rank())]; }
@@ -67,6 +70,9 @@ class KerasGraph {
   /// Nodes and constants are named after this: the layer that is being converted.
   const std::string& scope() const { return scope_; }
   void set_scope(std::string scope) { scope_ = std::move(scope); }
+  /// The floating-point type in which that layer computes.
+  DataType working_type() const { return working_type_; }
+  void set_working_type(DataType type) { working_type_ = type; }
 
   /// Adds a node over its inputs as they are stored. A result of the first input's rank has its layout.
   KerasValue node(std::string op_type, const KerasValues& inputs, Attributes attributes = {});
@@ -77,7 +83,9 @@ class KerasGraph {
 
   /// A layer that is called twice shares its constants.
   KerasValue constant(std::string_view role, const Tensor& tensor);
+  /// A number of the working type, and one whose type is left for `cast` to give.
   KerasValue scalar(std::string_view role, double value);
+  KerasValue number(double value);
   KerasValue ints(std::string_view role, const Ints& values);
   /// A constant that broadcasts against `x` by NumPy's rules, stored to suit the layout of `x`.
   KerasValue constant_for(const KerasValue& x, std::string_view role, const Tensor& tensor);
@@ -113,6 +121,7 @@ class KerasGraph {
   Graph graph_;
   NameSource names_;
   std::string scope_;
+  DataType working_type_ = DataType::Float32;
   Dim batch_ = Dim::symbol("batch", {});
   std::unordered_map<std::string, ValueInfo> facts_;
   /// The names of the inputs, and of their open sizes.

@@ -34,7 +34,7 @@ KerasValues merge_operands(LayerCall& call) {
   KerasValues operands;
   for (const KerasValue& x : call.inputs())
     operands.push_back(
-        call.graph.unsqueeze(call.graph.cast(x, DataType::Float32), axis_range(1, 1 + rank - x.rank())));
+        call.graph.unsqueeze(call.graph.cast(x, call.types.working), axis_range(1, 1 + rank - x.rank())));
   return operands;
 }
 
@@ -50,7 +50,7 @@ std::pair<KerasValue, Dims> as_rows(KerasGraph& graph, const KerasValue& x, int6
 }  // namespace
 
 void require_float_operand(const KerasValues& operands) {
-  const auto is_float_tensor = [](const KerasValue& x) { return x.rank() > 0 && is_float(x.type); };
+  const auto is_float_tensor = [](const KerasValue& x) { return !x.number && is_float(x.type); };
   if (std::none_of(operands.begin(), operands.end(), is_float_tensor)) {
     unsupported("arithmetic on integers is not supported; give the model float32 inputs");
   }
@@ -81,10 +81,8 @@ KerasValues convert_merge(LayerCall& call) {
 KerasValues convert_concatenate(LayerCall& call) {
   KerasValues parts = call.inputs();
   require(!parts.empty(), "it has no inputs");
-  const auto differs = [&](const KerasValue& x) { return x.type != parts.front().type; };
-  if (std::any_of(parts.begin(), parts.end(), differs)) {
-    for (KerasValue& x : parts) x = call.graph.cast(x, DataType::Float32);
-  }
+  const DataType type = common_type(parts);
+  for (KerasValue& x : parts) x = call.graph.cast(x, type);
   const int64_t axis = resolve_axis(call.config.get_int("axis", -1), parts.front().rank());
   KerasValue y = call.graph.concat(parts, axis);
   y.mask = merged_mask(call, axis == y.rank() - 1);
@@ -100,7 +98,7 @@ KerasValues convert_dot(LayerCall& call) {
   KerasValues matrices;
   Dims shape;
   for (size_t i = 0; i < 2; ++i) {
-    KerasValue x = graph.cast(call.inputs()[i], DataType::Float32);
+    KerasValue x = graph.cast(call.inputs()[i], call.types.working);
     const int64_t axis = resolve_axis(axes[i], x.rank());
     require(axis > 0, "its axes cannot be the batch");
     if (call.config.get_bool("normalize", false))

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/keras/layers/table.h"
 #include "tensor/access.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -34,45 +35,35 @@ Tensor spread_along(const KerasValue& x, const Ints& axes, const Tensor& tensor)
   return tensor.reshape(shape);
 }
 
-Tensor or_filled(const Tensor& weight, const Shape& shape, float value) {
+Tensor or_filled(const LayerCall& call, const Tensor& weight, const Shape& shape, float value) {
   if (weight.size() > 0) return weight;
   // No weight in the file vouches for this size.
   constexpr int64_t kMostElements = int64_t{1} << 26;
   require(element_count(shape) <= kMostElements, "it normalises over {} elements, which is too many",
           element_count(shape));
-  return Tensor::constant(shape, value);
+  return Tensor::constant(shape, value).cast(call.types.working);
+}
+
+/// The input of a LayerNormalization or a GroupNormalization.
+KerasValue normalized_input(LayerCall& call) {
+  if (const DataType type = call.raw_input().type; call.version_at_least(3) && !is_float(type))
+    unsupported("Keras 3 cuts its weights or results to {}; put a Rescaling(1) before it", type);
+  return call.input();
 }
 
 Attribute epsilon_attribute(const LayerCall& call) {
   return float_attribute("epsilon", static_cast<float>(call.config.get_double("epsilon", 1e-3)));
 }
 
-/// A number or nested lists, which Keras wraps in an object if they were an array or a tensor.
-Tensor array_setting(const KerasConfig& config, const std::string& key, double fallback) {
-  if (!config.has(key)) return scalar_tensor(static_cast<float>(fallback));
-  const nlohmann::json* value = &config.json().at(key);
-  const bool is_wrapped = value->is_object() && value->contains("config");
-  const KerasConfig holder = is_wrapped ? KerasConfig(value->at("config")) : config;
-  const std::string member = is_wrapped ? "value" : key;
-  const std::vector<double> numbers = holder.get_doubles(member);
-  require(!numbers.empty(), "'{}' holds no numbers", key);
-  Shape shape;
-  for (value = &holder.json().at(member); value->is_array(); value = &value->front()) {
-    require(!value->empty(), "'{}' has an empty row", key);
-    shape.push_back(std::ssize(*value));
-  }
-  return Tensor(numbers, shape).cast(DataType::Float32);
+bool is_all(const Tensor& tensor, double number) {
+  const Tensor wide = tensor.cast(DataType::Float64);
+  const std::span<const double> values = wide.values<double>();
+  return std::all_of(values.begin(), values.end(), [&](double value) { return value == number; });
 }
 
-bool is_all(const Tensor& tensor, float number) {
-  const std::span<const float> values = tensor.values<float>();
-  return std::all_of(values.begin(), values.end(), [&](float value) { return value == number; });
-}
-
-KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset) {
-  if (!is_all(scale, 1)) x = graph.node("Mul", {x, graph.constant_for(x, "scale", scale)});
-  if (!is_all(offset, 0)) x = graph.node("Add", {x, graph.constant_for(x, "offset", offset)});
-  return x;
+bool has_python_float(const nlohmann::json& value) {
+  return value.is_array() ? std::any_of(value.begin(), value.end(), has_python_float)
+                          : value.is_number_float();
 }
 
 /// Keras's `rms_scaling` divides by the standard deviation, but leaves the mean in.
@@ -87,6 +78,33 @@ KerasValue scaled_by_deviation(LayerCall& call, const KerasValue& x, const Ints&
 }
 
 }  // namespace
+
+Tensor array_setting(const LayerCall& call, const std::string& key, double fallback) {
+  const KerasConfig& config = call.config;
+  if (!config.has(key)) return scalar_tensor(fallback);
+  // Keras wraps the nested lists in an object if they were an array or a tensor.
+  const nlohmann::json* value = &config.json().at(key);
+  const bool is_wrapped = value->is_object() && value->contains("config");
+  const KerasConfig holder = is_wrapped ? KerasConfig(value->at("config")) : config;
+  const std::string member = is_wrapped ? "value" : key;
+  const std::vector<double> numbers = holder.get_doubles(member);
+  require(!numbers.empty(), "'{}' holds no numbers", key);
+  // Python's floats become float32 first, whatever the layer's type, unless they pass through NumPy.
+  const bool uses_numpy = call.layer.class_name == "Normalization" && !call.version_at_least(3);
+  const DataType type = has_python_float(*value) && !uses_numpy ? DataType::Float32 : DataType::Float64;
+  Shape shape;
+  for (value = &holder.json().at(member); value->is_array(); value = &value->front()) {
+    require(!value->empty(), "'{}' has an empty row", key);
+    shape.push_back(std::ssize(*value));
+  }
+  return Tensor(numbers, shape).cast(type).cast(DataType::Float64);
+}
+
+KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset) {
+  if (!is_all(scale, 1)) x = graph.node("Mul", {x, graph.constant_for(x, "scale", scale)});
+  if (!is_all(offset, 0)) x = graph.node("Add", {x, graph.constant_for(x, "offset", offset)});
+  return x;
+}
 
 KerasValue unit_length(KerasGraph& graph, const KerasValue& x, const Ints& axes, double least_square) {
   const KerasValue square = graph.reduce("ReduceSumSquare", x, axes, true);
@@ -110,27 +128,29 @@ KerasValues convert_batch_normalization(LayerCall& call) {
   if (call.config.get_bool("renorm", false)) call.skip_other_weights();
 
   if (axes.size() == 1 && x.stored_axis(axes[0]) == 1) {
-    const KerasValues inputs{x, graph.constant("gamma", or_filled(gamma, shape, 1)),
-                             graph.constant("beta", or_filled(beta, shape, 0)),
+    const KerasValues inputs{x, graph.constant("gamma", or_filled(call, gamma, shape, 1)),
+                             graph.constant("beta", or_filled(call, beta, shape, 0)),
                              graph.constant("moving_mean", mean),
                              graph.constant("moving_variance", variance)};
     return {graph.node("BatchNormalization", inputs, {epsilon_attribute(call)})};
   }
   // ONNX's operator knows only axis 1, and a product and a sum cost less than two Transposes.
   const double epsilon = call.config.get_double("epsilon", 1e-3);
-  std::vector<double> scale = to_vector<double>(or_filled(gamma, shape, 1));
-  std::vector<double> offset = to_vector<double>(or_filled(beta, shape, 0));
+  std::vector<double> scale = to_vector<double>(or_filled(call, gamma, shape, 1));
+  std::vector<double> offset = to_vector<double>(or_filled(call, beta, shape, 0));
+  const std::vector<double> means = to_vector<double>(mean);
+  const std::vector<double> variances = to_vector<double>(variance);
   for (size_t i = 0; i < scale.size(); ++i) {
-    scale[i] /= std::sqrt(variance.values<float>()[i] + epsilon);
-    offset[i] -= mean.values<float>()[i] * scale[i];
+    scale[i] /= std::sqrt(variances[i] + epsilon);
+    offset[i] -= means[i] * scale[i];
   }
-  return {scaled_and_shifted(graph, x, Tensor(scale, spread).cast(DataType::Float32),
-                             Tensor(offset, spread).cast(DataType::Float32))};
+  return {
+      scaled_and_shifted(graph, x, Tensor(scale, spread).cast(x.type), Tensor(offset, spread).cast(x.type))};
 }
 
 KerasValues convert_layer_normalization(LayerCall& call) {
   KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
+  const KerasValue x = normalized_input(call);
   const Ints axes = normalized_axes(call, x);
   if (call.config.get_bool("rms_scaling", false)) return {scaled_by_deviation(call, x, axes)};
   const Shape shape = sizes_along(x, axes);
@@ -140,7 +160,8 @@ KerasValues convert_layer_normalization(LayerCall& call) {
   Ints order = x.order;
   std::erase_if(order, [&](int64_t axis) { return std::binary_search(axes.begin(), axes.end(), axis); });
   order.insert(order.end(), axes.begin(), axes.end());
-  const KerasValues inputs{graph.arranged(x, order), graph.constant("gamma", or_filled(gamma, shape, 1)),
+  const KerasValues inputs{graph.arranged(x, order),
+                           graph.constant("gamma", or_filled(call, gamma, shape, 1)),
                            beta.size() > 0 ? graph.constant("beta", beta) : KerasValue()};
   return {graph.node("LayerNormalization", inputs,
                      {int_attribute("axis", -std::ssize(axes)), epsilon_attribute(call)})};
@@ -148,7 +169,7 @@ KerasValues convert_layer_normalization(LayerCall& call) {
 
 KerasValues convert_group_normalization(LayerCall& call) {
   KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
+  const KerasValue x = normalized_input(call);
   if (x.mask) unsupported("a mask reaches it, which is not supported; use LayerNormalization");
   const int64_t axis = resolve_axis(call.config.get_int("axis", -1), x.rank());
   require(axis > 0, "its axis cannot be the batch");
@@ -159,8 +180,9 @@ KerasValues convert_group_normalization(LayerCall& call) {
 
   Ints order = axis_range(0, x.rank());
   std::rotate(order.begin() + 1, order.begin() + axis, order.begin() + axis + 1);
-  const KerasValues inputs{graph.arranged(x, order), graph.constant("gamma", or_filled(gamma, shape, 1)),
-                           graph.constant("beta", or_filled(beta, shape, 0))};
+  const KerasValues inputs{graph.arranged(x, order),
+                           graph.constant("gamma", or_filled(call, gamma, shape, 1)),
+                           graph.constant("beta", or_filled(call, beta, shape, 0))};
   return {
       graph.node("GroupNormalization", inputs,
                  {int_attribute("num_groups", groups == -1 ? shape[0] : groups), epsilon_attribute(call)})};
@@ -172,29 +194,26 @@ KerasValues convert_unit_normalization(LayerCall& call) {
 }
 
 KerasValues convert_normalization(LayerCall& call) {
-  constexpr float kLeastDeviation = 1e-7F;
+  constexpr double kLeastDeviation = 1e-7;
   KerasGraph& graph = call.graph;
   const KerasValue x = call.input();
   const Ints axes = normalized_axes(call, x, {});
   const bool is_given = call.config.has("mean");
   const auto statistic = [&](const std::string& name) {
-    return spread_along(
-        x, axes, is_given ? array_setting(call.config, name, 1) : call.weight(name, sizes_along(x, axes)));
+    const Tensor given = is_given ? array_setting(call, name, 1) : call.weight(name, sizes_along(x, axes));
+    return spread_along(x, axes, given.cast(call.types.result).cast(x.type));
   };
   const Tensor mean = statistic("mean");
-  Tensor deviation = statistic("variance").clone();
+  Tensor deviation = statistic("variance").cast(DataType::Float64).clone();
   // The count of the rows that it was adapted to.
   call.skip_other_weights();
-  for (float& value : deviation.mutable_values<float>()) value = std::max(std::sqrt(value), kLeastDeviation);
+  for (double& value : deviation.mutable_values<double>())
+    value = std::max(std::sqrt(value), kLeastDeviation);
+  deviation = deviation.cast(x.type);
 
   if (call.config.get_bool("invert", false)) return {scaled_and_shifted(graph, x, deviation, mean)};
   const KerasValue centred = graph.node("Sub", {x, graph.constant_for(x, "mean", mean)});
   return {graph.node("Div", {centred, graph.constant_for(x, "deviation", deviation)})};
-}
-
-KerasValues convert_rescaling(LayerCall& call) {
-  return {scaled_and_shifted(call.graph, call.input(), array_setting(call.config, "scale", 1),
-                             array_setting(call.config, "offset", 0))};
 }
 
 }  // namespace tercel

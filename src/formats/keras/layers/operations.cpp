@@ -2,6 +2,7 @@
 #include <map>
 
 #include "formats/keras/layers/table.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -16,7 +17,7 @@ KerasValues two_operands(LayerCall& call) {
   if (call.options().has("y")) {
     if (call.options().get_doubles("y").size() != 1)
       unsupported("its operand must be a tensor or one number; use Rescaling");
-    operands[1] = call.graph.scalar("number", call.options().get_doubles("y").front());
+    operands[1] = call.graph.number(call.options().get_doubles("y").front());
   }
   if (operands[0].name.empty() || operands[1].name.empty() || call.inputs().size() > 2) {
     unsupported("its operands must be tensors or single numbers; use Rescaling");
@@ -32,7 +33,10 @@ KerasValue combine_as(LayerCall& call, const std::string& op_type, KerasValues o
 KerasValue arithmetic_operation(LayerCall& call, const std::string& op_type) {
   const KerasValues operands = two_operands(call);
   if (op_type != "Div") require_float_operand(operands);
-  return combine_as(call, op_type, operands, DataType::Float32);
+  // TensorFlow divides wide integers in float64.
+  if (const DataType type = common_type(operands); is_integer(type) && !call.version_at_least(3))
+    return combine_as(call, op_type, operands, exact_float_for(type));
+  return combine_as(call, op_type, operands, call.types.working);
 }
 
 KerasValue logical_operation(LayerCall& call, const std::string& op_type) {
@@ -40,7 +44,8 @@ KerasValue logical_operation(LayerCall& call, const std::string& op_type) {
 }
 
 KerasValue not_equal_operation(LayerCall& call, const std::string& /*op_type*/) {
-  return call.graph.node("Not", {combine_as(call, "Equal", two_operands(call), DataType::Float32)});
+  const KerasValues operands = two_operands(call);
+  return differs_from(call.graph, operands[0], operands[1]);
 }
 
 KerasValue unary_operation(LayerCall& call, const std::string& op_type) {
@@ -159,8 +164,8 @@ KerasValues convert_operation(LayerCall& call) {
 }  // namespace
 
 const LayerKind* find_operation(const KerasLayer& layer, int major_version) {
-  static constexpr LayerKind kOperation{convert_operation, MaskRule::Drops};
-  static constexpr LayerKind kTensorFlowFunction{convert_operation, MaskRule::Loses};
+  static constexpr LayerKind kOperation{convert_operation, MaskRule::Drops, TypeRule::Function};
+  static constexpr LayerKind kTensorFlowFunction{convert_operation, MaskRule::Loses, TypeRule::Function};
   if (layer.class_name == "TFOpLambda") {
     if (operation_of(layer) != nullptr) return &kTensorFlowFunction;
     unsupported("the function tf.{} is not supported; use a layer in its place",

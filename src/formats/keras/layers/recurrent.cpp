@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -24,10 +25,11 @@ KerasCell keras_cell_of(const KerasLayer& layer) {
 /// Keras's [rows, gates * units] as ONNX's [1, gates * units, rows].
 Tensor gate_matrix(const Tensor& kernel, const Ints& gates) {
   const Tensor rows = permuted(kernel, {1, 0});
-  const int64_t block = rows.size() / std::ssize(gates);
-  Tensor result = Tensor::zeros({1, rows.shape()[0], rows.shape()[1]});
-  float* out = result.mutable_values<float>().data();
-  for (const int64_t gate : gates) out = std::copy_n(rows.values<float>().data() + gate * block, block, out);
+  const size_t block = rows.byte_size() / gates.size();
+  Tensor result = Tensor::zeros({1, rows.shape()[0], rows.shape()[1]}, rows.type());
+  const auto* in = static_cast<const std::byte*>(rows.data());
+  auto* out = static_cast<std::byte*>(result.mutable_data());
+  for (const int64_t gate : gates) out = std::copy_n(in + gate * block, block, out);
   return result;
 }
 
@@ -40,8 +42,8 @@ KerasValue gate_bias(LayerCall& call, const KerasCell& cell, int64_t width) {
   const Tensor bias = call.weight_if("use_bias", "bias", resets_after(call) ? Shape{2, width} : Shape{width});
   if (bias.size() == 0) return {};
   const Tensor ordered = resets_after(call) ? bias : gate_matrix(bias.reshape({1, width}), cell.gates);
-  Tensor both = Tensor::zeros({1, 2 * width});
-  std::copy_n(ordered.values<float>().data(), ordered.size(), both.mutable_values<float>().data());
+  Tensor both = Tensor::zeros({1, 2 * width}, bias.type());
+  std::memcpy(both.mutable_data(), ordered.data(), ordered.byte_size());
   return call.graph.constant("bias", both);
 }
 
@@ -150,13 +152,13 @@ KerasValues initial_states(LayerCall& call) {
   require(!call.inputs().empty(), "it has no input");
   KerasValues states = call.take_all("initial_state");
   if (states.empty()) states.assign(call.inputs().begin() + 1, call.inputs().end());
-  for (KerasValue& state : states) state = call.graph.cast(state, DataType::Float32);
+  for (KerasValue& state : states) state = call.graph.cast(state, call.types.working);
   return states;
 }
 
 /// Keras 3 hands a layer its input's mask only if that input is its one tensor argument.
 KerasValue swept_sequence(LayerCall& call, const KerasValues& initial) {
-  KerasValue x = call.graph.cast(call.inputs().front(), DataType::Float32);
+  KerasValue x = call.graph.cast(call.inputs().front(), call.types.working);
   if (call.version_at_least(3) && !initial.empty() && !call.is_given_mask() &&
       !call.is_half_of_bidirectional())
     x.mask = nullptr;
@@ -247,9 +249,14 @@ KerasValues convert_bidirectional(LayerCall& call) {
     return call.apply(
         layer, {.inputs = {x}, .named = {{"initial_state", states}}, .is_half_of_bidirectional = true});
   };
-  const KerasValues forward = run(layers[0], {initial.begin(), middle});
-  const KerasValues backward = run(layers[1], {middle, initial.end()});
+  KerasValues forward = run(layers[0], {initial.begin(), middle});
+  KerasValues backward = run(layers[1], {middle, initial.end()});
   if (forward.empty() || backward.empty()) return {};
+  if (call.version_at_least(3)) {
+    for (KerasValues* half : {&forward, &backward}) {
+      for (KerasValue& y : *half) y = graph.cast(y, keras_dtype(call.config));
+    }
+  }
   const bool is_reversed = layers[0].config.get_bool("go_backwards", false);
   require(is_reversed != layers[1].config.get_bool("go_backwards", false), "its layers go the same way");
 
@@ -262,7 +269,8 @@ KerasValues convert_bidirectional(LayerCall& call) {
   } else if (!mode.empty()) {
     require(mode == "sum" || mode == "ave" || mode == "mul", "'{}' is not a merge_mode", mode);
     results = {graph.combine(mode == "mul" ? "Mul" : "Add", results)};
-    if (mode == "ave") results[0] = graph.node("Mul", {results[0], graph.scalar("half", 0.5)});
+    if (mode == "ave")
+      results[0] = graph.node("Mul", {results[0], graph.cast(graph.number(0.5), results[0].type)});
   }
   for (KerasValue& y : results) {
     if (y.rank() != 3) continue;

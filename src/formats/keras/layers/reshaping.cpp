@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "formats/keras/layers/table.h"
-#include "tensor/access.h"
 
 namespace tercel {
 namespace {
@@ -19,11 +18,6 @@ Ints read_margins(const LayerCall& call, std::string_view key, int64_t rank) {
   Ints margins;
   for (const int64_t margin : given) margins.insert(margins.end(), 2 * rank / count, margin);
   return margins;
-}
-
-KerasGraph::Attributes bilinear_attributes() {
-  return {string_attribute("mode", "linear"),
-          string_attribute("coordinate_transformation_mode", "half_pixel")};
 }
 
 }  // namespace
@@ -73,7 +67,7 @@ KerasValues convert_zero_padding(LayerCall& call) {
   Ints pads(2 * rank);
   for (int64_t i = 0; i < 2 * rank; ++i) pads[i % 2 * rank + i / 2] = margins[i];
   // Unless the axes are listed, ONNX Runtime 1.26 merges the zeros into a MaxPool's padding, which it skips.
-  const KerasValues inputs{call.image(call.input(), rank),
+  const KerasValues inputs{call.image(call.raw_input(), rank),
                            call.graph.ints("pads", pads),
                            {},
                            call.graph.ints("axes", axis_range(2, 2 + rank))};
@@ -83,7 +77,7 @@ KerasValues convert_zero_padding(LayerCall& call) {
 KerasValues convert_cropping(LayerCall& call) {
   const int64_t rank = spatial_rank_of(call.layer);
   const Ints margins = read_margins(call, "cropping", rank);
-  const KerasValue x = call.input(rank + 2);
+  const KerasValue x = call.raw_input(rank + 2);
   const int64_t first = call.is_channels_first() ? 2 : 1;
   Ints starts;
   Ints ends;
@@ -97,44 +91,6 @@ KerasValues convert_cropping(LayerCall& call) {
     ends.push_back(after == 0 ? INT64_MAX : -after);
   }
   return {call.graph.slice(x, axis_range(first, first + rank), starts, ends)};
-}
-
-KerasValues convert_up_sampling(LayerCall& call) {
-  const int64_t rank = spatial_rank_of(call.layer);
-  std::vector<float> scales{1, 1};
-  for (const int64_t factor : call.sizes("size", rank, {2})) scales.push_back(static_cast<float>(factor));
-  KerasGraph::Attributes attributes{string_attribute("coordinate_transformation_mode", "asymmetric"),
-                                    string_attribute("nearest_mode", "floor")};
-  const std::string interpolation = call.config.get_string("interpolation", "nearest");
-  if (interpolation == "bilinear") {
-    if (!call.version_at_least(2, 4)) {
-      unsupported(
-          "before Keras 2.4, what 'bilinear' meant depended on the backend; save the model with a newer "
-          "Keras");
-    }
-    attributes = bilinear_attributes();
-  } else if (interpolation != "nearest") {
-    unsupported("the interpolation '{}' is not supported; use 'nearest' or 'bilinear'", interpolation);
-  }
-  const KerasValues inputs{
-      call.image(call.input(), rank), {}, call.graph.constant("scales", vector_tensor(scales))};
-  return {call.from_image(call.graph.node("Resize", inputs, attributes))};
-}
-
-KerasValues convert_resizing(LayerCall& call) {
-  for (const std::string_view key : {"antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio"}) {
-    if (call.config.get_bool(key, false))
-      unsupported("{}=True is not supported; resize the images beforehand", key);
-  }
-  if (const std::string kind = call.config.get_string("interpolation", "bilinear"); kind != "bilinear") {
-    unsupported("the interpolation '{}' is not supported; use 'bilinear'", kind);
-  }
-  KerasGraph::Attributes attributes = bilinear_attributes();
-  attributes.push_back(ints_attribute("axes", {2, 3}));
-  const KerasValue sizes =
-      call.graph.ints("sizes", {call.sizes("height", 1).front(), call.sizes("width", 1).front()});
-  return {
-      call.from_image(call.graph.node("Resize", {call.image(call.input(), 2), {}, {}, sizes}, attributes))};
 }
 
 }  // namespace tercel

@@ -19,6 +19,7 @@ enum class MaskRule {
 struct LayerKind {
   KerasValues (*convert)(LayerCall& call);
   MaskRule mask;
+  TypeRule type = TypeRule::Inputs;
 };
 
 /// Throws `Unsupported` if there is none.
@@ -75,13 +76,16 @@ KerasValues convert_dot(LayerCall& call);
 KerasValues convert_merge(LayerCall& call);
 
 // normalization.cpp
+/// A setting that is a number or an array of them, as float64.
+Tensor array_setting(const LayerCall& call, const std::string& key, double fallback);
+/// `x * scale + offset`, all of one type.
+KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset);
 /// `x` over its Euclidean length along `axes`, whose square counts as `least_square` if it is less.
 KerasValue unit_length(KerasGraph& graph, const KerasValue& x, const Ints& axes, double least_square);
 KerasValues convert_batch_normalization(LayerCall& call);
 KerasValues convert_group_normalization(LayerCall& call);
 KerasValues convert_layer_normalization(LayerCall& call);
 KerasValues convert_normalization(LayerCall& call);
-KerasValues convert_rescaling(LayerCall& call);
 KerasValues convert_unit_normalization(LayerCall& call);
 
 // operations.cpp
@@ -94,14 +98,19 @@ std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call);
 KerasValues convert_bidirectional(LayerCall& call);
 KerasValues convert_recurrent(LayerCall& call);
 
+// rescaling.cpp
+KerasValues convert_rescaling(LayerCall& call);
+
 // reshaping.cpp
 KerasValues convert_cropping(LayerCall& call);
 KerasValues convert_flatten(LayerCall& call);
 KerasValues convert_permute(LayerCall& call);
 KerasValues convert_repeat_vector(LayerCall& call);
 KerasValues convert_reshape(LayerCall& call);
+KerasValues convert_zero_padding(LayerCall& call);
+
+// resizing.cpp
 KerasValues convert_resizing(LayerCall& call);
 KerasValues convert_up_sampling(LayerCall& call);
-KerasValues convert_zero_padding(LayerCall& call);
 
 }  // namespace tercel

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/keras/files/python_json.h"
 #include "formats/keras/layers/table.h"
 
 namespace tercel {
@@ -48,6 +49,16 @@ void pass_mask_on(const KerasLayer& layer, MaskRule rule, const KerasValues& inp
 }
 
 }  // namespace
+
+KerasDataFormats data_formats_in(const KerasLayer& layer) {
+  const nlohmann::json& own = json_member(layer.config.json(), "data_format");
+  KerasDataFormats formats{own == "channels_first", own == "channels_last"};
+  for (const KerasLayer& inner : layer.layers) {
+    const KerasDataFormats more = data_formats_in(inner);
+    formats = {formats.has_first || more.has_first, formats.has_last || more.has_last};
+  }
+  return formats;
+}
 
 /// One use of one model. It keeps its own stack, since a chain of layers may be long.
 class KerasWalker::ModelWalk {
@@ -118,7 +129,7 @@ class KerasWalker::ModelWalk {
   bool gather(const std::vector<KerasOperand>& operands, KerasValues& values) const {
     for (const KerasOperand& operand : operands) {
       if (operand.number) {
-        values.push_back(walker_.graph.scalar("number", *operand.number));
+        values.push_back(walker_.graph.number(*operand.number));
       } else if (const KerasValue* value = result(operand.tensor)) {
         values.push_back(*value);
       }
@@ -149,9 +160,11 @@ class KerasWalker::ModelWalk {
   std::set<Key> begun_;
 };
 
-KerasValues KerasWalker::convert_root(const KerasValues& inputs) {
+KerasValues KerasWalker::convert_root(KerasValues inputs) {
   KerasValues outputs;
   try {
+    graph.set_scope(model.root.name);
+    autocast(model, model.root, graph, inputs);
     outputs = apply_layers(model.root, inputs);
   } catch (const Error&) {
     // In an .h5 file, an unknown layer leaves the others of its nested model without weights.
@@ -182,6 +195,7 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
   if (!check(layer, arguments.options)) return {};
   const std::string outer_scope = graph.scope();
   const std::string outer_prefix = prefix_;
+  const DataType outer_type = graph.working_type();
   graph.set_scope(prefix_ + layer.name);
   prefix_ = graph.scope() + "/";
   ++depth_;
@@ -191,8 +205,9 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
     const LayerKind& kind = kind_of(layer, model.major_version);
     spent_masks_.update(arguments);
     const KerasValues tensors = arguments.all();
-    LayerCall call(layer, std::move(arguments), *this);
+    LayerCall call(layer, std::move(arguments), kind.type, *this);
     outputs = kind.convert(call);
+    if (kind.type != TypeRule::Own) call.round_results(outputs);
     if (!outputs.empty()) call.require_all_taken();
     // The layers within a model have been noted one by one.
     if (!outputs.empty() && call.version_at_least(3, 8) && kind.convert != convert_nested_model)
@@ -206,6 +221,7 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
   --depth_;
   prefix_ = outer_prefix;
   graph.set_scope(outer_scope);
+  graph.set_working_type(outer_type);
   return outputs;
 }
 

@@ -8,14 +8,23 @@
 
 namespace tercel {
 
+/// Whether any layer is channels-first, and whether any is channels-last.
+struct KerasDataFormats {
+  bool has_first = false;
+  bool has_last = false;
+};
+
+KerasDataFormats data_formats_in(const KerasLayer& layer);
+
 /// No values stand for results that are unknown because a layer has been refused. The walk then goes on, so
 /// that all refusals can be listed at once.
 class KerasWalker {
  public:
-  KerasWalker(const KerasModel& source, KerasGraph& target) : model(source), graph(target) {}
+  KerasWalker(const KerasModel& source, KerasGraph& target)
+      : model(source), graph(target), data_formats(data_formats_in(source.root)) {}
 
   /// Throws if any layer has been refused.
-  KerasValues convert_root(const KerasValues& inputs);
+  KerasValues convert_root(KerasValues inputs);
 
   KerasValues apply(const KerasLayer& layer, KerasArguments arguments);
   /// The layers of a model, nested or not.
@@ -25,6 +34,7 @@ class KerasWalker {
 
   const KerasModel& model;
   KerasGraph& graph;
+  const KerasDataFormats data_formats;
 
  private:
   class ModelWalk;
