@@ -81,8 +81,10 @@ KerasValues convert_masking(LayerCall& call) {
   const KerasValue differs = differs_from(graph, x, graph.number(call.config.get_double("mask_value", 0)));
   const KerasValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
   const KerasValue counts = graph.cast(any, DataType::Bool);
-  const KerasValue zero = graph.constant("zero", Tensor::zeros({}, x.type));
-  return {with_mask(graph.combine("Where", {counts, x, zero}), graph.squeeze(counts, -1))};
+  const KerasValue wide = call.exact_input();
+  const KerasValue y =
+      graph.combine("Where", {counts, wide, graph.constant("zero", Tensor::zeros({}, wide.type))});
+  return {with_mask(graph.cast(y, x.type), graph.squeeze(counts, -1))};
 }
 
 KerasValues convert_identity(LayerCall& call) {
