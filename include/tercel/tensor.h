@@ -61,7 +61,7 @@ class TERCEL_API Tensor {
     return tensor;
   }
 
-  /// Copies little-endian bytes. 4-bit and 2-bit elements are packed, lowest bits first, as in ONNX.
+  /// Copies little-endian bytes. Elements of under 8 bits are packed, lowest bits first, as in ONNX.
   static Tensor from_bytes(std::span<const std::byte> bytes, Shape shape, DataType type = DataType::Float32);
 
   /// Uses the caller's memory in place. It must outlive the tensor and its copies, unless `owner` keeps it

@@ -63,7 +63,7 @@ enum {
   TERCEL_BFLOAT16 = 16
 };
 
-/* Bytes per element, or 0 if `type` is none. A 4-bit or 2-bit element takes the low bits of a whole byte. */
+/* Bytes per element, or 0 if `type` is none. An element of under 8 bits takes the low bits of a byte. */
 TERCEL_API size_t tercel_type_size(tercel_type type);
 
 /* A view of a dense, row-major array. */

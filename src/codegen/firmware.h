@@ -56,6 +56,10 @@ struct CConstant {
   Tensor values;
 };
 
+/// A sum of more terms makes the model's kernels add in double. That is slow on a microcontroller, but few
+/// have the memory for so many terms. Up to here, random terms lose a few parts in a million.
+inline constexpr std::int64_t kMostFloatTerms = 65'536;
+
 struct CLayer {
   /// As the model has them, so not safe to write into C.
   std::string name;
@@ -63,6 +67,7 @@ struct CLayer {
   Shape output_shape;
   std::vector<CCall> calls;
   std::int64_t multiply_adds = 0;
+  bool has_long_sums = false;
   /// The constants that this layer is the first to use, and the arena that is in use while it runs.
   std::int64_t flash_bytes = 0;
   std::int64_t ram_bytes = 0;

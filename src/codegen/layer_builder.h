@@ -47,6 +47,8 @@ class LayerBuilder {
   /// Makes that node part of this layer, whose outputs are from now on that node's.
   void absorb_reader();
 
+  /// Says that a kernel adds up so many terms for one result.
+  void note_sum(int64_t terms) { layer_.has_long_sums |= terms > kMostFloatTerms; }
   void call(std::string kernel, std::vector<CArgument> arguments);
 
  private:

@@ -168,19 +168,21 @@ std::string classifier_definitions(const Firmware& firmware, const CInterface& n
 
 std::string c_source(const Firmware& firmware, const CInterface& names) {
   const LayerWriter layers(firmware, names);
-  return fmt::format(R"({}#include "{}.h"
+  return fmt::format(
+      R"({}#include "{}.h"
 
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-{}{}
+{}{}{}
 {}{}}}
 
 {}{})",
-                     opening_remark(firmware, names), names.name, kernel_text(layers.kernels()),
-                     layers.definitions(), names.declare_run_in(" {\n"), layers.body(),
-                     static_run_definition(firmware, names), classifier_definitions(firmware, names));
+      opening_remark(firmware, names), names.name,
+      std::ranges::any_of(firmware.layers, &CLayer::has_long_sums) ? "\n#define TERCEL_LONG_SUMS\n" : "",
+      kernel_text(layers.kernels()), layers.definitions(), names.declare_run_in(" {\n"), layers.body(),
+      static_run_definition(firmware, names), classifier_definitions(firmware, names));
 }
 
 }  // namespace tercel

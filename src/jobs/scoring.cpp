@@ -19,17 +19,17 @@ void warn_of_doubts(const Evaluation& result, const Remarks& remarks) {
   }
 }
 
-/// The analysis is dropped on return, as it may hold copies of weights.
 EvalOptions eval_options_for(const Model& model, const Session& session, const ScoringOptions& options) {
-  const Analysis analysis = analyze(ModelAccess::definition(model));
-  const std::vector<ValueDecl>& outputs = analysis.graph.outputs;
-  return {.mode = options.mode,
-          .labels = model.labels(),
-          .threshold = options.threshold,
-          .inputs = row_inputs(analysis, session.inputs()),
-          .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
-          .threads = options.session.threads,
-          .on_progress = options.on_progress};
+  return with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) -> EvalOptions {
+    const std::vector<ValueDecl>& outputs = analysis.graph.outputs;
+    return {.mode = options.mode,
+            .labels = model.labels(),
+            .threshold = options.threshold,
+            .inputs = row_inputs(analysis, session.inputs()),
+            .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
+            .threads = options.session.threads,
+            .on_progress = options.on_progress};
+  });
 }
 
 void write_classes(JsonWriter& json, const Evaluation& result) {

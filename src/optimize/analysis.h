@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/mapped_file.h"
 #include "graph/model_limits.h"
 #include "graph/value_info.h"
 
@@ -47,6 +48,12 @@ struct Analysis {
 /// Throws for an invalid graph. What is merely unsupported goes to `missing`, so that all can be listed at
 /// once. But an opset newer than Tercel knows is refused first, unless the caller or the model allows it.
 Analysis analyze(const ModelDef& model, bool allow_newer_opset = false);
+
+/// Returns what `work` makes of the model's analysis, whose constants may lie in the model's mapped files.
+template <class Work>
+auto with_analysis(const ModelDef& model, const Work& work) {
+  return read_in_place(model.source.files, [&] { return work(analyze(model)); });
+}
 
 /// Throws, listing all that is missing, unless nothing is.
 void require_supported(std::span<const Missing> all_missing, const Source& source);

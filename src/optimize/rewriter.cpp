@@ -19,7 +19,8 @@ constexpr int64_t kFoldedBytes = int64_t{1} << 20;
 
 /// Weights that are stored narrow are widened at load whatever their size, as only constants can be packed.
 int64_t folding_limit(const Node& node) {
-  const bool widens = is_op(node, "Cast") || is_op(node, "DequantizeLinear");
+  const bool widens =
+      is_op(node, "Cast") || is_op(node, "DequantizeLinear") || is_op(node, "DequantizePacked");
   return widens ? std::numeric_limits<int64_t>::max() : kFoldedBytes;
 }
 

@@ -97,15 +97,16 @@ std::vector<std::optional<Ranking>> rank_scores(const std::vector<std::optional<
     }
   }
   if (labels.size() != 2 || has_ranking(rankings)) return rankings;
-  const Analysis analysis = analyze(ModelAccess::definition(model));
-  for (size_t i = 0; i < all.size(); ++i) {
-    // A logit is no probability, even where it happens to lie between 0 and 1.
-    if (meaning_of(analysis, analysis.graph.outputs[i].name).kind == OutputMeaning::Kind::Margin) continue;
-    const std::optional<ClassScores>& scores = all[i];
-    if (const auto best = scores ? rank_two_classes(scores->table, k) : std::nullopt) {
-      rankings[i] = Ranking{*best, labels};
+  with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) {
+    for (size_t i = 0; i < all.size(); ++i) {
+      // A logit is no probability, even where it happens to lie between 0 and 1.
+      if (meaning_of(analysis, analysis.graph.outputs[i].name).kind == OutputMeaning::Kind::Margin) continue;
+      const std::optional<ClassScores>& scores = all[i];
+      if (const auto best = scores ? rank_two_classes(scores->table, k) : std::nullopt) {
+        rankings[i] = Ranking{*best, labels};
+      }
     }
-  }
+  });
   return rankings;
 }
 

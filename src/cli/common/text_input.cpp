@@ -15,15 +15,16 @@ namespace tercel {
 namespace {
 
 std::vector<RowInput> text_row_inputs(const Model& model, const std::vector<ValueSpec>& specs) {
-  const Analysis analysis = analyze(ModelAccess::definition(model));
-  std::vector<RowInput> inputs = row_inputs(analysis, specs);
-  // If one input takes its samples singly, so must the others.
-  for (const RowInput& other : row_inputs(analysis, model.inputs())) {
-    if (!other.batch.axis || !other.spec.shape || (*other.spec.shape)[*other.batch.axis].size) continue;
-    if (other.batch.axis == 0U && other.batch.doubt.empty()) continue;
-    for (RowInput& input : inputs) input.batch.doubt = fmt::format("input '{}'", other.spec.name);
-  }
-  return inputs;
+  return with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) {
+    std::vector<RowInput> inputs = row_inputs(analysis, specs);
+    // If one input takes its samples singly, so must the others.
+    for (const RowInput& other : row_inputs(analysis, model.inputs())) {
+      if (!other.batch.axis || !other.spec.shape || (*other.spec.shape)[*other.batch.axis].size) continue;
+      if (other.batch.axis == 0U && other.batch.doubt.empty()) continue;
+      for (RowInput& input : inputs) input.batch.doubt = fmt::format("input '{}'", other.spec.name);
+    }
+    return inputs;
+  });
 }
 
 /// A regression file's rows serve too, if their features alone are what the model takes.

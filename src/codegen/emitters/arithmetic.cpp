@@ -93,6 +93,7 @@ void emit_computed_matmul(LayerBuilder& layer) {
     axis = {axis.size, axis.a_step * rows * depth, axis.b_step * depth * columns,
             axis.y_step * rows * columns};
   }
+  layer.note_sum(depth);
   layer.call("batched_matmul",
              {loops_argument(layer, axes), a.data, b.data, layer.output(), rows, depth, columns});
 }

@@ -62,6 +62,7 @@ class ConvEmitter {
                                  {"filters", conv_.filters}});
     add_finish(fields);
     const CPointer y = layer_.output();
+    layer_.note_sum(conv_.window.taps() * depth_);
     layer_.call(is_depthwise_ ? "depthwise" : "conv",
                 {CStruct{"tercel_conv_layer", fields}, x, residual, y, spare});
     emit_activation(layer_, activation_.rest, y, y, element_count(layer_.output_shape()));
@@ -77,6 +78,8 @@ class ConvEmitter {
         !has_adjacent_windows(pool->window.horizontal, pool->is_max)) {
       return;
     }
+    // An absorbed pool adds up in the output, which is float.
+    if (!pool->is_max && pool->window.taps() > kMostFloatTerms) return;
     const bool has_rest = activation_.rest.kind != kernels::Activation::Kind::Identity;
     if (has_rest && !(pool->is_max && keeps_order(activation_.rest))) return;
     pool_ = pool;

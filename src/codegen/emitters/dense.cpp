@@ -35,6 +35,7 @@ void emit_packed_matmul(LayerBuilder& layer) {
       {"columns", columns}};
   activation.add_fields(fields);
   layer.allow_in_place(kFusedResidual);
+  layer.note_sum(depth);
   layer.call("dense", {CStruct{"tercel_dense_layer", fields}, layer.input(0), layer.input(kFusedResidual),
                        layer.output()});
   emit_activation(layer, activation.rest, layer.output(), layer.output(), count);

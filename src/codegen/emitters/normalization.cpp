@@ -15,6 +15,7 @@ void emit_softmax(LayerBuilder& layer) {
       split_at_axis(node.sizes(0), resolve_axis(node.get_int("axis", flattens ? 1 : -1), node.rank(0)));
   if (flattens) split = {split.outer, split.length * split.inner, 1};
   layer.allow_in_place(0);
+  layer.note_sum(split.length);
   layer.call(node.node().op_type == "Softmax" ? "softmax" : "log_softmax",
              {layer.input(0), layer.output(), split.outer, split.length, split.inner});
 }
@@ -24,6 +25,7 @@ void emit_lp_normalization(LayerBuilder& layer) {
   require_float32_inputs(node);
   const AxisSplit split = split_at_axis(node.sizes(0), resolve_axis(node.get_int("axis", -1), node.rank(0)));
   layer.allow_in_place(0);
+  layer.note_sum(split.length);
   layer.call("lp_normalize",
              {layer.input(0), layer.output(), split.outer, split.length, split.inner, node.get_int("p", 2)});
 }
@@ -34,6 +36,7 @@ void emit_normalized_rows(LayerBuilder& layer, int64_t rows, bool centers) {
   require_float32_inputs(node, {0, 1, 2});
   layer.allow_in_place(0);
   const int64_t length = element_count(node.sizes(0)) / rows;
+  layer.note_sum(length);
   layer.call("normalize", {layer.input(0), layer.output(), rows, length, node.get_float("epsilon", 1e-5F),
                            int64_t{centers ? 1 : 0}});
 }

@@ -42,6 +42,7 @@ void emit_pool_layer(LayerBuilder& layer) {
     return axis.pad_begin == 0 && axis.output <= axis.input;
   };
   if (stays_behind(down) && stays_behind(across)) layer.allow_in_place(0);
+  if (!pool->is_max) layer.note_sum(pool->window.taps());
   layer.call("pool", {CStruct{"tercel_pool_layer", fields}, layer.input(0), layer.output()});
 }
 

@@ -30,6 +30,7 @@ void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& 
   std::vector<CArgument> arguments{x, y, split.outer, split.length, split.inner};
   if (reduction == CReduction::Max) return layer.call("reduce_max", arguments);
   if (reduction == CReduction::Min) return layer.call("reduce_min", arguments);
+  layer.note_sum(split.length);
   if (reduction == CReduction::Squares || reduction == CReduction::Length)
     return layer.call("reduce_squares", arguments);
   arguments.emplace_back(reduction == CReduction::Mean ? static_cast<float>(split.length) : 1.0F);

@@ -60,6 +60,7 @@ void emit_resized_axis(LayerBuilder& layer, const ResizeMethod& method, const Re
       weights.push_back(static_cast<float>(tap.weight));
     }
   }
+  layer.note_sum(tap_count);
   layer.call("interpolate", {x, int32_table(layer, "positions", positions),
                              layer.constant("weights", vector_tensor(weights)), y, split.outer, split.length,
                              split.inner, axis.output, std::ssize(taps)});

@@ -2,6 +2,7 @@
 #define TERCEL_BATCHED_MATMUL_C
 
 #include "loops.c"
+#include "sum.c"
 
 /* [rows, depth] by [depth, columns], four columns at a time. */
 static void tercel_matrix_product(const float* a, const float* b, float* y, int32_t rows, int32_t depth,
@@ -9,7 +10,7 @@ static void tercel_matrix_product(const float* a, const float* b, float* y, int3
   for (; rows > 0; --rows, a += depth) {
     int32_t column = 0;
     for (; column + 4 <= columns; column += 4, y += 4) {
-      float s0 = 0.0f, s1 = 0.0f, s2 = 0.0f, s3 = 0.0f;
+      tercel_sum s0 = 0.0f, s1 = 0.0f, s2 = 0.0f, s3 = 0.0f;
       for (int32_t k = 0; k < depth; ++k) {
         const float* row = b + k * columns + column;
         s0 += a[k] * row[0];
@@ -23,7 +24,7 @@ static void tercel_matrix_product(const float* a, const float* b, float* y, int3
       y[3] = s3;
     }
     for (; column < columns; ++column) {
-      float sum = 0.0f;
+      tercel_sum sum = 0.0f;
       for (int32_t k = 0; k < depth; ++k) sum += a[k] * b[k * columns + column];
       *y++ = sum;
     }

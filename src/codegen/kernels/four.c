@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "sum.c"
+
 // Firmware is often built with -Os, which would otherwise call these functions and pass the sums in memory.
 #if defined(__GNUC__) && !defined(__AVR__)
 #define TERCEL_IN_REGISTERS static inline __attribute__((always_inline, unused))
@@ -12,7 +14,7 @@
 #endif
 
 typedef struct {
-  float a, b, c, d;
+  tercel_sum a, b, c, d;
 } tercel_four;
 
 TERCEL_IN_REGISTERS tercel_four tercel_load_four(const float* from) {

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "sum.c"
+
 /* x is [outer, length, inner]. Each of `count` positions along the middle axis of y is a weighted sum of
    `taps` positions of x. */
 static void tercel_interpolate(const float* x, const int32_t* positions, const float* weights, float* y,
@@ -10,7 +12,7 @@ static void tercel_interpolate(const float* x, const int32_t* positions, const f
   for (; outer > 0; --outer, x += length * inner) {
     for (int32_t first = 0; first < count * taps; first += taps) {
       for (int32_t i = 0; i < inner; ++i) {
-        float sum = 0.0f;
+        tercel_sum sum = 0.0f;
         for (int32_t tap = first; tap < first + taps; ++tap)
           sum += weights[tap] * x[positions[tap] * inner + i];
         *y++ = sum;

@@ -4,12 +4,14 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "sum.c"
+
 /* Gives each row a mean square of 1, and if it `centers`, a mean of 0. y may be x. */
 static void tercel_normalize(const float* x, float* y, int32_t rows, int32_t length, float epsilon,
                              int32_t centers) {
   for (; rows > 0; --rows, x += length, y += length) {
     /* The mean has two parts, so that no digits are lost where it dwarfs the deviations. */
-    float mean = 0.0f, rest = 0.0f, squares = 0.0f;
+    tercel_sum mean = 0.0f, rest = 0.0f, squares = 0.0f;
     if (centers) {
       for (int32_t i = 0; i < length; ++i) mean += x[i];
       mean /= (float)length;

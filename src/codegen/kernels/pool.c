@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "larger.c"
+#include "sum.c"
 
 enum { TERCEL_POOL_MAX, TERCEL_POOL_AVERAGE, TERCEL_POOL_AVERAGE_WITH_PADDING };
 
@@ -28,7 +29,8 @@ static void tercel_pool_pixel(const tercel_pool_layer* layer, const float* x, in
   const int32_t down = layer->row_dilation * layer->width * layer->channels;
   int32_t channel, i, j;
   for (channel = 0; channel < layer->channels; ++channel, ++x) {
-    float best = -INFINITY, sum = 0;
+    float best = -INFINITY;
+    tercel_sum sum = 0;
     for (i = 0; i < rows; ++i) {
       if (layer->kind == TERCEL_POOL_MAX) {
         for (j = 0; j < columns; ++j) best = tercel_larger(best, x[i * down + j * across]);

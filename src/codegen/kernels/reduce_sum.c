@@ -3,12 +3,14 @@
 
 #include <stdint.h>
 
+#include "sum.c"
+
 /* Along the middle axis of [outer, length, inner]. */
 static void tercel_reduce_sum(const float* x, float* y, int32_t outer, int32_t length, int32_t inner,
                               float divisor) {
   for (; outer > 0; --outer, x += length * inner) {
     for (int32_t column = 0; column < inner; ++column) {
-      float result = 0.0f;
+      tercel_sum result = 0.0f;
       for (int32_t i = column; i < length * inner; i += inner) result += x[i];
       *y++ = result / divisor;
     }

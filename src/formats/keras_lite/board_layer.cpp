@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/keras/layers/table.h"
+#include "formats/keras/layers/types.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
@@ -220,6 +221,7 @@ bool is_channel_map(const KerasLayer& layer) {
 std::vector<std::string> reasons_against_board(const KerasLayer& layer) {
   const std::string& name = layer.class_name;
   if (acts_only_in_training(layer) || is_any_of(name, {"InputLayer", "Identity", "Reshape"})) return {};
+  if (!is_float(keras_dtype(layer.config))) return {"its dtype is no float type"};
   if (is_any_of(name, {"Normalization", "Rescaling"})) return {};
   if (!is_any_of(name, {"Dense", "Conv1D", "Flatten", "BatchNormalization"}) && !is_window_pool(name) &&
       !is_global_pool(name) && !is_activation_layer(layer)) {

@@ -30,7 +30,7 @@ bool lies_on_coarse_grid(const Tensor& weights, float largest) {
   return true;
 }
 
-/// A masked, pruned or block-diagonal filter ignores part of its window, which the check of windows cannot
+/// A masked, pruned or block-diagonal filter ignores part of its window, which the check of pixels cannot
 /// see. Channels that no filter reads do not count, and neither do the few zeros that rounding makes.
 bool has_sparse_filter(std::span<const float> zeros, std::span<const float> channel_weights, int64_t taps) {
   constexpr float kMostZeros = 1.0F / 64;

@@ -3,28 +3,13 @@
 #include <deque>
 
 #include "base/atomic_file.h"
-#include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/same_file.h"
 #include "profile/html/html.h"
 #include "profile/write/csv.h"
 #include "profile/write/trace.h"
 
 namespace tercel {
-namespace {
-
-/// A device or a pipe is never the same as anything, since writing to it replaces nothing.
-bool is_same_regular_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code error;
-  if (std::filesystem::exists(a, error)) {
-    return std::filesystem::is_regular_file(a, error) && std::filesystem::equivalent(a, b, error);
-  }
-  const auto resolved = [&](const std::filesystem::path& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  };
-  return !resolved(a).empty() && resolved(a) == resolved(b);
-}
-
-}  // namespace
 
 std::vector<std::filesystem::path> files_behind(const TaskTable& table, const std::filesystem::path& path) {
   const std::filesystem::path named = std::filesystem::absolute(path);
@@ -37,11 +22,7 @@ std::vector<std::filesystem::path> files_behind(const TaskTable& table, const st
 void refuse_to_overwrite(const ReportFiles& files, std::vector<std::filesystem::path> others) {
   for (const auto& output : {files.html, files.csv, files.trace}) {
     if (!output) continue;
-    for (const std::filesystem::path& other : others) {
-      if (!is_same_regular_file(*output, other)) continue;
-      fail(ErrorCode::InvalidArgument,
-           "cannot write {}: it is also an input, or another output; choose another name", output->string());
-    }
+    refuse_to_replace(*output, others);
     others.push_back(*output);
   }
 }

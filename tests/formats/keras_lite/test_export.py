@@ -114,6 +114,7 @@ def test_a_functional_line_with_nested_and_shared_layers(keras, suffix, tmp_path
         ("Dense(2), BatchNormalization(1, name='odd')", "axis"),
         ("Dense(2, 'relu'), BatchNormalization(name='odd')", "no Dense or Conv1D follows it"),
         ("Rescaling(2, 1, name='odd'), Conv1D(2, 3, padding='same')", "pads its input"),
+        ("Rescaling(2, dtype='int32', name='odd'), Dense(2)", "dtype"),
         ("Normalization(axis=1, name='odd'), Dense(2)", "axis"),
         ("Normalization(axis=None, mean=9, variance=0, name='odd'), Dense(2)", "lose precision"),
         ("BatchNormalization(name='odd'), ReLU(), Dense(2)", "an activation follows it"),

@@ -1,0 +1,15 @@
+// The type in which kernels add up their terms.
+#ifndef TERCEL_SUM_C
+#define TERCEL_SUM_C
+
+#ifdef TERCEL_LONG_SUMS
+// A float would lose the last terms of this model's longest sums.
+typedef double tercel_sum;
+#ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wdouble-promotion"
+#endif
+#else
+typedef float tercel_sum;
+#endif
+
+#endif
