@@ -3,7 +3,7 @@ add_library(tercel STATIC)
 add_library(tercel::tercel ALIAS tercel)
 add_library(tercel::static ALIAS tercel)
 tercel_configure_target(tercel)
-tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops optimize runtime
+tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text formats/model kernels ops steps optimize runtime
   profile/measure c_api)
 set_property(SOURCE c_api/version.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 tercel_add_registrations(tercel register_all_operators OpRegistry register_NAME ops/*/*.cpp)

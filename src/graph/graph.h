@@ -117,6 +117,9 @@ struct Attribute {
   Annotations annotations;
 };
 
+/// See ops/step_spec.h.
+class StepSpec;
+
 struct Node {
   std::string name;
   std::string op_type;
@@ -134,6 +137,8 @@ struct Node {
   /// labels of the file's nodes that it stands for.
   std::int64_t opset = 0;
   std::vector<std::string> origins;
+  /// Set if lowering made this node, which is then a step: this says what it does, and it has no attributes.
+  std::shared_ptr<const StepSpec> step;
 };
 
 struct Graph {

@@ -1,6 +1,7 @@
 #include "ops/registry.h"
 
 #include "base/text.h"
+#include "ops/step_spec.h"
 
 namespace tercel {
 
@@ -52,6 +53,7 @@ const OpDef* OpRegistry::find(std::string_view domain, std::string_view name) co
 }
 
 const OpDef& definition_of(const Node& node) {
+  if (node.step) return node.step->definition();
   const OpRegistry& registry = OpRegistry::instance();
   const OpDef* definition = registry.find(node.domain, node.op_type);
   if (definition && node.opset >= definition->schema.since) return *definition;

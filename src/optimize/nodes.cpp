@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/registry.h"
+#include "ops/step_spec.h"
 
 namespace tercel {
 
@@ -17,6 +17,7 @@ std::string_view familiar_type(const Node& node) {
                                                                       {"GatedPointwiseConv", "Conv"},
                                                                       {"Interleave", "ChannelShuffle"},
                                                                       {"PackedMatMul", "MatMul"}};
+  if (node.step) return node.step->familiar_type();
   const std::string_view type = node.op_type;
   if (node.domain != kInternalDomain) return type;
   for (const auto& [lowered, familiar] : kFused) {

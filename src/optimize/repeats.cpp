@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "graph/scope.h"
-#include "ops/registry.h"
+#include "ops/step_spec.h"
 #include "optimize/nodes.h"
 
 namespace tercel {
@@ -57,7 +57,8 @@ void merge_repeats(Analysis& analysis) {
     std::string key = repeat_key(node, analysis);
     const size_t first =
         key.empty() ? kept.size() : positions.emplace(std::move(key), kept.size()).first->second;
-    if (first == kept.size() || !repeats_its_result(node, analysis)) {
+    if (first == kept.size() || (node.step && !node.step->equals(*kept[first].step)) ||
+        !repeats_its_result(node, analysis)) {
       kept.push_back(std::move(node));
       continue;
     }

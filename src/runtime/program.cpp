@@ -84,7 +84,7 @@ class ProgramBuilder {
     }
     for (const Node& node : graph.nodes) {
       try {
-        program_.steps.push_back(make_step(node));
+        program_.steps.push_back(build_step(node));
       } catch (const Error& error) {
         rethrow_in(describe(node), error);
       }
@@ -126,7 +126,7 @@ class ProgramBuilder {
     return slot;
   }
 
-  Step make_step(const Node& node) {
+  Step build_step(const Node& node) {
     const std::vector<const ValueInfo*> inputs = input_facts(node, analysis_);
     const OpDef& definition = definition_of(node);
     Step step;

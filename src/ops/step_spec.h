@@ -1,0 +1,77 @@
+// How a node holds a step's description, without knowing the steps. They are in steps/.
+#pragma once
+
+#include "ops/registry.h"
+
+namespace tercel {
+
+class StepSpec {
+ public:
+  virtual ~StepSpec() = default;
+
+  virtual const OpDef& definition() const = 0;
+  /// The type as a user knows it, for errors and profiles: "Conv".
+  virtual std::string_view familiar_type() const = 0;
+  virtual bool equals(const StepSpec& other) const = 0;
+};
+
+/// A `Spec` is a plain structure with `==` and these members:
+///
+///     std::string_view name() const;           // For tests and debugging. Nothing is decided by it.
+///     std::string_view familiar_type() const;
+///     std::unique_ptr<Operator> make(const NodeContext& node) const;
+template <class Spec>
+class StepSpecOf final : public StepSpec {
+ public:
+  explicit StepSpecOf(Spec spec) : spec_(std::move(spec)) {}
+
+  const Spec& spec() const { return spec_; }
+
+  const OpDef& definition() const override {
+    // A rule makes the step, so its inputs and outputs need no counting.
+    static const OpDef definition{.schema = {.inputs = {1, Arity::kMany}, .outputs = {1, Arity::kMany}},
+                                  .make = [](const NodeContext& node) {
+                                    return static_cast<const StepSpecOf&>(*node.node().step).spec_.make(node);
+                                  }};
+    return definition;
+  }
+
+  std::string_view familiar_type() const override { return spec_.familiar_type(); }
+
+  bool equals(const StepSpec& other) const override {
+    const auto* same_kind = dynamic_cast<const StepSpecOf*>(&other);
+    return same_kind && same_kind->spec_ == spec_;
+  }
+
+ private:
+  Spec spec_;
+};
+
+/// Null unless `node` is a step of this kind. It takes null, as from a search for a producer.
+template <class Spec>
+const Spec* spec_of(const Node* node) {
+  const auto* held = node ? dynamic_cast<const StepSpecOf<Spec>*>(node->step.get()) : nullptr;
+  return held ? &held->spec() : nullptr;
+}
+
+template <class Spec>
+const Spec* spec_of(const Node& node) {
+  return spec_of<Spec>(&node);
+}
+
+/// `node`, with its inputs, outputs and origins, as the step that `spec` describes.
+template <class Spec>
+Node as_step(Node node, Spec spec) {
+  node.op_type = spec.name();
+  node.domain = kInternalDomain;
+  node.attributes.clear();
+  node.step = std::make_shared<const StepSpecOf<Spec>>(std::move(spec));
+  return node;
+}
+
+template <class Spec>
+Node make_step(Spec spec, std::vector<std::string> inputs, std::string output) {
+  return as_step({.inputs = std::move(inputs), .outputs = {std::move(output)}}, std::move(spec));
+}
+
+}  // namespace tercel
