@@ -11,7 +11,7 @@ function(tercel_add_test_program name)
   target_compile_options(${name} PRIVATE -O0)
 endfunction()
 
-tercel_add_test_program(tercel_tests base tensor graph formats kernels ops optimize runtime c_api threads)
+tercel_add_test_program(tercel_tests base tensor graph formats kernels ops steps optimize runtime c_api threads)
 if(TARGET tercel_toolkit)
   target_link_libraries(tercel_tests PRIVATE tercel_toolkit libzip)
 else()

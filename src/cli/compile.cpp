@@ -31,7 +31,7 @@ void print_layer_costs(const Firmware& firmware) {
                    grouped_number(layer.ram_bytes), grouped_number(layer.flash_bytes),
                    grouped_number(layer.multiply_adds)});
   }
-  table.add_row({"", "Whole model", "", "", grouped_number(arena_bytes(firmware)),
+  table.add_row({"", "Whole model", "", "", grouped_number(firmware.arena.bytes),
                  grouped_number(flash_bytes(firmware)), grouped_number(total_multiply_adds(firmware))});
   table.print();
   print_line();

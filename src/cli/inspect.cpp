@@ -92,9 +92,27 @@ void print_causes(const ModelSummary& summary) {
   }
 }
 
+std::string steps_cell(const OperatorSummary& op, const ModelSummary& summary) {
+  if (!summary.steps) return "unknown";
+  std::vector<std::string> steps;
+  for (const size_t step : op.steps) steps.push_back(fmt::format("{} {}", step + 1, (*summary.steps)[step]));
+  return steps.empty() ? "none" : join(steps);
+}
+
+void print_near_misses(const ModelSummary& summary) {
+  std::map<std::string_view, std::vector<std::string>> names_by_reason;
+  for (const OperatorSummary& op : summary.operators) {
+    if (!op.near_miss.empty()) names_by_reason[op.near_miss].push_back(op.name);
+  }
+  if (names_by_reason.empty()) return;
+  print_heading("Why operators did not fuse, or have no fast kernel");
+  for (const auto& [reason, names] : names_by_reason)
+    print_wrapped(fmt::format("{}: {}", join(names), reason), 2);
+}
+
 void print_operators(const ModelSummary& summary) {
   print_heading("Each operator");
-  Table table({{"name"}, {"type"}, {"output"}, number_column("FLOPs"), {"dynamic"}});
+  Table table({{"name"}, {"type"}, {"output"}, number_column("FLOPs"), {"dynamic"}, {"step"}});
   for (const OperatorSummary& op : summary.operators) {
     std::vector<std::string> outputs;
     for (const ValueSummary& output : op.outputs) outputs.push_back(describe(output.info));
@@ -103,9 +121,10 @@ void print_operators(const ModelSummary& summary) {
     const std::string state = op.state == ShapeState::Static    ? "no"
                               : op.state == ShapeState::Unknown ? "unknown"
                                                                 : fmt::format("({})", join(causes));
-    table.add_row({op.name, op.type, join(outputs), flops_cell(op.flops), state});
+    table.add_row({op.name, op.type, join(outputs), flops_cell(op.flops), state, steps_cell(op, summary)});
   }
   table.print();
+  print_near_misses(summary);
 }
 
 void print_unsupported(const ModelSummary& summary) {

@@ -2,13 +2,6 @@
 
 namespace tercel {
 
-std::int64_t arena_bytes(const Firmware& firmware) {
-  std::int64_t bytes = 0;
-  for (const auto& [type, count] : firmware.arena)
-    bytes += count * static_cast<std::int64_t>(element_size(type));
-  return bytes;
-}
-
 std::int64_t flash_bytes(const Firmware& firmware) {
   std::int64_t bytes = 0;
   for (const CLayer& layer : firmware.layers) bytes += layer.flash_bytes;

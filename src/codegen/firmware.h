@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -68,6 +69,8 @@ struct CLayer {
   std::vector<CCall> calls;
   std::int64_t multiply_adds = 0;
   bool has_long_sums = false;
+  /// It may write memory that held another type, so a compiler must not move earlier accesses past it.
+  bool needs_barrier = false;
   /// The constants that this layer is the first to use, and the arena that is in use while it runs.
   std::int64_t flash_bytes = 0;
   std::int64_t ram_bytes = 0;
@@ -79,6 +82,12 @@ struct CPort {
   Shape shape;
 };
 
+/// The memory for intermediate results, which all element types share.
+struct CArena {
+  std::int64_t bytes = 0;
+  std::set<DataType> types;
+};
+
 struct Firmware {
   std::vector<CPort> inputs;
   std::vector<CPort> outputs;
@@ -88,12 +97,10 @@ struct Firmware {
   std::vector<CConstant> constants;
   /// A node that only sees its input in another shape is not among them.
   std::vector<CLayer> layers;
-  /// The arena has an array for each element type, so that no memory is used as two. The counts are elements.
-  std::vector<std::pair<DataType, std::int64_t>> arena;
+  CArena arena;
   std::vector<std::string> warnings;
 };
 
-std::int64_t arena_bytes(const Firmware& firmware);
 /// Of the constants alone.
 std::int64_t flash_bytes(const Firmware& firmware);
 std::int64_t total_multiply_adds(const Firmware& firmware);

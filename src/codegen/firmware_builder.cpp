@@ -41,9 +41,9 @@ Firmware compile_firmware(const Model& model) {
 
 FirmwareBuilder::FirmwareBuilder(Analysis analysis) : analysis_(std::move(analysis)) {
   for (const Node& node : analysis_.graph.nodes) {
-    for (const std::string& name : used_values(node)) readers_[name].push_back(&node);
+    for (const std::string& name : used_values(node)) needed_.insert(name);
   }
-  for (const ValueDecl& output : analysis_.graph.outputs) readers_[output.name].push_back(nullptr);
+  for (const ValueDecl& output : analysis_.graph.outputs) needed_.insert(output.name);
   for (int64_t i = 0; i < std::ssize(analysis_.graph.inputs); ++i) {
     const std::string& name = analysis_.graph.inputs[i].name;
     pointers_[name] = {CPointer::Memory::Input, i, analysis_.facts.at(name).type};
@@ -53,9 +53,7 @@ FirmwareBuilder::FirmwareBuilder(Analysis analysis) : analysis_(std::move(analys
 Firmware FirmwareBuilder::build(const Source& source) {
   firmware_.warnings = analysis_.warnings;
   firmware_.inputs = ports_of(analysis_.graph.inputs, "input");
-  for (const Node& node : analysis_.graph.nodes) {
-    if (!absorbed_.contains(&node)) add_layer(node);
-  }
+  for (const Node& node : analysis_.graph.nodes) add_layer(node);
   require_supported(analysis_, source);
   firmware_.outputs = ports_of(analysis_.graph.outputs, "output");
   require_supported(analysis_, source);
@@ -69,11 +67,6 @@ CPointer FirmwareBuilder::pointer_to(const std::string& value) {
   const ValueInfo& info = analysis_.facts.at(value);
   return pointers_[value] = info.constant ? memory_.add_constant("constant", *info.constant)
                                           : memory_.add_buffer(info.type, element_count(*static_shape(info)));
-}
-
-const Node* FirmwareBuilder::sole_reader(const std::string& value) const {
-  const auto found = readers_.find(value);
-  return found != readers_.end() && found->second.size() == 1 ? found->second.front() : nullptr;
 }
 
 std::vector<CPort> FirmwareBuilder::ports_of(const std::vector<ValueDecl>& values, std::string_view role) {
@@ -95,7 +88,7 @@ std::vector<CPort> FirmwareBuilder::ports_of(const std::vector<ValueDecl>& value
 void FirmwareBuilder::add_layer(const Node& node) {
   try {
     CLayer layer = LayerBuilder(*this, node).build();
-    if (!layer.calls.empty()) firmware_.layers.push_back(std::move(layer));
+    if (!layer.calls.empty()) append(std::move(layer));
   } catch (const Error& error) {
     const std::string where = fmt::format("node '{}' ({})", layer_name_of(node), familiar_type(node));
     if (error.code() != ErrorCode::Unsupported) rethrow_in(where, error);
@@ -112,7 +105,12 @@ void FirmwareBuilder::deliver_output(int64_t index) {
   const CCall copy{"write_output",
                    {values, CPointer{CPointer::Memory::Output, index, type}, count,
                     CName{fmt::format("sizeof({})", c_type(type))}}};
-  firmware_.layers.push_back({name, "Copy", shape, {copy}});
+  append({name, "Copy", shape, {copy}});
+}
+
+void FirmwareBuilder::append(CLayer layer) {
+  memory_.note_uses(layer, static_cast<int>(firmware_.layers.size()));
+  firmware_.layers.push_back(std::move(layer));
 }
 
 void FirmwareBuilder::note_missing(std::string what, std::string where, SourceLocation location) {

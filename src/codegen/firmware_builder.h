@@ -28,24 +28,21 @@ class FirmwareBuilder {
   CPointer pointer_to(const std::string& value);
   void set_pointer(const std::string& value, CPointer pointer) { pointers_[value] = pointer; }
 
-  bool is_needed(const std::string& value) const { return readers_.contains(value); }
-  /// Null if the value has several uses, or is an output.
-  const Node* sole_reader(const std::string& value) const;
-  void absorb(const Node& node) { absorbed_.insert(&node); }
+  bool is_needed(const std::string& value) const { return needed_.contains(value); }
 
  private:
   std::vector<CPort> ports_of(const std::vector<ValueDecl>& values, std::string_view role);
   void add_layer(const Node& node);
   void deliver_output(std::int64_t index);
+  void append(CLayer layer);
   void note_missing(std::string what, std::string where, SourceLocation location);
 
   Analysis analysis_;
   Firmware firmware_;
   FirmwareMemory memory_;
   std::unordered_map<std::string, CPointer> pointers_;
-  /// Null stands for the caller.
-  std::unordered_map<std::string, std::vector<const Node*>> readers_;
-  std::unordered_set<const Node*> absorbed_;
+  /// What a node or the caller reads.
+  std::unordered_set<std::string> needed_;
 };
 
 }  // namespace tercel

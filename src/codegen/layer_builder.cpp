@@ -27,21 +27,26 @@ bool has_fixed_tensors(const std::vector<std::string>& names, const Analysis& an
 
 }  // namespace
 
-void EmitterTable::add(std::initializer_list<std::string_view> op_types, Emitter emitter) {
+void EmitterTable::add(std::initializer_list<std::string_view> op_types, const Emitter& emitter) {
   for (const std::string_view op_type : op_types) {
-    if (!emitters_.emplace(op_type, emitter).second)
+    if (!by_operator_.emplace(op_type, emitter).second)
       fail(ErrorCode::Internal, "{} has two emitters", op_type);
   }
 }
 
-Emitter EmitterTable::find(const std::string& op_type) {
+const Emitter* EmitterTable::find(const Node& node) {
   static const EmitterTable kTable = [] {
     EmitterTable table;
     add_all_emitters(table);
     return table;
   }();
-  const auto found = kTable.emitters_.find(op_type);
-  return found == kTable.emitters_.end() ? nullptr : found->second;
+  const auto find_in = [](const auto& emitters, const auto& key) {
+    const auto found = emitters.find(key);
+    return found == emitters.end() ? nullptr : &found->second;
+  };
+  const StepSpec* step = node.step.get();
+  return step ? find_in(kTable.by_step_, std::type_index(typeid(*step)))
+              : find_in(kTable.by_operator_, node.op_type);
 }
 
 bool is_fixed_tensor(const ValueInfo& info) {
@@ -55,13 +60,12 @@ std::string layer_name_of(const Node& node) {
 LayerBuilder::LayerBuilder(FirmwareBuilder& firmware, const Node& node)
     : firmware_(firmware),
       node_(node),
-      last_(&node),
-      layer_{layer_name_of(node), std::string(familiar_type(node))} {
-  subjects_.emplace_back(node, input_facts(node, firmware.analysis()));
-}
+      inputs_(input_facts(node, firmware.analysis())),
+      context_(node, inputs_),
+      layer_{layer_name_of(node), std::string(familiar_type(node))} {}
 
 CLayer LayerBuilder::build() {
-  const Emitter emitter = EmitterTable::find(node_.op_type);
+  const Emitter* emitter = EmitterTable::find(node_);
   if (has_subgraphs(node_)) refuse_operator(node_);
   const std::unique_ptr<Operator> op = definition_of(node_).make(node());
   if (!has_fixed_tensors(node_.inputs, firmware_.analysis())) {
@@ -74,15 +78,15 @@ CLayer LayerBuilder::build() {
     unsupported("the size of its result depends on data, but C needs fixed sizes");
   }
 
-  InferContext inferred(node_, subjects_.front().inputs);
+  InferContext inferred(node_, inputs_);
   infer_outputs(*op, inferred);
   if (!has_work() || become_views(*op, inferred)) return {};
   if (!emitter) refuse_operator(node_);
-  emitter(*this);
+  (*emitter)(*this);
   offer_inputs_to_output();
   layer_.multiply_adds = op->multiply_adds(inferred).value();
   size_t shown = 0;
-  while (shown + 1 < last_->outputs.size() && !needs_output(shown)) ++shown;
+  while (shown + 1 < node_.outputs.size() && !needs_output(shown)) ++shown;
   layer_.output_shape = output_shape(shown);
   return std::move(layer_);
 }
@@ -107,36 +111,20 @@ bool LayerBuilder::become_views(const Operator& op, const InferContext& inferred
   return true;
 }
 
-/// An input is not offered if the layer also reads some of its memory in another way.
 void LayerBuilder::offer_inputs_to_output() {
   if (in_place_.empty() || !needs_output(0)) return;
-  const CPointer result = output();
-  const auto size_of = [&](size_t i) { return element_count(node().sizes(i)); };
-  for (const size_t i : in_place_) {
+  std::vector<FirmwareMemory::Read> reads;
+  for (size_t i = 0; i < node().input_count(); ++i) {
     if (!node().has_input(i) || node().constant(i)) continue;
-    const CPointer spent = input(i);
-    bool is_free = spent.memory == CPointer::Memory::Arena && result.memory == spent.memory &&
-                   spent.type == result.type && spent.index != result.index &&
-                   size_of(i) >= element_count(output_shape());
-    for (size_t j = 0; is_free && j < node().input_count(); ++j) {
-      if (!node().has_input(j) || node().constant(j)) continue;
-      const CPointer other = input(j);
-      const bool overlaps = other.memory == spent.memory && other.index == spent.index &&
-                            other.offset < spent.offset + size_of(i) &&
-                            spent.offset < other.offset + size_of(j);
-      const bool is_offered = std::find(in_place_.begin(), in_place_.end(), j) != in_place_.end();
-      is_free = !overlaps || (is_offered && other.offset == spent.offset && size_of(j) == size_of(i));
-    }
-    if (is_free) firmware_.memory().allow_overwriting(result, spent);
+    reads.push_back({input(i), element_count(node().sizes(i)), std::ranges::count(in_place_, i) > 0});
   }
+  firmware_.memory().allow_overwriting(output(), reads);
 }
 
-const NodeContext& LayerBuilder::node() const { return subjects_.front().context; }
-
 const ValueInfo& LayerBuilder::output_info(size_t i) const {
-  if (i >= last_->outputs.size() || last_->outputs[i].empty())
+  if (i >= node_.outputs.size() || node_.outputs[i].empty())
     fail(ErrorCode::Internal, "there is no output {}", i);
-  return firmware_.analysis().facts.at(last_->outputs[i]);
+  return firmware_.analysis().facts.at(node_.outputs[i]);
 }
 
 Shape LayerBuilder::output_shape(size_t i) const { return *static_shape(output_info(i)); }
@@ -144,7 +132,7 @@ Shape LayerBuilder::output_shape(size_t i) const { return *static_shape(output_i
 DataType LayerBuilder::output_type(size_t i) const { return output_info(i).type; }
 
 bool LayerBuilder::needs_output(size_t i) const {
-  return i < last_->outputs.size() && !last_->outputs[i].empty() && firmware_.is_needed(last_->outputs[i]) &&
+  return i < node_.outputs.size() && !node_.outputs[i].empty() && firmware_.is_needed(node_.outputs[i]) &&
          !output_info(i).constant;
 }
 
@@ -153,7 +141,7 @@ CPointer LayerBuilder::input(size_t i) {
 }
 
 CPointer LayerBuilder::output(size_t i) {
-  return needs_output(i) ? firmware_.pointer_to(last_->outputs[i]) : CPointer();
+  return needs_output(i) ? firmware_.pointer_to(node_.outputs[i]) : CPointer();
 }
 
 CPointer LayerBuilder::constant(std::string role, const Tensor& values) {
@@ -167,31 +155,7 @@ CPointer LayerBuilder::scratch(int64_t count, DataType type) {
 void LayerBuilder::allow_in_place(size_t i) { in_place_.push_back(i); }
 
 void LayerBuilder::view(size_t output, int64_t offset) {
-  if (needs_output(output)) firmware_.set_pointer(last_->outputs[output], input(0) + offset);
-}
-
-const NodeContext* LayerBuilder::sole_reader() const {
-  const Analysis& analysis = firmware_.analysis();
-  for (size_t i = 1; i < last_->outputs.size(); ++i) {
-    if (needs_output(i)) return nullptr;
-  }
-  const Node* reader = needs_output(0) ? firmware_.sole_reader(last_->outputs[0]) : nullptr;
-  if (!reader || reader->inputs.empty() || reader->inputs[0] != last_->outputs[0] ||
-      !has_fixed_tensors(reader->outputs, analysis)) {
-    return nullptr;
-  }
-  std::vector<const ValueInfo*> inputs = input_facts(*reader, analysis);
-  const auto varies = [](const ValueInfo* info) { return info && !info->constant; };
-  if (std::any_of(inputs.begin() + 1, inputs.end(), varies)) return nullptr;
-  return &subjects_.emplace_back(*reader, std::move(inputs)).context;
-}
-
-void LayerBuilder::absorb_reader() {
-  const NodeContext* reader = sole_reader();
-  if (!reader) fail(ErrorCode::Internal, "there is no reader to absorb");
-  last_ = &reader->node();
-  firmware_.absorb(*last_);
-  layer_.type += fmt::format("+{}", familiar_type(*last_));
+  if (needs_output(output)) firmware_.set_pointer(node_.outputs[output], input(0) + offset);
 }
 
 void LayerBuilder::call(std::string kernel, std::vector<CArgument> arguments) {

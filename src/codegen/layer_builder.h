@@ -1,13 +1,13 @@
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <typeindex>
 
 #include "codegen/firmware.h"
-#include "ops/operator.h"
+#include "ops/step_spec.h"
 
 namespace tercel {
 
@@ -23,7 +23,7 @@ class LayerBuilder {
   CLayer build();
 
   /// For attributes, and for the inputs' types, sizes and constants. It lasts as long as the builder.
-  const NodeContext& node() const;
+  const NodeContext& node() const { return context_; }
   Shape output_shape(size_t i = 0) const;
   DataType output_type(size_t i = 0) const;
   /// False if the output is left out, or if nothing reads it.
@@ -42,24 +42,13 @@ class LayerBuilder {
   /// The output is the elements of input 0 from `offset` on, and takes no call.
   void view(size_t output = 0, int64_t offset = 0);
 
-  /// The one node that reads the layer's one result, as its input 0, if all its other inputs are constant.
-  const NodeContext* sole_reader() const;
-  /// Makes that node part of this layer, whose outputs are from now on that node's.
-  void absorb_reader();
-
+  /// Adds an operator that the step has absorbed to the layer's type: "Conv+MaxPool".
+  void note_fused(std::string_view type) { layer_.type += fmt::format("+{}", type); }
   /// Says that a kernel adds up so many terms for one result.
   void note_sum(int64_t terms) { layer_.has_long_sums |= terms > kMostFloatTerms; }
   void call(std::string kernel, std::vector<CArgument> arguments);
 
  private:
-  struct Subject {
-    Subject(const Node& node, std::vector<const ValueInfo*> facts)
-        : inputs(std::move(facts)), context(node, inputs) {}
-
-    std::vector<const ValueInfo*> inputs;
-    NodeContext context;
-  };
-
   const ValueInfo& output_info(size_t i) const;
   bool has_work() const;
   bool become_views(const Operator& op, const InferContext& inferred);
@@ -67,9 +56,8 @@ class LayerBuilder {
 
   FirmwareBuilder& firmware_;
   const Node& node_;
-  const Node* last_;
-  /// The node, and the readers that have been asked for.
-  mutable std::deque<Subject> subjects_;
+  std::vector<const ValueInfo*> inputs_;
+  NodeContext context_;
   std::vector<size_t> in_place_;
   CLayer layer_;
 };
@@ -78,17 +66,24 @@ bool is_fixed_tensor(const ValueInfo& info);
 /// What the model calls a lowered node.
 std::string layer_name_of(const Node& node);
 
-using Emitter = void (*)(LayerBuilder&);
+using Emitter = std::function<void(LayerBuilder&)>;
 
 /// Each NAME.cpp in codegen/emitters/ that has no header defines `add_NAME_emitters`, which the build calls.
 class EmitterTable {
  public:
-  void add(std::initializer_list<std::string_view> op_types, Emitter emitter);
+  void add(std::initializer_list<std::string_view> op_types, const Emitter& emitter);
+  template <class Spec>
+  void add(void (*emitter)(LayerBuilder&, const Spec&)) {
+    by_step_[typeid(StepSpecOf<Spec>)] = [emitter](LayerBuilder& layer) {
+      emitter(layer, *spec_of<Spec>(layer.node().node()));
+    };
+  }
   /// Null if there is none.
-  static Emitter find(const std::string& op_type);
+  static const Emitter* find(const Node& node);
 
  private:
-  std::map<std::string, Emitter> emitters_;
+  std::map<std::string, Emitter> by_operator_;
+  std::map<std::type_index, Emitter> by_step_;
 };
 
 }  // namespace tercel

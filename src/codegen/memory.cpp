@@ -40,98 +40,102 @@ CPointer FirmwareMemory::add_constant(std::string role, const Tensor& values) {
 
 CPointer FirmwareMemory::add_buffer(DataType type, int64_t count) {
   require_c_array(type, count);
-  buffers_.push_back({type, count});
-  return {CPointer::Memory::Arena, std::ssize(buffers_) - 1, type};
+  types_.push_back(type);
+  return {CPointer::Memory::Arena, buffers_.add_slot(bytes_for(type, count)), type};
 }
 
-void FirmwareMemory::allow_overwriting(CPointer result, CPointer spent) {
-  buffers_[result.index].overwritable.push_back(spent);
+int FirmwareMemory::add_view(CPointer start, int64_t count) {
+  const auto view = static_cast<int>(add_buffer(start.type, count).index);
+  buffers_.add_view(view, static_cast<int>(start.index), bytes_for(start.type, start.offset));
+  return view;
+}
+
+void FirmwareMemory::allow_overwriting(CPointer result, std::span<const Read> reads) {
+  if (result.memory != CPointer::Memory::Arena) return;
+  std::vector<int>& inputs = inputs_.emplace_back();
+  ptrdiff_t offered = 0;
+  for (const Read& read : reads) {
+    if (read.start.memory != CPointer::Memory::Arena) continue;
+    // Within one kernel, C lets memory have only one type.
+    const bool is_offered = read.may_be_overwritten && read.start.type == result.type;
+    inputs.insert(is_offered ? inputs.begin() + offered++ : inputs.end(), add_view(read.start, read.count));
+  }
+  buffers_.allow_overwriting(static_cast<int>(result.index), inputs, offered);
+}
+
+void FirmwareMemory::note_uses(CLayer& layer, int position) {
+  for (CCall& call : layer.calls) {
+    visit_pointers(call, [&](CPointer& pointer) {
+      if (pointer.memory != CPointer::Memory::Arena) return;
+      Buffers::Buffer& buffer = buffers_.of(static_cast<int>(pointer.index));
+      if (buffer.first_step == Buffers::kNoStep) buffer.first_step = position;
+      buffer.last_step = position;
+    });
+  }
 }
 
 bool FirmwareMemory::claim_output(CPointer values, int64_t count, int64_t output) {
   if (values.memory != CPointer::Memory::Arena) return false;
-  Buffer& buffer = buffers_[values.index];
-  if (buffer.place || buffer.count != count) return false;
-  buffer.place = CPointer{CPointer::Memory::Output, output, buffer.type};
-  return true;
+  const int slot = add_view(values, count);
+  buffers_.claim_output(slot, output);
+  return buffers_.of(slot).memory == Placement::Memory::Output && buffers_.of(slot).where == output;
 }
 
 void FirmwareMemory::settle(Firmware& firmware) {
-  find_lifetimes(firmware);
-  work_in_outputs();
-  // The widest type goes first and the last array is rounded up, so that the size is the same under any ABI.
-  std::set<std::pair<size_t, DataType>, std::greater<>> types;
-  for (const Buffer& buffer : buffers_) {
-    if (!buffer.place && buffer.first != kNoLayer) types.emplace(element_size(buffer.type), buffer.type);
-  }
-  for (const auto& [size, type] : types) lay_out_array(type, firmware);
-  if (!types.empty()) {
-    const int64_t bytes = arena_bytes(firmware);
-    auto& [type, count] = firmware.arena.back();
-    count += (round_up(bytes, bytes_for(types.begin()->second, 1)) - bytes) / bytes_for(type, 1);
-  }
+  buffers_.work_in_outputs();
+  lay_out_arena(firmware);
   resolve_pointers(firmware);
 }
 
-void FirmwareMemory::find_lifetimes(Firmware& firmware) {
-  for (int64_t layer = 0; layer < std::ssize(firmware.layers); ++layer) {
-    for (CCall& call : firmware.layers[layer].calls) {
-      visit_pointers(call, [&](CPointer& pointer) {
-        if (pointer.memory != CPointer::Memory::Arena) return;
-        Buffer& buffer = buffers_[pointer.index];
-        if (buffer.first == kNoLayer) buffer.first = layer;
-        buffer.last = layer;
-      });
-    }
+/// The packer counts in elements of the widest type, so that every buffer is aligned under any ABI.
+void FirmwareMemory::lay_out_arena(Firmware& firmware) {
+  std::vector<ArenaBlock> blocks = buffers_.arena_blocks();
+  int64_t unit = 1;
+  for (const ArenaBlock& block : blocks) {
+    firmware.arena.types.insert(types_[block.slot]);
+    unit = std::max(unit, bytes_for(types_[block.slot], 1));
   }
-}
-
-bool FirmwareMemory::is_spent(CPointer pointer, const Buffer& result) const {
-  const Buffer& buffer = buffers_[pointer.index];
-  return !buffer.place && buffer.first < result.first && buffer.last == result.first;
-}
-
-/// The steps that lead in place to an output need no arena: they can all work in the caller's array.
-void FirmwareMemory::work_in_outputs() {
-  for (int64_t i = std::ssize(buffers_) - 1; i >= 0; --i) {
-    const Buffer& result = buffers_[i];
-    if (!result.place) continue;
-    for (const CPointer pointer : result.overwritable) {
-      if (!is_spent(pointer, result) || buffers_[pointer.index].count != result.count) continue;
-      buffers_[pointer.index].place = result.place;
-      break;
-    }
-  }
-}
-
-void FirmwareMemory::lay_out_array(DataType type, Firmware& firmware) {
-  std::vector<ArenaBlock> blocks;
-  std::unordered_map<int64_t, size_t> block_of;
-  for (int64_t i = 0; i < std::ssize(buffers_); ++i) {
-    const Buffer& buffer = buffers_[i];
-    if (buffer.type != type || buffer.place || buffer.first == kNoLayer) continue;
-    ArenaBlock block{std::max<int64_t>(buffer.count, 1), buffer.first, buffer.last};
-    for (const CPointer pointer : buffer.overwritable) {
-      if (is_spent(pointer, buffer)) block.hosts.push_back({block_of.at(pointer.index), pointer.offset});
-    }
-    block_of[i] = blocks.size();
-    blocks.push_back(std::move(block));
+  for (ArenaBlock& block : blocks) {
+    block.size = std::max<int64_t>(ceil_div(block.size, unit), 1);
+    std::erase_if(block.in_place, [&](const ArenaBlock::InPlace& input) { return input.offset % unit != 0; });
+    for (ArenaBlock::InPlace& input : block.in_place) input.offset /= unit;
   }
   const ArenaPacking packing = pack_arena(blocks, std::ssize(firmware.layers));
-  for (const auto& [buffer, block] : block_of) {
-    buffers_[buffer].place = CPointer{CPointer::Memory::Arena, 0, type, packing.offsets[block]};
+  for (size_t i = 0; i < blocks.size(); ++i) buffers_.of(blocks[i].slot).where = packing.offsets[i] * unit;
+  for (size_t i = 0; i < firmware.layers.size(); ++i) firmware.layers[i].ram_bytes = packing.in_use[i] * unit;
+  firmware.arena.bytes = packing.size * unit;
+  if (firmware.arena.types.size() > 1) separate_types(blocks, firmware);
+}
+
+/// Puts a barrier before each layer that may write where another type has been, in this run or the last.
+void FirmwareMemory::separate_types(std::span<const ArenaBlock> blocks, Firmware& firmware) const {
+  std::vector<std::set<DataType>> starting(firmware.layers.size());
+  std::vector<std::set<DataType>> ending(firmware.layers.size());
+  for (const ArenaBlock& block : blocks) {
+    starting[block.first].insert(types_[block.slot]);
+    ending[block.last].insert(types_[block.slot]);
   }
-  for (size_t i = 0; i < firmware.layers.size(); ++i)
-    firmware.layers[i].ram_bytes += bytes_for(type, packing.in_use[i]);
-  firmware.arena.emplace_back(type, packing.size);
+  std::set<DataType> ended = firmware.arena.types;
+  for (size_t i = 0; i < firmware.layers.size(); ++i) {
+    const auto follows_another = [&](DataType type) { return ended.size() > ended.count(type); };
+    firmware.layers[i].needs_barrier = std::ranges::any_of(starting[i], follows_another);
+    if (firmware.layers[i].needs_barrier) ended.clear();
+    ended.merge(ending[i]);
+  }
 }
 
 void FirmwareMemory::resolve_pointers(Firmware& firmware) {
   std::unordered_map<int64_t, int64_t> kept;
   for (CLayer& layer : firmware.layers) {
     const auto resolve = [&](CPointer& pointer) {
-      if (pointer.memory == CPointer::Memory::Arena)
-        pointer = *buffers_[pointer.index].place + pointer.offset;
+      if (pointer.memory == CPointer::Memory::Arena) {
+        const Buffers::Buffer& buffer = buffers_.of(static_cast<int>(pointer.index));
+        const CPointer start = buffer.memory == Placement::Memory::Output
+                                   ? CPointer{CPointer::Memory::Output, buffer.where, pointer.type}
+                                   : CPointer{CPointer::Memory::Arena, 0, pointer.type,
+                                              buffer.where / bytes_for(pointer.type, 1)};
+        pointer = start + pointer.offset;
+      }
       if (pointer.memory != CPointer::Memory::Constant) return;
       const auto [entry, is_new] = kept.try_emplace(pointer.index, std::ssize(firmware.constants));
       if (is_new) {

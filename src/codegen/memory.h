@@ -1,10 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <deque>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "codegen/firmware.h"
+#include "runtime/buffers.h"
 
 namespace tercel {
 
@@ -17,8 +19,17 @@ class FirmwareMemory {
   CPointer add_constant(std::string role, const Tensor& values);
   CPointer add_buffer(DataType type, std::int64_t count);
 
-  /// Lets the new buffer `result` lie at `spent`, if no later layer turns out to use the buffer there.
-  void allow_overwriting(CPointer result, CPointer spent);
+  /// An input of a layer.
+  struct Read {
+    CPointer start;
+    std::int64_t count = 0;
+    bool may_be_overwritten = false;
+  };
+  /// Lets the new buffer `result` lie over one of its layer's inputs, if no later layer turns out to use
+  /// that.
+  void allow_overwriting(CPointer result, std::span<const Read> reads);
+  /// To be called for each layer in turn.
+  void note_uses(CLayer& layer, int position);
   /// Moves a buffer into the caller's array, if it is just these `count` elements and is still free to move.
   bool claim_output(CPointer values, std::int64_t count, std::int64_t output);
 
@@ -26,27 +37,18 @@ class FirmwareMemory {
   void settle(Firmware& firmware);
 
  private:
-  static constexpr std::int64_t kNoLayer = -1;
-
-  struct Buffer {
-    DataType type = DataType::Float32;
-    std::int64_t count = 0;
-    std::vector<CPointer> overwritable;
-    std::int64_t first = kNoLayer;
-    std::int64_t last = kNoLayer;
-    /// Where it ends up.
-    std::optional<CPointer> place;
-  };
-
-  void find_lifetimes(Firmware& firmware);
-  bool is_spent(CPointer pointer, const Buffer& result) const;
-  void work_in_outputs();
-  void lay_out_array(DataType type, Firmware& firmware);
+  int add_view(CPointer start, std::int64_t count);
+  void lay_out_arena(Firmware& firmware);
+  void separate_types(std::span<const ArenaBlock> blocks, Firmware& firmware) const;
   void resolve_pointers(Firmware& firmware);
 
   std::vector<CConstant> constants_;
   std::unordered_multimap<std::size_t, std::int64_t> constants_by_hash_;
-  std::vector<Buffer> buffers_;
+  Buffers buffers_{0};
+  /// By slot.
+  std::vector<DataType> types_;
+  /// The lists that `buffers_` points to.
+  std::deque<std::vector<int>> inputs_;
 };
 
 }  // namespace tercel

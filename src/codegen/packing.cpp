@@ -12,7 +12,8 @@
 namespace tercel {
 namespace {
 
-/// A block, or what a guest has left of it. `depth` counts from its end of the arena.
+/// A block, or what is left of it beside a result that overwrites a part. `depth` counts from its end of the
+/// arena.
 struct HeldRange {
   size_t block = 0;
   bool from_top = false;
@@ -24,7 +25,7 @@ struct HeldRange {
 
 struct PackingChoice {
   HeldRange range;
-  bool hosted = false;
+  bool in_place = false;
   /// The choice for the block before, or -1.
   int64_t previous = -1;
 };
@@ -47,12 +48,12 @@ struct PartialPacking {
   }
 };
 
-/// A hosted block adds nothing while its host is there.
-std::vector<int64_t> use_by_layer(std::span<const ArenaBlock> blocks, const std::vector<bool>& hosted,
+/// A block that overwrites an input adds nothing while that input is there.
+std::vector<int64_t> use_by_layer(std::span<const ArenaBlock> blocks, const std::vector<bool>& in_place,
                                   int64_t layers) {
   std::vector<int64_t> use(layers + 1);
   for (size_t i = 0; i < blocks.size(); ++i) {
-    use[blocks[i].first + (hosted[i] ? 1 : 0)] += blocks[i].size;
+    use[blocks[i].first + (in_place[i] ? 1 : 0)] += blocks[i].size;
     use[blocks[i].last + 1] -= blocks[i].size;
   }
   std::partial_sum(use.begin(), use.end(), use.begin());
@@ -65,9 +66,9 @@ class ArenaPacker {
   ArenaPacker(std::span<const ArenaBlock> blocks, int64_t layers)
       : blocks_(blocks), layers_(layers), beam_(1) {
     // No packing beats this, so a peak below it is no merit.
-    std::vector<bool> hosted;
-    for (const ArenaBlock& block : blocks) hosted.push_back(!block.hosts.empty());
-    const std::vector<int64_t> least = use_by_layer(blocks, hosted, layers);
+    std::vector<bool> in_place;
+    for (const ArenaBlock& block : blocks) in_place.push_back(!block.in_place.empty());
+    const std::vector<int64_t> least = use_by_layer(blocks, in_place, layers);
     beam_.front().peak = *std::max_element(least.begin(), least.end());
   }
 
@@ -82,8 +83,8 @@ class ArenaPacker {
       advance_to(blocks_[block].first);
       std::vector<PartialPacking> next;
       for (const PartialPacking& packing : beam_) {
-        for (const ArenaBlock::Host& host : blocks_[block].hosts)
-          next.push_back(in_host(packing, block, host));
+        for (const ArenaBlock::InPlace& input : blocks_[block].in_place)
+          next.push_back(over_input(packing, block, input));
         for (const bool from_top : {false, true}) next.push_back(at_end(packing, block, from_top));
       }
       beam_ = std::move(next);
@@ -114,40 +115,40 @@ class ArenaPacker {
 
   PartialPacking at_end(PartialPacking packing, size_t block, bool from_top) {
     const int64_t size = blocks_[block].size;
-    hold(packing, {block, from_top, packing.ends[from_top].place(size), size}, /*hosted=*/false);
+    hold(packing, {block, from_top, packing.ends[from_top].place(size), size}, /*in_place=*/false);
     return packing;
   }
 
-  PartialPacking in_host(PartialPacking packing, size_t block, const ArenaBlock::Host& host) {
+  PartialPacking over_input(PartialPacking packing, size_t block, const ArenaBlock::InPlace& input) {
     const auto found = std::find_if(packing.held.begin(), packing.held.end(),
-                                    [&](const HeldRange& range) { return range.block == host.block; });
+                                    [&](const HeldRange& range) { return range.block == input.block; });
     const HeldRange whole = *found;
     packing.held.erase(found);
     const int64_t size = blocks_[block].size;
-    const int64_t before = whole.from_top ? whole.size - host.offset - size : host.offset;
+    const int64_t before = whole.from_top ? whole.size - input.offset - size : input.offset;
     const int64_t after = whole.size - before - size;
-    if (before > 0) packing.held.push_back({host.block, whole.from_top, whole.depth, before});
-    if (after > 0) packing.held.push_back({host.block, whole.from_top, whole.depth + before + size, after});
-    hold(packing, {block, whole.from_top, whole.depth + before, size}, /*hosted=*/true);
+    if (before > 0) packing.held.push_back({input.block, whole.from_top, whole.depth, before});
+    if (after > 0) packing.held.push_back({input.block, whole.from_top, whole.depth + before + size, after});
+    hold(packing, {block, whole.from_top, whole.depth + before, size}, /*in_place=*/true);
     return packing;
   }
 
-  void hold(PartialPacking& packing, const HeldRange& range, bool hosted) {
+  void hold(PartialPacking& packing, const HeldRange& range, bool in_place) {
     packing.held.push_back(range);
     packing.measure();
-    choices_.push_back({range, hosted, packing.last_choice});
+    choices_.push_back({range, in_place, packing.last_choice});
     packing.last_choice = std::ssize(choices_) - 1;
   }
 
   ArenaPacking result_of(const PartialPacking& packing) const {
     std::vector<int64_t> offsets(blocks_.size());
-    std::vector<bool> hosted(blocks_.size());
+    std::vector<bool> in_place(blocks_.size());
     for (int64_t i = packing.last_choice; i >= 0; i = choices_[i].previous) {
       const HeldRange& range = choices_[i].range;
       offsets[range.block] = range.from_top ? packing.peak - range.depth - range.size : range.depth;
-      hosted[range.block] = choices_[i].hosted;
+      in_place[range.block] = choices_[i].in_place;
     }
-    return {packing.peak, std::move(offsets), use_by_layer(blocks_, hosted, layers_)};
+    return {packing.peak, std::move(offsets), use_by_layer(blocks_, in_place, layers_)};
   }
 
   std::span<const ArenaBlock> blocks_;
@@ -166,7 +167,7 @@ int64_t most_blocks_at_once(std::span<const ArenaBlock> blocks, int64_t layers) 
   return *std::max_element(alive.begin(), alive.end());
 }
 
-/// Layer by layer, from one end, and without hosts.
+/// Layer by layer, from one end, and with nothing in place.
 ArenaPacking pack_without_search(std::span<const ArenaBlock> blocks, int64_t layers) {
   std::vector<std::vector<size_t>> starting(layers);
   std::vector<std::vector<size_t>> ending(layers);

@@ -4,10 +4,9 @@
 #include <array>
 
 #include "base/text.h"
+#include "codegen/fusions/fusions.h"
 #include "graph/scope.h"
 #include "optimize/passes.h"
-#include "optimize/repeats.h"
-#include "optimize/rules.h"
 #include "runtime/summary.h"
 
 namespace tercel {
@@ -57,9 +56,8 @@ Analysis portable_graph(const ModelDef& model) {
   require_fixed_inputs(model, analysis);
   if (!analysis.missing.empty()) keep_known_nodes(analysis);
   simplify(analysis);
-  Rewriter::apply(analysis, std::array{drop_no_op, merge_transposes, use_channels_last, sink_transpose});
-  Rewriter::apply(analysis, std::array{merge_transposes, read_channels_first, pack_matmul, fuse_epilogue});
-  if (analysis.missing.empty()) merge_repeats(analysis);
+  constexpr std::array kFusions{fuse_pool, fuse_channel_pair, drop_unused_states, fuse_sequence_reader};
+  lower(analysis, {.own_fusions = kFusions});
   remove_dead_nodes(analysis.graph);
   return analysis;
 }

@@ -25,12 +25,12 @@ std::string size_macros(std::span<const CPort> ports, std::span<const CParameter
 }
 
 std::string arena_members(const Firmware& firmware) {
-  if (firmware.arena.empty())
+  if (firmware.arena.types.empty())
     return "  char unused; /* This model needs no arena, so a null pointer will do. */\n";
   std::string text;
-  for (const auto& [type, count] : firmware.arena)
-    text += fmt::format("  {} {}s[{}];\n", c_type(type), type, count);
-  return text;
+  for (const DataType type : firmware.arena.types)
+    text += fmt::format("    {} {}s[{}];\n", c_type(type), type, firmware.arena.bytes / element_size(type));
+  return "  union {\n" + text + "  } as;\n";
 }
 
 std::string classifier_declarations(const Firmware& firmware, const CInterface& names) {
@@ -69,7 +69,7 @@ std::string opening_remark(const Firmware& firmware, const CInterface& names) {
  */
 )",
                      names.name, port_remarks(firmware.inputs, names.inputs),
-                     port_remarks(firmware.outputs, names.outputs), arena_bytes(firmware),
+                     port_remarks(firmware.outputs, names.outputs), firmware.arena.bytes,
                      flash_bytes(firmware), total_multiply_adds(firmware));
 }
 
@@ -105,7 +105,7 @@ typedef struct {arena} {{
                      fmt::arg("remark", opening_remark(firmware, names)), fmt::arg("name", names.name),
                      fmt::arg("sizes", size_macros(firmware.inputs, names.inputs) +
                                            size_macros(firmware.outputs, names.outputs)),
-                     fmt::arg("arena_bytes", names.arena_bytes), fmt::arg("bytes", arena_bytes(firmware)),
+                     fmt::arg("arena_bytes", names.arena_bytes), fmt::arg("bytes", firmware.arena.bytes),
                      fmt::arg("arena", names.arena), fmt::arg("members", arena_members(firmware)),
                      fmt::arg("run", names.declare_run(";")), fmt::arg("run_in", names.declare_run_in(";")),
                      fmt::arg("classifier", classifier_declarations(firmware, names)));

@@ -12,7 +12,7 @@
 namespace tercel {
 namespace {
 
-/// Spells the layers' calls, and defines each constant and structure when a call first names it.
+/// Writes the layers' calls, and defines each constant and structure when a call first names it.
 class LayerWriter {
  public:
   LayerWriter(const Firmware& firmware, const CInterface& names)
@@ -24,7 +24,7 @@ class LayerWriter {
   const std::string& definitions() const { return definitions_; }
 
   std::string body() const {
-    std::string unused = firmware_.arena.empty() ? "  (void)arena;\n" : "";
+    std::string unused = firmware_.arena.types.empty() ? "  (void)arena;\n" : "";
     for (const auto* parameters : {&names_.inputs, &names_.outputs}) {
       for (const CParameter& each : *parameters) {
         if (!arrays_in_use_.contains(each.name)) unused += fmt::format("  (void){};\n", each.name);
@@ -39,10 +39,14 @@ class LayerWriter {
     roles_.clear();
     calls_ += fmt::format("  /* {}. {} {} -> {} */\n", layer_number_, layer.type, c_remark(layer.name),
                           list_text(layer.output_shape));
+    if (layer.needs_barrier) {
+      calls_ += "  tercel_barrier(arena);\n";
+      kernels_.emplace_back("barrier");
+    }
     for (const CCall& call : layer.calls) {
       std::vector<std::string> arguments;
       for (const CArgument& argument : call.arguments) {
-        arguments.push_back(std::visit([this](const auto& value) { return spell(value); }, argument));
+        arguments.push_back(std::visit([this](const auto& value) { return text_of(value); }, argument));
       }
       const std::string head = fmt::format("  tercel_{}(", call.kernel);
       calls_ += c_list(head, arguments, ");\n", head.size());
@@ -57,20 +61,20 @@ class LayerWriter {
                        repeat > 1 ? fmt::format("_{}", repeat) : "");
   }
 
-  static std::string spell(int64_t value) { return c_integer(value); }
-  static std::string spell(float value) { return c_float(value); }
-  static std::string spell(const CName& name) { return name.text; }
+  static std::string text_of(int64_t value) { return c_integer(value); }
+  static std::string text_of(float value) { return c_float(value); }
+  static std::string text_of(const CName& name) { return name.text; }
 
-  std::string spell(const CPointer& pointer) {
+  std::string text_of(const CPointer& pointer) {
     if (pointer.memory == CPointer::Memory::Null) return "NULL";
     const std::string& array = *arrays_in_use_.insert(array_of(pointer)).first;
     return pointer.offset == 0 ? array : fmt::format("{} + {}", array, pointer.offset);
   }
 
-  std::string spell(const CStruct& structure) {
+  std::string text_of(const CStruct& structure) {
     std::vector<std::string> fields;
     for (const auto& [name, field] : structure.fields) {
-      const std::string text = std::visit([this](const auto& value) { return spell(value); }, field);
+      const std::string text = std::visit([this](const auto& value) { return text_of(value); }, field);
       fields.push_back(fmt::format("/* {} */ {}", name, text));
     }
     const std::string name = new_name("settings");
@@ -84,7 +88,7 @@ class LayerWriter {
       case CPointer::Memory::Input: return names_.inputs[pointer.index].name;
       case CPointer::Memory::Output: return names_.outputs[pointer.index].name;
       case CPointer::Memory::Constant: return constant_name(pointer.index);
-      default: return fmt::format("arena->{}s", pointer.type);
+      default: return fmt::format("arena->as.{}s", pointer.type);
     }
   }
 
@@ -119,7 +123,7 @@ std::string forwarding_call(const std::string& function, std::vector<std::string
 }
 
 std::string static_run_definition(const Firmware& firmware, const CInterface& names) {
-  const bool has_arena = !firmware.arena.empty();
+  const bool has_arena = !firmware.arena.types.empty();
   return names.declare_run(" {\n") + (has_arena ? fmt::format("  static {} arena;\n", names.arena) : "") +
          forwarding_call(names.run_in, {has_arena ? "&arena" : "NULL"}, names) + "}\n";
 }

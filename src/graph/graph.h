@@ -139,6 +139,8 @@ struct Node {
   std::vector<std::string> origins;
   /// Set if lowering made this node, which is then a step: this says what it does, and it has no attributes.
   std::shared_ptr<const StepSpec> step;
+  /// Why a fusion that nearly matched left this node as it is. It points to a string literal.
+  std::string_view near_miss;
 };
 
 struct Graph {

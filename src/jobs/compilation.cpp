@@ -30,7 +30,7 @@ void check_firmware_budgets(const Firmware& firmware, const CompilationOptions& 
         fmt::group_digits(needed), memory, flag, fmt::group_digits(*most), worst.name, worst.type,
         fmt::group_digits(worst.*share)));
   };
-  check("--max-ram", "RAM", options.max_ram, arena_bytes(firmware), &CLayer::ram_bytes);
+  check("--max-ram", "RAM", options.max_ram, firmware.arena.bytes, &CLayer::ram_bytes);
   check("--max-flash", "flash", options.max_flash, flash_bytes(firmware), &CLayer::flash_bytes);
   if (!faults.empty()) rethrow_in_source(source, Error(ErrorCode::InvalidArgument, join(faults, "\n")));
 }
@@ -106,7 +106,7 @@ void write_compilation(const Compilation& result, const TextSink& sink) {
   json.object([&] {
     json.key("files").list(result.files,
                            [&](const std::filesystem::path& file) { json.string(file.string()); });
-    write_firmware_costs(json, arena_bytes(firmware), flash_bytes(firmware), total_multiply_adds(firmware));
+    write_firmware_costs(json, firmware.arena.bytes, flash_bytes(firmware), total_multiply_adds(firmware));
     json.key("layers").objects(firmware.layers, [&](const CLayer& layer) {
       json.key("name").string(layer.name);
       json.key("type").string(layer.type);

@@ -82,6 +82,12 @@ void write_operators(JsonWriter& json, const ModelSummary& summary) {
     json.key("causes").list(op.causes, [&](size_t cause) { json.string(summary.causes[cause].text); });
     write_cost(json.key("flops"), op.flops);
     write_signature(json.key("outputs"), op.outputs);
+    if (!summary.steps) return;
+    json.key("steps").objects(op.steps, [&](size_t step) {
+      json.key("number").integer(static_cast<int64_t>(step) + 1);
+      json.key("type").string((*summary.steps)[step]);
+    });
+    if (!op.near_miss.empty()) json.key("near_miss").string(op.near_miss);
   });
 }
 

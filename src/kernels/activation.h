@@ -31,6 +31,7 @@ struct Activation {
 
   /// The others need more registers than a tile of sums leaves, so they follow in a pass of their own.
   bool fits_in_registers() const { return kind == Kind::Identity || kind == Kind::Clamp; }
+  bool operator==(const Activation&) const = default;
 };
 
 /// `y` may be `x`.

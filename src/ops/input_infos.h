@@ -16,6 +16,7 @@ class InputInfos {
  public:
   explicit InputInfos(std::span<const ValueInfo* const> inputs) : inputs_(inputs) {}
 
+  std::span<const ValueInfo* const> inputs() const { return inputs_; }
   size_t input_count() const { return inputs_.size(); }
   bool has_input(size_t i) const { return i < inputs_.size() && inputs_[i] != nullptr; }
   const ValueInfo& input(size_t i) const;

@@ -69,6 +69,12 @@ const OpDef& definition_of(const Node& node) {
               node.op_type, suggestion(node.op_type, known));
 }
 
+Traits traits_of(const Node& node) {
+  if (node.step) return node.step->traits();
+  const OpDef* definition = OpRegistry::instance().find(node.domain, node.op_type);
+  return definition ? definition->schema.traits : Traits();
+}
+
 void check_against_schema(const NodeContext& node, const Schema& schema) {
   check_arity(node.node().inputs, schema.inputs, "input");
   check_arity(node.node().outputs, schema.outputs, "output");

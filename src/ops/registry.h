@@ -9,12 +9,13 @@
 #include <utility>
 
 #include "ops/operator.h"
+#include "ops/traits.h"
 
 namespace tercel {
 
 inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
-/// The operators that lowering introduces. A model cannot name them.
+/// The steps that lowering makes. A model cannot name them.
 inline constexpr std::string_view kInternalDomain = "tercel.internal";
 
 /// The newest version of a domain whose changes are implemented, or 0 for a domain that a model cannot use.
@@ -37,9 +38,10 @@ struct Schema {
   std::string_view domain;
   /// Inputs may be sequences, maps and empty optionals.
   bool any_kind = false;
+  Traits traits;
 };
 
-/// Spells a node as a function of other operators, in ONNX's text syntax at `kDecompositionOpset`:
+/// Writes a node as a function of other operators, in ONNX's text syntax at `kDecompositionOpset`:
 /// "softsign (X) => (Y) { ... }". Formal inputs and outputs that the node lacks count as left out.
 /// An empty string leaves the node to the operator of the same name.
 using Decomposition = std::string (*)(const NodeContext&);
@@ -86,6 +88,9 @@ class OpRegistry {
 
 /// The definition of a node's operator. Throws `Unsupported`, with a suggestion, if there is none.
 const OpDef& definition_of(const Node& node);
+
+/// The traits of a node's operator or step. An unknown operator has none.
+Traits traits_of(const Node& node);
 
 /// Checks the numbers and kinds of a node's inputs and outputs.
 void check_against_schema(const NodeContext& node, const Schema& schema);

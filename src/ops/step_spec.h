@@ -5,6 +5,9 @@
 
 namespace tercel {
 
+/// See steps/fused.h.
+struct EpilogueSpec;
+
 class StepSpec {
  public:
   virtual ~StepSpec() = default;
@@ -13,6 +16,19 @@ class StepSpec {
   /// The type as a user knows it, for errors and profiles: "Conv".
   virtual std::string_view familiar_type() const = 0;
   virtual bool equals(const StepSpec& other) const = 0;
+  virtual Traits traits() const = 0;
+  /// Null unless the step ends in one.
+  virtual const EpilogueSpec* epilogue() const = 0;
+  /// A copy of a step that has an epilogue, with this one in its place.
+  virtual std::shared_ptr<const StepSpec> with_epilogue(const EpilogueSpec& epilogue) const = 0;
+};
+
+/// The base of a step's operator. It has no plain implementation: the nodes that it replaces are that.
+class StepOperator : public Operator {
+ public:
+  void run(RunContext& /*context*/) const final {
+    fail(ErrorCode::Internal, "a step runs only through its prepared task");
+  }
 };
 
 /// A `Spec` is a plain structure with `==` and these members:
@@ -20,6 +36,8 @@ class StepSpec {
 ///     std::string_view name() const;           // For tests and debugging. Nothing is decided by it.
 ///     std::string_view familiar_type() const;
 ///     std::unique_ptr<Operator> make(const NodeContext& node) const;
+///
+/// It may also have `Traits traits() const`, and a member `EpilogueSpec epilogue`.
 template <class Spec>
 class StepSpecOf final : public StepSpec {
  public:
@@ -41,6 +59,23 @@ class StepSpecOf final : public StepSpec {
   bool equals(const StepSpec& other) const override {
     const auto* same_kind = dynamic_cast<const StepSpecOf*>(&other);
     return same_kind && same_kind->spec_ == spec_;
+  }
+
+  Traits traits() const override {
+    if constexpr (requires { spec_.traits(); }) return spec_.traits();
+    return {};
+  }
+
+  const EpilogueSpec* epilogue() const override {
+    if constexpr (requires { spec_.epilogue; }) return &spec_.epilogue;
+    return nullptr;
+  }
+
+  std::shared_ptr<const StepSpec> with_epilogue(
+      [[maybe_unused]] const EpilogueSpec& epilogue) const override {
+    auto copy = std::make_shared<StepSpecOf>(spec_);
+    if constexpr (requires { spec_.epilogue; }) copy->spec_.epilogue = epilogue;
+    return copy;
   }
 
  private:

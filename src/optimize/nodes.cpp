@@ -11,19 +11,8 @@ bool is_op(const Node& node, std::string_view op_type) {
 }
 
 std::string_view familiar_type(const Node& node) {
-  constexpr std::string_view kLayout = "ChannelsLast";
-  constexpr std::pair<std::string_view, std::string_view> kFused[] = {{"ElementwiseChain", "Elementwise"},
-                                                                      {"FusedAttention", "Attention"},
-                                                                      {"GatedPointwiseConv", "Conv"},
-                                                                      {"Interleave", "ChannelShuffle"},
-                                                                      {"PackedMatMul", "MatMul"}};
   if (node.step) return node.step->familiar_type();
-  const std::string_view type = node.op_type;
-  if (node.domain != kInternalDomain) return type;
-  for (const auto& [lowered, familiar] : kFused) {
-    if (type == lowered) return familiar;
-  }
-  return type.starts_with(kLayout) ? type.substr(kLayout.size()) : type;
+  return node.op_type == "FusedAttention" ? "Attention" : std::string_view(node.op_type);
 }
 
 Node make_node(std::string op_type, std::vector<std::string> inputs, std::string output,

@@ -14,17 +14,25 @@ void simplify(Analysis& analysis) {
                                        recognise_gelu, recognise_layer_norm, recognise_softmax});
 }
 
-void lower(Analysis& analysis) {
+void lower(Analysis& analysis, const Target& target) {
+  const auto apply = [&](std::vector<Rule> rules) {
+    std::erase(rules, nullptr);
+    if (!rules.empty()) Rewriter::apply(analysis, rules);
+  };
+  const auto only_if = [](bool has_kernel, Rule rule) { return has_kernel ? rule : nullptr; };
+
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
-  Rewriter::apply(analysis, std::array{drop_no_op, merge_transposes, fuse_attention, widen_half,
-                                       use_channels_last, sink_transpose, lower_channel_shuffle});
-  if (analysis.missing.empty()) require_direct_sums(analysis);
-  Rewriter::apply(analysis, std::array{merge_transposes, read_channels_first, fuse_gate, pack_matmul,
-                                       fuse_epilogue, fuse_channel_shuffle});
+  apply({drop_no_op, merge_transposes, only_if(target.attention, fuse_attention),
+         only_if(target.widens_half, widen_half), use_channels_last, sink_transpose,
+         only_if(target.channel_shuffle, lower_channel_shuffle)});
+  if (target.winograd && analysis.missing.empty()) require_direct_sums(analysis);
+  apply({merge_transposes, read_channels_first, only_if(target.gated_conv, fuse_gate), pack_matmul,
+         fuse_epilogue, only_if(target.channel_shuffle, fuse_channel_shuffle)});
   // These come last, because they would hide the patterns that other rules look for.
   if (!analysis.missing.empty()) return;
   merge_repeats(analysis);
-  Rewriter::apply(analysis, std::array{chain_elementwise});
+  apply({only_if(target.elementwise_chain, chain_elementwise)});
+  apply({target.own_fusions.begin(), target.own_fusions.end()});
 }
 
 }  // namespace tercel

@@ -1,13 +1,36 @@
 #pragma once
 
-#include "optimize/analysis.h"
+#include <span>
+
+#include "optimize/rewriter.h"
 
 namespace tercel {
 
 /// Rewrites that suit any target and leave standard operators: folding, dropping and merging.
 void simplify(Analysis& analysis);
 
-/// Rewrites for this CPU's kernels: channels-last layout, and fusion into the internal operators.
-void lower(Analysis& analysis);
+/// What a set of kernels has beyond channels-last convolutions, pools and products with an epilogue, which
+/// all have.
+struct Target {
+  bool attention = false;
+  /// It may compute a float16 convolution or product in float32.
+  bool widens_half = false;
+  bool channel_shuffle = false;
+  bool gated_conv = false;
+  bool winograd = false;
+  bool elementwise_chain = false;
+  /// Rules that make steps which no other target has. They run last.
+  std::span<const Rule> own_fusions;
+};
+
+inline constexpr Target kCpuTarget{.attention = true,
+                                   .widens_half = true,
+                                   .channel_shuffle = true,
+                                   .gated_conv = true,
+                                   .winograd = true,
+                                   .elementwise_chain = true};
+
+/// Rewrites for the target's kernels: channels-last layout, and fusion into steps.
+void lower(Analysis& analysis, const Target& target = kCpuTarget);
 
 }  // namespace tercel

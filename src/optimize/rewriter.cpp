@@ -272,9 +272,19 @@ int64_t Rewriter::rank(const std::string& name) const {
   return shape ? std::ssize(*shape) : -1;
 }
 
-const Node* Rewriter::producer(const std::string& name, std::string_view op_type) const {
+bool Rewriter::is_used(const std::string& name) const {
+  const auto found = name.empty() ? uses_.end() : uses_.find(name);
+  return found != uses_.end() && found->second > 0;
+}
+
+const Node* Rewriter::producer(const std::string& name) const {
   const auto found = name.empty() ? producers_.end() : producers_.find(name);
-  return found != producers_.end() && is_op(*found->second, op_type) ? found->second : nullptr;
+  return found != producers_.end() ? found->second : nullptr;
+}
+
+const Node* Rewriter::producer(const std::string& name, std::string_view op_type) const {
+  const Node* node = producer(name);
+  return node && is_op(*node, op_type) ? node : nullptr;
 }
 
 const Node* Rewriter::sole_producer(const std::string& name, std::string_view op_type) const {
@@ -317,6 +327,11 @@ void Rewriter::add_fused(Node producer) {
   add_origins(producer, current_->origins);
   producer.outputs = current_->outputs;
   add_absorbing(std::move(producer));
+}
+
+bool Rewriter::decline(std::string_view literal_reason) {
+  current_->near_miss = literal_reason;
+  return false;
 }
 
 bool Rewriter::forward(const std::string& source) {

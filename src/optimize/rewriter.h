@@ -36,7 +36,11 @@ class Rewriter {
   /// The rank of a tensor, or -1 if it is unknown.
   int64_t rank(const std::string& name) const;
 
-  /// The node of this graph that produces `name`, if it is of type `op_type`.
+  /// False if no node and no output of the graph reads `name`.
+  bool is_used(const std::string& name) const;
+  /// The node of this graph that produces `name`, or null.
+  const Node* producer(const std::string& name) const;
+  /// The same, if it is of type `op_type`.
   const Node* producer(const std::string& name, std::string_view op_type) const;
   /// The same, but only if one input of one node is all that uses the producer, so that it can be absorbed.
   const Node* sole_producer(const std::string& name, std::string_view op_type) const;
@@ -55,6 +59,8 @@ class Rewriter {
   void add_fused(Node producer);
   /// Replaces the node by the value `source`, which its one output equals.
   bool forward(const std::string& source);
+  /// Records why a rule that nearly matched leaves the node alone, for `inspect`. Returns false.
+  bool decline(std::string_view literal_reason);
 
  private:
   Rewriter(Analysis& analysis, std::span<const Rule> rules, bool top_level)
@@ -87,7 +93,7 @@ class Rewriter {
   std::vector<Node> replacement_;
   /// The position in `replacement_` of the first node given to `add_absorbing`.
   std::optional<size_t> absorber_;
-  const Node* current_ = nullptr;
+  Node* current_ = nullptr;
 
   /// These and all below serve only the rules, and stay empty in a pass without any.
   std::unordered_map<std::string, const Node*> producers_;

@@ -11,6 +11,12 @@ Buffers::Buffers(size_t slots) : entries_(slots) {
   for (size_t slot = 0; slot < slots; ++slot) entries_[slot].parent = static_cast<int>(slot);
 }
 
+int Buffers::add_slot(int64_t bytes) {
+  const auto slot = static_cast<int>(entries_.size());
+  entries_.push_back({.parent = slot, .bytes = bytes});
+  return slot;
+}
+
 /// Halves the path as it goes, so that a long run of nested Concats stays cheap.
 int Buffers::root(int slot) {
   while (entries_[slot].parent != slot) {
@@ -51,37 +57,78 @@ void Buffers::claim_output(int slot, int64_t position) {
   buffer.where = position;
 }
 
-std::optional<int> Buffers::buffer_to_overwrite(int slot) {
-  const std::span<const int> inputs = entries_[slot].overwritable;
-  for (const int input : inputs) {
-    const int candidate = root(input);
-    const auto reads_a_part = [&](int other) { return root(other) == candidate && !fills_its_buffer(other); };
-    if (is_in_arena(input) && !of(input).is_output && of(input).last_step == of(slot).first_step &&
-        bytes_of(candidate) == bytes_of(slot) && std::none_of(inputs.begin(), inputs.end(), reads_a_part)) {
-      return candidate;
+/// Not if the step also reads some of that memory in another way.
+bool Buffers::can_overwrite(int slot, int input) {
+  const int step = of(slot).first_step;
+  if (input == StepSlots::kNoSlot || !is_in_arena(input) || of(input).is_output ||
+      of(input).first_step >= step || of(input).last_step != step || bytes_of(input) < bytes_of(slot)) {
+    return false;
+  }
+  const Entry& result = entries_[slot];
+  const int64_t start = offset_of(input);
+  for (size_t i = 0; i < result.inputs.size(); ++i) {
+    const int other = result.inputs[i];
+    if (other == StepSlots::kNoSlot || root(other) != root(input)) continue;
+    const int64_t other_start = offset_of(other);
+    const bool overlaps = other_start < start + bytes_of(input) && start < other_start + bytes_of(other);
+    const bool is_same = i < result.offered && other_start == start && bytes_of(other) == bytes_of(input);
+    if (overlaps && !is_same) return false;
+  }
+  return true;
+}
+
+void Buffers::work_in_outputs() {
+  for (int slot = static_cast<int>(entries_.size()) - 1; slot >= 0; --slot) {
+    if (root(slot) != slot || of(slot).memory != Placement::Memory::Output) continue;
+    for (const int input : entries_[slot].inputs.first(entries_[slot].offered)) {
+      if (!can_overwrite(slot, input) || bytes_of(root(input)) != bytes_of(slot)) continue;
+      of(input).memory = Placement::Memory::Output;
+      of(input).where = of(slot).where;
+      break;
     }
   }
-  return std::nullopt;
+}
+
+std::vector<ArenaBlock> Buffers::arena_blocks() {
+  std::vector<ArenaBlock> blocks;
+  std::vector<size_t> block_of(entries_.size());
+  for (int slot = 0; slot < std::ssize(entries_); ++slot) {
+    if (root(slot) != slot || !is_in_arena(slot)) continue;
+    block_of[slot] = blocks.size();
+    blocks.push_back({slot, bytes_of(slot), of(slot).first_step, of(slot).last_step});
+  }
+  for (ArenaBlock& block : blocks) {
+    const Entry& entry = entries_[block.slot];
+    for (const int input : entry.inputs.first(entry.offered)) {
+      if (can_overwrite(block.slot, input))
+        block.in_place.push_back({block_of[root(input)], offset_of(input)});
+    }
+  }
+  return blocks;
 }
 
 int64_t Buffers::lay_out_arena(std::span<PlannedStep> steps) {
-  std::vector<std::vector<int>> beginning(steps.size());
+  const std::vector<ArenaBlock> blocks = arena_blocks();
+  std::vector<std::vector<const ArenaBlock*>> beginning(steps.size());
   std::vector<std::vector<int>> ending(steps.size());
-  for (int slot = 0; slot < std::ssize(entries_); ++slot) {
-    if (root(slot) == slot && is_in_arena(slot)) beginning[of(slot).first_step].push_back(slot);
-  }
+  for (const ArenaBlock& block : blocks) beginning[block.first].push_back(&block);
   ArenaLayout arena(kAlignment);
   int64_t live_bytes = 0;
   for (size_t position = 0; position < steps.size(); ++position) {
-    for (const int slot : beginning[position]) {
-      if (const std::optional<int> spent = buffer_to_overwrite(slot)) {
-        of(slot).where = of(*spent).where;
-        std::erase(ending[position], *spent);
+    for (const ArenaBlock* block : beginning[position]) {
+      Buffer& buffer = of(block->slot);
+      const auto is_same_size = [&](const ArenaBlock::InPlace& input) {
+        return blocks[input.block].size == block->size;
+      };
+      if (const auto input = std::ranges::find_if(block->in_place, is_same_size);
+          input != block->in_place.end()) {
+        buffer.where = of(blocks[input->block].slot).where;
+        std::erase(ending[position], blocks[input->block].slot);
       } else {
-        of(slot).where = arena.place(bytes_of(slot));
-        live_bytes += bytes_of(slot);
+        buffer.where = arena.place(block->size);
+        live_bytes += block->size;
       }
-      if (!of(slot).is_output) ending[of(slot).last_step].push_back(slot);
+      if (!buffer.is_output) ending[block->last].push_back(block->slot);
     }
     steps[position].live_bytes = live_bytes;
     for (const int slot : ending[position]) {

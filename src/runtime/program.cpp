@@ -130,8 +130,12 @@ class ProgramBuilder {
     const std::vector<const ValueInfo*> inputs = input_facts(node, analysis_);
     const OpDef& definition = definition_of(node);
     Step step;
-    step.node = {
-        .op_type = node.op_type, .domain = node.domain, .outputs = node.outputs, .origins = node.origins};
+    step.node = {.op_type = node.op_type,
+                 .domain = node.domain,
+                 .outputs = node.outputs,
+                 .origins = node.origins,
+                 .step = node.step,
+                 .near_miss = node.near_miss};
     if (!node.origins.empty() && written_types_.contains(node.origins.front()))
       step.written_type = written_types_.at(node.origins.front());
     if (top_level_)

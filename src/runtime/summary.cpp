@@ -8,6 +8,7 @@
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "optimize/newer_opsets.h"
+#include "optimize/nodes.h"
 #include "runtime/defaults.h"
 #include "runtime/plan.h"
 #include "tensor/data_type.h"
@@ -116,21 +117,39 @@ Cost flops_of_subgraphs(const Node& node, const Analysis& analysis) {
   return {0, true};
 }
 
-/// The nodes of `analysis` must have their positions in the file as their origins.
+/// The file's operators by the names that `name_by_position` gives them, which nodes keep as their origins.
+std::unordered_map<std::string, OperatorSummary*> operators_by_origin(ModelSummary& summary) {
+  std::unordered_map<std::string, OperatorSummary*> operators;
+  for (size_t i = 0; i < summary.operators.size(); ++i) operators[std::to_string(i)] = &summary.operators[i];
+  return operators;
+}
+
 void count_flops(const Analysis& analysis, ModelSummary& summary) {
-  std::vector<Cost> costs(summary.operators.size(), {0, true});
-  std::unordered_map<std::string, Cost*> by_origin;
-  for (size_t i = 0; i < costs.size(); ++i) by_origin[std::to_string(i)] = &costs[i];
+  const auto operators = operators_by_origin(summary);
+  for (OperatorSummary& op : summary.operators) op.flops = {0, true};
   Cost total{0, true};
   for (const Node& node : analysis.graph.nodes) {
     const Cost cost = flops_of(node, analysis);
     total += cost;
-    if (const auto found = by_origin.find(node.origins.front()); found != by_origin.end()) {
-      *found->second += cost;
-    }
+    if (const auto found = operators.find(node.origins.front()); found != operators.end())
+      found->second->flops += cost;
   }
   summary.flops = total;
-  for (size_t i = 0; i < costs.size(); ++i) summary.operators[i].flops = costs[i];
+}
+
+void record_steps(const Program& program, ModelSummary& summary) {
+  const auto operators = operators_by_origin(summary);
+  std::vector<std::string>& types = summary.steps.emplace();
+  for (const Step& step : program.steps) {
+    for (const std::string& origin : step.node.origins) {
+      const auto found = operators.find(origin);
+      if (found == operators.end()) continue;
+      found->second->steps.push_back(types.size());
+      if (origin == step.node.origins.front() && !step.node.near_miss.empty())
+        found->second->near_miss = step.node.near_miss;
+    }
+    types.emplace_back(familiar_type(step.node));
+  }
 }
 
 /// Loads the model as a session does, and plans a run. The costs are filled in as they become known.
@@ -152,6 +171,7 @@ void count_memory(const ModelDef& model, ModelSummary& summary) {
     program = compile(std::move(analysis), std::make_shared<ThreadPool>(1), /*optimize=*/true);
     defaults = InputsWithDefaults::of(model);
   }
+  record_steps(program, summary);
   summary.load_bytes = {load_budget.peak(), true};
   summary.session_bytes = {load_budget.used(), true};
   summary.peak_bytes = {load_budget.peak(), false};

@@ -1,6 +1,7 @@
 // What can be said of a model without running it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,10 @@ struct OperatorSummary {
   std::vector<size_t> causes;
   /// Twice the multiply-adds.
   Cost flops;
+  /// The steps of the lowered program that do its work, as positions in `ModelSummary::steps`.
+  std::vector<size_t> steps;
+  /// Why it did not fuse, or has no fast kernel, if a rewrite nearly matched.
+  std::string near_miss;
 };
 
 struct ModelSummary {
@@ -44,6 +49,8 @@ struct ModelSummary {
   std::vector<ValueSummary> outputs;
   std::vector<OperatorSummary> operators;
   std::vector<CauseSummary> causes;
+  /// The type of each step of the lowered program. Nothing if the model does not load.
+  std::optional<std::vector<std::string>> steps;
   std::vector<Missing> missing;
   std::vector<std::string> warnings;
 

@@ -106,3 +106,42 @@ def test_a_huge_pool_is_not_prepared():
 def test_flops_are_unknown_without_a_rank(call):
     model = save_model(f"g (float[] x, float[1, 1, 2, 2] w, float[2] v) => (y) {{ y = {call} }}")
     assert tercel_json("inspect", model)["flops"] is None
+
+
+def steps_of(text):
+    operators = tercel_json("inspect", save_model(text), "--ops")["operators"]
+    return {op["name"]: ([step["type"] for step in op["steps"]], op.get("near_miss", "")) for op in operators}
+
+
+PRODUCT = "<float[2, 2] w = {1, 2, 3, 4}, float[2] b = {1, 2}> { p = MatMul(x, w) "
+
+
+def test_fused_operators_share_a_step_and_folded_ones_have_none():
+    model = save_model("g (float[3, 2] x) => (y) " + PRODUCT + "c = Neg(b)  s = Add(p, c)  y = Relu(s) }")
+    steps = {op["name"]: op["steps"] for op in tercel_json("inspect", model, "--ops")["operators"]}
+    product = [{"number": 1, "type": "MatMul"}]
+    assert steps == {"p": product, "c": [], "s": product, "y": product}
+    assert tercel("inspect", model, "--ops").stdout.count("1 MatMul") == 3
+
+
+@pytest.mark.parametrize(
+    ("outputs", "nodes", "reason"),
+    [
+        ("y, p", "y = Relu(p)", "is also read elsewhere"),
+        ("y", "r = Relu(p)  y = Tanh(r)", "already ends in an activation"),
+        ("y", "s = Add(p, x)  y = Add(s, x)", "already adds a residual"),
+        ("y", "y = Sin(p)", "cannot apply this function"),
+    ],
+)
+def test_a_near_miss_says_why_it_did_not_fuse(outputs, nodes, reason):
+    text = f"g (float[3, 2] x) => ({outputs}) {PRODUCT} {nodes} }}"
+    steps = steps_of(text)
+    assert steps["p"] == (["MatMul"], "")
+    assert steps["y"][0] != ["MatMul"]
+    assert reason in steps["y"][1]
+    assert f"y: {steps['y'][1]}" in tercel("inspect", save_model(text), "--ops").stdout
+
+
+def test_a_convolution_says_why_it_has_no_fast_kernel():
+    steps = steps_of("g (float[1, 2, 5] x, float[3, 2, 3] w) => (y) { y = Conv(x, w) }")
+    assert "not constant" in steps["y"][1]

@@ -73,6 +73,16 @@ def test_a_chain_needs_only_its_largest_input_and_output(widths):
     check_compiled(model, {"x0": random([1, 4])})
 
 
+def test_all_types_share_the_arena():
+    """No layer needs more than two tensors of 256 elements, whatever their types."""
+    text = """g (float[16, 16] x) => (y) {
+        a = MatMul(x, x)  b = MatMul(a, x)  c = Greater(b, x)  d = Cast<to = 6>(c)
+        e = Transpose(d)  f = Cast<to = 1>(e)  y = MatMul(f, x) }"""
+    compile_model(text)
+    assert arena_bytes() == 2 * 256 * 4
+    check_compiled(text, {"x": random([16, 16])})
+
+
 def test_steps_in_place_work_in_the_output():
     compile_model("g (float[8] x) => (y) { a = Neg(x)  b = Exp(a)  y = Sqrt(b) }")
     assert arena_bytes() == 0

@@ -1,6 +1,7 @@
 // The operators that combine floats element by element, and the product of two computed matrices.
 
 #include "codegen/emitters/elementwise.h"
+#include "codegen/fusions/channel_pair.h"
 #include "codegen/loops.h"
 
 namespace tercel {
@@ -22,37 +23,13 @@ void fold_operands(LayerBuilder& layer, const std::string& kernel) {
   }
 }
 
-/// `shape` as [outer, channels, inner], if an operand that broadcasts to it has a number for each channel.
-std::optional<AxisSplit> split_at_operand(IntSpan shape, IntSpan operand) {
-  AxisSplit split{1, 1, 1};
-  for (const LoopAxis& axis : broadcast_axes(shape, operand, shape)) {
-    if (axis.b_step != 0 && split.length != 1) return std::nullopt;
-    (axis.b_step != 0 ? split.length : split.length == 1 ? split.outer : split.inner) *= axis.size;
-  }
-  if (split.length == 1) std::swap(split.outer, split.inner);
-  return split;
-}
-
-/// Makes one pass of this node and a `next_op_type` after it, if both have a constant for each channel.
-bool fuse_channel_pair(LayerBuilder& layer, std::string_view next_op_type, std::string kernel) {
-  const NodeContext& node = layer.node();
-  const NodeContext* next = layer.sole_reader();
-  if (!next || next->node().op_type != next_op_type || !next->node().domain.empty()) return false;
-  const Tensor* first = node.constant(1);
-  const Tensor* second = next->constant(1);
-  const Shape shape = node.sizes(0);
-  if (!first || !second || first->type() != DataType::Float32 || shape != layer.output_shape() ||
-      first->shape() != second->shape()) {
-    return false;
-  }
-  const std::optional<AxisSplit> split = split_at_operand(shape, first->shape());
-  if (!split) return false;
-  std::vector<CArgument> arguments{layer.input(0), layer.input(1), layer.constant("operand", *second)};
-  layer.absorb_reader();
+void emit_channel_pair(LayerBuilder& layer, const ChannelPairSpec& pair) {
+  layer.note_fused(pair.standardizes ? "Div" : "Add");
   layer.allow_in_place(0);
-  arguments.insert(arguments.end(), {layer.output(), split->outer, split->length, split->inner});
-  layer.call(std::move(kernel), std::move(arguments));
-  return true;
+  const CPointer first = layer.input(1);
+  const CPointer second = layer.constant("operand", *layer.node().constant(2));
+  layer.call(pair.standardizes ? "standardize" : "scale_shift",
+             {layer.input(0), first, second, layer.output(), pair.outer, pair.channels, pair.inner});
 }
 
 void emit_mean(LayerBuilder& layer) {
@@ -108,12 +85,9 @@ void emit_broadcast(LayerBuilder& layer, std::string kernel, const COperand& a, 
 
 void add_arithmetic_emitters(EmitterTable& table) {
   table.add({"Add", "Sum"}, [](LayerBuilder& layer) { fold_operands(layer, "add"); });
-  table.add({"Sub"}, [](LayerBuilder& layer) {
-    if (!fuse_channel_pair(layer, "Div", "standardize")) fold_operands(layer, "subtract");
-  });
-  table.add({"Mul"}, [](LayerBuilder& layer) {
-    if (!fuse_channel_pair(layer, "Add", "scale_shift")) fold_operands(layer, "multiply");
-  });
+  table.add({"Sub"}, [](LayerBuilder& layer) { fold_operands(layer, "subtract"); });
+  table.add({"Mul"}, [](LayerBuilder& layer) { fold_operands(layer, "multiply"); });
+  table.add(emit_channel_pair);
   table.add({"Div"}, [](LayerBuilder& layer) { fold_operands(layer, "divide"); });
   table.add({"Min"}, [](LayerBuilder& layer) { fold_operands(layer, "minimum"); });
   table.add({"Max"}, [](LayerBuilder& layer) { fold_operands(layer, "maximum"); });

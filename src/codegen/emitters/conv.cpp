@@ -6,27 +6,13 @@
 #include "codegen/emitters/elementwise.h"
 #include "codegen/emitters/products.h"
 #include "codegen/loops.h"
-#include "ops/common/fused.h"
+#include "steps/conv/conv_specs.h"
 
 namespace tercel {
 namespace {
 
 /// The kernels' block, of pixels and of filters.
 constexpr int64_t kConvBlock = 4;
-
-/// True if the function may as well follow a max pool as precede it.
-bool keeps_order(const kernels::Activation& activation) {
-  using Kind = kernels::Activation::Kind;
-  const Kind kind = activation.kind;
-  if (kind == Kind::LeakyRelu || kind == Kind::HardSigmoid) return activation.alpha > 0;
-  return kind == Kind::Sigmoid || kind == Kind::Tanh || kind == Kind::Exp || kind == Kind::Erf;
-}
-
-/// True if each result belongs to at most one window, whose number is a division away.
-bool has_adjacent_windows(const WindowAxis& axis, bool may_overhang) {
-  return axis.pad_begin == 0 && axis.dilation == 1 && (axis.stride == axis.kernel || axis.output == 1) &&
-         (may_overhang || axis.output * axis.kernel <= axis.input);
-}
 
 class ConvEmitter {
  public:
@@ -43,12 +29,17 @@ class ConvEmitter {
         height_(conv.transposed ? down_.input : down_.output),
         width_(conv.transposed ? across_.input : across_.output),
         input_width_(conv.transposed ? across_.output : across_.input),
-        input_pixels_(input_width_ * (conv.transposed ? down_.output : down_.input)) {}
+        input_pixels_(input_width_ * (conv.transposed ? down_.output : down_.input)),
+        pool_(epilogue_of(&layer.node().node())->pool),
+        pooled_(1, {{.output = height_}, {.output = width_}}) {
+    if (pool_) pooled_ = pool_windows(*pool_, 1, Shape{height_, width_});
+  }
 
   void emit(CPointer x) {
     if (depth_ == 0) unsupported("a product over no inputs cannot be compiled");
     const CPointer residual = layer_.input(kFusedResidual);
-    absorb_pool();
+    kernel_index(element_count(Shape{conv_.window.images, height_, width_, conv_.filters}));
+    if (pool_) layer_.note_fused(pool_->familiar_type());
     const CPointer spare = plan_memory(x);
     std::vector<CField> fields{{"weights", float_constant(layer_, "weights", packed_weights())},
                                {"block_size", kConvBlock * (1 + conv_.window.taps() * depth_)}};
@@ -69,23 +60,6 @@ class ConvEmitter {
   }
 
  private:
-  void absorb_pool() {
-    const NodeContext* reader = layer_.sole_reader();
-    if (!reader || !reader->node().op_type.starts_with("ChannelsLast")) return;
-    const std::optional<PoolLayer> pool = pool_layer(*reader);
-    if (!pool || pool->window.vertical.input != height_ || pool->window.horizontal.input != width_) return;
-    if (!has_adjacent_windows(pool->window.vertical, pool->is_max) ||
-        !has_adjacent_windows(pool->window.horizontal, pool->is_max)) {
-      return;
-    }
-    // An absorbed pool adds up in the output, which is float.
-    if (!pool->is_max && pool->window.taps() > kMostFloatTerms) return;
-    const bool has_rest = activation_.rest.kind != kernels::Activation::Kind::Identity;
-    if (has_rest && !(pool->is_max && keeps_order(activation_.rest))) return;
-    pool_ = pool;
-    layer_.absorb_reader();
-  }
-
   /// Says what the result may overwrite, and returns the kernel's spare room.
   CPointer plan_memory(CPointer x) {
     if (!pool_) layer_.allow_in_place(kFusedResidual);
@@ -133,8 +107,8 @@ class ConvEmitter {
   }
 
   /// Results that no window of the pool covers are left out.
-  ConvSpans spans_along(const WindowAxis& axis, int64_t outputs, const WindowAxis* pooled) const {
-    if (pooled) outputs = std::min(outputs, pooled->output * pooled->kernel);
+  ConvSpans spans_along(const WindowAxis& axis, int64_t outputs, const WindowAxis& pooled) const {
+    outputs = std::min(outputs, pooled.output * pooled.kernel);
     return conv_.transposed ? transposed_conv_spans(axis, outputs) : conv_spans(axis, outputs);
   }
 
@@ -172,7 +146,7 @@ class ConvEmitter {
     const int64_t pixel = conv_.channels_first ? 1 : channels;
     require_countable(across_, pixel);
     require_countable(down_, input_width_ * pixel);
-    add_axis(fields, "row", spans_along(down_, height_, pool_ ? &pool_->window.vertical : nullptr),
+    add_axis(fields, "row", spans_along(down_, height_, pooled_.vertical),
              {.input = input_width_ * pixel, .weights = kConvBlock * across_.kernel * depth_});
 
     TapLoop loop{.input = pixel, .weights = kConvBlock * depth_, .run = depth_};
@@ -181,14 +155,13 @@ class ConvEmitter {
     } else if (conv_.groups == 1 && across_.dilation == 1 && !conv_.transposed) {
       loop.repeats = 1;
     }
-    add_axis(fields, "column", spans_along(across_, width_, pool_ ? &pool_->window.horizontal : nullptr),
-             loop);
+    add_axis(fields, "column", spans_along(across_, width_, pooled_.horizontal), loop);
   }
 
   void add_finish(std::vector<CField>& fields) const {
-    const bool is_max = pool_ && pool_->is_max;
-    const WindowAxis down = pool_ ? pool_->window.vertical : WindowAxis{.output = height_};
-    const WindowAxis across = pool_ ? pool_->window.horizontal : WindowAxis{.output = width_};
+    const bool is_max = pool_ && pool_->pooling == Pooling::Max;
+    const WindowAxis& down = pooled_.vertical;
+    const WindowAxis& across = pooled_.horizontal;
     SplitActivation clamp = activation_;
     float start = 0;
     if (is_max) {
@@ -221,15 +194,17 @@ class ConvEmitter {
   int64_t width_;
   int64_t input_width_;
   int64_t input_pixels_;
-  std::optional<PoolLayer> pool_;
+  const std::optional<PoolSpec>& pool_;
+  /// Without a pool, each window is one pixel.
+  ImageWindow pooled_;
 };
 
-void emit_channels_last_conv(LayerBuilder& layer) {
+void emit_channels_last_conv(LayerBuilder& layer, const ConvSpec& spec) {
   const NodeContext& node = layer.node();
-  const ConvShape rule(node);
+  const ConvShape& rule = spec.shape;
   const Shape x = node.sizes(0);
   const Shape w = node.sizes(kFusedWeights);
-  const bool is_planar = node.get_flag("channels_first_input");
+  const bool is_planar = spec.reads_channels_first;
   ConvLayer conv{.window = {x[0], rule.resolve(IntSpan(x).subspan(is_planar ? 2 : 1, x.size() - 2),
                                                IntSpan(w).subspan(2))},
                  .channels = w[1] * rule.groups(),
@@ -248,15 +223,15 @@ void emit_channels_last_conv(LayerBuilder& layer) {
   emit_conv_layer(layer, conv, data);
 }
 
-void emit_channels_last_conv_transpose(LayerBuilder& layer) {
+void emit_channels_last_conv_transpose(LayerBuilder& layer, const ConvTransposeSpec& spec) {
   const NodeContext& node = layer.node();
   const Shape x = node.sizes(0);
   const Shape w = node.sizes(kFusedWeights);
-  ConvLayer conv{.window = {x[0], ConvTransposeShape(node).resolve(IntSpan(x).subspan(1, x.size() - 2),
-                                                                   IntSpan(w).subspan(2))},
-                 .channels = w[0],
-                 .filters = w[1],
-                 .transposed = true};
+  ConvLayer conv{
+      .window = {x[0], spec.shape.resolve(IntSpan(x).subspan(1, x.size() - 2), IntSpan(w).subspan(2))},
+      .channels = w[0],
+      .filters = w[1],
+      .transposed = true};
   const std::vector<float> by_channel = to_vector<float>(*node.constant(kFusedWeights));
   const int64_t taps = conv.window.taps();
   for (int64_t filter = 0; filter < conv.filters; ++filter) {
@@ -271,13 +246,12 @@ void emit_channels_last_conv_transpose(LayerBuilder& layer) {
 }  // namespace
 
 void emit_conv_layer(LayerBuilder& layer, const ConvLayer& conv, CPointer x) {
-  kernel_index(element_count(layer.output_shape()));
   ConvEmitter(layer, conv).emit(x);
 }
 
 void add_conv_emitters(EmitterTable& table) {
-  table.add({"ChannelsLastConv"}, emit_channels_last_conv);
-  table.add({"ChannelsLastConvTranspose"}, emit_channels_last_conv_transpose);
+  table.add(emit_channels_last_conv);
+  table.add(emit_channels_last_conv_transpose);
 }
 
 }  // namespace tercel

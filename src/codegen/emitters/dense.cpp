@@ -2,27 +2,27 @@
 
 #include "codegen/emitters/elementwise.h"
 #include "codegen/emitters/products.h"
-#include "ops/common/fused.h"
+#include "steps/packed_matmul.h"
 
 namespace tercel {
 namespace {
 
-void emit_packed_matmul(LayerBuilder& layer) {
+void emit_packed_matmul(LayerBuilder& layer, const MatMulSpec& spec) {
   const NodeContext& node = layer.node();
-  const bool transposed = node.get_flag("transB");
-  const int64_t depth = node.sizes(kFusedWeights)[transposed ? 1 : 0];
-  const int64_t columns = node.sizes(kFusedWeights)[transposed ? 0 : 1];
-  const int64_t count = kernel_index(element_count(layer.output_shape()));
+  const int64_t depth = spec.depth(node);
+  const int64_t columns = spec.columns(node);
+  const int64_t rows = element_count(node.sizes(0)) / depth;
+  const int64_t count = kernel_index(checked_mul(rows, columns));
   if (node.has_input(kFusedResidual) && element_count(node.sizes(kFusedResidual)) != count) {
     unsupported("the value added to the product must have the product's shape");
   }
   const std::vector<float> stored = to_vector<float>(*node.constant(kFusedWeights));
   std::vector<float> weights = stored;
-  if (!transposed) {
+  if (!spec.transposed) {
     for (int64_t i = 0; i < depth * columns; ++i) weights[i % columns * depth + i / columns] = stored[i];
   }
 
-  if (const int64_t rows = count / columns; rows > 1) {
+  if (rows > 1) {
     const ImageWindow pixels(1, {WindowAxis{.input = rows, .output = rows}});
     emit_conv_layer(layer, {.window = pixels, .channels = depth, .filters = columns, .weights = weights},
                     layer.input(0));
@@ -43,6 +43,6 @@ void emit_packed_matmul(LayerBuilder& layer) {
 
 }  // namespace
 
-void add_dense_emitters(EmitterTable& table) { table.add({"PackedMatMul"}, emit_packed_matmul); }
+void add_dense_emitters(EmitterTable& table) { table.add(emit_packed_matmul); }
 
 }  // namespace tercel

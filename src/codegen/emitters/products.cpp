@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <limits>
 
-#include "ops/common/fused.h"
-
 namespace tercel {
 
 int64_t kernel_index(int64_t value) {
@@ -34,8 +32,7 @@ std::vector<float> fused_bias(const NodeContext& node, int64_t count) {
 SplitActivation::SplitActivation(const NodeContext& node)
     : low(-std::numeric_limits<float>::infinity()),
       high(std::numeric_limits<float>::infinity()),
-      rest{static_cast<kernels::Activation::Kind>(node.get_int("activation", 0)),
-           node.get_float("activation_alpha", 0), node.get_float("activation_beta", 0)} {
+      rest(epilogue_of(&node.node())->activation) {
   if (rest.kind != kernels::Activation::Kind::Clamp) return;
   low = rest.alpha;
   high = rest.beta;

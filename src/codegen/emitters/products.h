@@ -7,7 +7,8 @@
 
 #include "codegen/layer_builder.h"
 #include "kernels/activation.h"
-#include "ops/conv/image.h"
+#include "steps/conv/image.h"
+#include "steps/fused.h"
 
 namespace tercel {
 
@@ -18,10 +19,10 @@ void require_countable(const WindowAxis& axis, int64_t unit);
 
 CPointer float_constant(LayerBuilder& layer, std::string role, const std::vector<float>& values);
 
-/// The bias of a fused node, or zeros.
+/// The bias of a step, or zeros.
 std::vector<float> fused_bias(const NodeContext& node, int64_t count);
 
-/// A fused node's activation, as the clamp that its kernel applies and what is left to a pass of its own.
+/// A step's activation, as the clamp that its kernel applies and what is left to a pass of its own.
 struct SplitActivation {
   explicit SplitActivation(const NodeContext& node);
 
@@ -36,14 +37,8 @@ struct SplitActivation {
 /// Weights as `tercel_dense` reads them. `rows` has the weights of each column in turn.
 std::vector<float> dense_weights(std::span<const float> rows, std::span<const float> bias);
 
-struct PoolLayer {
-  bool is_max;
-  bool counts_padding;
-  int64_t channels;
-  ImageWindow window;
-};
-/// Nothing if `node` is not a max or average pool. A global pool has one window.
-std::optional<PoolLayer> pool_layer(const NodeContext& node);
+/// For images of these spatial sizes, of which a 1-D pool takes the last. A global pool has one window.
+ImageWindow pool_windows(const PoolSpec& pool, int64_t images, IntSpan spatial);
 
 /// A convolution in the terms of `tercel_conv`. Weights are [filters, channels of a group, rows, columns].
 struct ConvLayer {
@@ -56,7 +51,7 @@ struct ConvLayer {
   bool transposed = false;
   std::vector<float> weights;
 };
-/// For a fused node whose data is at `x`.
+/// For a step whose data is at `x`.
 void emit_conv_layer(LayerBuilder& layer, const ConvLayer& conv, CPointer x);
 
 }  // namespace tercel

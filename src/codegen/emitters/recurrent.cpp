@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "codegen/emitters/products.h"
+#include "codegen/fusions/recurrent_sequence.h"
 #include "codegen/loops.h"
-#include "codegen/sequence_layout.h"
 #include "ops/recurrent/gate_function.h"
 
 namespace tercel {
@@ -36,19 +36,11 @@ void require_compilable_cell(const NodeContext& node) {
   }
 }
 
-RecurrentLayout compiled_layout(const NodeContext& node) {
-  const Shape x = node.sizes(RecurrentInput::X);
-  const bool batch_first = node.get_flag("layout");
-  const int64_t steps = x[batch_first ? 1 : 0];
+void require_valid_lengths(const NodeContext& node, int64_t steps) {
   for (const int64_t length : node.constant_ints(RecurrentInput::Lengths).value_or(std::vector<int64_t>())) {
     require(length >= 0 && length <= steps, "'sequence_lens' holds {}, but a length must be from 0 to {}",
             length, steps);
   }
-  kernel_index(element_count(x));
-  const int64_t hidden = node.sizes(RecurrentInput::R)[2];
-  const auto direction =
-      node.get_choice<RecurrentDirection>("direction", {"forward", "reverse", "bidirectional"});
-  return {steps, x[batch_first ? 0 : 1], hidden, hidden, direction, batch_first};
 }
 
 void add_gate_functions(LayerBuilder& layer, std::span<const GateFunction> functions,
@@ -91,17 +83,16 @@ std::vector<CField> recurrent_weights(LayerBuilder& layer, const CompiledCell& c
           {"candidate_weights", is_gru ? gates(RecurrentInput::R, 2 * hidden, hidden) : CPointer()}};
 }
 
-void emit_recurrent_layer(LayerBuilder& layer) {
-  const NodeContext& node = layer.node();
+void emit_recurrent_calls(LayerBuilder& layer, const NodeContext& node, const SequenceLayout& sequence) {
   require_compilable_cell(node);
   const CompiledCell cell = compiled_cell(node);
   const RecurrentLayout layout = compiled_layout(node);
+  require_valid_lengths(node, layout.steps);
+  kernel_index(element_count(node.sizes(RecurrentInput::X)));
   const std::vector<GateFunction> functions =
       read_gate_functions(node, cell.default_functions, layout.directions());
   const size_t function_count = cell.default_functions.size();
   const int64_t features = node.sizes(RecurrentInput::X)[2];
-  SequenceLayout sequence(layout);
-  if (layout.steps * layout.batch > 0) sequence.absorb_readers(layer);
   if (layer.needs_output(0)) kernel_index(element_count(layer.output_shape()));
   const CPointer work = layer.scratch((2 + cell.gates) * layout.hidden);
   const auto shifted = [](CPointer p, int64_t floats) {
@@ -138,8 +129,20 @@ void emit_recurrent_layer(LayerBuilder& layer) {
   }
 }
 
+void emit_recurrent_layer(LayerBuilder& layer) {
+  emit_recurrent_calls(layer, layer.node(), SequenceLayout(compiled_layout(layer.node())));
+}
+
+void emit_recurrent_sequence(LayerBuilder& layer, const RecurrentSequenceSpec& spec) {
+  for (const std::string& reader : spec.readers) layer.note_fused(reader);
+  emit_recurrent_calls(layer, NodeContext(spec.layer, layer.node().inputs()), spec.sequence);
+}
+
 }  // namespace
 
-void add_recurrent_emitters(EmitterTable& table) { table.add({"LSTM", "GRU", "RNN"}, emit_recurrent_layer); }
+void add_recurrent_emitters(EmitterTable& table) {
+  table.add({"LSTM", "GRU", "RNN"}, emit_recurrent_layer);
+  table.add(emit_recurrent_sequence);
+}
 
 }  // namespace tercel

@@ -36,6 +36,8 @@ class Window {
   int64_t pad_begin(size_t axis) const { return pads_.empty() ? 0 : pads_[axis]; }
   int64_t pad_end(size_t axis) const { return pads_.empty() ? 0 : pads_[pads_.size() / 2 + axis]; }
 
+  bool operator==(const Window&) const = default;
+
  private:
   Dim output_size(size_t axis, const Dim& input, const Dim& kernel) const;
 

@@ -139,8 +139,8 @@ class PlainConv final : public Operator {
 }  // namespace
 
 void register_conv(OpRegistry& registry) {
-  registry.add<PlainConv<ConvShape>>("Conv", {.inputs = {2, 3}});
-  registry.add<PlainConv<ConvTransposeShape>>("ConvTranspose", {.inputs = {2, 3}});
+  registry.add<PlainConv<ConvShape>>("Conv", {.inputs = {2, 3}, .traits = kHidesRounding});
+  registry.add<PlainConv<ConvTransposeShape>>("ConvTranspose", {.inputs = {2, 3}, .traits = kHidesRounding});
 }
 
 }  // namespace tercel

@@ -19,6 +19,8 @@ class ConvShape {
   Dims output_shape(const InferContext& context, const Dims& x) const;
   WindowAxes resolve(IntSpan input, IntSpan kernel) const { return window_.resolve(input, kernel); }
 
+  bool operator==(const ConvShape&) const = default;
+
  private:
   Window window_;
   int64_t groups_;
@@ -33,6 +35,8 @@ class ConvTransposeShape {
   /// The convolution that this is the transpose of: its `input` is this one's output. Padding may be
   /// negative.
   WindowAxes resolve(IntSpan input, IntSpan kernel) const;
+
+  bool operator==(const ConvTransposeShape&) const = default;
 
  private:
   Dim unpadded_size(size_t axis, const Dim& input, const Dim& kernel) const;

@@ -98,6 +98,8 @@ class Gemm final : public Operator {
 
 }  // namespace
 
-void register_gemm(OpRegistry& registry) { registry.add<Gemm>("Gemm", {.inputs = {2, 3}}); }
+void register_gemm(OpRegistry& registry) {
+  registry.add<Gemm>("Gemm", {.inputs = {2, 3}, .traits = kHidesRounding});
+}
 
 }  // namespace tercel

@@ -82,6 +82,8 @@ class MatMul final : public Operator {
 
 }  // namespace
 
-void register_matmul(OpRegistry& registry) { registry.add<MatMul>("MatMul", {.inputs = {2}}); }
+void register_matmul(OpRegistry& registry) {
+  registry.add<MatMul>("MatMul", {.inputs = {2}, .traits = kHidesRounding});
+}
 
 }  // namespace tercel

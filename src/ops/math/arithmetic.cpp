@@ -221,25 +221,31 @@ class Arithmetic final : public Operator, public SharesMemory {
 }  // namespace
 
 void register_arithmetic(OpRegistry& registry) {
-  add_binary<Arithmetic>(registry, "Add", 1, kAddRule);
-  add_binary<Arithmetic>(registry, "Sub", 1, kSubRule);
-  add_binary<Arithmetic>(registry, "Mul", 1, kMulRule);
-  add_binary<Arithmetic>(registry, "Div", 1, kDivRule);
-  add_binary<Arithmetic>(registry, "PRelu", 1, kPReluRule);
-  add_binary<Arithmetic>(registry, "Mod", 10, &mod_rule);
-  add_binary<Arithmetic>(registry, "BitShift", 11, &bit_shift_rule);
-  add_binary<Arithmetic>(registry, "BitwiseAnd", 18,
-                         ArithmeticRule{.integer = [](auto a, auto b) { return a & b; }});
-  add_binary<Arithmetic>(registry, "BitwiseOr", 18,
-                         ArithmeticRule{.integer = [](auto a, auto b) { return a | b; }});
-  add_binary<Arithmetic>(registry, "BitwiseXor", 18,
-                         ArithmeticRule{.integer = [](auto a, auto b) { return a ^ b; }});
+  const auto traits_for = [](const ArithmeticRule& rule) {
+    return Traits{.elementwise = true, .binary_kernel = rule.averages ? std::nullopt : rule.kernel};
+  };
+  const auto add = [&](std::string_view name, int64_t since, const ArithmeticRule& rule) {
+    add_binary<Arithmetic>(registry, name, since, traits_for(rule), rule);
+  };
+  add("Add", 1, kAddRule);
+  add("Sub", 1, kSubRule);
+  add("Mul", 1, kMulRule);
+  add("Div", 1, kDivRule);
+  add("PRelu", 1, kPReluRule);
+  add("BitwiseAnd", 18, {.integer = [](auto a, auto b) { return a & b; }});
+  add("BitwiseOr", 18, {.integer = [](auto a, auto b) { return a | b; }});
+  add("BitwiseXor", 18, {.integer = [](auto a, auto b) { return a ^ b; }});
+  add_binary<Arithmetic>(registry, "Mod", 10, {.elementwise = true, .rounding = Traits::Rounding::Magnifies},
+                         &mod_rule);
+  add_binary<Arithmetic>(registry, "BitShift", 11, kElementwise, &bit_shift_rule);
 
-  const Schema variadic{.inputs = {1, Arity::kMany}};
-  registry.add<Arithmetic>("Min", variadic, kMinRule);
-  registry.add<Arithmetic>("Max", variadic, kMaxRule);
-  registry.add<Arithmetic>("Sum", variadic, kSumRule);
-  registry.add<Arithmetic>("Mean", variadic, kMeanRule);
+  const auto add_variadic = [&](std::string_view name, const ArithmeticRule& rule) {
+    registry.add<Arithmetic>(name, {.inputs = {1, Arity::kMany}, .traits = traits_for(rule)}, rule);
+  };
+  add_variadic("Min", kMinRule);
+  add_variadic("Max", kMaxRule);
+  add_variadic("Sum", kSumRule);
+  add_variadic("Mean", kMeanRule);
 }
 
 }  // namespace tercel

@@ -204,7 +204,7 @@ class BitCast final : public Operator {
 
 void register_cast(OpRegistry& registry) {
   const Schema cast_like{.since = 15, .inputs = {2}};
-  registry.add<Cast>("Cast", {});
+  registry.add<Cast>("Cast", {.traits = kElementwise});
   registry.add<Cast>("CastLike", cast_like);
   registry.add_decomposition("CastLike", cast_like, cast_like_as_cast);
   registry.add<BitCast>("BitCast", {.since = 26});

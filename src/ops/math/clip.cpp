@@ -65,6 +65,8 @@ class Clip final : public Operator {
 
 }  // namespace
 
-void register_clip(OpRegistry& registry) { registry.add<Clip>("Clip", {.inputs = {1, 3}}); }
+void register_clip(OpRegistry& registry) {
+  registry.add<Clip>("Clip", {.inputs = {1, 3}, .traits = kElementwise});
+}
 
 }  // namespace tercel

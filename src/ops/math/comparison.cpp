@@ -99,14 +99,15 @@ class Logical final : public Operator {
 }  // namespace
 
 void register_comparison(OpRegistry& registry) {
-  add_binary<Comparison>(registry, "Equal", 1, Orderings{.equal = true});
-  add_binary<Comparison>(registry, "Less", 1, Orderings{.less = true});
-  add_binary<Comparison>(registry, "Greater", 1, Orderings{.greater = true});
-  add_binary<Comparison>(registry, "LessOrEqual", 12, Orderings{.less = true, .equal = true});
-  add_binary<Comparison>(registry, "GreaterOrEqual", 12, Orderings{.equal = true, .greater = true});
-  add_binary<Logical>(registry, "And", 1, Logical::Table{false, false, true});
-  add_binary<Logical>(registry, "Or", 1, Logical::Table{false, true, true});
-  add_binary<Logical>(registry, "Xor", 1, Logical::Table{false, true, false});
+  add_binary<Comparison>(registry, "Equal", 1, kElementwise, Orderings{.equal = true});
+  add_binary<Comparison>(registry, "Less", 1, kElementwise, Orderings{.less = true});
+  add_binary<Comparison>(registry, "Greater", 1, kElementwise, Orderings{.greater = true});
+  add_binary<Comparison>(registry, "LessOrEqual", 12, kElementwise, Orderings{.less = true, .equal = true});
+  add_binary<Comparison>(registry, "GreaterOrEqual", 12, kElementwise,
+                         Orderings{.equal = true, .greater = true});
+  add_binary<Logical>(registry, "And", 1, kElementwise, Logical::Table{false, false, true});
+  add_binary<Logical>(registry, "Or", 1, kElementwise, Logical::Table{false, true, true});
+  add_binary<Logical>(registry, "Xor", 1, kElementwise, Logical::Table{false, true, false});
 }
 
 }  // namespace tercel

@@ -60,8 +60,9 @@ void ignore_legacy_broadcast(const NodeContext& node);
 
 /// Registers an operator of two inputs that are broadcast together.
 template <class Op, class... Arguments>
-void add_binary(OpRegistry& registry, std::string_view name, int64_t since, Arguments... arguments) {
-  const Schema schema{.since = since, .inputs = {2}};
+void add_binary(OpRegistry& registry, std::string_view name, int64_t since, const Traits& traits,
+                Arguments... arguments) {
+  const Schema schema{.since = since, .inputs = {2}, .traits = traits};
   registry.add<Op>(name, schema, arguments...);
   if (since < 7) registry.add_decomposition(name, schema, align_legacy_operand);
 }

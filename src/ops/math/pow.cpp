@@ -70,6 +70,6 @@ class Pow final : public Operator {
 
 }  // namespace
 
-void register_pow(OpRegistry& registry) { add_binary<Pow>(registry, "Pow", 1); }
+void register_pow(OpRegistry& registry) { add_binary<Pow>(registry, "Pow", 1, kElementwise); }
 
 }  // namespace tercel

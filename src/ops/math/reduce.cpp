@@ -167,20 +167,21 @@ void register_reduce(OpRegistry& registry) {
   const auto signed_sizes = [](int64_t a, int64_t x) {
     return static_cast<int64_t>(x < 0 ? a - static_cast<uint64_t>(x) : a + static_cast<uint64_t>(x));
   };
-  const auto add = [&](std::string_view name, const ReduceRule& rule) {
-    registry.add<Reduce>(name, {.inputs = {1, 2}}, rule);
+  const auto add = [&](std::string_view name, const ReduceRule& rule, const Traits& traits = {}) {
+    registry.add<Reduce>(name, {.inputs = {1, 2}, .traits = traits}, rule);
   };
 
   add("ReduceSum",
-      {0, sum, sum, nullptr, Reduction::Sum, Nothing, [](const Dim& a, const Dim& x) { return a + x; }, 13});
+      {0, sum, sum, nullptr, Reduction::Sum, Nothing, [](const Dim& a, const Dim& x) { return a + x; }, 13},
+      kHidesRounding);
   add("ReduceProd",
       {1, times, times, nullptr, {}, Nothing, [](const Dim& a, const Dim& x) { return a * x; }});
-  add("ReduceMean", {0, sum, sum, nullptr, Reduction::Sum, DivideByCount});
+  add("ReduceMean", {0, sum, sum, nullptr, Reduction::Sum, DivideByCount}, kHidesRounding);
   add("ReduceMin", {kInfinity, least, least, least, Reduction::Min});
   add("ReduceMax", {-kInfinity, greatest, greatest, greatest, Reduction::Max});
-  add("ReduceSumSquare", {0, squares, squares, nullptr, Reduction::SumOfSquares});
-  add("ReduceL1", {0, sizes, sum, signed_sizes});
-  add("ReduceL2", {0, squares, nullptr, nullptr, Reduction::SumOfSquares, SquareRoot});
+  add("ReduceSumSquare", {0, squares, squares, nullptr, Reduction::SumOfSquares}, kHidesRounding);
+  add("ReduceL1", {0, sizes, sum, signed_sizes}, kHidesRounding);
+  add("ReduceL2", {0, squares, nullptr, nullptr, Reduction::SumOfSquares, SquareRoot}, kHidesRounding);
   add("ReduceLogSum", {0, sum, nullptr, nullptr, Reduction::Sum, Logarithm});
   add("ReduceLogSumExp", {-kInfinity, log_of_summed_exps});
 }

@@ -106,7 +106,7 @@ class Hardmax final : public SoftmaxBase {
 void register_softmax(OpRegistry& registry) {
   registry.add<Softmax>("Softmax", {}, SoftmaxOutput::Probabilities);
   registry.add<Softmax>("LogSoftmax", {}, SoftmaxOutput::Logarithms);
-  registry.add<Hardmax>("Hardmax", {});
+  registry.add<Hardmax>("Hardmax", {.traits = kMagnifiesRounding});
 }
 
 }  // namespace tercel

@@ -72,7 +72,8 @@ class UnaryOperator final : public Operator, public SharesMemory {
 
 void register_unary(OpRegistry& registry) {
   for (const UnaryFunction& function : unary_functions()) {
-    registry.add<UnaryOperator>(function.name, {.since = function.since});
+    const Traits traits{.elementwise = true, .rounding = function.rounding};
+    registry.add<UnaryOperator>(function.name, {.since = function.since, .traits = traits});
   }
 }
 

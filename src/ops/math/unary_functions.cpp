@@ -26,6 +26,12 @@ double real_gelu_tanh(UnaryArgs a) {
   return a.x / (1 + std::exp(-2 * inner));
 }
 
+/// For a function with a step, a pole or an end to its domain.
+constexpr UnaryFunction steep(UnaryFunction function) {
+  function.rounding = Traits::Rounding::Magnifies;
+  return function;
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-function-size): it is one table.
@@ -53,30 +59,30 @@ std::span<const UnaryFunction> unary_functions() {
        SignedNumbers,
        [](uint64_t x, bool) { return -x; },
        [](const Dim& x) { return x * -1; }},
-      {"Sign", 9, real_sign, {}, {}, {}, Numbers},
-      {"Floor", 1, [](A a) { return std::floor(a.x); }, Unary::Floor},
-      {"Ceil", 1, [](A a) { return std::ceil(a.x); }, Unary::Ceil},
-      {"Round", 11, [](A a) { return std::rint(a.x); }, Unary::Round},
-      {"Reciprocal", 1, [](A a) { return 1 / a.x; }, Kind::Reciprocal},
-      {"Sqrt", 1, [](A a) { return std::sqrt(a.x); }, Kind::Sqrt},
+      steep({"Sign", 9, real_sign, {}, {}, {}, Numbers}),
+      steep({"Floor", 1, [](A a) { return std::floor(a.x); }, Unary::Floor}),
+      steep({"Ceil", 1, [](A a) { return std::ceil(a.x); }, Unary::Ceil}),
+      steep({"Round", 11, [](A a) { return std::rint(a.x); }, Unary::Round}),
+      steep({"Reciprocal", 1, [](A a) { return 1 / a.x; }, Kind::Reciprocal}),
+      steep({"Sqrt", 1, [](A a) { return std::sqrt(a.x); }, Kind::Sqrt}),
       {"Exp", 1, [](A a) { return std::exp(a.x); }, Kind::Exp},
-      {"Log", 1, [](A a) { return std::log(a.x); }, Unary::Log},
+      steep({"Log", 1, [](A a) { return std::log(a.x); }, Unary::Log}),
       {"Expm1", 29, [](A a) { return std::expm1(a.x); }},
-      {"Log1p", 29, [](A a) { return std::log1p(a.x); }},
+      steep({"Log1p", 29, [](A a) { return std::log1p(a.x); }}),
       {"Erf", 9, [](A a) { return std::erf(a.x); }, Kind::Erf, {}, {}, Numbers},
 
       {"Sin", 7, [](A a) { return std::sin(a.x); }},
       {"Cos", 7, [](A a) { return std::cos(a.x); }},
       {"Tan", 7, [](A a) { return std::tan(a.x); }},
-      {"Asin", 7, [](A a) { return std::asin(a.x); }},
-      {"Acos", 7, [](A a) { return std::acos(a.x); }},
+      steep({"Asin", 7, [](A a) { return std::asin(a.x); }}),
+      steep({"Acos", 7, [](A a) { return std::acos(a.x); }}),
       {"Atan", 7, [](A a) { return std::atan(a.x); }},
       {"Sinh", 9, [](A a) { return std::sinh(a.x); }},
       {"Cosh", 9, [](A a) { return std::cosh(a.x); }},
       {"Tanh", 1, [](A a) { return std::tanh(a.x); }, Kind::Tanh},
       {"Asinh", 9, [](A a) { return std::asinh(a.x); }},
-      {"Acosh", 9, [](A a) { return std::acosh(a.x); }},
-      {"Atanh", 9, [](A a) { return std::atanh(a.x); }},
+      steep({"Acosh", 9, [](A a) { return std::acosh(a.x); }}),
+      steep({"Atanh", 9, [](A a) { return std::atanh(a.x); }}),
 
       {"Relu",
        1,
@@ -87,7 +93,7 @@ std::span<const UnaryFunction> unary_functions() {
        SignedNumbers,
        [](uint64_t x, bool negative) { return negative ? 0 : x; }},
       {"LeakyRelu", 1, [](A a) { return a.x < 0 ? a.alpha * a.x : a.x; }, Kind::LeakyRelu, {"alpha", 0.01F}},
-      {"ThresholdedRelu", 10, [](A a) { return a.x > a.alpha ? a.x : 0; }, {}, {"alpha", 1}},
+      steep({"ThresholdedRelu", 10, [](A a) { return a.x > a.alpha ? a.x : 0; }, {}, {"alpha", 1}}),
       {"Elu", 1, real_elu, Unary::Elu, {"alpha", 1}, {"", 1}},
       {"Selu", 1, real_elu, Unary::Elu, {"alpha", 1.6732632F}, {"gamma", 1.050701F}},
       {"Celu", 12, real_celu, {}, {"alpha", 1}},
@@ -104,7 +110,7 @@ std::span<const UnaryFunction> unary_functions() {
       {"Softplus", 1, real_softplus, Unary::Softplus},
       {"Mish", 18, [](A a) { return a.x * std::tanh(real_softplus(a)); }, Unary::Mish},
       {"Softsign", 1, [](A a) { return a.x / (1 + std::abs(a.x)); }, Unary::Softsign},
-      {"Shrink", 9, real_shrink, {}, {"lambd", 0.5F}, {"bias", 0}, Numbers},
+      steep({"Shrink", 9, real_shrink, {}, {"lambd", 0.5F}, {"bias", 0}, Numbers}),
 
       {.name = "IsNaN",
        .since = 9,

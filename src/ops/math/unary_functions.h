@@ -8,6 +8,7 @@
 #include "kernels/activation.h"
 #include "kernels/unary.h"
 #include "ops/node_context.h"
+#include "ops/traits.h"
 
 namespace tercel {
 
@@ -37,6 +38,7 @@ struct UnaryFunction {
   /// For shape arithmetic.
   Dim (*symbolic)(const Dim&) = nullptr;
   bool gives_boolean = false;
+  Traits::Rounding rounding = Traits::Rounding::Passes;
 };
 
 std::span<const UnaryFunction> unary_functions();

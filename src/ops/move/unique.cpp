@@ -89,7 +89,7 @@ class Unique final : public Operator {
 }  // namespace
 
 void register_unique(OpRegistry& registry) {
-  registry.add<Unique>("Unique", {.since = 11, .outputs = {1, 4}});
+  registry.add<Unique>("Unique", {.since = 11, .outputs = {1, 4}, .traits = kMagnifiesRounding});
 }
 
 }  // namespace tercel

@@ -64,7 +64,7 @@ class GlobalLpPool final : public GlobalPoolBase {
 
 void register_global_pool(OpRegistry& registry) {
   registry.add<GlobalPool>("GlobalMaxPool", {}, Pooling::Max);
-  registry.add<GlobalPool>("GlobalAveragePool", {}, Pooling::Average);
+  registry.add<GlobalPool>("GlobalAveragePool", {.traits = kHidesRounding}, Pooling::Average);
   registry.add<GlobalLpPool>("GlobalLpPool", {});
 }
 

@@ -63,8 +63,8 @@ class SizeOf final : public Operator {
 }  // namespace
 
 void register_shape(OpRegistry& registry) {
-  registry.add<ShapeOf>("Shape", {});
-  registry.add<SizeOf>("Size", {});
+  registry.add<ShapeOf>("Shape", {.traits = kHidesRounding});
+  registry.add<SizeOf>("Size", {.traits = kHidesRounding});
 }
 
 }  // namespace tercel

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "ops/math/chain_link.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/chain_link.h"
 
 namespace tercel {
 namespace {
@@ -38,11 +38,7 @@ class ChainBuilder {
 
   size_t size() const { return links_.size(); }
 
-  Node node(const std::string& output) const {
-    Node chain = make_internal_node("ElementwiseChain", inputs_, output);
-    set_chain_links(chain, links_);
-    return chain;
-  }
+  Node node(const std::string& output) const { return make_step(ChainSpec{links_}, inputs_, output); }
 
  private:
   int64_t operand_for(const std::string& name) {
@@ -60,7 +56,7 @@ class ChainBuilder {
 
 bool chain_elementwise(const Node& node, Rewriter& rewriter) {
   // A chain reads each input once by name, but maybe in several links, so it absorbs nothing more.
-  if (is_op(node, "ElementwiseChain")) return false;
+  if (spec_of<ChainSpec>(node)) return false;
   const std::vector<ChainLink> own = links_for(node, rewriter);
   if (own.empty() || !is_worth_a_chain(rewriter.info(node.outputs[0]))) return false;
   ChainBuilder chain;
@@ -80,6 +76,7 @@ bool chain_elementwise(const Node& node, Rewriter& rewriter) {
   Node fused = chain.node(node.outputs[0]);
   fused.origins = absorbed->origins;
   fused.location = absorbed->location;
+  fused.near_miss = absorbed->near_miss;
   rewriter.add_fused(std::move(fused));
   return true;
 }

@@ -3,6 +3,7 @@
 #include "optimize/lower/layout.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/channel_interleave.h"
 #include "tensor/access.h"
 
 namespace tercel {
@@ -45,7 +46,7 @@ int64_t shuffle_groups(const Node& grouping, const Dims& whole, const Rewriter& 
 bool is_last_axis(int64_t axis, int64_t rank) { return axis == -1 || axis == rank - 1; }
 
 /// Reads each run of channels from the part of a Concat that holds all of it.
-bool interleave_parts(const Node& node, Rewriter& rewriter) {
+bool interleave_parts(const Node& node, InterleaveSpec spec, Rewriter& rewriter) {
   const Node* concat = rewriter.producer(node.inputs[0], "Concat");
   const auto is_whole = [&](const std::string& input) { return input == node.inputs[0]; };
   if (!concat || !std::all_of(node.inputs.begin(), node.inputs.end(), is_whole) ||
@@ -54,17 +55,15 @@ bool interleave_parts(const Node& node, Rewriter& rewriter) {
     return false;
   }
   const int64_t part = last_size_of(node.inputs[0], rewriter) / std::ssize(node.inputs);
-  std::vector<int64_t> starts = ints_of(node, "starts");
+  std::vector<int64_t>& starts = spec.starts;
   for (size_t i = 0; i < starts.size(); ++i) {
     starts[i] -= static_cast<int64_t>(i) * part;
-    if (last_size_of(concat->inputs[i], rewriter) != part || starts[i] < 0 ||
-        starts[i] + int_of(node, "count", 0) > part) {
+    if (last_size_of(concat->inputs[i], rewriter) != part || starts[i] < 0 || starts[i] + spec.count > part) {
       return false;
     }
   }
-  Node direct = node;
+  Node direct = as_step(node, std::move(spec));
   direct.inputs = concat->inputs;
-  set_attribute(direct, ints_attribute("starts", starts));
   rewriter.add_absorbing(std::move(direct));
   return true;
 }
@@ -87,19 +86,18 @@ std::optional<int64_t> first_channel_taken(const Node& node, const Rewriter& rew
 
 /// Each result of a Slice or Split becomes an Interleave of its own, if it starts and ends with whole turns.
 bool interleave_taken_channels(const Node& node, Rewriter& rewriter) {
-  const Node* whole = rewriter.producer(node.inputs[0], "Interleave");
-  std::optional<int64_t> channel = whole ? first_channel_taken(node, rewriter) : std::nullopt;
+  const Node* whole = rewriter.producer(node.inputs[0]);
+  const auto* spec = spec_of<InterleaveSpec>(whole);
+  std::optional<int64_t> channel = spec ? first_channel_taken(node, rewriter) : std::nullopt;
   if (!channel) return false;
   const int64_t ways = std::ssize(whole->inputs);
   std::vector<Node> parts;
   for (const std::string& output : node.outputs) {
     const int64_t width = last_size_of(output, rewriter);
     if (width == 0 || width % ways != 0 || *channel % ways != 0) return false;
-    std::vector<int64_t> starts = ints_of(*whole, "starts");
+    std::vector<int64_t> starts = spec->starts;
     for (int64_t& start : starts) start += *channel / ways;
-    parts.push_back(
-        make_internal_node("Interleave", whole->inputs, output,
-                           {ints_attribute("starts", starts), int_attribute("count", width / ways)}));
+    parts.push_back(make_step(InterleaveSpec{starts, width / ways}, whole->inputs, output));
     *channel += width;
   }
   for (Node& part : parts) rewriter.add_absorbing(std::move(part));
@@ -125,8 +123,7 @@ bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
   const int64_t count = whole[1].value() / groups;
   std::vector<int64_t> starts(groups);
   for (int64_t group = 0; group < groups; ++group) starts[group] = group * count;
-  Node shuffle = make_internal_node("Interleave", std::vector(groups, *source), node.outputs[0],
-                                    {ints_attribute("starts", starts), int_attribute("count", count)});
+  Node shuffle = make_step(InterleaveSpec{starts, count}, std::vector(groups, *source), node.outputs[0]);
   shuffle.location = node.location;
   for (const Node* part : {&node, swap, grouping}) add_origins(shuffle, part->origins);
   add_with_channels_last_outputs(std::move(shuffle), std::ssize(whole), rewriter);
@@ -134,7 +131,7 @@ bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
 }
 
 bool fuse_channel_shuffle(const Node& node, Rewriter& rewriter) {
-  if (is_op(node, "Interleave")) return interleave_parts(node, rewriter);
+  if (const auto* spec = spec_of<InterleaveSpec>(node)) return interleave_parts(node, *spec, rewriter);
   return (is_op(node, "Slice") || is_op(node, "Split")) && interleave_taken_channels(node, rewriter);
 }
 

@@ -1,7 +1,7 @@
-#include "ops/registry.h"
 #include "optimize/lower/layout.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/conv/conv_specs.h"
 
 namespace tercel {
 namespace {
@@ -24,35 +24,52 @@ bool suits_lines(const Node& node) {
   return product_of_attribute(node, "kernel_shape") <= kMostOverlap * product_of_attribute(node, "strides");
 }
 
-/// The rank of the node's data if it has a channels-last form worth using, and otherwise 0.
-int64_t channels_last_rank(const Node& node, const Rewriter& rewriter) {
-  if (is_op(node, "Conv") || is_op(node, "ConvTranspose")) {
-    const Tensor* weights = rewriter.constant(node.inputs[1]);
-    const std::string& bias = input_name(node, 2);
-    const bool has_kernel = is_op(node, "Conv") || suits_phases(node);
-    return has_kernel && weights && weights->size() > 0 && (bias.empty() || rewriter.constant(bias))
-               ? weights->rank()
-               : 0;
-  }
-  const bool is_global = is_op(node, "GlobalAveragePool") || is_op(node, "GlobalMaxPool");
-  const bool is_worth_it = is_global
-                               ? channels_last_source(node.inputs[0], rewriter) != nullptr
-                               : (is_op(node, "MaxPool") || is_op(node, "AveragePool")) && suits_lines(node);
-  return is_worth_it ? rewriter.rank(node.inputs[0]) : 0;
+constexpr std::string_view kOnlyFloats = "only float32 and float16 have a fast kernel";
+constexpr std::string_view kOnlyImages = "only one or two spatial axes have a fast kernel";
+
+bool is_image_rank(int64_t rank) { return rank == 3 || rank == 4; }
+
+template <class Spec>
+bool add_channels_last_step(const Node& node, Spec spec, int64_t rank, Rewriter& rewriter) {
+  Node step = as_step(node, std::move(spec));
+  step.inputs[0] = add_to_channels_last(node.inputs[0], rank, rewriter);
+  add_with_channels_last_outputs(std::move(step), rank, rewriter);
+  return true;
+}
+
+bool lower_convolution(const Node& node, Rewriter& rewriter) {
+  const Tensor* weights = rewriter.constant(node.inputs[1]);
+  const std::string& bias = input_name(node, 2);
+  if (!gives_floats(node, rewriter)) return rewriter.decline(kOnlyFloats);
+  if (!weights || (!bias.empty() && !rewriter.constant(bias)))
+    return rewriter.decline("the weights or the bias are not constant, so they cannot be packed");
+  if (!is_image_rank(weights->rank())) return rewriter.decline(kOnlyImages);
+  if (weights->size() == 0) return false;
+  const NodeContext attributes(node, {});
+  if (is_op(node, "Conv"))
+    return add_channels_last_step(node, ConvSpec{ConvShape(attributes)}, weights->rank(), rewriter);
+  if (!suits_phases(node)) return rewriter.decline("groups and very large strides have no fast kernel");
+  return add_channels_last_step(node, ConvTransposeSpec{ConvTransposeShape(attributes)}, weights->rank(),
+                                rewriter);
+}
+
+bool lower_pool(const Node& node, PoolSpec pool, Rewriter& rewriter) {
+  // A global pool is as fast in either layout.
+  if (!pool.window && !channels_last_source(node.inputs[0], rewriter)) return false;
+  if (node.outputs.size() != 1) return rewriter.decline("the fast kernel does not give the output 'Indices'");
+  if (!gives_floats(node, rewriter)) return rewriter.decline("only float32 has a fast kernel");
+  const int64_t rank = rewriter.rank(node.inputs[0]);
+  if (!is_image_rank(rank)) return rewriter.decline(kOnlyImages);
+  if (!suits_lines(node)) return rewriter.decline("the windows overlap too much for the fast kernel");
+  return add_channels_last_step(node, std::move(pool), rank, rewriter);
 }
 
 }  // namespace
 
 bool use_channels_last(const Node& node, Rewriter& rewriter) {
-  if (node.outputs.size() != 1 || !gives_floats(node, rewriter)) return false;
-  const int64_t rank = channels_last_rank(node, rewriter);
-  if (rank != 3 && rank != 4) return false;
-  Node lowered = node;
-  lowered.domain = kInternalDomain;
-  lowered.op_type = "ChannelsLast" + node.op_type;
-  lowered.inputs[0] = add_to_channels_last(node.inputs[0], rank, rewriter);
-  add_with_channels_last_outputs(std::move(lowered), rank, rewriter);
-  return true;
+  if (is_op(node, "Conv") || is_op(node, "ConvTranspose")) return lower_convolution(node, rewriter);
+  std::optional<PoolSpec> pool = PoolSpec::of(NodeContext(node, {}));
+  return pool && lower_pool(node, std::move(*pool), rewriter);
 }
 
 }  // namespace tercel

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 
 #include "optimize/nodes.h"
+#include "steps/conv/conv_specs.h"
 #include "tensor/access.h"
 
 namespace tercel {
 namespace {
-
-bool is_any_op(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view op_type) { return is_op(node, op_type); });
-}
 
 /// Walks a graph backwards, and follows the values whose last bits can change a result by much.
 class SensitiveValues {
@@ -20,16 +16,19 @@ class SensitiveValues {
   explicit SensitiveValues(const Analysis& analysis) : analysis_(analysis) {}
 
   void walk(Graph& graph) {
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) visit(*node);
+    std::for_each(graph.nodes.rbegin(), graph.nodes.rend(), [this](Node& node) { visit(node); });
   }
 
  private:
   void visit(Node& node) {
     const bool feeds_sensitive =
         std::ranges::any_of(node.outputs, [&](const std::string& name) { return names_.contains(name); });
-    if (feeds_sensitive && is_op(node, "ChannelsLastConv"))
-      node.attributes.push_back(int_attribute("direct_sums", 1));
-    if (hides_rounding(node)) return;
+    if (const auto* conv = spec_of<ConvSpec>(node); conv && feeds_sensitive) {
+      ConvSpec direct = *conv;
+      direct.needs_direct_sums = true;
+      node = as_step(std::move(node), std::move(direct));
+    }
+    if (traits_of(node).rounding == Traits::Rounding::Hides) return;
     const bool has_subgraphs = walk_subgraphs(node);
     if (feeds_sensitive || has_subgraphs || magnifies_rounding(node)) {
       names_.insert(node.inputs.begin(), node.inputs.end());
@@ -52,14 +51,6 @@ class SensitiveValues {
     return found;
   }
 
-  /// It reads no values, or adds up many, with rounding errors of its own.
-  static bool hides_rounding(const Node& node) {
-    return is_any_op(
-        node, {"Shape", "Size", "Conv", "ChannelsLastConv", "ConvTranspose", "ChannelsLastConvTranspose",
-               "Gemm", "MatMul", "FusedAttention", "GlobalAveragePool", "ChannelsLastGlobalAveragePool",
-               "ReduceMean", "ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"});
-  }
-
   /// It has a step or a pole, or its domain ends. Whatever gives integers or booleans has steps.
   bool magnifies_rounding(const Node& node) const {
     if (is_op(node, "Pow")) return !is_positive_whole_constant(node.inputs[1]);
@@ -67,9 +58,7 @@ class SensitiveValues {
       return !name.empty() && !is_float(analysis_.facts.at(name).type);
     };
     return std::ranges::any_of(node.outputs, is_discrete) ||
-           is_any_op(node,
-                     {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "ThresholdedRelu", "Shrink",
-                      "Unique", "Sqrt", "Log", "Log1p", "Reciprocal", "Acos", "Asin", "Acosh", "Atanh"});
+           traits_of(node).rounding == Traits::Rounding::Magnifies;
   }
 
   bool is_positive_whole_constant(const std::string& name) const {

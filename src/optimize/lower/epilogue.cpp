@@ -1,19 +1,24 @@
 #include <algorithm>
 
-#include "ops/common/fused.h"
 #include "ops/math/activations.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/packed_matmul.h"
 
 namespace tercel {
 namespace {
 
-/// A fused node that only `name`'s one user needs, and that has no activation yet.
-const Node* open_epilogue(const std::string& name, const Rewriter& rewriter) {
-  for (const std::string_view op_type :
-       {"ChannelsLastConv", "ChannelsLastConvTranspose", "GatedPointwiseConv", "PackedMatMul"}) {
-    const Node* node = rewriter.sole_producer(name, op_type);
-    if (node && !has_fused_activation(*node)) return node;
+/// The step that makes `name`, if it has an epilogue that can take in the node at hand.
+const Node* open_epilogue(const std::string& name, Rewriter& rewriter) {
+  const Node* step = rewriter.producer(name);
+  const EpilogueSpec* epilogue = epilogue_of(step);
+  if (!epilogue) return nullptr;
+  if (*epilogue != EpilogueSpec()) {
+    rewriter.decline("the step before it already ends in an activation");
+  } else if (!rewriter.sole_producer(name)) {
+    rewriter.decline("the result of the step before it is also read elsewhere");
+  } else {
+    return step;
   }
   return nullptr;
 }
@@ -38,16 +43,23 @@ bool can_be_residual(const std::string& addend, const Node& producer, const Node
   const std::optional<Dims>& from = rewriter.info(addend).shape;
   const std::optional<Dims>& to = rewriter.info(result).shape;
   const auto may_be_equal = [](const Dim& a, const Dim& b) { return a == b || !a.known(); };
-  return is_op(producer, "PackedMatMul") && from && to && same_shape(result, sum.outputs[0], rewriter) &&
+  return spec_of<MatMulSpec>(producer) && from && to && same_shape(result, sum.outputs[0], rewriter) &&
          std::equal(from->begin(), from->end(), to->begin(), to->end(), may_be_equal);
 }
 
 bool fuse_addend(const Node& node, Rewriter& rewriter) {
   for (const auto& [result, addend] : either_order(node)) {
     const Node* producer = open_epilogue(result, rewriter);
-    if (!producer || !input_name(*producer, kFusedResidual).empty()) continue;
+    if (!producer) continue;
+    if (!input_name(*producer, kFusedResidual).empty()) {
+      rewriter.decline("the step before it already adds a residual");
+      continue;
+    }
     const std::string bias = as_bias(addend, *producer, rewriter);
-    if (bias.empty() && !can_be_residual(addend, *producer, node, rewriter)) continue;
+    if (bias.empty() && !can_be_residual(addend, *producer, node, rewriter)) {
+      rewriter.decline("the two operands may differ in shape");
+      continue;
+    }
     Node fused = *producer;
     const size_t position = bias.empty() ? kFusedResidual : kFusedBias;
     fused.inputs.resize(std::max(fused.inputs.size(), position + 1));
@@ -64,13 +76,15 @@ bool fuse_epilogue(const Node& node, Rewriter& rewriter) {
   if (!gives_floats(node, rewriter) || node.inputs.empty()) return false;
   if (is_binary(node, "Add") || is_binary(node, "Sum")) return fuse_addend(node, rewriter);
 
-  const Node* producer = open_epilogue(node.inputs[0], rewriter);
-  if (!producer) return false;
+  if (!epilogue_of(rewriter.producer(node.inputs[0]))) return false;
   const std::vector<const ValueInfo*> inputs = rewriter.input_infos(node);
   const std::optional<kernels::Activation> activation = activation_of(NodeContext(node, inputs));
-  if (!activation) return false;
+  if (!activation)
+    return traits_of(node).elementwise && rewriter.decline("the step before it cannot apply this function");
+  const Node* producer = open_epilogue(node.inputs[0], rewriter);
+  if (!producer) return false;
   Node fused = *producer;
-  set_fused_activation(fused, *activation);
+  fused.step = producer->step->with_epilogue({*activation});
   rewriter.add_fused(std::move(fused));
   return true;
 }

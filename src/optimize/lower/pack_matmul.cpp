@@ -3,6 +3,7 @@
 
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/packed_matmul.h"
 #include "tensor/access.h"
 
 namespace tercel {
@@ -26,7 +27,7 @@ bool bias_surely_fits(const Node& gemm, const Rewriter& rewriter) {
          std::equal(bias->rbegin(), bias->rend(), result->rbegin(), fits);
 }
 
-/// Spells out alpha * A * B + beta * C. Fusion then gathers what it can into one step.
+/// Writes out alpha * A * B + beta * C. Fusion then gathers what it can into one step.
 void lower_gemm(const Node& node, Rewriter& rewriter) {
   const auto add = [&](Node step) {
     const std::string result = step.outputs[0] = rewriter.fresh(node.outputs[0]);
@@ -56,10 +57,10 @@ void lower_gemm(const Node& node, Rewriter& rewriter) {
   const std::string a =
       takes_any_rank(node) ? oriented_stack(node.inputs[0]) : oriented(node.inputs[0], "transA");
   const std::string& b = node.inputs[1];
-  std::string result = can_pack(b, rewriter)
-                           ? add(make_internal_node("PackedMatMul", {a, b}, "",
-                                                    {int_attribute("transB", int_of(node, "transB", 0))}))
-                           : add(make_node("MatMul", {a, oriented(b, "transB")}, ""));
+  std::string result =
+      can_pack(b, rewriter)
+          ? add(make_step(MatMulSpec{.transposed = int_of(node, "transB", 0) != 0}, {a, b}, ""))
+          : add(make_node("MatMul", {a, oriented(b, "transB")}, ""));
   result = scaled(result, float_of(node, "alpha", 1));
   if (const float beta = float_of(node, "beta", 1); beta != 0 && !input_name(node, 2).empty()) {
     const std::string sum = add(make_node("Add", {result, scaled(node.inputs[2], beta)}, ""));
@@ -84,7 +85,7 @@ bool pack_matmul(const Node& node, Rewriter& rewriter) {
     return true;
   }
   if (!is_op(node, "MatMul") || !can_pack(node.inputs[1], rewriter)) return false;
-  rewriter.add(make_internal_node("PackedMatMul", node.inputs, node.outputs[0]));
+  rewriter.add(make_step(MatMulSpec(), node.inputs, node.outputs[0]));
   return true;
 }
 

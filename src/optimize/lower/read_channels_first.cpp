@@ -1,14 +1,16 @@
 #include "optimize/match.h"
 #include "optimize/rules.h"
+#include "steps/conv/conv_specs.h"
 
 namespace tercel {
 
 bool read_channels_first(const Node& node, Rewriter& rewriter) {
   // With more planes than the cache has ways, a window's lines would evict each other.
   constexpr int64_t kMostChannels = 7;
-  if (!is_op(node, "ChannelsLastConv") || int_of(node, "group", 1) != 1) return false;
+  const auto* conv = spec_of<ConvSpec>(node);
+  if (!conv || conv->shape.groups() != 1 || conv->reads_channels_first) return false;
   const Node* transpose = rewriter.sole_producer(node.inputs[0], "Transpose");
-  if (!transpose || int_of(node, "channels_first_input", 0) != 0) return false;
+  if (!transpose) return false;
   const Shape& weights = rewriter.constant(node.inputs[1])->shape();
   const std::vector<int64_t> to_last =
       weights.size() == 3 ? std::vector<int64_t>{0, 2, 1} : std::vector<int64_t>{0, 2, 3, 1};
@@ -17,9 +19,10 @@ bool read_channels_first(const Node& node, Rewriter& rewriter) {
       permutation_of(*transpose, rewriter) != to_last) {
     return false;
   }
-  Node fused = node;
+  ConvSpec planar = *conv;
+  planar.reads_channels_first = true;
+  Node fused = as_step(node, std::move(planar));
   fused.inputs[0] = transpose->inputs[0];
-  set_attribute(fused, int_attribute("channels_first_input", 1));
   rewriter.add(std::move(fused));
   return true;
 }

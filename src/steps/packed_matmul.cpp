@@ -1,28 +1,25 @@
-// MatMul of floats by one constant matrix, which `transB` says is stored as [columns, depth]. Its residual
-// may broadcast.
+#include "steps/packed_matmul.h"
 
 #include "ops/common/broadcast.h"
-#include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/strided_copy.h"
 #include "ops/linear/matmul_shape.h"
-#include "ops/registry.h"
 
 namespace tercel {
 namespace {
 
 class PackedMatMul final : public FusedOperator {
  public:
-  explicit PackedMatMul(const NodeContext& node)
-      : FusedOperator(node),
-        transposed_(node.get_flag("transB")),
-        depth_(node.sizes(kFusedWeights)[transposed_ ? 1 : 0]),
-        columns_(node.sizes(kFusedWeights)[transposed_ ? 0 : 1]) {}
+  PackedMatMul(const MatMulSpec& spec, const NodeContext& node)
+      : FusedOperator(spec.epilogue),
+        transposed_(spec.transposed),
+        depth_(spec.depth(node)),
+        columns_(spec.columns(node)) {}
 
   void infer_shapes(InferContext& context) const override {
     Dims shape = matmul_shape(context.shape(0), {depth_, columns_});
     require_broadcasts_to(context, kFusedResidual, shape, "the value added to the result");
-    context.set_shape(0, std::move(shape));
+    set_output_shape(context, std::move(shape));
   }
 
   Dim multiply_adds(const InferContext& context) const override {
@@ -64,8 +61,8 @@ class PackedMatMul final : public FusedOperator {
 
 }  // namespace
 
-void register_packed_matmul(OpRegistry& registry) {
-  registry.add<PackedMatMul>("PackedMatMul", {.inputs = {2, 4}, .domain = kInternalDomain});
+std::unique_ptr<Operator> MatMulSpec::make(const NodeContext& node) const {
+  return std::make_unique<PackedMatMul>(*this, node);
 }
 
 }  // namespace tercel

@@ -1,20 +1,18 @@
-// A channels-last 1x1 convolution of x * gate, as after squeeze-and-excite. Input 4 is the gate, with one
-// factor for each image and channel. It scales the weights if they are fewer than the pixels.
+// A gated convolution scales its weights if they are fewer than the pixels, and otherwise its input.
 
 #include "base/run_watch.h"
 #include "kernels/binary.h"
-#include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/share_runs.h"
-#include "ops/registry.h"
+#include "steps/conv/conv_specs.h"
 
 namespace tercel {
 namespace {
 
 class GatedPointwiseConv final : public FusedOperator {
  public:
-  explicit GatedPointwiseConv(const NodeContext& node)
-      : FusedOperator(node),
+  GatedPointwiseConv(const GatedConvSpec& spec, const NodeContext& node)
+      : FusedOperator(spec.epilogue),
         filters_(node.sizes(kFusedWeights)[0]),
         channels_(node.sizes(kFusedWeights)[1]) {}
 
@@ -26,7 +24,7 @@ class GatedPointwiseConv final : public FusedOperator {
     context.require_shape(0, shape, "the input");
     context.require_shape(kFusedGate, gate, "the gate");
     shape.back() = filters_;
-    set_output_shape(context, std::move(shape));
+    set_product_shape(context, std::move(shape));
   }
 
   Dim multiply_adds(const InferContext& context) const override {
@@ -94,8 +92,8 @@ class GatedPointwiseConv final : public FusedOperator {
 
 }  // namespace
 
-void register_gated_pointwise_conv(OpRegistry& registry) {
-  registry.add<GatedPointwiseConv>("GatedPointwiseConv", {.inputs = {2, 5}, .domain = kInternalDomain});
+std::unique_ptr<Operator> GatedConvSpec::make(const NodeContext& node) const {
+  return std::make_unique<GatedPointwiseConv>(*this, node);
 }
 
 }  // namespace tercel

@@ -1,14 +1,11 @@
-// Several element-wise steps on floats in one pass over memory: each block goes through all of them while it
-// is in the first-level cache.
+// Several element-wise operators on floats in one pass over memory: each block goes through all of them while
+// it is in the first-level cache.
 
 #include "base/aligned_buffer.h"
-#include "kernels/activation.h"
-#include "kernels/binary.h"
-#include "kernels/unary.h"
 #include "ops/common/broadcast.h"
 #include "ops/common/sharing.h"
-#include "ops/math/chain_link.h"
 #include "ops/math/elementwise.h"
+#include "steps/chain_link.h"
 
 namespace tercel {
 namespace {
@@ -95,8 +92,8 @@ class ChainTask {
       // Only the last link writes the output, which may be an input that the others still read.
       if (k + 1 == links_.size()) {
         results[k] = y + (plane * axes_[1].size + row) * axes_[0].size + column;
-      } else if (const int64_t spent = std::min(link.first, link.second); spent < 0) {
-        results[k] = results[~spent];
+      } else if (const int64_t earlier = std::min(link.first, link.second); earlier < 0) {
+        results[k] = results[~earlier];
       } else {
         results[k] = std::exchange(unused, unused + kBlock);
       }
@@ -109,15 +106,12 @@ class ChainTask {
   static void run_link(const ChainLink& link, const kernels::BroadcastBlock& block, const float* first,
                        const float* second, float* y) {
     const int64_t count = block.rows * block.columns;
-    switch (link.family) {
-      case ChainLink::Family::Activation:
-        return kernels::activate(
-            {static_cast<kernels::Activation::Kind>(link.function), link.alpha, link.beta}, first, y, count);
-      case ChainLink::Family::Unary:
-        return kernels::apply_unary(static_cast<kernels::Unary>(link.function), first, y, count, link.alpha,
-                                    link.beta);
-      case ChainLink::Family::Binary:
-        return kernels::combine(static_cast<kernels::Binary>(link.function), block, first, second, y);
+    if (const auto* activation = std::get_if<kernels::Activation>(&link.function)) {
+      kernels::activate(*activation, first, y, count);
+    } else if (const auto* unary = std::get_if<ChainLink::Unary>(&link.function)) {
+      kernels::apply_unary(unary->kernel, first, y, count, unary->alpha, unary->beta);
+    } else {
+      kernels::combine(std::get<kernels::Binary>(link.function), block, first, second, y);
     }
   }
 
@@ -131,9 +125,9 @@ class ChainTask {
   int64_t blocks_ = 0;
 };
 
-class ElementwiseChain final : public Operator, public SharesMemory {
+class ElementwiseChain final : public StepOperator, public SharesMemory {
  public:
-  explicit ElementwiseChain(const NodeContext& node) : links_(chain_links_of(node)) {}
+  explicit ElementwiseChain(const ChainSpec& spec) : links_(spec.links) {}
 
   /// Goes link by link, because a PRelu's slope may not widen its input, and the task relies on that.
   void infer_shapes(InferContext& context) const override {
@@ -144,16 +138,12 @@ class ElementwiseChain final : public Operator, public SharesMemory {
     for (const ChainLink& link : links_) {
       const Dims& first = shape_of(link.first);
       const Dims& second = shape_of(link.second);
-      const bool keeps_shape = link.family == ChainLink::Family::Binary &&
-                               static_cast<kernels::Binary>(link.function) == kernels::Binary::PRelu;
+      const auto* binary = std::get_if<kernels::Binary>(&link.function);
+      const bool keeps_shape = binary && *binary == kernels::Binary::PRelu;
       if (keeps_shape) require_broadcasts_to(second, first, "the slope");
       results.push_back(keeps_shape ? Dims(first) : broadcast_shapes(first, second));
     }
     context.set_shape(0, std::move(results.back()));
-  }
-
-  void run(RunContext& /*context*/) const override {
-    fail(ErrorCode::Internal, "a chain runs only through its prepared task");
   }
 
   Task prepare(const InferContext& context) const override {
@@ -167,9 +157,8 @@ class ElementwiseChain final : public Operator, public SharesMemory {
 
 }  // namespace
 
-void register_elementwise_chain(OpRegistry& registry) {
-  registry.add<ElementwiseChain>("ElementwiseChain",
-                                 {.inputs = {1, ChainLink::kMost + 1}, .domain = kInternalDomain});
+std::unique_ptr<Operator> ChainSpec::make(const NodeContext& /*node*/) const {
+  return std::make_unique<ElementwiseChain>(*this);
 }
 
 }  // namespace tercel

@@ -1,4 +1,4 @@
-// ConvTranspose in one or two dimensions and one group, on channels-last floats with constant weights.
+// A transposed convolution, phase by phase.
 //
 // Outputs whose positions leave the same remainder by the stride are reached by the same taps. Each such
 // phase is an ordinary convolution of the input, so no zeros are multiplied and nothing is scattered.
@@ -7,10 +7,9 @@
 #include <numeric>
 
 #include "base/run_watch.h"
-#include "ops/common/fused.h"
 #include "ops/common/packed_matrix.h"
-#include "ops/conv/image.h"
-#include "ops/registry.h"
+#include "steps/conv/conv_specs.h"
+#include "steps/conv/image.h"
 
 namespace tercel {
 namespace {
@@ -58,9 +57,9 @@ WindowAxis padded_input_axis(const WindowAxis& axis) {
 
 class ChannelsLastConvTranspose final : public FusedOperator {
  public:
-  explicit ChannelsLastConvTranspose(const NodeContext& node)
-      : FusedOperator(node),
-        rule_(node),
+  ChannelsLastConvTranspose(const ConvTransposeSpec& spec, const NodeContext& node)
+      : FusedOperator(spec.epilogue),
+        rule_(spec.shape),
         weights_shape_(node.sizes(kFusedWeights)),
         channels_(weights_shape_[0]),
         filters_(weights_shape_[1]) {}
@@ -71,7 +70,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
   }
 
   void infer_shapes(InferContext& context) const override {
-    set_output_shape(context, channels_last(rule_.output_shape(context, channels_first_input(context))));
+    set_product_shape(context, channels_last(rule_.output_shape(context, channels_first_input(context))));
   }
 
   Dim multiply_adds(const InferContext& context) const override {
@@ -171,9 +170,8 @@ class ChannelsLastConvTranspose final : public FusedOperator {
 
 }  // namespace
 
-void register_channels_last_conv_transpose(OpRegistry& registry) {
-  registry.add<ChannelsLastConvTranspose>("ChannelsLastConvTranspose",
-                                          {.inputs = {2, 4}, .domain = kInternalDomain});
+std::unique_ptr<Operator> ConvTransposeSpec::make(const NodeContext& node) const {
+  return std::make_unique<ChannelsLastConvTranspose>(*this, node);
 }
 
 }  // namespace tercel

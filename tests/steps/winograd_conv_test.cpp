@@ -1,9 +1,9 @@
-#include "ops/conv/winograd_conv.h"
+#include "steps/conv/winograd_conv.h"
 
 #include <gtest/gtest.h>
 
 #include "ops/common/packed_matrix.h"
-#include "ops/conv/window_rows.h"
+#include "steps/conv/window_rows.h"
 
 namespace tercel {
 namespace {

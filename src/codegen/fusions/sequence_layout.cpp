@@ -1,8 +1,17 @@
-#include "codegen/sequence_layout.h"
+#include "codegen/fusions/sequence_layout.h"
 
 #include <algorithm>
 
 namespace tercel {
+
+RecurrentLayout compiled_layout(const NodeContext& node) {
+  const Shape x = node.sizes(RecurrentInput::X);
+  const bool batch_first = node.get_flag("layout");
+  const int64_t hidden = node.sizes(RecurrentInput::R)[2];
+  const auto direction =
+      node.get_choice<RecurrentDirection>("direction", {"forward", "reverse", "bidirectional"});
+  return {x[batch_first ? 1 : 0], x[batch_first ? 0 : 1], hidden, hidden, direction, batch_first};
+}
 
 SequenceLayout::SequenceLayout(const RecurrentLayout& layout)
     : sizes_{layout.steps, layout.directions(), layout.batch, layout.hidden},
@@ -10,16 +19,11 @@ SequenceLayout::SequenceLayout(const RecurrentLayout& layout)
   std::erase_if(order_, [&](Axis axis) { return sizes_[axis] == 1; });
 }
 
-void SequenceLayout::absorb_readers(LayerBuilder& layer) {
-  while (const NodeContext* reader = layer.sole_reader()) {
-    const std::string& type = reader->node().op_type;
-    const bool is_view = type == "Squeeze" || type == "Unsqueeze" || type == "Reshape" || type == "Flatten";
-    if (!is_view && !(type == "Transpose" && follow_transpose(*reader)) &&
-        !(type == "Gather" && follow_gather(*reader))) {
-      return;
-    }
-    layer.absorb_reader();
-  }
+bool SequenceLayout::follow(const NodeContext& reader) {
+  const std::string& type = reader.node().op_type;
+  if (type == "Transpose") return follow_transpose(reader);
+  if (type == "Gather") return follow_gather(reader);
+  return type == "Squeeze" || type == "Unsqueeze" || type == "Reshape" || type == "Flatten";
 }
 
 int64_t SequenceLayout::stride(Axis axis) const {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "ops/conv/image.h"
+#include "steps/conv/image.h"
 
 namespace tercel {
 

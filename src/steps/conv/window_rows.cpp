@@ -1,4 +1,4 @@
-#include "ops/conv/window_rows.h"
+#include "steps/conv/window_rows.h"
 
 #include <utility>
 

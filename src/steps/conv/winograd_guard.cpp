@@ -1,4 +1,4 @@
-#include "ops/conv/winograd_guard.h"
+#include "steps/conv/winograd_guard.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,50 +1,41 @@
-// The float pools over [N, spatial..., C], which lowering puts between channels-last convolutions.
+#include "steps/channels_last_pool.h"
 
 #include "base/memory_charge.h"
 #include "base/work.h"
 #include "ops/common/lanes.h"
 #include "ops/common/share_runs.h"
-#include "ops/pool/pooling.h"
-#include "ops/registry.h"
 
 namespace tercel {
 namespace {
 
-class ChannelsLastPoolBase : public Operator {
+class PoolStep : public StepOperator {
  public:
-  void infer_types(InferContext& context) const override { context.require_type(0, {DataType::Float32}); }
-  Task prepare(const InferContext& context) const override { return task_for(context.sizes(0)); }
-  void run(RunContext& context) const override { task_for(context.input(0).shape())(context); }
-
- private:
-  virtual Task task_for(IntSpan shape) const = 0;
-};
-
-class ChannelsLastPool final : public ChannelsLastPoolBase {
- public:
-  ChannelsLastPool(const NodeContext& node, Pooling pooling)
-      : window_(pool_window(node)),
-        pooling_(pooling),
-        count_padding_(pooling == Pooling::Average && node.get_flag("count_include_pad")) {
-    node.ignore({"storage_order"});
-    if (window_.kernel_shape().size() > 2) unsupported("a channels-last pool must be 1-D or 2-D");
-  }
+  explicit PoolStep(PoolSpec spec) : spec_(std::move(spec)) {}
 
   void infer_shapes(InferContext& context) const override {
-    const Dims& input = context.shape(0);
-    Dims shape = pooled_sizes(window_, input, 1);
-    shape.insert(shape.begin(), input.front());
-    shape.push_back(input.back());
-    context.set_shape(0, std::move(shape));
+    context.set_shape(0, spec_.output_shape(context.shape(0)));
   }
+
+ protected:
+  const PoolSpec& spec() const { return spec_; }
+
+ private:
+  PoolSpec spec_;
+};
+
+class SlidingPoolStep final : public PoolStep {
+ public:
+  using PoolStep::PoolStep;
+
+  Task prepare(const InferContext& context) const override { return task_for(context.sizes(0)); }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
     // A band's window does not tell padding from the overhang of `ceil_mode`, which is never counted.
-    if (count_padding_) return std::nullopt;
+    if (spec().counts_padding) return std::nullopt;
     const Geometry pool = geometry_of(context.sizes(0));
     const auto compute = [this, pool](const RunContext& /*run*/, const Band& band) {
       for (int64_t i = 0; i < band.vertical.output; ++i) {
-        kernels::pool_row(pooling_, pool.layout(), span_of(band.vertical, i, pool.input_line), band.x,
+        kernels::pool_row(spec().pooling, pool.layout(), span_of(band.vertical, i, pool.input_line), band.x,
                           band.y + i * pool.output_line);
       }
     };
@@ -87,7 +78,7 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
   /// `stride` is the distance between the input's neighbours along the axis.
   kernels::PoolSpan span_of(const WindowAxis& axis, int64_t output, int64_t stride) const {
     const WindowTaps taps = taps_of(axis, output);
-    const int64_t divisor = count_padding_ ? taps.padded_count : taps.count;
+    const int64_t divisor = spec().counts_padding ? taps.padded_count : taps.count;
     return {taps.first * stride, taps.count, 1 / static_cast<float>(divisor)};
   }
 
@@ -103,7 +94,8 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
   }
 
   Geometry geometry_of(IntSpan shape) const {
-    const auto axes = window_.resolve(shape.subspan(1, shape.size() - 2), window_.kernel_shape());
+    const auto axes =
+        spec().window->resolve(shape.subspan(1, shape.size() - 2), spec().window->kernel_shape());
     const WindowAxis down = axes.size() == 2 ? axes[0] : WindowAxis();
     const WindowAxis across = axes.back();
     const int64_t channels = shape.back();
@@ -128,7 +120,7 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
       const auto pool_columns = [&](int64_t row, int64_t first, int64_t count) {
         kernels::PoolRowLayout part = pool.layout();
         part.columns = part.columns.subspan(first, count);
-        kernels::pool_row(pooling_, part, span_of(pool.down, row % height, pool.input_line),
+        kernels::pool_row(spec().pooling, part, span_of(pool.down, row % height, pool.input_line),
                           x + row / height * pool.down.input * pool.input_line,
                           y + row * pool.output_line + first * pool.channels);
       };
@@ -136,7 +128,7 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
     });
   }
 
-  Task task_for(IntSpan shape) const override {
+  Task task_for(IntSpan shape) const {
     const Geometry pool = geometry_of(shape);
     if (is_long_work(work_of(pool.images, pool.down.output, pool.across.output, pool.pixel_cost())))
       return long_task(pool);
@@ -149,48 +141,52 @@ class ChannelsLastPool final : public ChannelsLastPoolBase {
       run.pool().parallel_for(
           pool.images * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
             for (int64_t i = begin; i < end; ++i) {
-              kernels::pool_row(pooling_, pool.layout(), rows->spans[i % height],
+              kernels::pool_row(spec().pooling, pool.layout(), rows->spans[i % height],
                                 x + i / height * pool.down.input * pool.input_line, y + i * pool.output_line);
             }
           });
     });
   }
-
-  Window window_;
-  Pooling pooling_;
-  bool count_padding_;
 };
 
-class ChannelsLastGlobalPool final : public ChannelsLastPoolBase {
+class GlobalPoolStep final : public PoolStep {
  public:
-  explicit ChannelsLastGlobalPool(Pooling pooling) : pooling_(pooling) {}
+  using PoolStep::PoolStep;
 
-  void infer_shapes(InferContext& context) const override {
-    Dims shape = context.shape(0);
-    if (shape.size() < 2) reject("the input must have shape [N, ..., C], but has {}", list_text(shape));
-    std::fill(shape.begin() + 1, shape.end() - 1, 1);
-    context.set_shape(0, std::move(shape));
+  Task prepare(const InferContext& context) const override {
+    return global_pool_task(spec().pooling, context.sizes(0), context.output_sizes(0));
   }
-
- private:
-  Task task_for(IntSpan shape) const override {
-    SmallInts kept(shape.size(), 1);
-    kept[0] = shape.front();
-    kept.back() = shape.back();
-    return global_pool_task(pooling_, shape, kept);
-  }
-
-  Pooling pooling_;
 };
 
 }  // namespace
 
-void register_channels_last_pool(OpRegistry& registry) {
-  const Schema schema{.domain = kInternalDomain};
-  registry.add<ChannelsLastPool>("ChannelsLastMaxPool", schema, Pooling::Max);
-  registry.add<ChannelsLastPool>("ChannelsLastAveragePool", schema, Pooling::Average);
-  registry.add<ChannelsLastGlobalPool>("ChannelsLastGlobalMaxPool", schema, Pooling::Max);
-  registry.add<ChannelsLastGlobalPool>("ChannelsLastGlobalAveragePool", schema, Pooling::Average);
+std::optional<PoolSpec> PoolSpec::of(const NodeContext& node) {
+  const std::string& type = node.node().op_type;
+  if (!node.node().domain.empty()) return std::nullopt;
+  if (type == "MaxPool") return PoolSpec{Pooling::Max, pool_window(node)};
+  if (type == "AveragePool")
+    return PoolSpec{Pooling::Average, pool_window(node), node.get_flag("count_include_pad")};
+  if (type == "GlobalMaxPool") return PoolSpec{Pooling::Max};
+  if (type == "GlobalAveragePool") return PoolSpec{Pooling::Average};
+  return std::nullopt;
+}
+
+Dims PoolSpec::output_shape(const Dims& input) const {
+  if (input.size() < 2) reject("the input must have shape [N, ..., C], but has {}", list_text(input));
+  Dims shape = window ? pooled_sizes(*window, input, 1) : Dims(input.size() - 2, 1);
+  shape.insert(shape.begin(), input.front());
+  shape.push_back(input.back());
+  return shape;
+}
+
+std::string_view PoolSpec::familiar_type() const {
+  if (pooling == Pooling::Max) return window ? "MaxPool" : "GlobalMaxPool";
+  return window ? "AveragePool" : "GlobalAveragePool";
+}
+
+std::unique_ptr<Operator> PoolSpec::make(const NodeContext& /*node*/) const {
+  if (window) return std::make_unique<SlidingPoolStep>(*this);
+  return std::make_unique<GlobalPoolStep>(*this);
 }
 
 }  // namespace tercel

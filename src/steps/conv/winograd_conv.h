@@ -4,7 +4,7 @@
 
 #include "base/lasting_buffer.h"
 #include "kernels/winograd.h"
-#include "ops/conv/winograd_guard.h"
+#include "steps/conv/winograd_guard.h"
 
 namespace tercel {
 

@@ -1,4 +1,4 @@
-#include "ops/conv/winograd_conv.h"
+#include "steps/conv/winograd_conv.h"
 
 #include <algorithm>
 #include <atomic>

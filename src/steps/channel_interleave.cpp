@@ -1,17 +1,13 @@
-// The internal form of a channel shuffle, which can also stand for the Concat before it and the Split after
-// it. Along the last axis, it takes one float from each input in turn, `count` times, from `starts` on.
+#include "steps/channel_interleave.h"
 
 #include "kernels/interleave.h"
-
-#include "ops/registry.h"
 
 namespace tercel {
 namespace {
 
-class Interleave final : public Operator {
+class Interleave final : public StepOperator {
  public:
-  explicit Interleave(const NodeContext& node)
-      : starts_(node.get_ints("starts")), count_(node.get_int("count")) {}
+  explicit Interleave(const InterleaveSpec& spec) : starts_(spec.starts), count_(spec.count) {}
 
   void infer_shapes(InferContext& context) const override {
     Dims shape = context.shape(0);
@@ -24,10 +20,11 @@ class Interleave final : public Operator {
   }
 
   Task prepare(const InferContext& /*context*/) const override {
-    return Task("interleave", [this](RunContext& context) { run(context); });
+    return Task("interleave", [this](RunContext& context) { interleave(context); });
   }
 
-  void run(RunContext& context) const override {
+ private:
+  void interleave(RunContext& context) const {
     const int64_t width = count_ * std::ssize(starts_);
     float* y = context.output_floats(0);
     context.pool().parallel_for(
@@ -41,15 +38,14 @@ class Interleave final : public Operator {
         });
   }
 
- private:
   std::vector<int64_t> starts_;
   int64_t count_;
 };
 
 }  // namespace
 
-void register_interleave(OpRegistry& registry) {
-  registry.add<Interleave>("Interleave", {.inputs = {2, Arity::kMany}, .domain = kInternalDomain});
+std::unique_ptr<Operator> InterleaveSpec::make(const NodeContext& /*node*/) const {
+  return std::make_unique<Interleave>(*this);
 }
 
 }  // namespace tercel

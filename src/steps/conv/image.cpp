@@ -1,4 +1,4 @@
-#include "ops/conv/image.h"
+#include "steps/conv/image.h"
 
 #include <algorithm>
 

@@ -3,10 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "codegen/layer_builder.h"
+#include "ops/node_context.h"
 #include "ops/recurrent/sweep.h"
 
 namespace tercel {
+
+/// For a recurrent node whose shapes are known.
+RecurrentLayout compiled_layout(const NodeContext& node);
 
 /// Where a recurrent layer writes its sequence. It can write the axes in any order, and one step alone, so it
 /// absorbs the nodes that only rearrange the sequence or pick a step of it.
@@ -16,7 +19,8 @@ class SequenceLayout {
 
   explicit SequenceLayout(const RecurrentLayout& layout);
 
-  void absorb_readers(LayerBuilder& layer);
+  /// Takes in what `reader` does to the sequence, or returns false if it cannot.
+  bool follow(const NodeContext& reader);
 
   /// In floats. It is 0 for an axis that has one position, or none left.
   int64_t stride(Axis axis) const;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "kernels/gemm.h"
-#include "ops/conv/image.h"
+#include "steps/conv/image.h"
 
 namespace tercel {
 

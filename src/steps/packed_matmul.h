@@ -1,0 +1,23 @@
+#pragma once
+
+#include "steps/fused.h"
+
+namespace tercel {
+
+/// A product of floats by one constant matrix. fused.h has its inputs, but here the residual may broadcast.
+struct MatMulSpec {
+  /// The matrix is stored as [columns, depth].
+  bool transposed = false;
+  EpilogueSpec epilogue;
+
+  int64_t depth(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 1 : 0]; }
+  int64_t columns(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 0 : 1]; }
+
+  static std::string_view name() { return "PackedMatMul"; }
+  static std::string_view familiar_type() { return "MatMul"; }
+  static Traits traits() { return kHidesRounding; }
+  std::unique_ptr<Operator> make(const NodeContext& node) const;
+  bool operator==(const MatMulSpec&) const = default;
+};
+
+}  // namespace tercel
