@@ -211,14 +211,14 @@ constexpr std::array kStripFunctions{strip_functions<1>(std::make_integer_sequen
 
 void find_rows(const GemmRows& a, int64_t first, int64_t count, const float** rows) {
   if (a.rows_per_line == 0) {
-    for (int64_t i = 0; i < count; ++i) rows[i] = a.data + (first + i) * a.stride;
+    for (int64_t i = 0; i < count; ++i) rows[i] = a.data + a.offset + (first + i) * a.stride;
     return;
   }
   int64_t x = first % a.rows_per_line;
   int64_t line = first / a.rows_per_line % a.lines_per_image;
   int64_t image = first / a.rows_per_line / a.lines_per_image;
   for (int64_t i = 0; i < count; x = 0) {
-    const float* start = a.data + image * a.image_stride + line * a.line_stride;
+    const float* start = a.data + a.offset + image * a.image_stride + line * a.line_stride;
     for (; x < a.rows_per_line && i < count; ++x, ++i) rows[i] = start + x * a.stride;
     if (++line == a.lines_per_image) {
       line = 0;
@@ -305,7 +305,7 @@ void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int6
   const int64_t columns = column_end - column_begin;
   // A small layer on one sample is over so soon that it should not pay for setting up blocks.
   if (problem.a.count == 1 && row_begin < row_end && problem.epilogue.activation.fits_in_registers()) {
-    return multiply_row(problem, 0, problem.a.data, column_begin, column_end);
+    return multiply_row(problem, 0, problem.a.data + problem.a.offset, column_begin, column_end);
   }
   const Blocking blocking(problem, row_end - row_begin, columns);
   const Activation& activation = problem.epilogue.activation;

@@ -46,6 +46,9 @@ struct GemmRows {
   std::int64_t line_stride = 0;
   std::int64_t lines_per_image = 0;
   std::int64_t image_stride = 0;
+
+  /// From `data` to the first row, in elements.
+  std::int64_t offset = 0;
 };
 
 struct Gemm {
