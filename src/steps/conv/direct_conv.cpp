@@ -63,7 +63,7 @@ class DirectConv final : public ConvStep {
                               int64_t output_offset) const {
     const PackedMatrix& weights = group_weights_[group];
     const int64_t filter = group * weights.columns();
-    rows.data += group * group_inputs();
+    rows.offset += group * group_inputs();
     return {rows,       weights.data(), weights.columns(),
             y + filter, filters(),      epilogue(context, filter, output_offset)};
   }
