@@ -1,8 +1,8 @@
-// Lays out the right-hand side of a GEMM in panels.
+#include "kernels/pack.h"
+
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/gemm.h"
 #include "kernels/transpose.h"
 
 namespace tercel::kernels {
@@ -14,8 +14,8 @@ constexpr int64_t kFloatBytes = sizeof(float);
 
 class PanelPacker {
  public:
-  PanelPacker(const MatrixSource& source, float* packed)
-      : source_(source), packed_(packed), panel_width_(gemm_tile().columns) {}
+  PanelPacker(const MatrixSource& source, int64_t panel_width, float* packed)
+      : source_(source), packed_(packed), panel_width_(panel_width) {}
 
   void pack() const {
     if (const int64_t rest = source_.columns % panel_width_; rest > 0) {
@@ -89,11 +89,16 @@ class PanelPacker {
 
 }  // namespace
 
-std::int64_t packed_floats(const MatrixSource& source) {
-  const std::int64_t width = gemm_tile().columns;
-  return (source.columns + width - 1) / width * width * source.segments * source.depth;
+void pack_float_panels(const MatrixSource& source, const PanelLayout& panel, void* packed) {
+  PanelPacker(source, panel.width, static_cast<float*>(packed)).pack();
 }
 
-void pack_matrix(const MatrixSource& source, float* packed) { PanelPacker(source, packed).pack(); }
+std::int64_t packed_floats(const MatrixSource& source) {
+  return gemm_kernel(WeightFormat::Float32).packed_bytes(source) / kFloatBytes;
+}
+
+void pack_matrix(const MatrixSource& source, float* packed) {
+  pack_float_panels(source, gemm_kernel(WeightFormat::Float32).panel, packed);
+}
 
 }  // namespace tercel::kernels

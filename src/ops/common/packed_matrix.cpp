@@ -38,7 +38,8 @@ double operations_of(const kernels::Gemm& problem) {
 /// In many blocks of rows, between which the run can be stopped.
 void multiply_in_blocks(const kernels::Gemm& problem, ThreadPool& pool) {
   const int64_t rows = problem.a.count;
-  const int64_t block = std::min(32 * kernels::gemm_tile().rows, ceil_div(rows, pool.threads()));
+  const int64_t block =
+      std::min(32 * kernels::gemm_tile(problem.format).rows, ceil_div(rows, pool.threads()));
   const int64_t cost = 2 * block * problem.a.segments * problem.a.depth * busy_lanes(problem.columns);
   pool.parallel_for(ceil_div(rows, block), cost, [&](int64_t begin, int64_t end, int /*thread*/) {
     kernels::gemm(problem, begin * block, std::min(end * block, rows), 0, problem.columns);
@@ -59,7 +60,7 @@ void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
     return kernels::gemm(problem, 0, rows, 0, problem.columns);
 
   // Each piece reads all of the side that is not split, so that should be the smaller one.
-  const kernels::GemmTile tile = kernels::gemm_tile();
+  const kernels::GemmTile tile = kernels::gemm_tile(problem.format);
   const int64_t operations = 2 * problem.a.segments * problem.a.depth;
   const int64_t panels = ceil_div(problem.columns, tile.columns);
   if (problem.columns * problem.a.segments >= rows && panels >= pool.threads()) {
@@ -88,11 +89,13 @@ void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_o
   });
 }
 
-PackedMatrix::PackedMatrix(const kernels::MatrixSource& source)
-    : depth_(source.segments * source.depth),
+PackedMatrix::PackedMatrix(const kernels::MatrixSource& source, kernels::WeightFormat format)
+    : format_(format),
+      depth_(source.segments * source.depth),
       columns_(source.columns),
-      panels_(kernels::packed_floats(source) * sizeof(float)) {
-  kernels::pack_matrix(source, panels_.as<float>());
+      panels_(kernels::gemm_kernel(format).packed_bytes(source)) {
+  const kernels::GemmKernel& kernel = kernels::gemm_kernel(format);
+  kernel.pack(source, kernel.panel, panels_.data());
 }
 
 PackedMatrix PackedMatrix::from_rows(const void* data, int64_t depth, int64_t columns, bool transposed) {

@@ -16,32 +16,36 @@ void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool);
 /// The same for `count` problems of one size.
 void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, ThreadPool& pool);
 
-/// Weights, laid out once for the GEMM kernel of the instruction set in use.
+/// Weights, laid out once for the GEMM kernel of their format and of the instruction set in use.
 class PackedMatrix {
  public:
   PackedMatrix() = default;
-  explicit PackedMatrix(const kernels::MatrixSource& source);
+  explicit PackedMatrix(const kernels::MatrixSource& source,
+                        kernels::WeightFormat format = kernels::WeightFormat::Float32);
 
   /// From row-major floats at any alignment: [depth, columns], or [columns, depth] if `transposed`.
   static PackedMatrix from_rows(const void* data, int64_t depth, int64_t columns, bool transposed);
 
+  kernels::WeightFormat format() const { return format_; }
   int64_t depth() const { return depth_; }
   int64_t columns() const { return columns_; }
+  /// The panels of float32 weights, for a kernel that reads them itself.
   const float* data() const { return panels_.as<float>(); }
 
   /// c[rows, columns] = epilogue(a[rows, depth] * this), with both `a` and `c` contiguous. Change the
   /// result's strides for anything else, and pass it to `parallel_gemm` or `kernels::gemm`.
-  kernels::Gemm product(const float* a, int64_t rows, float* c,
-                        const kernels::Epilogue& epilogue = {}) const {
+  kernels::Gemm product(const void* a, int64_t rows, void* c, const kernels::Epilogue& epilogue = {}) const {
     return {.a = {.data = a, .count = rows, .depth = depth_, .stride = depth_},
-            .packed_b = data(),
+            .packed_b = panels_.data(),
             .columns = columns_,
             .c = c,
             .c_stride = columns_,
-            .epilogue = epilogue};
+            .epilogue = epilogue,
+            .format = format_};
   }
 
  private:
+  kernels::WeightFormat format_ = kernels::WeightFormat::Float32;
   int64_t depth_ = 0;
   int64_t columns_ = 0;
   LastingBuffer panels_;
