@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from support.oracle import check_node, random, refused
+import tercel
+from support.compare import assert_same
+from support.oracle import check_node, random, refused, run_oracle
+from support.rewriting import make_model, steps_of
 
 
 def attention(inputs, outputs=1, opset=24, oracle="reference", **attributes):
@@ -16,6 +19,53 @@ def test_kernels(queries, keys, size, simd_target):
     attention([q, k, v], **heads)
     mask = random([4, queries, keys + 3])
     attention([q, k, v, mask, *past], 4, is_causal=1, softcap=2.0, qk_matmul_output_mode=2, **heads)
+
+
+@pytest.mark.parametrize(("queries", "group"), [(1, 1), (1, 7), (1, 50), (3, 2), (60, 2)])
+@pytest.mark.parametrize("size", [5, 116])
+@pytest.mark.usefixtures("simd_target")
+def test_grouped_heads_over_several_blocks_of_keys(queries, group, size):
+    """Few queries read the keys in place, and many pack them. Windows start and end within blocks."""
+    q, k, v = random([2, 2 * group, queries, size]), random([2, 2, 601, size]), random([2, 2, 601, size])
+    mask, lengths = random([2 * group, queries, 601]), np.int64([601, 290])
+    attention([q, k, v, mask, None, None, lengths], opset=25, is_causal=1, left_window_size=301, softcap=3.0)
+
+
+@pytest.mark.parametrize("queries", [1, 50])
+@pytest.mark.parametrize("stage", [0, 1, 2, 3])
+def test_scores_of_skipped_keys_are_reported(queries, stage):
+    q, k, past = random([1, 4, queries, 4]), random([1, 2, queries, 4]), random([1, 2, 530, 4])
+    mask = random([4, queries, 530 + queries], bool)
+    mask[1, 0] = False
+    # The reference evaluator caps the product too.
+    options = {"left_window_size": 40, "softcap": 2.0 if stage else 0.0, "qk_matmul_output_mode": stage}
+    attention([q, k, k, mask, past, past], 4, opset=25, is_causal=1, **options)
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_the_unfilled_part_of_a_cache_is_not_read(queries):
+    q, k, v = random([1, 2, queries, 4]), random([1, 1, 300, 4]), random([1, 1, 300, 4])
+    (expected,) = attention([q, k[:, :, :261], v[:, :, :261]])
+    k[:, :, 261:] = v[:, :, 261:] = np.nan
+    feeds = {"q": q, "k": k, "v": v, "n": np.int64([261])}
+    model = make_model('y = Attention(q, k, v, "", "", "", n)', feeds, {}, opset=24)
+    assert_same(tercel.Session(model.SerializeToString()).run(None, feeds), [expected])
+
+
+@pytest.mark.parametrize(("queries", "key_heads"), [(1, 1), (1, 3), (100, 3)])
+def test_two_threads(queries, key_heads):
+    k = random([1, key_heads, 400, 32])
+    feeds = {"q": random([1, 9, queries, 32]), "k": k, "v": k + 1}
+    model = make_model("y = Attention(q, k, v)", feeds, {}, opset=23)
+    assert_same(
+        tercel.Session(model.SerializeToString(), threads=2).run(None, feeds), run_oracle(model, feeds)
+    )
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(np.float16, "FusedAttention"), (np.float64, "Attention")])
+def test_only_doubles_stay_on_the_plain_path(dtype, step):
+    feeds = {"x": random([1, 2, 3, 4], dtype)}
+    assert steps_of("y = Attention(x, x, x)", feeds, oracle="reference", opset=23) == step
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

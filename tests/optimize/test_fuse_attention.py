@@ -78,12 +78,26 @@ def test_operands_broadcast_even_if_that_shows_only_in_the_run(name, axis):
     assert attention_steps(ADDED, feeds, shapes=shapes) == "FusedAttention"
 
 
+@pytest.mark.parametrize("queries", [1, 3, 20])
+@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.usefixtures("simd_target")
+def test_heads_share_keys_and_values_of_either_layout(queries, moved):
+    nodes = """kt = Transpose<perm = {0}>(k) vt = Transpose<perm = {0}>(v)
+        r = MatMul(q, kt) s = Add(r, bias) p = Softmax(s) y = MatMul(p, vt)"""
+    k, v = random([2, 1, 19, 301]), random([2, 1, 301, 70])
+    feeds = {"q": random([2, 5, queries, 19]) / 4, "bias": random([5, queries, 301])}
+    permutation = [0, 1, 3, 2] if moved else [0, 1, 2, 3]
+    feeds |= {"k": k.transpose(permutation).copy(), "v": v.transpose(permutation).copy()}
+    assert steps_of(nodes.format(permutation), feeds) == "FusedAttention"
+
+
 @pytest.mark.parametrize("middle", [ADDED, GUARDED, FILLED, FILLED_AND_ADDED])
+@pytest.mark.parametrize("queries", [5, 20])
 @pytest.mark.parametrize("keys", [19, 600])
 @pytest.mark.parametrize("extreme", [-np.inf, np.finfo(np.float32).min, np.inf, np.nan])
 @pytest.mark.usefixtures("simd_target")
-def test_extreme_masks(middle, keys, extreme):
-    feeds = inputs(keys=keys)
+def test_extreme_masks(middle, queries, keys, extreme):
+    feeds = inputs(queries, keys)
     for query, masked in enumerate([slice(None), slice(-1), slice(1, None), slice(3, 4)]):
         feeds["bias"][0, 0, query, masked] = extreme
         feeds["mask"][0, 0, query, masked] = True

@@ -24,26 +24,21 @@ AttentionOptions standard_attention_options(const NodeContext& node) {
   return {.query_heads = head_count(node, "q_num_heads", /*required=*/false),
           .key_heads = head_count(node, "kv_num_heads", /*required=*/false),
           .scale = node.has("scale") ? std::optional(node.get_float("scale")) : std::nullopt,
-          .past_input = 4,
           .needs_doubles = precision == DataType::Float64,
-          .scores = {.bias_input = 3,
-                     .bias_may_be_short = node.opset() >= 24,
-                     .cache_length_input = kKeyCountsInput,
-                     .keys_before = attention_window(node, "left_window_size"),
-                     .keys_after = node.get_flag("is_causal") ? 0 : right_window,
-                     .zeroes_hidden_rows = true,
-                     .softcap = node.get_float("softcap", 0.0F),
-                     .reported = static_cast<ScoreStage>(stage)}};
+          .past_input = 4,
+          .bias_input = 3,
+          .bias_may_be_short = node.opset() >= 24,
+          .cache_length_input = kKeyCountsInput,
+          .keys_before = attention_window(node, "left_window_size"),
+          .keys_after = node.get_flag("is_causal") ? 0 : right_window,
+          .zeroes_hidden_rows = true,
+          .softcap = node.get_float("softcap", 0.0F),
+          .reported = static_cast<kernels::ScoreStage>(stage)};
 }
 
 class Attention final : public DotProductAttention {
  public:
   explicit Attention(const NodeContext& node) : DotProductAttention(standard_attention_options(node)) {}
-
-  void infer_shapes(InferContext& context) const override {
-    DotProductAttention::infer_shapes(context);
-    context.require_shape(kKeyCountsInput, {context.shape(0)[0]}, "'nonpad_kv_seqlen'");
-  }
 };
 
 }  // namespace

@@ -4,8 +4,8 @@ namespace tercel {
 namespace {
 
 /// Defines `output` as the graph in `attribute` makes it from `input`. A Scan of one step calls that graph.
-std::string spell_modifier(const NodeContext& node, std::string_view attribute, std::string_view input,
-                           std::string_view output) {
+std::string modifier_text(const NodeContext& node, std::string_view attribute, std::string_view input,
+                          std::string_view output) {
   if (!node.has(attribute)) return fmt::format("{} = Identity({})", output, input);
   node.get_graph(attribute);
   return fmt::format(R"(Stacked{1} = Unsqueeze({1}, First)
@@ -15,7 +15,7 @@ std::string spell_modifier(const NodeContext& node, std::string_view attribute, 
 }
 
 /// The query heads that share a key head are stacked as more queries, so keys and values are not repeated.
-std::string spell_flex_attention(const NodeContext& node) {
+std::string decompose_flex_attention(const NodeContext& node) {
   node.require_float(0);
   node.require_one_type();
   for (const size_t input : {0, 1, 2}) {
@@ -60,15 +60,15 @@ std::string spell_flex_attention(const NodeContext& node) {
       Y = CastLike(Result, Q)
     }})",
                      static_cast<int>(precision), node.has("scale") ? kGivenScale : kUsualScale,
-                     spell_modifier(node, "score_mod", "Scores", "Logits"),
-                     spell_modifier(node, "prob_mod", "Shares", "Weights"));
+                     modifier_text(node, "score_mod", "Scores", "Logits"),
+                     modifier_text(node, "prob_mod", "Shares", "Weights"));
 }
 
 }  // namespace
 
 void register_flex_attention(OpRegistry& registry) {
   registry.add_decomposition("FlexAttention", {.inputs = {3}, .domain = "ai.onnx.preview"},
-                             spell_flex_attention);
+                             decompose_flex_attention);
 }
 
 }  // namespace tercel

@@ -16,56 +16,24 @@ constexpr std::string_view kMultiHeadCall = R"(com.microsoft.MultiHeadAttention 
 AttentionOptions multi_head_options(const NodeContext& node) {
   const int64_t heads = head_count(node, "num_heads", /*required=*/true);
   const float scale = node.get_float("scale", 0.0F);
-  return {
-      .query_heads = heads,
-      .key_heads = heads,
-      .scale = scale != 0 ? std::optional(scale) : std::nullopt,
-      .past_input = kPastKeyInput,
-      .scores = {.bias_input = 5,
-                 .padding_input = kKeyPaddingInput,
-                 .padding_score = node.get_float("mask_filter_value", -10000.0F),
-                 .keys_after = node.get_flag("unidirectional") ? std::optional<int64_t>(0) : std::nullopt}};
+  return {.kind = AttentionOperator::MultiHead,
+          .query_heads = heads,
+          .key_heads = heads,
+          .scale = scale != 0 ? std::optional(scale) : std::nullopt,
+          .past_input = kPastKeyInput,
+          .bias_input = 5,
+          .padding_input = kKeyPaddingInput,
+          .padding_score = node.get_float("mask_filter_value", -10000.0F),
+          .keys_after = node.get_flag("unidirectional") ? std::optional<int64_t>(0) : std::nullopt};
 }
 
 class MultiHeadAttention final : public DotProductAttention {
  public:
-  explicit MultiHeadAttention(const NodeContext& node)
-      : DotProductAttention(multi_head_options(node)), causal_(node.get_flag("unidirectional")) {}
-
-  void infer_shapes(InferContext& context) const override {
-    context.require_rank(0, 3);
-    DotProductAttention::infer_shapes(context);
-    const Dims scores = scores_shape(context);
-    if (causal_ && conflict(scores[2], context.shape(1)[context.rank(1) - 2])) {
-      unsupported("'unidirectional' is supported only with as many new keys as queries");
-    }
-    if (context.rank(1) == 4 &&
-        (context.has_input(kPastKeyInput) || context.has_output(1) || context.has_output(2))) {
-      unsupported("a key of rank 4 is not supported together with past or present state");
-    }
-    if (context.has_input(kKeyPaddingInput)) check_padding(context, scores);
-  }
-
- private:
-  static void check_padding(const InferContext& context, const Dims& scores) {
-    const Dims& shape = context.shape(kKeyPaddingInput);
-    const Dim& batch = scores[0];
-    if (shape.size() == 2) return context.require_shape(kKeyPaddingInput, {batch, scores[3]}, "the mask");
-    if (shape.size() == 3)
-      return context.require_shape(kKeyPaddingInput, {batch, scores[2], scores[3]}, "the mask");
-    if (shape.size() != 1 || (conflict(shape[0], batch) && conflict(shape[0], batch * 2))) {
-      unsupported(
-          "a mask of shape {} is not supported for a batch of {}; use [batch], [2 * batch], [batch, keys] or "
-          "[batch, queries, keys]",
-          list_text(shape), batch);
-    }
-  }
-
-  bool causal_;
+  explicit MultiHeadAttention(const NodeContext& node) : DotProductAttention(multi_head_options(node)) {}
 };
 
 /// Takes the projections' bias out into additions. Keys and values of rank 4 have had theirs already.
-std::string spell_multi_head_bias(const NodeContext& node) {
+std::string decompose_multi_head_bias(const NodeContext& node) {
   if (!node.has_input(1) || !node.has_input(2)) {
     unsupported("packed QKV or KV is not supported; give the query, the key and the value separately");
   }
@@ -96,7 +64,7 @@ std::string spell_multi_head_bias(const NodeContext& node) {
                      kMultiHeadCall);
 }
 
-std::string spell_projecting_attention(const NodeContext& node) {
+std::string decompose_projecting_attention(const NodeContext& node) {
   multi_head_options(node);
   node.ignore({"rotary_embedding_dim"});
   for (const std::string_view flag : {"do_rotary", "past_present_share_buffer"}) {
@@ -140,9 +108,9 @@ std::string spell_projecting_attention(const NodeContext& node) {
 void register_multi_head_attention(OpRegistry& registry) {
   const Schema schema{.inputs = {1, 10}, .outputs = {1, 4}, .domain = kMicrosoftDomain};
   registry.add<MultiHeadAttention>("MultiHeadAttention", schema);
-  registry.add_decomposition("MultiHeadAttention", schema, spell_multi_head_bias);
+  registry.add_decomposition("MultiHeadAttention", schema, decompose_multi_head_bias);
   registry.add_decomposition("Attention", {.inputs = {2, 7}, .outputs = {1, 2}, .domain = kMicrosoftDomain},
-                             spell_projecting_attention);
+                             decompose_projecting_attention);
 }
 
 }  // namespace tercel

@@ -110,15 +110,15 @@ bool trace_one_step(AttentionOperand& operand, OperandFreedom freedom, const Rew
   if (const std::optional<TransposedValue> value = as_transposed(operand.source, rewriter)) {
     if (!freedom.moves_last_axis && value->permutation.back() != std::ssize(value->permutation) - 1)
       return false;
-    for (int64_t& axis : operand.axes) axis = value->permutation[axis];
+    for (int64_t& axis : operand.view.axes) axis = value->permutation[axis];
     operand.source = value->source;
     return true;
   }
   const std::optional<IndexedValue> value = as_indexed(operand.source, rewriter);
-  if (!value || rewriter.rank(operand.source) != std::ssize(operand.axes)) return false;
-  for (int64_t& axis : operand.axes) ++axis;
+  if (!value || rewriter.rank(operand.source) != std::ssize(operand.view.axes)) return false;
+  for (int64_t& axis : operand.view.axes) ++axis;
   operand.source = value->source;
-  operand.part = value->index;
+  operand.view.part = value->index;
   return true;
 }
 
@@ -143,8 +143,8 @@ const std::string* unscaled_value(const std::string& name, double& scale, const 
 
 AttentionOperand trace_operand(const std::string& name, OperandFreedom freedom, const Rewriter& rewriter) {
   constexpr int kMostSteps = 4;
-  AttentionOperand operand{name, std::vector<int64_t>(rewriter.rank(name))};
-  std::iota(operand.axes.begin(), operand.axes.end(), 0);
+  AttentionOperand operand{name, {std::vector<int64_t>(rewriter.rank(name))}};
+  std::iota(operand.view.axes.begin(), operand.view.axes.end(), 0);
   for (int step = 0; step < kMostSteps; ++step) {
     if (!trace_one_step(operand, freedom, rewriter)) break;
   }

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
-#include <vector>
 
 #include "optimize/rewriter.h"
+#include "steps/attention/pattern_attention.h"
 
 namespace tercel {
 
 /// Queries, keys or values as a view of an earlier tensor, before it was transposed, split and scaled.
 struct AttentionOperand {
   std::string source;
-  /// The axis of `source` behind each of the operand's. If one is left out, `part` is the position along it.
-  std::vector<int64_t> axes;
-  int64_t part = 0;
+  OperandView view;
   double scale = 1;
 };
 

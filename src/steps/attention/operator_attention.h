@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ops/attention/attention_options.h"
+#include "ops/operator.h"
+
+namespace tercel {
+
+/// An Attention or a MultiHeadAttention, with that operator's inputs and outputs, computed in float32.
+struct OperatorAttentionSpec {
+  bool operator==(const OperatorAttentionSpec&) const = default;
+  static std::string_view name() { return "FusedAttention"; }
+  std::string_view familiar_type() const {
+    return options.kind == AttentionOperator::MultiHead ? "MultiHeadAttention" : "Attention";
+  }
+  std::unique_ptr<Operator> make(const NodeContext& node) const;
+
+  AttentionOptions options;
+};
+
+}  // namespace tercel
