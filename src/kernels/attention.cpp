@@ -59,8 +59,9 @@ KeyRange block_around(const AttentionHead& head, int64_t key) {
 HWY_INLINE void scale_output_row(const AttentionHead& head, int64_t query, Vec factor) {
   float* row = head.output.at(query, 0);
   const int64_t size = head.value_size;
-  for (int64_t i = 0; i < size; i += kLanes)
-    store_up_to(hn::Mul(load_up_to(row + i, size - i), factor), row + i, size - i);
+  int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) store(hn::Mul(load(row + i), factor), row + i);
+  if (i < size) store_first(hn::Mul(load_first(row + i, size - i), factor), row + i, size - i);
 }
 
 /// Some queries on their way through the blocks of keys. Weights are relative to the largest score so far, so
@@ -127,29 +128,59 @@ class QueryBlock {
          0, rows_, 0, columns);
   }
 
-  /// In two loops, so that no row has to wait for its own maximum.
+  /// In separate loops, so that no row has to wait for its own maximum.
   void weigh(KeyRange block) {
     const std::array before = largest_;
     // Windows only move forwards, so the first and the last row speak for all.
     const bool sees_all =
         visible_part(block, 0).end == block.end && visible_part(block, rows_ - 1).begin == block.begin;
+    if (sees_all && only_scales_and_adds(head_) && !reports_scores()) {
+      score_whole_rows(block);
+    } else {
+      score_visible_parts(block);
+    }
+    if (block.begin > keys_.begin) shrink_sums(before);
+    if (!sees_all) return exponentiate_visible_parts(block);
+    for (int64_t row = 0; row < rows_; ++row)
+      totals_[row] += exponentiate_scores(scores_of(row), block.size(), largest_[row]);
+  }
+
+  /// The usual case of `score_visible_parts`, with nothing to decide for each row.
+  void score_whole_rows(KeyRange block) {
+    const StridedMatrix<const float> bias = head_.bias;
+    const float scale = head_.rule.scale;
     for (int64_t row = 0; row < rows_; ++row) {
-      const KeyRange seen = sees_all ? block : visible_part(block, row);
+      const float largest =
+          scale_and_add(scores_of(row), block.size(), scale, {bias, first_ + row, block.begin});
+      largest_[row] = std::max(largest_[row], largest);
+    }
+  }
+
+  HWY_NOINLINE void score_visible_parts(KeyRange block) {
+    for (int64_t row = 0; row < rows_; ++row) {
+      const KeyRange seen = visible_part(block, row);
       if (seen.size() == 0) continue;
       float* scores = scores_of(row) + (seen.begin - block.begin);
       largest_[row] = std::max(largest_[row], finish_scores(head_, first_ + row, seen, scores));
       if (reports_scores()) std::copy_n(scores, seen.size(), head_.report.at(first_ + row, seen.begin));
     }
+  }
+
+  void shrink_sums(const std::array<float, kAttentionRows>& largest_before) {
     for (int64_t row = 0; row < rows_; ++row) {
-      if (block.begin > keys_.begin && largest_[row] != before[row]) {
-        const Vec shrink = exp_of_nonpositive(splat(before[row] - largest_[row]));
-        totals_[row] *= hn::GetLane(shrink);
-        scale_output_row(head_, first_ + row, shrink);
-      }
-      const KeyRange seen = sees_all ? block : visible_part(block, row);
+      if (largest_[row] == largest_before[row]) continue;
+      const Vec shrink = exp_of_nonpositive(splat(largest_before[row] - largest_[row]));
+      totals_[row] *= hn::GetLane(shrink);
+      scale_output_row(head_, first_ + row, shrink);
+    }
+  }
+
+  /// Hidden keys get a weight of zero.
+  HWY_NOINLINE void exponentiate_visible_parts(KeyRange block) {
+    for (int64_t row = 0; row < rows_; ++row) {
+      const KeyRange seen = visible_part(block, row);
       float* scores = scores_of(row) + (seen.begin - block.begin);
       totals_[row] += exponentiate_scores(scores, seen.size(), largest_[row]);
-      if (sees_all) continue;
       std::fill(scores_of(row), scores, 0.0F);
       std::fill(scores + seen.size(), scores_of(row) + block.size(), 0.0F);
     }

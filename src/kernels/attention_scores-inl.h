@@ -74,6 +74,7 @@ HWY_INLINE float finish_each_score(float* scores, int64_t count, Finish finish) 
   return hn::GetLane(hn::MaxOfLanes(kFloats, hn::Max(even, odd)));
 }
 
+/// Like `finish_each_score`, it pads the row and returns the largest score.
 HWY_INLINE float scale_and_add(float* scores, int64_t count, float factor, MaskRow<float> terms) {
   const Vec scale = splat(factor);
   if (terms.data && terms.step == 1) {
@@ -85,6 +86,11 @@ HWY_INLINE float scale_and_add(float* scores, int64_t count, float factor, MaskR
   return finish_each_score(scores, count, [&](Vec product, int64_t /*i*/, int64_t /*left*/) HWY_ATTR {
     return hn::MulAdd(product, scale, shift);
   });
+}
+
+/// True if `finish_scores` comes down to `scale_and_add` with the bias.
+HWY_INLINE bool only_scales_and_adds(const AttentionHead& head) {
+  return !head.condition.data && !head.padding.data && head.rule.softcap <= 0;
 }
 
 /// Turns a query's products with `keys` into scores, pads them to whole vectors, and returns the largest.
