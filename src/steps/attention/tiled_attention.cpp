@@ -8,7 +8,8 @@ namespace tercel {
 namespace {
 
 /// For more queries than this against the same keys, packing them saves more time than it takes.
-constexpr int64_t kMostUnpackedQueries = 16;
+/// In place, each product ends in a sum across a vector, which weighs more in a small head.
+int64_t most_unpacked_queries(int64_t depth) { return std::min<int64_t>(depth / 4, 16); }
 
 /// For `parallel_for`: a block of queries against all keys.
 int64_t cost_of_attending(int64_t queries, const kernels::AttentionHead& head) {
@@ -61,7 +62,8 @@ class KernelHeads {
         .padding = matrix(a.padding, index, query_rows),
         .report = matrix(a.report, index, query_rows)};
     if (merges_group_) head.window.step = 0;
-    const bool has_few_queries = a.query_count == 1 || a.query_count * group_ <= kMostUnpackedQueries;
+    const bool has_few_queries =
+        a.query_count == 1 || a.query_count * group_ <= most_unpacked_queries(a.depth);
     head.is_packed = !has_few_queries || !kernels::can_attend_unpacked(head);
     return head;
   }
