@@ -71,7 +71,7 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys \
 	  tests/ops tests/optimize tests/conformance tests/cli tests/limits tests/codegen/test_compile.py \
 	  tests/profile --ignore tests/profile/test_html.py \
-	  tests/formats/keras/test_layouts.py tests/formats/keras/test_bad_files.py
+	  tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
 
 sanitize-threads: test-packages ## Run the tests of threads under TSan
 	$(CONFIGURE) sanitize-threads

@@ -2,8 +2,8 @@
 // "weight1" and so on give the shapes of its weights.
 #include "base/error.h"
 #include "formats/keras/files/model_config.h"
-#include "formats/keras/to_onnx.h"
 #include "graph/model_access.h"
+#include "import/keras/to_onnx.h"
 #include "targets.h"
 
 namespace tercel {

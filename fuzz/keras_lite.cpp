@@ -1,7 +1,7 @@
 #include "base/mapped_file.h"
-#include "formats/keras_lite/files.h"
-#include "formats/keras_lite/firmware_faults.h"
 #include "formats/keras_lite/reader.h"
+#include "import/keras_lite/files.h"
+#include "import/keras_lite/firmware_faults.h"
 #include "targets.h"
 
 namespace tercel {

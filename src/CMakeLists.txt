@@ -17,8 +17,8 @@ if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel_toolkit STATIC)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
-  tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/import formats/json
-    formats/keras formats/keras_lite codegen eval jobs profile EXCEPT profile/measure)
+  tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/json
+    formats/keras formats/keras_lite import codegen eval jobs profile EXCEPT profile/measure)
   tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)

@@ -1,7 +1,7 @@
 #include "keras_lite.h"
 
-#include "formats/keras_lite/files.h"
-#include "formats/keras_lite/writer.h"
+#include "import/keras_lite/files.h"
+#include "import/keras_lite/writer.h"
 #include "sources.h"
 #include "tercel/import.h"
 

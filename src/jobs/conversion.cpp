@@ -4,10 +4,10 @@
 
 #include "base/same_file.h"
 #include "base/text.h"
-#include "formats/keras_lite/files.h"
-#include "formats/keras_lite/writer.h"
 #include "formats/model/model_file.h"
 #include "graph/model_access.h"
+#include "import/keras_lite/files.h"
+#include "import/keras_lite/writer.h"
 #include "optimize/analysis.h"
 #include "optimize/newer_opsets.h"
 

@@ -53,7 +53,7 @@ struct KerasLayer {
   std::vector<KerasTensorRef> inputs;
   std::vector<KerasTensorRef> outputs;
 
-  /// The class as the file spells it ("Sequential", "RNN"), by which a .keras file stores the weights.
+  /// The class as the file names it ("Sequential", "RNN"), by which a .keras file stores the weights.
   std::string saved_class;
 };
 

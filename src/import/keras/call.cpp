@@ -1,0 +1,166 @@
+#include "import/keras/call.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "import/keras/walker.h"
+#include "tensor/access.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+
+KerasValues KerasArguments::all() const {
+  KerasValues values = inputs;
+  for (const auto& [keyword, more] : named) values.insert(values.end(), more.begin(), more.end());
+  return values;
+}
+
+KerasValue with_mask(KerasValue x, const KerasValue& steps) {
+  x.mask = steps.name.empty() ? nullptr : std::make_shared<const KerasMask>(KerasMask{steps});
+  return x;
+}
+
+std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer) {
+  return std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
+}
+
+LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRule rule, KerasWalker& owner)
+    : layer(called),
+      config(called.config),
+      graph(owner.graph),
+      walker(owner),
+      arguments_(std::move(arguments)) {
+  KerasValues& given = arguments_.inputs;
+  for (const char* keyword : {"inputs", "sequences", "x"}) {
+    if (given.empty()) given = take_all(keyword);
+  }
+  // Until 3.16, Keras 3 records the masks that it passes, and they replace those that have been followed
+  // here. A list has no entries for the inputs without one.
+  const KerasValues masks = take_all("mask");
+  is_given_mask_ = !masks.empty();
+  const auto is_masked = [](const KerasValue& x) { return x.mask != nullptr; };
+  const bool is_sparse =
+      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), is_masked));
+  size_t next = 0;
+  for (KerasValue& x : given) {
+    if (next < masks.size() && (x.mask || !is_sparse)) x = with_mask(x, masks[next++]);
+  }
+
+  if (rule != TypeRule::Function) {
+    autocast(walker.model, layer, graph, given);
+    for (auto& [keyword, values] : arguments_.named) autocast(walker.model, layer, graph, values);
+  }
+  types = types_of_call(walker.model, layer, rule, arguments_.all());
+  graph.set_working_type(types.working);
+}
+
+void LayerCall::round_results(KerasValues& results) {
+  for (KerasValue& y : results) {
+    if (y.type == types.working) y = graph.cast(y, types.result);
+  }
+}
+
+bool LayerCall::version_at_least(int major, int minor) const {
+  return std::pair(walker.model.major_version, walker.model.minor_version) >= std::pair(major, minor);
+}
+
+const KerasValue& LayerCall::raw_input(int64_t rank) const {
+  require(inputs().size() == 1, "it takes 1 input, but is given {}", inputs().size());
+  const KerasValue& x = inputs().front();
+  require(x.rank() > 0, "its input has no batch axis");
+  require(rank < 0 || x.rank() == rank, "its input must have {} axes, but has the shape {}", rank,
+          list_text(x.shape));
+  return x;
+}
+
+KerasValue LayerCall::input(int64_t rank) { return graph.cast(raw_input(rank), types.working); }
+
+KerasValue LayerCall::exact_input(int64_t rank) {
+  return graph.cast(raw_input(rank), exact_float_for(raw_input().type));
+}
+
+KerasValues LayerCall::take_all(const std::string& keyword) {
+  auto entry = arguments_.named.extract(keyword);
+  return entry ? std::move(entry.mapped()) : KerasValues();
+}
+
+KerasValue LayerCall::take(size_t position, const std::string& keyword) {
+  const KerasValues named = take_all(keyword);
+  require(named.size() <= 1, "'{}' must be one tensor, but is {}", keyword, named.size());
+  if (!named.empty()) return named.front();
+  return position < inputs().size() ? inputs()[position] : KerasValue();
+}
+
+KerasValue LayerCall::mask_of(const KerasValue& x) {
+  if (!x.mask) return {};
+  if (!x.mask->lost_in.empty()) {
+    unsupported("it needs a mask that cannot be followed through {}; pass the mask to it explicitly",
+                x.mask->lost_in);
+  }
+  return x.mask->steps;
+}
+
+Tensor LayerCall::weight(std::string_view role, const Shape& shape) {
+  require(next_weight_ < layer.weights.size(), "its {} is missing: the file has only {} for it", role,
+          counted(std::ssize(layer.weights), "weight"));
+  const Tensor& found = layer.weights[next_weight_++];
+  const auto fits = [](int64_t expected, int64_t size) {
+    return size > 0 && (expected == -1 || expected == size);
+  };
+  require(std::equal(shape.begin(), shape.end(), found.shape().begin(), found.shape().end(), fits),
+          "its {} should have the shape {}, but has {}", role, list_text(IntSpan(shape)),
+          list_text(IntSpan(found.shape())));
+  if (!is_float(found.type())) {
+    unsupported("its {} is of type {}; save the model without quantising it", role, found.type());
+  }
+  return found.type() == types.working ? tercel::aligned(found) : found.cast(types.working);
+}
+
+Tensor LayerCall::weight_if(std::string_view flag, std::string_view role, const Shape& shape) {
+  return config.get_bool(flag, true) ? weight(role, shape) : Tensor();
+}
+
+void LayerCall::require_all_taken() const {
+  require(next_weight_ == layer.weights.size(), "its settings call for {}, but the file has {}",
+          counted(static_cast<int64_t>(next_weight_), "weight"), layer.weights.size());
+  for (const auto& [keyword, tensors] : arguments_.named) {
+    if (!tensors.empty())
+      unsupported("the argument '{}' is not supported; call the layer without it", keyword);
+  }
+}
+
+Ints LayerCall::sizes(std::string_view key, int64_t count, Ints fallback) const {
+  Ints values = config.has(key) ? config.get_ints(key) : std::move(fallback);
+  if (values.size() == 1) values.resize(count, values.front());
+  const auto is_size = [](int64_t value) { return value > 0 && value <= INT32_MAX; };
+  require(std::ssize(values) == count && std::all_of(values.begin(), values.end(), is_size),
+          "'{}' should be {}, but is {}", key, counted(count, "positive number"), list_text(IntSpan(values)));
+  return values;
+}
+
+bool LayerCall::is_channels_first() const {
+  const std::string format = config.get_string("data_format", "channels_last");
+  require(format == "channels_last" || format == "channels_first", "'{}' is not a data_format", format);
+  return format == "channels_first";
+}
+
+KerasValue LayerCall::image(const KerasValue& x, int64_t spatial_rank) {
+  require(x.rank() == spatial_rank + 2, "its input must have {} axes, but has the shape {}", spatial_rank + 2,
+          list_text(x.shape));
+  Ints axes = axis_range(0, x.rank());
+  if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+  return graph.plain(permuted(x, axes));
+}
+
+KerasValue LayerCall::from_image(const KerasValue& y) const {
+  Ints axes = axis_range(0, y.rank());
+  if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return permuted(y, axes);
+}
+
+KerasValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {
+  walker.count_calls(1);
+  return walker.apply(inner, std::move(arguments));
+}
+
+}  // namespace tercel

@@ -1,0 +1,216 @@
+// The layers that slide a window: convolution and pooling.
+#include <algorithm>
+
+#include "base/text.h"
+#include "import/keras/layers/table.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+namespace {
+
+struct KerasWindow {
+  Ints kernel;
+  Ints strides;
+  Ints dilations;
+  std::string padding;
+
+  int64_t rank() const { return std::ssize(kernel); }
+  int64_t span(int64_t axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
+};
+
+KerasWindow read_keras_window(const LayerCall& call, const Ints& kernel, const Ints& default_strides) {
+  const int64_t rank = std::ssize(kernel);
+  KerasWindow window{kernel, call.sizes("strides", rank, default_strides),
+                     call.sizes("dilation_rate", rank, {1}), call.config.get_string("padding", "valid")};
+  require(window.padding == "valid" || window.padding == "same" || (window.padding == "causal" && rank == 1),
+          "'{}' is not a kind of padding that it has", window.padding);
+  return window;
+}
+
+KerasGraph::Attributes unpadded_attributes(const KerasWindow& window) {
+  KerasGraph::Attributes attributes{ints_attribute("kernel_shape", window.kernel),
+                                    ints_attribute("strides", window.strides)};
+  if (window.dilations != Ints(window.rank(), 1))
+    attributes.push_back(ints_attribute("dilations", window.dilations));
+  return attributes;
+}
+
+/// Explicit pads where the sizes allow, since every engine agrees on what those mean.
+Attribute padding_attribute(const KerasWindow& window, const KerasValue& image) {
+  const int64_t rank = window.rank();
+  Ints pads(2 * rank);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const Dim& size = image.dim(axis + 2);
+    int64_t total = window.span(axis) - 1;
+    if (window.padding == "valid") {
+      require(!size.known() || size.value() > total,
+              "its window spans {}, but the input has a length of only {}", total + 1, size);
+    } else if (window.padding == "causal") {
+      pads[axis] = total;
+    } else {
+      if (total > 0 && window.strides[axis] > 1) {
+        if (!size.known()) return string_attribute("auto_pad", "SAME_UPPER");
+        total = std::max<int64_t>(total - (size.value() - 1) % window.strides[axis], 0);
+      }
+      pads[axis] = total / 2;
+      pads[rank + axis] = total - total / 2;
+    }
+  }
+  return ints_attribute("pads", pads);
+}
+
+KerasGraph::Attributes window_attributes(const KerasWindow& window, const KerasValue& image) {
+  KerasGraph::Attributes attributes = unpadded_attributes(window);
+  attributes.push_back(padding_attribute(window, image));
+  return attributes;
+}
+
+KerasWindow convolution_window(const LayerCall& call) {
+  return read_keras_window(call, call.sizes("kernel_size", spatial_rank_of(call.layer)), {1});
+}
+
+Shape kernel_shape_of(Shape window, int64_t rows, int64_t columns) {
+  window.insert(window.end(), {rows, columns});
+  return window;
+}
+
+/// Keras has the window's axes first, and ONNX has them last, after the other two swapped.
+KerasValue kernel_constant(KerasGraph& graph, std::string_view role, const Tensor& kernel) {
+  Ints axes = axis_range(0, kernel.rank() - 2);
+  axes.insert(axes.begin(), {kernel.rank() - 1, kernel.rank() - 2});
+  return graph.constant(role, permuted(kernel, axes));
+}
+
+KerasValue bias_constant(LayerCall& call, int64_t channels) {
+  const Tensor bias = call.weight_if("use_bias", "bias", {channels});
+  return bias.size() == 0 ? KerasValue() : call.graph.constant("bias", bias);
+}
+
+KerasValue convolve(KerasGraph& graph, const KerasValues& inputs, const KerasWindow& window, int64_t groups) {
+  KerasGraph::Attributes attributes = window_attributes(window, inputs.front());
+  if (groups != 1) attributes.push_back(int_attribute("group", groups));
+  return graph.node("Conv", inputs, std::move(attributes));
+}
+
+KerasValue depthwise_kernel(LayerCall& call, const KerasWindow& window, int64_t channels) {
+  const int64_t multiplier = call.config.get_int("depth_multiplier", 1);
+  const Tensor kernel = call.weight("depthwise kernel", kernel_shape_of(window.kernel, channels, multiplier));
+  return kernel_constant(call.graph, "depthwise_kernel",
+                         kernel.reshape(kernel_shape_of(window.kernel, 1, -1)));
+}
+
+/// Keras fixes the output's length, and pads as the convolution that leads back from there would.
+KerasGraph::Attributes transposed_attributes(const LayerCall& call, const KerasWindow& window) {
+  const int64_t rank = window.rank();
+  require(window.padding != "causal", "its padding cannot be causal");
+  Ints given = call.config.get_ints("output_padding");
+  if (given.size() == 1) given.resize(rank, given.front());
+  require(given.empty() || std::ssize(given) == rank, "'output_padding' should be {}",
+          counted(rank, "number"));
+  const bool is_same = window.padding == "same";
+  Ints pads(2 * rank);
+  Ints output_padding(rank);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const int64_t span = window.span(axis);
+    const int64_t stride = window.strides[axis];
+    // What the last input element adds to the length; each of the others adds a stride.
+    int64_t last = is_same ? stride : std::max(span, stride);
+    if (!given.empty()) {
+      require(given[axis] >= 0 && given[axis] < stride, "'output_padding' must be less than the stride");
+      last = (is_same ? span % 2 : span) + given[axis];
+    }
+    const int64_t excess = std::max<int64_t>(span - last, 0);
+    pads[axis] = excess / 2;
+    pads[rank + axis] = excess - excess / 2;
+    output_padding[axis] = std::max<int64_t>(last - span, 0);
+  }
+  KerasGraph::Attributes attributes = unpadded_attributes(window);
+  attributes.push_back(ints_attribute("pads", pads));
+  if (output_padding != Ints(rank)) attributes.push_back(ints_attribute("output_padding", output_padding));
+  return attributes;
+}
+
+KerasValue masked_average(KerasGraph& graph, const KerasValue& x, const KerasValue& mask, bool keep_axes) {
+  const KerasValue counts = graph.unsqueeze(graph.cast(mask, DataType::Bool), {2});
+  const KerasValue kept = graph.combine("Where", {counts, x, graph.scalar("zero", 0)});
+  return graph.combine("Div", {graph.reduce("ReduceSum", kept, {1}, keep_axes),
+                               graph.reduce("ReduceSum", graph.cast(counts, x.type), {1}, keep_axes)});
+}
+
+}  // namespace
+
+KerasValues convert_conv(LayerCall& call) {
+  const KerasWindow window = convolution_window(call);
+  const KerasValue x = call.image(call.input(), window.rank());
+  const int64_t groups = call.sizes("groups", 1, {1}).front();
+  require(x.size(1) % groups == 0, "{} channels do not divide into {} groups", x.size(1), groups);
+  const Tensor kernel = call.weight(
+      "kernel", kernel_shape_of(window.kernel, x.size(1) / groups, call.config.get_int("filters", -1)));
+  const KerasValues inputs{x, kernel_constant(call.graph, "kernel", kernel),
+                           bias_constant(call, kernel.shape().back())};
+  return {activated(call, call.from_image(convolve(call.graph, inputs, window, groups)))};
+}
+
+KerasValues convert_depthwise_conv(LayerCall& call) {
+  const KerasWindow window = convolution_window(call);
+  const KerasValue x = call.image(call.input(), window.rank());
+  const KerasValue kernel = depthwise_kernel(call, window, x.size(1));
+  const KerasValue y =
+      convolve(call.graph, {x, kernel, bias_constant(call, kernel.size(0))}, window, x.size(1));
+  return {activated(call, call.from_image(y))};
+}
+
+KerasValues convert_separable_conv(LayerCall& call) {
+  const KerasWindow window = convolution_window(call);
+  const KerasValue x = call.image(call.input(), window.rank());
+  const KerasValue spread =
+      convolve(call.graph, {x, depthwise_kernel(call, window, x.size(1))}, window, x.size(1));
+  const Ints ones(window.rank(), 1);
+  const Tensor kernel =
+      call.weight("pointwise kernel", kernel_shape_of(ones, spread.size(1), call.config.get_int("filters")));
+  const KerasValues inputs{spread, kernel_constant(call.graph, "pointwise_kernel", kernel),
+                           bias_constant(call, kernel.shape().back())};
+  return {activated(call, call.from_image(convolve(call.graph, inputs, {ones, ones, ones, "valid"}, 1)))};
+}
+
+KerasValues convert_conv_transpose(LayerCall& call) {
+  const KerasWindow window = convolution_window(call);
+  const KerasValue x = call.image(call.input(), window.rank());
+  const int64_t filters = call.sizes("filters", 1).front();
+  const Tensor kernel = call.weight("kernel", kernel_shape_of(window.kernel, filters, x.size(1)));
+  const KerasValues inputs{x, kernel_constant(call.graph, "kernel", kernel), bias_constant(call, filters)};
+  return {activated(
+      call, call.from_image(call.graph.node("ConvTranspose", inputs, transposed_attributes(call, window))))};
+}
+
+KerasValues convert_pooling(LayerCall& call) {
+  const Ints size = call.sizes("pool_size", spatial_rank_of(call.layer), {2});
+  const KerasWindow window = read_keras_window(call, size, size);
+  require(window.padding != "causal", "its padding cannot be causal");
+  const bool is_max = call.layer.class_name.starts_with("Max");
+  const KerasValue x = call.image(is_max ? call.exact_input() : call.input(), window.rank());
+  const KerasValue y =
+      call.from_image(call.graph.node(is_max ? "MaxPool" : "AveragePool", {x}, window_attributes(window, x)));
+  return {is_max ? call.graph.cast(y, call.raw_input().type) : y};
+}
+
+KerasValues convert_global_pooling(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const int64_t rank = spatial_rank_of(call.layer);
+  const DataType type = call.raw_input(rank + 2).type;
+  const bool keep_axes = call.config.get_bool("keepdims", false);
+  const int64_t first = call.is_channels_first() ? 2 : 1;
+  const Ints axes = axis_range(first, first + rank);
+  if (call.layer.class_name.starts_with("GlobalMax"))
+    return {graph.cast(graph.reduce("ReduceMax", call.exact_input(), axes, keep_axes), type)};
+  if (is_integer(type) && (!call.version_at_least(3) || (rank == 1 && call.raw_input().mask)))
+    unsupported("Keras sums {} here in integer arithmetic; put a Rescaling(1) before it", type);
+  const KerasValue x = call.input();
+  if (rank == 1 && x.mask) {
+    if (call.is_channels_first()) unsupported("a mask reaches it, which needs data_format='channels_last'");
+    return {masked_average(graph, x, LayerCall::mask_of(x), keep_axes)};
+  }
+  return {graph.reduce("ReduceMean", x, axes, keep_axes)};
+}
+
+}  // namespace tercel

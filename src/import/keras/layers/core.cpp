@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <set>
+
+#include "import/keras/layers/table.h"
+#include "import/keras/walker.h"
+#include "tensor/data_type.h"
+
+namespace tercel {
+namespace {
+
+/// At inference most of them convert their input to their dtype, and these do nothing at all.
+bool augments_without_cast(const LayerCall& call) {
+  static const std::set<std::string_view> since_3_6{"MixUp",
+                                                    "RandomBrightness",
+                                                    "RandomColorDegeneration",
+                                                    "RandomColorJitter",
+                                                    "RandomContrast",
+                                                    "RandomGrayscale",
+                                                    "RandomHue",
+                                                    "RandomInvert",
+                                                    "RandomPosterization",
+                                                    "RandomSaturation"};
+  const std::string& name = call.layer.class_name;
+  return name == "RandomHeight" || name == "RandomWidth" ||
+         (call.version_at_least(3, 6) && since_3_6.contains(name));
+}
+
+/// Under a mixed policy, Keras gives a Sequential an input of 16 bits that its author did not ask for.
+bool is_input_of_mixed_model(const KerasLayer& model, DataType type) {
+  const auto is_mixed = [](const KerasLayer& layer) {
+    return keras_dtype_name(layer.config).starts_with("mixed_");
+  };
+  return is_float(type) && bit_width(type) == 16 &&
+         std::any_of(model.layers.begin(), model.layers.end(), is_mixed);
+}
+
+/// [batch, steps, ...] as [batch * steps, ...].
+KerasValue merge_steps_into_batch(KerasGraph& graph, const KerasValue& x) {
+  Dims shape(x.shape.begin() + 1, x.shape.end());
+  shape[0] = shape[0] * x.shape[0];
+  return graph.reshape(x, shape);
+}
+
+}  // namespace
+
+KerasValue project(KerasGraph& graph, const KerasValue& x, const Tensor& kernel, const Tensor& bias,
+                   std::string_view prefix) {
+  // Only the last axis must be in its place.
+  const KerasValue rows = x.order.back() == x.rank() - 1 ? x : graph.plain(x);
+  const KerasValue matrix = graph.constant(fmt::format("{}kernel", prefix), kernel);
+  if (bias.size() == 0) return graph.node("MatMul", {rows, matrix});
+  const KerasValue offsets = graph.constant(fmt::format("{}bias", prefix), bias);
+  if (x.rank() == 2) return graph.node("Gemm", {rows, matrix, offsets});
+  return graph.node("Add", {graph.node("MatMul", {rows, matrix}), offsets});
+}
+
+KerasValues convert_dense(LayerCall& call) {
+  const KerasValue x = call.input();
+  require(x.rank() >= 2, "its input must have an axis of features, but has the shape {}", list_text(x.shape));
+  const Tensor kernel =
+      call.weight("kernel", {x.dim(-1).known() ? x.size(-1) : -1, call.config.get_int("units", -1)});
+  const Tensor bias = call.weight_if("use_bias", "bias", {kernel.shape()[1]});
+  return {activated(call, project(call.graph, x, kernel, bias))};
+}
+
+KerasValues convert_embedding(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue& x = call.raw_input();
+  const Tensor table =
+      call.weight("table", {call.config.get_int("input_dim"), call.config.get_int("output_dim")});
+  const KerasValue indices = graph.plain(x.type == DataType::Int32 ? x : graph.cast(x, DataType::Int64));
+  const KerasValue y = graph.node("Gather", {graph.constant("embeddings", table), indices});
+  return {call.config.get_bool("mask_zero", false) ? with_mask(y, differs_from(graph, x, graph.number(0)))
+                                                   : y};
+}
+
+KerasValues convert_masking(LayerCall& call) {
+  KerasGraph& graph = call.graph;
+  const KerasValue& x = call.raw_input();
+  if (x.type == DataType::Bool) unsupported("it masks booleans; give it numbers");
+  const KerasValue differs = differs_from(graph, x, graph.number(call.config.get_double("mask_value", 0)));
+  const KerasValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
+  const KerasValue counts = graph.cast(any, DataType::Bool);
+  const KerasValue wide = call.exact_input();
+  const KerasValue y =
+      graph.combine("Where", {counts, wide, graph.constant("zero", Tensor::zeros({}, wide.type))});
+  return {with_mask(graph.cast(y, x.type), graph.squeeze(counts, -1))};
+}
+
+KerasValues convert_identity(LayerCall& call) {
+  // A random generator's state.
+  call.skip_other_weights();
+  return {call.raw_input()};
+}
+
+KerasValues convert_augmentation(LayerCall& call) {
+  call.skip_other_weights();
+  const KerasValue& x = call.raw_input();
+  return {augments_without_cast(call) ? x : call.graph.cast(x, keras_dtype(call.config))};
+}
+
+KerasValues convert_nested_model(LayerCall& call) {
+  // Keras casts what it is given to the types of the model's own inputs.
+  KerasValues inputs = call.inputs();
+  for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
+    const size_t source = call.layer.inputs[i].layer;
+    if (source >= call.layer.layers.size() || !call.layer.layers[source].config.has("dtype")) continue;
+    const DataType type = keras_dtype(call.layer.layers[source].config);
+    inputs[i] =
+        call.graph.cast(inputs[i], is_input_of_mixed_model(call.layer, type) ? DataType::Float32 : type);
+  }
+  return call.walker.apply_layers(call.layer, inputs);
+}
+
+KerasValues convert_time_distributed(LayerCall& call) {
+  require(call.layer.layers.size() == 1, "it must wrap one layer");
+  const KerasLayer& inner = call.layer.layers.front();
+  const KerasValue& x = call.raw_input();
+  require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
+
+  // Keras 3 does not convert the steps to the inner layer's type, and what then happens depends on the layer.
+  if (call.version_at_least(3) && inner.layers.empty() && inner.config.has("dtype") && is_float(x.type) &&
+      keras_dtype(inner.config) != x.type) {
+    unsupported("its dtype is {}, but that of the layer in it is {}; give both the same", x.type,
+                keras_dtype(inner.config));
+  }
+
+  // Dense needs no reshaping, and leaves a mask aside.
+  const bool is_dense = inner.class_name == "Dense";
+  KerasValue steps = is_dense ? x : merge_steps_into_batch(call.graph, x);
+  steps.mask = x.mask && !is_dense ? lost_mask(call.layer) : nullptr;
+  KerasValues results = call.apply(inner, {.inputs = {steps}});
+  for (KerasValue& y : results) {
+    if (is_dense) {
+      y.mask = mask_after_steps(call);
+      continue;
+    }
+    const bool has_mask = y.mask || x.mask;
+    require(y.rank() > 0, "the layer that it wraps leaves no batch axis");
+    Dims shape = y.shape;
+    shape[0] = x.shape[1];
+    shape.insert(shape.begin(), x.shape[0]);
+    y = call.graph.reshape(y, shape, {x});
+    if (has_mask) y.mask = lost_mask(call.layer);
+  }
+  return results;
+}
+
+}  // namespace tercel

@@ -1,0 +1,46 @@
+// Keras's rules for element types: what a layer's dtype policy does to its inputs, and what type it gives.
+#pragma once
+
+#include "formats/keras/layer.h"
+#include "import/graph_builder.h"
+
+namespace tercel {
+
+/// What decides the type of a layer's floating-point results.
+enum class TypeRule {
+  /// Its inputs, once the policy has converted them. Integers give float32, and in Keras 3 int64 gives
+  /// float64.
+  Inputs,
+  /// Its policy.
+  Policy,
+  /// Its inputs as they are, since it is a function and no layer.
+  Function,
+  /// The converter sets the types of its results.
+  Own,
+};
+
+struct KerasTypes {
+  /// Float32 or float64. Arithmetic on 16-bit floats is in float32, and rounded at the end of the layer.
+  DataType working = DataType::Float32;
+  DataType result = DataType::Float32;
+};
+
+/// The name of an input's type or of a layer's policy: "float32", "mixed_float16".
+std::string keras_dtype_name(const KerasConfig& config);
+/// The type that the setting `dtype` names. A mixed policy counts as float32, the type of its weights.
+DataType keras_dtype(const KerasConfig& config);
+
+/// Converts the floating-point ones among `inputs` as the layer does before it is called.
+void autocast(const KerasModel& model, const KerasLayer& layer, KerasGraph& graph, KerasValues& inputs);
+/// `inputs` have been through `autocast`.
+KerasTypes types_of_call(const KerasModel& model, const KerasLayer& layer, TypeRule rule,
+                         const KerasValues& inputs);
+
+/// The type that tensors of different types are brought to. A single number among them has no say.
+DataType common_type(const KerasValues& values);
+/// Float32 if that holds each value of `type`, and otherwise float64.
+DataType exact_float_for(DataType type);
+/// Where `a` and `b` differ. One of them may be a single number.
+KerasValue differs_from(KerasGraph& graph, const KerasValue& a, const KerasValue& b);
+
+}  // namespace tercel
