@@ -11,11 +11,12 @@ function(tercel_add_test_program name)
   target_compile_options(${name} PRIVATE -O0)
 endfunction()
 
-tercel_add_test_program(tercel_tests base tensor graph formats kernels ops steps optimize runtime c_api threads)
+tercel_add_test_program(tercel_tests base tensor graph formats kernels ops steps optimize import runtime c_api threads)
 if(TARGET tercel_toolkit)
   target_link_libraries(tercel_tests PRIVATE tercel_toolkit libzip)
 else()
-  set_source_files_properties(formats/arrays_test.cpp formats/data_set_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(formats/arrays_test.cpp formats/data_set_test.cpp import/graph_builder_test.cpp
+    PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 set_property(SOURCE tensor/vectors_test.cpp PROPERTY
   COMPILE_DEFINITIONS TERCEL_TENSOR_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/tensor/vectors.txt")

@@ -9,19 +9,10 @@
 
 namespace tercel {
 
-KerasValues KerasArguments::all() const {
-  KerasValues values = inputs;
+GraphValues KerasArguments::all() const {
+  GraphValues values = inputs;
   for (const auto& [keyword, more] : named) values.insert(values.end(), more.begin(), more.end());
   return values;
-}
-
-KerasValue with_mask(KerasValue x, const KerasValue& steps) {
-  x.mask = steps.name.empty() ? nullptr : std::make_shared<const KerasMask>(KerasMask{steps});
-  return x;
-}
-
-std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer) {
-  return std::make_shared<const KerasMask>(KerasMask{.lost_in = describe(layer)});
 }
 
 LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRule rule, KerasWalker& owner)
@@ -30,20 +21,19 @@ LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRul
       graph(owner.graph),
       walker(owner),
       arguments_(std::move(arguments)) {
-  KerasValues& given = arguments_.inputs;
+  GraphValues& given = arguments_.inputs;
   for (const char* keyword : {"inputs", "sequences", "x"}) {
     if (given.empty()) given = take_all(keyword);
   }
   // Until 3.16, Keras 3 records the masks that it passes, and they replace those that have been followed
   // here. A list has no entries for the inputs without one.
-  const KerasValues masks = take_all("mask");
+  const GraphValues masks = take_all("mask");
   is_given_mask_ = !masks.empty();
-  const auto is_masked = [](const KerasValue& x) { return x.mask != nullptr; };
   const bool is_sparse =
-      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), is_masked));
+      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), has_mask));
   size_t next = 0;
-  for (KerasValue& x : given) {
-    if (next < masks.size() && (x.mask || !is_sparse)) x = with_mask(x, masks[next++]);
+  for (GraphValue& x : given) {
+    if (next < masks.size() && (has_mask(x) || !is_sparse)) x = with_mask(x, masks[next++]);
   }
 
   if (rule != TypeRule::Function) {
@@ -54,8 +44,8 @@ LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRul
   graph.set_working_type(types.working);
 }
 
-void LayerCall::round_results(KerasValues& results) {
-  for (KerasValue& y : results) {
+void LayerCall::round_results(GraphValues& results) {
+  for (GraphValue& y : results) {
     if (y.type == types.working) y = graph.cast(y, types.result);
   }
 }
@@ -64,40 +54,31 @@ bool LayerCall::version_at_least(int major, int minor) const {
   return std::pair(walker.model.major_version, walker.model.minor_version) >= std::pair(major, minor);
 }
 
-const KerasValue& LayerCall::raw_input(int64_t rank) const {
+const GraphValue& LayerCall::raw_input(int64_t rank) const {
   require(inputs().size() == 1, "it takes 1 input, but is given {}", inputs().size());
-  const KerasValue& x = inputs().front();
+  const GraphValue& x = inputs().front();
   require(x.rank() > 0, "its input has no batch axis");
   require(rank < 0 || x.rank() == rank, "its input must have {} axes, but has the shape {}", rank,
           list_text(x.shape));
   return x;
 }
 
-KerasValue LayerCall::input(int64_t rank) { return graph.cast(raw_input(rank), types.working); }
+GraphValue LayerCall::input(int64_t rank) { return graph.cast(raw_input(rank), types.working); }
 
-KerasValue LayerCall::exact_input(int64_t rank) {
+GraphValue LayerCall::exact_input(int64_t rank) {
   return graph.cast(raw_input(rank), exact_float_for(raw_input().type));
 }
 
-KerasValues LayerCall::take_all(const std::string& keyword) {
+GraphValues LayerCall::take_all(const std::string& keyword) {
   auto entry = arguments_.named.extract(keyword);
-  return entry ? std::move(entry.mapped()) : KerasValues();
+  return entry ? std::move(entry.mapped()) : GraphValues();
 }
 
-KerasValue LayerCall::take(size_t position, const std::string& keyword) {
-  const KerasValues named = take_all(keyword);
+GraphValue LayerCall::take(size_t position, const std::string& keyword) {
+  const GraphValues named = take_all(keyword);
   require(named.size() <= 1, "'{}' must be one tensor, but is {}", keyword, named.size());
   if (!named.empty()) return named.front();
-  return position < inputs().size() ? inputs()[position] : KerasValue();
-}
-
-KerasValue LayerCall::mask_of(const KerasValue& x) {
-  if (!x.mask) return {};
-  if (!x.mask->lost_in.empty()) {
-    unsupported("it needs a mask that cannot be followed through {}; pass the mask to it explicitly",
-                x.mask->lost_in);
-  }
-  return x.mask->steps;
+  return position < inputs().size() ? inputs()[position] : GraphValue();
 }
 
 Tensor LayerCall::weight(std::string_view role, const Shape& shape) {
@@ -144,7 +125,7 @@ bool LayerCall::is_channels_first() const {
   return format == "channels_first";
 }
 
-KerasValue LayerCall::image(const KerasValue& x, int64_t spatial_rank) {
+GraphValue LayerCall::image(const GraphValue& x, int64_t spatial_rank) {
   require(x.rank() == spatial_rank + 2, "its input must have {} axes, but has the shape {}", spatial_rank + 2,
           list_text(x.shape));
   Ints axes = axis_range(0, x.rank());
@@ -152,13 +133,13 @@ KerasValue LayerCall::image(const KerasValue& x, int64_t spatial_rank) {
   return graph.plain(permuted(x, axes));
 }
 
-KerasValue LayerCall::from_image(const KerasValue& y) const {
+GraphValue LayerCall::from_image(const GraphValue& y) const {
   Ints axes = axis_range(0, y.rank());
   if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
   return permuted(y, axes);
 }
 
-KerasValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {
+GraphValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {
   walker.count_calls(1);
   return walker.apply(inner, std::move(arguments));
 }

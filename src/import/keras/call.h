@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/keras/layer.h"
+#include "import/keras/mask.h"
 #include "import/keras/types.h"
 
 namespace tercel {
@@ -13,13 +14,13 @@ namespace tercel {
 class KerasWalker;
 
 struct KerasArguments {
-  KerasValues inputs;
-  std::map<std::string, KerasValues> named;
+  GraphValues inputs;
+  std::map<std::string, GraphValues> named;
   KerasConfig options;
   /// Such a recurrent layer gives its results in the order of its input, whichever way it goes.
   bool is_half_of_bidirectional = false;
 
-  KerasValues all() const;
+  GraphValues all() const;
 };
 
 class LayerCall {
@@ -27,28 +28,26 @@ class LayerCall {
   LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRule rule, KerasWalker& owner);
 
   /// Rounds those of `results` that are of the working type to the type that the layer gives.
-  void round_results(KerasValues& results);
+  void round_results(GraphValues& results);
 
   /// Of the Keras that wrote the model.
   bool version_at_least(int major, int minor = 0) const;
 
-  const KerasValues& inputs() const { return arguments_.inputs; }
+  const GraphValues& inputs() const { return arguments_.inputs; }
   /// The only input: as it is, or in the working type. A `rank` that is given is checked.
-  const KerasValue& raw_input(int64_t rank = -1) const;
-  KerasValue input(int64_t rank = -1);
+  const GraphValue& raw_input(int64_t rank = -1) const;
+  GraphValue input(int64_t rank = -1);
   /// The same as floats that hold it exactly, for a layer that only picks elements and keeps their type.
-  KerasValue exact_input(int64_t rank = -1);
+  GraphValue exact_input(int64_t rank = -1);
   /// The tensors of a keyword argument, if any. One that nothing takes makes the call unsupported.
-  KerasValues take_all(const std::string& keyword);
+  GraphValues take_all(const std::string& keyword);
   /// An argument that may be given by position or by keyword. It has no name if it is absent.
-  KerasValue take(size_t position, const std::string& keyword);
+  GraphValue take(size_t position, const std::string& keyword);
   const KerasConfig& options() const { return arguments_.options; }
   bool is_half_of_bidirectional() const { return arguments_.is_half_of_bidirectional; }
 
   /// True if the call has the argument `mask`.
   bool is_given_mask() const { return is_given_mask_; }
-  /// The booleans of the mask on `x`, which have no name if there is none.
-  static KerasValue mask_of(const KerasValue& x);
 
   /// The next weight, in the working type. A size of -1 in `shape` allows any.
   Tensor weight(std::string_view role, const Shape& shape);
@@ -62,15 +61,15 @@ class LayerCall {
   Ints sizes(std::string_view key, int64_t count, Ints fallback = {}) const;
   bool is_channels_first() const;
   /// `x` stored as [batch, channels, ...], and the way back to the layer's `data_format`.
-  KerasValue image(const KerasValue& x, int64_t spatial_rank);
-  KerasValue from_image(const KerasValue& y) const;
+  GraphValue image(const GraphValue& x, int64_t spatial_rank);
+  GraphValue from_image(const GraphValue& y) const;
 
   /// Converts a layer that this one wraps. Nothing comes back if it has been refused.
-  KerasValues apply(const KerasLayer& inner, KerasArguments arguments);
+  GraphValues apply(const KerasLayer& inner, KerasArguments arguments);
 
   const KerasLayer& layer;
   const KerasConfig& config;
-  KerasGraph& graph;
+  GraphBuilder& graph;
   KerasWalker& walker;
   KerasTypes types;
 
@@ -79,10 +78,5 @@ class LayerCall {
   size_t next_weight_ = 0;
   bool is_given_mask_ = false;
 };
-
-/// `x` with these booleans as its mask, or with none if they have no name.
-KerasValue with_mask(KerasValue x, const KerasValue& steps);
-/// A mask that cannot be followed through `layer`.
-std::shared_ptr<const KerasMask> lost_mask(const KerasLayer& layer);
 
 }  // namespace tercel

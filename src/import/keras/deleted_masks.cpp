@@ -5,22 +5,22 @@
 namespace tercel {
 
 void DeletedMasks::update(KerasArguments& arguments) const {
-  const KerasValues all = arguments.all();
-  const auto update_value = [&](KerasValue& x) {
+  const GraphValues all = arguments.all();
+  const auto update_value = [&](GraphValue& x) {
     const auto found = deleters_.find(x.name);
-    if (!x.mask || found == deleters_.end()) return;
+    if (!has_mask(x) || found == deleters_.end()) return;
     const Deleter& deleter = found->second;
-    x.mask = graph_.depends_on(all, deleter.result) ? nullptr : lost_mask(*deleter.layer);
+    set_mask(x, graph_.depends_on(all, deleter.result) ? nullptr : lost_mask(*deleter.layer));
   };
-  for (KerasValue& x : arguments.inputs) update_value(x);
+  for (GraphValue& x : arguments.inputs) update_value(x);
   for (auto& [keyword, values] : arguments.named) {
-    for (KerasValue& x : values) update_value(x);
+    for (GraphValue& x : values) update_value(x);
   }
 }
 
-void DeletedMasks::note(const KerasLayer& layer, const KerasValues& inputs, const KerasValue& result) {
-  for (const KerasValue& x : inputs) {
-    if (!x.mask) continue;
+void DeletedMasks::note(const KerasLayer& layer, const GraphValues& inputs, const GraphValue& result) {
+  for (const GraphValue& x : inputs) {
+    if (!has_mask(x)) continue;
     if (layer.class_name != "MultiHeadAttention") {
       readers_[x.name].push_back(result.name);
       continue;

@@ -13,12 +13,12 @@ namespace tercel {
 /// the other's result.
 class DeletedMasks {
  public:
-  explicit DeletedMasks(const KerasGraph& graph) : graph_(graph) {}
+  explicit DeletedMasks(const GraphBuilder& graph) : graph_(graph) {}
 
   /// Takes away the masks that are gone by the time of this call, and marks those that may be.
   void update(KerasArguments& arguments) const;
   /// Notes a call that has been converted. Throws if it deletes a mask that an unrelated layer has seen.
-  void note(const KerasLayer& layer, const KerasValues& inputs, const KerasValue& result);
+  void note(const KerasLayer& layer, const GraphValues& inputs, const GraphValue& result);
 
  private:
   struct Deleter {
@@ -26,7 +26,7 @@ class DeletedMasks {
     std::string result;
   };
 
-  const KerasGraph& graph_;
+  const GraphBuilder& graph_;
   /// By the name of a masked tensor: the layer that deleted its mask, and the results of those that saw it.
   std::map<std::string, Deleter> deleters_;
   std::map<std::string, std::vector<std::string>> readers_;

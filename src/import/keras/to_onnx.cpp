@@ -7,12 +7,18 @@
 namespace tercel {
 namespace {
 
-KerasValue add_keras_input(const KerasLayer& layer, KerasGraph& graph) {
+GraphValue add_keras_input(const KerasLayer& layer, GraphBuilder& graph) {
   try {
     if (layer.config.get_bool("ragged", false)) unsupported("ragged inputs are not supported; pad them");
     const std::vector<int64_t> shape = layer.config.get_ints("batch_shape");
     require(!shape.empty(), "its shape is missing");
-    return graph.add_input(layer.name, keras_dtype(layer.config), shape);
+    const DataType type = keras_dtype(layer.config);
+    std::vector<DeclaredDim> sizes{{.name = "batch"}};
+    for (size_t axis = 1; axis < shape.size(); ++axis) {
+      require(shape[axis] != 0, "axis {} has the size 0", axis);
+      sizes.push_back({.size = shape[axis]});
+    }
+    return graph.add_input(layer.name, type, sizes);
   } catch (const Error& error) {
     rethrow_in(describe(layer), error);
   }
@@ -39,13 +45,13 @@ ModelDef convert_keras_model(const KerasModel& model) {
       "the model does not say what shape its input has; begin it with keras.Input(shape), and save it again");
   require(!root.outputs.empty(), "the model has no outputs");
 
-  KerasGraph graph(keras_weight_bytes(root));
-  KerasValues inputs;
+  GraphBuilder graph(keras_weight_bytes(root), "call them on a batch, or through TimeDistributed");
+  GraphValues inputs;
   for (const KerasTensorRef& input : root.inputs)
     inputs.push_back(add_keras_input(referenced_layer(root, input), graph));
 
   KerasWalker walker(model, graph);
-  const KerasValues outputs = walker.convert_root(inputs);
+  const GraphValues outputs = walker.convert_root(inputs);
 
   std::map<std::string, int> seen;
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -32,8 +32,8 @@ DataType common_type(DataType a, DataType b) {
 }
 
 /// Not a float if none of them is.
-DataType common_float_type(KerasValues values) {
-  std::erase_if(values, [](const KerasValue& x) { return !is_float(x.type); });
+DataType common_float_type(GraphValues values) {
+  std::erase_if(values, [](const GraphValue& x) { return !is_float(x.type); });
   return common_type(values);
 }
 
@@ -66,17 +66,17 @@ DataType keras_dtype(const KerasConfig& config) {
   return found->second;
 }
 
-void autocast(const KerasModel& model, const KerasLayer& layer, KerasGraph& graph, KerasValues& inputs) {
+void autocast(const KerasModel& model, const KerasLayer& layer, GraphBuilder& graph, GraphValues& inputs) {
   if (!layer.config.has("dtype") || takes_inputs_as_they_are(model, layer)) return;
   const DataType policy = keras_dtype(layer.config);
   if (model.major_version < 3 && !is_float(policy)) return;
-  for (KerasValue& x : inputs) {
+  for (GraphValue& x : inputs) {
     if (is_float(x.type)) x = graph.cast(x, policy);
   }
 }
 
 KerasTypes types_of_call(const KerasModel& model, const KerasLayer& layer, TypeRule rule,
-                         const KerasValues& inputs) {
+                         const GraphValues& inputs) {
   const DataType given = common_float_type(inputs);
   const bool is_keras3 = model.major_version >= 3;
   if (layer.class_name == "UnitNormalization" && !is_keras3) rule = TypeRule::Policy;
@@ -89,7 +89,7 @@ KerasTypes types_of_call(const KerasModel& model, const KerasLayer& layer, TypeR
     if (is_float(policy)) result = policy;
   }
   if (!is_float(result)) {
-    const auto is_int64 = [](const KerasValue& x) { return x.type == DataType::Int64; };
+    const auto is_int64 = [](const GraphValue& x) { return x.type == DataType::Int64; };
     const bool widens =
         is_keras3 && rule != TypeRule::Own && std::any_of(inputs.begin(), inputs.end(), is_int64);
     result = widens ? DataType::Float64 : DataType::Float32;
@@ -99,9 +99,9 @@ KerasTypes types_of_call(const KerasModel& model, const KerasLayer& layer, TypeR
   return {is_wide ? DataType::Float64 : DataType::Float32, result};
 }
 
-DataType common_type(const KerasValues& values) {
+DataType common_type(const GraphValues& values) {
   DataType type = DataType::Bool;
-  for (const KerasValue& x : values) {
+  for (const GraphValue& x : values) {
     if (!x.number) type = common_type(type, x.type);
   }
   return type;
@@ -111,7 +111,7 @@ DataType exact_float_for(DataType type) {
   return type == DataType::Float32 || bit_width(type) <= 16 ? DataType::Float32 : DataType::Float64;
 }
 
-KerasValue differs_from(KerasGraph& graph, const KerasValue& a, const KerasValue& b) {
+GraphValue differs_from(GraphBuilder& graph, const GraphValue& a, const GraphValue& b) {
   const DataType type = common_type({a, b});
   DataType compared = exact_float_for(type);
   if (const std::optional<double> number = a.number ? a.number : b.number; !number && !is_float(type)) {
@@ -119,7 +119,7 @@ KerasValue differs_from(KerasGraph& graph, const KerasValue& a, const KerasValue
   } else if (!is_float(type) && std::abs(*number) < 0x1p24) {
     compared = DataType::Float32;  // No other integer rounds to it.
   }
-  const auto operand = [&](const KerasValue& x) {
+  const auto operand = [&](const GraphValue& x) {
     return graph.cast(is_float(type) ? graph.cast(x, type) : x, compared);
   };
   return graph.node("Not", {graph.combine("Equal", {operand(a), operand(b)})});

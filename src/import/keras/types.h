@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/keras/layer.h"
-#include "import/graph_builder.h"
+#include "import/builder/graph_builder.h"
 
 namespace tercel {
 
@@ -31,16 +31,16 @@ std::string keras_dtype_name(const KerasConfig& config);
 DataType keras_dtype(const KerasConfig& config);
 
 /// Converts the floating-point ones among `inputs` as the layer does before it is called.
-void autocast(const KerasModel& model, const KerasLayer& layer, KerasGraph& graph, KerasValues& inputs);
+void autocast(const KerasModel& model, const KerasLayer& layer, GraphBuilder& graph, GraphValues& inputs);
 /// `inputs` have been through `autocast`.
 KerasTypes types_of_call(const KerasModel& model, const KerasLayer& layer, TypeRule rule,
-                         const KerasValues& inputs);
+                         const GraphValues& inputs);
 
 /// The type that tensors of different types are brought to. A single number among them has no say.
-DataType common_type(const KerasValues& values);
+DataType common_type(const GraphValues& values);
 /// Float32 if that holds each value of `type`, and otherwise float64.
 DataType exact_float_for(DataType type);
 /// Where `a` and `b` differ. One of them may be a single number.
-KerasValue differs_from(KerasGraph& graph, const KerasValue& a, const KerasValue& b);
+GraphValue differs_from(GraphBuilder& graph, const GraphValue& a, const GraphValue& b);
 
 }  // namespace tercel

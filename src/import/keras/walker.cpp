@@ -38,14 +38,14 @@ void check_keras_settings(const KerasLayer& layer, const KerasConfig& options, c
   check_activation(layer.config);
 }
 
-void pass_mask_on(const KerasLayer& layer, MaskRule rule, const KerasValues& inputs, KerasValues& outputs) {
+void pass_mask_on(const KerasLayer& layer, MaskRule rule, const GraphValues& inputs, GraphValues& outputs) {
   if (rule == MaskRule::Own) return;
-  std::shared_ptr<const KerasMask> mask;
-  for (const KerasValue& input : inputs) {
-    if (!input.mask || rule == MaskRule::Drops) continue;
-    mask = rule == MaskRule::Keeps ? input.mask : lost_mask(layer);
+  SharedMask mask;
+  for (const GraphValue& input : inputs) {
+    if (!has_mask(input) || rule == MaskRule::Drops) continue;
+    mask = rule == MaskRule::Keeps ? mask_on(input) : lost_mask(layer);
   }
-  for (KerasValue& output : outputs) output.mask = mask;
+  for (GraphValue& output : outputs) set_mask(output, mask);
 }
 
 }  // namespace
@@ -63,21 +63,21 @@ KerasDataFormats data_formats_in(const KerasLayer& layer) {
 /// One use of one model. It keeps its own stack, since a chain of layers may be long.
 class KerasWalker::ModelWalk {
  public:
-  ModelWalk(KerasWalker& walker, const KerasLayer& parent, const KerasValues& inputs)
+  ModelWalk(KerasWalker& walker, const KerasLayer& parent, const GraphValues& inputs)
       : walker_(walker), parent_(parent), inputs_(inputs) {
     require(parent.inputs.empty() || parent.inputs.size() == inputs.size(), "it takes {}, but is given {}",
             counted(std::ssize(parent.inputs), "input"), inputs.size());
     for (size_t i = 0; i < parent.inputs.size(); ++i) results_[key_of(parent.inputs[i])] = {inputs[i]};
   }
 
-  KerasValues outputs() {
+  GraphValues outputs() {
     walker_.count_calls(parent_.outputs.size());
-    KerasValues values;
+    GraphValues values;
     for (const KerasTensorRef& output : parent_.outputs) {
       evaluate(key_of(output));
-      if (const KerasValue* value = result(output)) values.push_back(*value);
+      if (const GraphValue* value = result(output)) values.push_back(*value);
     }
-    return values.size() == parent_.outputs.size() ? values : KerasValues();
+    return values.size() == parent_.outputs.size() ? values : GraphValues();
   }
 
  private:
@@ -93,8 +93,8 @@ class KerasWalker::ModelWalk {
 
   const KerasCall& call_of(Key key) const { return parent_.layers[key.first].calls[key.second]; }
 
-  const KerasValue* result(const KerasTensorRef& tensor) const {
-    const KerasValues& values = results_.at(key_of(tensor));
+  const GraphValue* result(const KerasTensorRef& tensor) const {
+    const GraphValues& values = results_.at(key_of(tensor));
     if (values.empty()) return nullptr;
     require(tensor.output < values.size(), "{} has no output {}", describe(parent_.layers[tensor.layer]),
             tensor.output);
@@ -126,18 +126,18 @@ class KerasWalker::ModelWalk {
   }
 
   /// False if one of them is unknown.
-  bool gather(const std::vector<KerasOperand>& operands, KerasValues& values) const {
+  bool gather(const std::vector<KerasOperand>& operands, GraphValues& values) const {
     for (const KerasOperand& operand : operands) {
       if (operand.number) {
         values.push_back(walker_.graph.number(*operand.number));
-      } else if (const KerasValue* value = result(operand.tensor)) {
+      } else if (const GraphValue* value = result(operand.tensor)) {
         values.push_back(*value);
       }
     }
     return values.size() == operands.size();
   }
 
-  KerasValues convert(const KerasLayer& layer, const KerasCall& call) {
+  GraphValues convert(const KerasLayer& layer, const KerasCall& call) {
     require(layer.class_name != "InputLayer", "{} is not among the model's inputs", describe(layer));
     walker_.graph.set_scope(walker_.prefix_ + layer.name);
     size_t tensors = call.inputs.empty() && parent_.inputs.empty() ? inputs_.size() : call.inputs.size();
@@ -155,13 +155,13 @@ class KerasWalker::ModelWalk {
 
   KerasWalker& walker_;
   const KerasLayer& parent_;
-  const KerasValues& inputs_;
-  std::map<Key, KerasValues> results_;
+  const GraphValues& inputs_;
+  std::map<Key, GraphValues> results_;
   std::set<Key> begun_;
 };
 
-KerasValues KerasWalker::convert_root(KerasValues inputs) {
-  KerasValues outputs;
+GraphValues KerasWalker::convert_root(GraphValues inputs) {
+  GraphValues outputs;
   try {
     graph.set_scope(model.root.name);
     autocast(model, model.root, graph, inputs);
@@ -178,7 +178,7 @@ KerasValues KerasWalker::convert_root(KerasValues inputs) {
               join(refusals_, "\n  "));
 }
 
-KerasValues KerasWalker::apply_layers(const KerasLayer& parent, const KerasValues& inputs) {
+GraphValues KerasWalker::apply_layers(const KerasLayer& parent, const GraphValues& inputs) {
   return ModelWalk(*this, parent, inputs).outputs();
 }
 
@@ -190,7 +190,7 @@ void KerasWalker::count_calls(size_t count) {
           kMostKerasCalls);
 }
 
-KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments) {
+GraphValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments) {
   require(depth_ < kDeepestKerasNesting, "models are nested more than {} deep", kDeepestKerasNesting);
   if (!check(layer, arguments.options)) return {};
   const std::string outer_scope = graph.scope();
@@ -200,11 +200,11 @@ KerasValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
   prefix_ = graph.scope() + "/";
   ++depth_;
 
-  KerasValues outputs;
+  GraphValues outputs;
   try {
     const LayerKind& kind = kind_of(layer, model.major_version);
     deleted_masks_.update(arguments);
-    const KerasValues tensors = arguments.all();
+    const GraphValues tensors = arguments.all();
     LayerCall call(layer, std::move(arguments), kind.type, *this);
     outputs = kind.convert(call);
     if (kind.type != TypeRule::Own) call.round_results(outputs);

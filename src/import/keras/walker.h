@@ -20,20 +20,20 @@ KerasDataFormats data_formats_in(const KerasLayer& layer);
 /// that all refusals can be listed at once.
 class KerasWalker {
  public:
-  KerasWalker(const KerasModel& source, KerasGraph& target)
+  KerasWalker(const KerasModel& source, GraphBuilder& target)
       : model(source), graph(target), data_formats(data_formats_in(source.root)) {}
 
   /// Throws if any layer has been refused.
-  KerasValues convert_root(KerasValues inputs);
+  GraphValues convert_root(GraphValues inputs);
 
-  KerasValues apply(const KerasLayer& layer, KerasArguments arguments);
+  GraphValues apply(const KerasLayer& layer, KerasArguments arguments);
   /// The layers of a model, nested or not.
-  KerasValues apply_layers(const KerasLayer& parent, const KerasValues& inputs);
+  GraphValues apply_layers(const KerasLayer& parent, const GraphValues& inputs);
   /// Counts work in the graph's current scope, and throws beyond what any real model needs.
   void count_calls(size_t count);
 
   const KerasModel& model;
-  KerasGraph& graph;
+  GraphBuilder& graph;
   const KerasDataFormats data_formats;
 
  private:

@@ -10,7 +10,7 @@ namespace {
 constexpr double kMaskedScore = -1e9;
 
 /// `x` as [batch, steps, features]. The axes of an image all count as steps.
-KerasValue as_steps(LayerCall& call, const KerasValue& x) {
+GraphValue as_steps(LayerCall& call, const GraphValue& x) {
   require(x.rank() >= 3, "its inputs must have 3 axes or more, but one has the shape {}", list_text(x.shape));
   Ints axes = call.config.get_ints("attention_axes");
   for (int64_t& axis : axes) axis = resolve_axis(axis, x.rank());
@@ -22,17 +22,17 @@ KerasValue as_steps(LayerCall& call, const KerasValue& x) {
 }
 
 /// Projects `x` to [batch, steps, heads, size].
-KerasValue project_heads(LayerCall& call, const std::string& role, const KerasValue& x, int64_t heads,
+GraphValue project_heads(LayerCall& call, const std::string& role, const GraphValue& x, int64_t heads,
                          int64_t size) {
   const Tensor kernel = call.weight(role + " kernel", {x.size(2), heads, size});
   const Tensor bias = call.weight_if("use_bias", role + " bias", {heads, size});
-  const KerasValue y = project(call.graph, x, kernel.reshape({x.size(2), -1}),
+  const GraphValue y = project(call.graph, x, kernel.reshape({x.size(2), -1}),
                                bias.size() > 0 ? bias.flatten() : bias, role + "_");
   return call.graph.reshape(y, {x.shape[0], x.shape[1], heads, size});
 }
 
 /// Projects [batch, steps, heads, size] to the shape of `query`, with other features.
-KerasValue project_output(LayerCall& call, const KerasValue& x, const KerasValue& query) {
+GraphValue project_output(LayerCall& call, const GraphValue& x, const GraphValue& query) {
   Shape features = call.config.get_ints("output_shape");
   if (features.empty()) features = {query.size(-1)};
   Shape kernel_shape{x.size(2), x.size(3)};
@@ -40,7 +40,7 @@ KerasValue project_output(LayerCall& call, const KerasValue& x, const KerasValue
   const Tensor kernel = call.weight("output kernel", kernel_shape);
   const Tensor bias = call.weight_if("use_bias", "output bias", features);
   const int64_t width = x.size(2) * x.size(3);
-  const KerasValue y =
+  const GraphValue y =
       project(call.graph, call.graph.reshape(x, {x.shape[0], x.shape[1], width}), kernel.reshape({width, -1}),
               bias.size() > 0 ? bias.flatten() : bias, "output_");
   Dims shape(query.shape.begin(), query.shape.end() - 1);
@@ -48,39 +48,39 @@ KerasValue project_output(LayerCall& call, const KerasValue& x, const KerasValue
   return call.graph.reshape(y, shape, {query});
 }
 
-KerasValue causal_mask(KerasGraph& graph, const KerasValue& query, const KerasValue& value) {
-  const KerasValue sizes = graph.concat({graph.size_of(query, 1), graph.size_of(value, 1)}, 0);
+GraphValue causal_mask(GraphBuilder& graph, const GraphValue& query, const GraphValue& value) {
+  const GraphValue sizes = graph.concat({graph.size_of(query, 1), graph.size_of(value, 1)}, 0);
   return graph.node("Trilu", {graph.node("Expand", {graph.scalar("one", 1), sizes})},
                     {int_attribute("upper", 0)});
 }
 
 /// Booleans that broadcast to [batch, heads, queries, keys], or nothing if all scores count.
-KerasValue attention_mask(LayerCall& call, const KerasValue& query, const KerasValue& value,
-                          const KerasValue& key) {
-  KerasGraph& graph = call.graph;
-  KerasValue all;
-  const auto add = [&](const KerasValue& mask, const Ints& new_axes) {
+GraphValue attention_mask(LayerCall& call, const GraphValue& query, const GraphValue& value,
+                          const GraphValue& key) {
+  GraphBuilder& graph = call.graph;
+  GraphValue all;
+  const auto add = [&](const GraphValue& mask, const Ints& new_axes) {
     if (mask.name.empty()) return;
     if (query.rank() > 3) unsupported("masks are supported only on sequences; reshape its inputs to 3 axes");
-    const KerasValue wide = graph.unsqueeze(graph.cast(mask, DataType::Bool), new_axes);
+    const GraphValue wide = graph.unsqueeze(graph.cast(mask, DataType::Bool), new_axes);
     all = all.name.empty() ? wide : graph.combine("And", {all, wide});
   };
-  const auto add_steps = [&](const KerasValue& x, const std::string& keyword, const Ints& new_axes) {
-    KerasValue given = call.take(SIZE_MAX, keyword);
+  const auto add_steps = [&](const GraphValue& x, const std::string& keyword, const Ints& new_axes) {
+    GraphValue given = call.take(SIZE_MAX, keyword);
     // Since 3.8, Keras looks only at the query itself.
     if (keyword == "query_mask" && call.version_at_least(3, 8)) given = {};
-    if (given.name.empty() && !x.mask) return;
+    if (given.name.empty() && !has_mask(x)) return;
     if (!call.version_at_least(2, 10)) {
       unsupported("releases of Keras differ on whether its {} counts; pass an attention_mask instead",
                   keyword);
     }
-    add(given.name.empty() ? LayerCall::mask_of(x) : given, new_axes);
+    add(given.name.empty() ? kept_steps(x) : given, new_axes);
   };
   add_steps(query, "query_mask", {1, 3});
   add_steps(value, "value_mask", {1, 2});
   add_steps(key, "key_mask", {1, 2});
   if (call.options().get_bool("use_causal_mask", false)) add(causal_mask(graph, query, value), {});
-  const KerasValue given = call.take(call.version_at_least(3) ? SIZE_MAX : 3, "attention_mask");
+  const GraphValue given = call.take(call.version_at_least(3) ? SIZE_MAX : 3, "attention_mask");
   add(given, given.rank() == 3 ? Ints{1} : Ints{});
   return all;
 }
@@ -98,12 +98,12 @@ void check_attention_settings(const LayerCall& call) {
 
 }  // namespace
 
-KerasValues convert_multi_head_attention(LayerCall& call) {
+GraphValues convert_multi_head_attention(LayerCall& call) {
   check_attention_settings(call);
-  KerasGraph& graph = call.graph;
-  const KerasValue query = call.take(0, "query");
-  const KerasValue value = call.take(1, "value");
-  const KerasValue key = call.take(2, "key");
+  GraphBuilder& graph = call.graph;
+  const GraphValue query = call.take(0, "query");
+  const GraphValue value = call.take(1, "value");
+  const GraphValue key = call.take(2, "key");
   const int64_t heads = call.sizes("num_heads", 1).front();
   const int64_t key_size = call.sizes("key_dim", 1).front();
   const int64_t value_size = call.sizes("value_dim", 1, {key_size}).front();
@@ -111,16 +111,16 @@ KerasValues convert_multi_head_attention(LayerCall& call) {
   if (gives_scores && query.rank() > 3)
     unsupported("its scores are supported only for sequences; reshape its inputs to 3 axes");
 
-  const KerasValue q = project_heads(call, "query", as_steps(call, query), heads, key_size);
-  const KerasValue k =
+  const GraphValue q = project_heads(call, "query", as_steps(call, query), heads, key_size);
+  const GraphValue k =
       project_heads(call, "key", as_steps(call, key.name.empty() ? value : key), heads, key_size);
-  const KerasValue v = project_heads(call, "value", as_steps(call, value), heads, value_size);
-  const KerasValue scaled =
+  const GraphValue v = project_heads(call, "value", as_steps(call, value), heads, value_size);
+  const GraphValue scaled =
       graph.node("Mul", {q, graph.scalar("scale", 1 / std::sqrt(static_cast<double>(key_size)))});
-  KerasValue scores = graph.node(
+  GraphValue scores = graph.node(
       "MatMul", {graph.plain(permuted(scaled, {0, 2, 1, 3})), graph.plain(permuted(k, {0, 2, 3, 1}))});
 
-  const KerasValue mask = attention_mask(call, query, value, key);
+  const GraphValue mask = attention_mask(call, query, value, key);
   if (!mask.name.empty())
     scores = graph.combine("Where", {graph.plain(mask), scores, graph.scalar("masked", kMaskedScore)});
   scores = softmax_over(graph, scores, {-1});
@@ -130,10 +130,10 @@ KerasValues convert_multi_head_attention(LayerCall& call) {
     scores = graph.combine("Where", {graph.plain(mask), scores, graph.scalar("zero", 0)});
   }
 
-  const KerasValue mixed = graph.node("MatMul", {scores, graph.plain(permuted(v, {0, 2, 1, 3}))});
-  KerasValue y = project_output(call, permuted(mixed, {0, 2, 1, 3}), query);
-  y.mask = query.mask;
-  return gives_scores ? KerasValues{y, scores} : KerasValues{y};
+  const GraphValue mixed = graph.node("MatMul", {scores, graph.plain(permuted(v, {0, 2, 1, 3}))});
+  GraphValue y = project_output(call, permuted(mixed, {0, 2, 1, 3}), query);
+  set_mask(y, mask_on(query));
+  return gives_scores ? GraphValues{y, scores} : GraphValues{y};
 }
 
 }  // namespace tercel

@@ -27,16 +27,16 @@ KerasWindow read_keras_window(const LayerCall& call, const Ints& kernel, const I
   return window;
 }
 
-KerasGraph::Attributes unpadded_attributes(const KerasWindow& window) {
-  KerasGraph::Attributes attributes{ints_attribute("kernel_shape", window.kernel),
-                                    ints_attribute("strides", window.strides)};
+GraphBuilder::Attributes unpadded_attributes(const KerasWindow& window) {
+  GraphBuilder::Attributes attributes{ints_attribute("kernel_shape", window.kernel),
+                                      ints_attribute("strides", window.strides)};
   if (window.dilations != Ints(window.rank(), 1))
     attributes.push_back(ints_attribute("dilations", window.dilations));
   return attributes;
 }
 
 /// Explicit pads where the sizes allow, since every engine agrees on what those mean.
-Attribute padding_attribute(const KerasWindow& window, const KerasValue& image) {
+Attribute padding_attribute(const KerasWindow& window, const GraphValue& image) {
   const int64_t rank = window.rank();
   Ints pads(2 * rank);
   for (int64_t axis = 0; axis < rank; ++axis) {
@@ -59,8 +59,8 @@ Attribute padding_attribute(const KerasWindow& window, const KerasValue& image) 
   return ints_attribute("pads", pads);
 }
 
-KerasGraph::Attributes window_attributes(const KerasWindow& window, const KerasValue& image) {
-  KerasGraph::Attributes attributes = unpadded_attributes(window);
+GraphBuilder::Attributes window_attributes(const KerasWindow& window, const GraphValue& image) {
+  GraphBuilder::Attributes attributes = unpadded_attributes(window);
   attributes.push_back(padding_attribute(window, image));
   return attributes;
 }
@@ -75,24 +75,25 @@ Shape kernel_shape_of(Shape window, int64_t rows, int64_t columns) {
 }
 
 /// Keras has the window's axes first, and ONNX has them last, after the other two swapped.
-KerasValue kernel_constant(KerasGraph& graph, std::string_view role, const Tensor& kernel) {
+GraphValue kernel_constant(GraphBuilder& graph, std::string_view role, const Tensor& kernel) {
   Ints axes = axis_range(0, kernel.rank() - 2);
   axes.insert(axes.begin(), {kernel.rank() - 1, kernel.rank() - 2});
   return graph.constant(role, permuted(kernel, axes));
 }
 
-KerasValue bias_constant(LayerCall& call, int64_t channels) {
+GraphValue bias_constant(LayerCall& call, int64_t channels) {
   const Tensor bias = call.weight_if("use_bias", "bias", {channels});
-  return bias.size() == 0 ? KerasValue() : call.graph.constant("bias", bias);
+  return bias.size() == 0 ? GraphValue() : call.graph.constant("bias", bias);
 }
 
-KerasValue convolve(KerasGraph& graph, const KerasValues& inputs, const KerasWindow& window, int64_t groups) {
-  KerasGraph::Attributes attributes = window_attributes(window, inputs.front());
+GraphValue convolve(GraphBuilder& graph, const GraphValues& inputs, const KerasWindow& window,
+                    int64_t groups) {
+  GraphBuilder::Attributes attributes = window_attributes(window, inputs.front());
   if (groups != 1) attributes.push_back(int_attribute("group", groups));
   return graph.node("Conv", inputs, std::move(attributes));
 }
 
-KerasValue depthwise_kernel(LayerCall& call, const KerasWindow& window, int64_t channels) {
+GraphValue depthwise_kernel(LayerCall& call, const KerasWindow& window, int64_t channels) {
   const int64_t multiplier = call.config.get_int("depth_multiplier", 1);
   const Tensor kernel = call.weight("depthwise kernel", kernel_shape_of(window.kernel, channels, multiplier));
   return kernel_constant(call.graph, "depthwise_kernel",
@@ -100,7 +101,7 @@ KerasValue depthwise_kernel(LayerCall& call, const KerasWindow& window, int64_t 
 }
 
 /// Keras fixes the output's length, and pads as the convolution that leads back from there would.
-KerasGraph::Attributes transposed_attributes(const LayerCall& call, const KerasWindow& window) {
+GraphBuilder::Attributes transposed_attributes(const LayerCall& call, const KerasWindow& window) {
   const int64_t rank = window.rank();
   require(window.padding != "causal", "its padding cannot be causal");
   Ints given = call.config.get_ints("output_padding");
@@ -124,78 +125,78 @@ KerasGraph::Attributes transposed_attributes(const LayerCall& call, const KerasW
     pads[rank + axis] = excess - excess / 2;
     output_padding[axis] = std::max<int64_t>(last - span, 0);
   }
-  KerasGraph::Attributes attributes = unpadded_attributes(window);
+  GraphBuilder::Attributes attributes = unpadded_attributes(window);
   attributes.push_back(ints_attribute("pads", pads));
   if (output_padding != Ints(rank)) attributes.push_back(ints_attribute("output_padding", output_padding));
   return attributes;
 }
 
-KerasValue masked_average(KerasGraph& graph, const KerasValue& x, const KerasValue& mask, bool keep_axes) {
-  const KerasValue counts = graph.unsqueeze(graph.cast(mask, DataType::Bool), {2});
-  const KerasValue kept = graph.combine("Where", {counts, x, graph.scalar("zero", 0)});
+GraphValue masked_average(GraphBuilder& graph, const GraphValue& x, const GraphValue& mask, bool keep_axes) {
+  const GraphValue counts = graph.unsqueeze(graph.cast(mask, DataType::Bool), {2});
+  const GraphValue kept = graph.combine("Where", {counts, x, graph.scalar("zero", 0)});
   return graph.combine("Div", {graph.reduce("ReduceSum", kept, {1}, keep_axes),
                                graph.reduce("ReduceSum", graph.cast(counts, x.type), {1}, keep_axes)});
 }
 
 }  // namespace
 
-KerasValues convert_conv(LayerCall& call) {
+GraphValues convert_conv(LayerCall& call) {
   const KerasWindow window = convolution_window(call);
-  const KerasValue x = call.image(call.input(), window.rank());
+  const GraphValue x = call.image(call.input(), window.rank());
   const int64_t groups = call.sizes("groups", 1, {1}).front();
   require(x.size(1) % groups == 0, "{} channels do not divide into {} groups", x.size(1), groups);
   const Tensor kernel = call.weight(
       "kernel", kernel_shape_of(window.kernel, x.size(1) / groups, call.config.get_int("filters", -1)));
-  const KerasValues inputs{x, kernel_constant(call.graph, "kernel", kernel),
+  const GraphValues inputs{x, kernel_constant(call.graph, "kernel", kernel),
                            bias_constant(call, kernel.shape().back())};
   return {activated(call, call.from_image(convolve(call.graph, inputs, window, groups)))};
 }
 
-KerasValues convert_depthwise_conv(LayerCall& call) {
+GraphValues convert_depthwise_conv(LayerCall& call) {
   const KerasWindow window = convolution_window(call);
-  const KerasValue x = call.image(call.input(), window.rank());
-  const KerasValue kernel = depthwise_kernel(call, window, x.size(1));
-  const KerasValue y =
+  const GraphValue x = call.image(call.input(), window.rank());
+  const GraphValue kernel = depthwise_kernel(call, window, x.size(1));
+  const GraphValue y =
       convolve(call.graph, {x, kernel, bias_constant(call, kernel.size(0))}, window, x.size(1));
   return {activated(call, call.from_image(y))};
 }
 
-KerasValues convert_separable_conv(LayerCall& call) {
+GraphValues convert_separable_conv(LayerCall& call) {
   const KerasWindow window = convolution_window(call);
-  const KerasValue x = call.image(call.input(), window.rank());
-  const KerasValue spread =
+  const GraphValue x = call.image(call.input(), window.rank());
+  const GraphValue spread =
       convolve(call.graph, {x, depthwise_kernel(call, window, x.size(1))}, window, x.size(1));
   const Ints ones(window.rank(), 1);
   const Tensor kernel =
       call.weight("pointwise kernel", kernel_shape_of(ones, spread.size(1), call.config.get_int("filters")));
-  const KerasValues inputs{spread, kernel_constant(call.graph, "pointwise_kernel", kernel),
+  const GraphValues inputs{spread, kernel_constant(call.graph, "pointwise_kernel", kernel),
                            bias_constant(call, kernel.shape().back())};
   return {activated(call, call.from_image(convolve(call.graph, inputs, {ones, ones, ones, "valid"}, 1)))};
 }
 
-KerasValues convert_conv_transpose(LayerCall& call) {
+GraphValues convert_conv_transpose(LayerCall& call) {
   const KerasWindow window = convolution_window(call);
-  const KerasValue x = call.image(call.input(), window.rank());
+  const GraphValue x = call.image(call.input(), window.rank());
   const int64_t filters = call.sizes("filters", 1).front();
   const Tensor kernel = call.weight("kernel", kernel_shape_of(window.kernel, filters, x.size(1)));
-  const KerasValues inputs{x, kernel_constant(call.graph, "kernel", kernel), bias_constant(call, filters)};
+  const GraphValues inputs{x, kernel_constant(call.graph, "kernel", kernel), bias_constant(call, filters)};
   return {activated(
       call, call.from_image(call.graph.node("ConvTranspose", inputs, transposed_attributes(call, window))))};
 }
 
-KerasValues convert_pooling(LayerCall& call) {
+GraphValues convert_pooling(LayerCall& call) {
   const Ints size = call.sizes("pool_size", spatial_rank_of(call.layer), {2});
   const KerasWindow window = read_keras_window(call, size, size);
   require(window.padding != "causal", "its padding cannot be causal");
   const bool is_max = call.layer.class_name.starts_with("Max");
-  const KerasValue x = call.image(is_max ? call.exact_input() : call.input(), window.rank());
-  const KerasValue y =
+  const GraphValue x = call.image(is_max ? call.exact_input() : call.input(), window.rank());
+  const GraphValue y =
       call.from_image(call.graph.node(is_max ? "MaxPool" : "AveragePool", {x}, window_attributes(window, x)));
   return {is_max ? call.graph.cast(y, call.raw_input().type) : y};
 }
 
-KerasValues convert_global_pooling(LayerCall& call) {
-  KerasGraph& graph = call.graph;
+GraphValues convert_global_pooling(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
   const int64_t rank = spatial_rank_of(call.layer);
   const DataType type = call.raw_input(rank + 2).type;
   const bool keep_axes = call.config.get_bool("keepdims", false);
@@ -203,12 +204,12 @@ KerasValues convert_global_pooling(LayerCall& call) {
   const Ints axes = axis_range(first, first + rank);
   if (call.layer.class_name.starts_with("GlobalMax"))
     return {graph.cast(graph.reduce("ReduceMax", call.exact_input(), axes, keep_axes), type)};
-  if (is_integer(type) && (!call.version_at_least(3) || (rank == 1 && call.raw_input().mask)))
+  if (is_integer(type) && (!call.version_at_least(3) || (rank == 1 && has_mask(call.raw_input()))))
     unsupported("Keras sums {} here in integer arithmetic; put a Rescaling(1) before it", type);
-  const KerasValue x = call.input();
-  if (rank == 1 && x.mask) {
+  const GraphValue x = call.input();
+  if (rank == 1 && has_mask(x)) {
     if (call.is_channels_first()) unsupported("a mask reaches it, which needs data_format='channels_last'");
-    return {masked_average(graph, x, LayerCall::mask_of(x), keep_axes)};
+    return {masked_average(graph, x, kept_steps(x), keep_axes)};
   }
   return {graph.reduce("ReduceMean", x, axes, keep_axes)};
 }

@@ -35,7 +35,7 @@ bool is_input_of_mixed_model(const KerasLayer& model, DataType type) {
 }
 
 /// [batch, steps, ...] as [batch * steps, ...].
-KerasValue merge_steps_into_batch(KerasGraph& graph, const KerasValue& x) {
+GraphValue merge_steps_into_batch(GraphBuilder& graph, const GraphValue& x) {
   Dims shape(x.shape.begin() + 1, x.shape.end());
   shape[0] = shape[0] * x.shape[0];
   return graph.reshape(x, shape);
@@ -43,19 +43,19 @@ KerasValue merge_steps_into_batch(KerasGraph& graph, const KerasValue& x) {
 
 }  // namespace
 
-KerasValue project(KerasGraph& graph, const KerasValue& x, const Tensor& kernel, const Tensor& bias,
+GraphValue project(GraphBuilder& graph, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
                    std::string_view prefix) {
   // Only the last axis must be in its place.
-  const KerasValue rows = x.order.back() == x.rank() - 1 ? x : graph.plain(x);
-  const KerasValue matrix = graph.constant(fmt::format("{}kernel", prefix), kernel);
+  const GraphValue rows = x.order.back() == x.rank() - 1 ? x : graph.plain(x);
+  const GraphValue matrix = graph.constant(fmt::format("{}kernel", prefix), kernel);
   if (bias.size() == 0) return graph.node("MatMul", {rows, matrix});
-  const KerasValue offsets = graph.constant(fmt::format("{}bias", prefix), bias);
+  const GraphValue offsets = graph.constant(fmt::format("{}bias", prefix), bias);
   if (x.rank() == 2) return graph.node("Gemm", {rows, matrix, offsets});
   return graph.node("Add", {graph.node("MatMul", {rows, matrix}), offsets});
 }
 
-KerasValues convert_dense(LayerCall& call) {
-  const KerasValue x = call.input();
+GraphValues convert_dense(LayerCall& call) {
+  const GraphValue x = call.input();
   require(x.rank() >= 2, "its input must have an axis of features, but has the shape {}", list_text(x.shape));
   const Tensor kernel =
       call.weight("kernel", {x.dim(-1).known() ? x.size(-1) : -1, call.config.get_int("units", -1)});
@@ -63,45 +63,45 @@ KerasValues convert_dense(LayerCall& call) {
   return {activated(call, project(call.graph, x, kernel, bias))};
 }
 
-KerasValues convert_embedding(LayerCall& call) {
-  KerasGraph& graph = call.graph;
-  const KerasValue& x = call.raw_input();
+GraphValues convert_embedding(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue& x = call.raw_input();
   const Tensor table =
       call.weight("table", {call.config.get_int("input_dim"), call.config.get_int("output_dim")});
-  const KerasValue indices = graph.plain(x.type == DataType::Int32 ? x : graph.cast(x, DataType::Int64));
-  const KerasValue y = graph.node("Gather", {graph.constant("embeddings", table), indices});
+  const GraphValue indices = graph.plain(x.type == DataType::Int32 ? x : graph.cast(x, DataType::Int64));
+  const GraphValue y = graph.node("Gather", {graph.constant("embeddings", table), indices});
   return {call.config.get_bool("mask_zero", false) ? with_mask(y, differs_from(graph, x, graph.number(0)))
                                                    : y};
 }
 
-KerasValues convert_masking(LayerCall& call) {
-  KerasGraph& graph = call.graph;
-  const KerasValue& x = call.raw_input();
+GraphValues convert_masking(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue& x = call.raw_input();
   if (x.type == DataType::Bool) unsupported("it masks booleans; give it numbers");
-  const KerasValue differs = differs_from(graph, x, graph.number(call.config.get_double("mask_value", 0)));
-  const KerasValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
-  const KerasValue counts = graph.cast(any, DataType::Bool);
-  const KerasValue wide = call.exact_input();
-  const KerasValue y =
+  const GraphValue differs = differs_from(graph, x, graph.number(call.config.get_double("mask_value", 0)));
+  const GraphValue any = graph.reduce("ReduceMax", graph.cast(differs, DataType::Float32), {-1}, true);
+  const GraphValue counts = graph.cast(any, DataType::Bool);
+  const GraphValue wide = call.exact_input();
+  const GraphValue y =
       graph.combine("Where", {counts, wide, graph.constant("zero", Tensor::zeros({}, wide.type))});
   return {with_mask(graph.cast(y, x.type), graph.squeeze(counts, -1))};
 }
 
-KerasValues convert_identity(LayerCall& call) {
+GraphValues convert_identity(LayerCall& call) {
   // A random generator's state.
   call.skip_other_weights();
   return {call.raw_input()};
 }
 
-KerasValues convert_augmentation(LayerCall& call) {
+GraphValues convert_augmentation(LayerCall& call) {
   call.skip_other_weights();
-  const KerasValue& x = call.raw_input();
+  const GraphValue& x = call.raw_input();
   return {augments_without_cast(call) ? x : call.graph.cast(x, keras_dtype(call.config))};
 }
 
-KerasValues convert_nested_model(LayerCall& call) {
+GraphValues convert_nested_model(LayerCall& call) {
   // Keras casts what it is given to the types of the model's own inputs.
-  KerasValues inputs = call.inputs();
+  GraphValues inputs = call.inputs();
   for (size_t i = 0; i < inputs.size() && i < call.layer.inputs.size(); ++i) {
     const size_t source = call.layer.inputs[i].layer;
     if (source >= call.layer.layers.size() || !call.layer.layers[source].config.has("dtype")) continue;
@@ -112,10 +112,10 @@ KerasValues convert_nested_model(LayerCall& call) {
   return call.walker.apply_layers(call.layer, inputs);
 }
 
-KerasValues convert_time_distributed(LayerCall& call) {
+GraphValues convert_time_distributed(LayerCall& call) {
   require(call.layer.layers.size() == 1, "it must wrap one layer");
   const KerasLayer& inner = call.layer.layers.front();
-  const KerasValue& x = call.raw_input();
+  const GraphValue& x = call.raw_input();
   require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
 
   // Keras 3 does not convert the steps to the inner layer's type, and what then happens depends on the layer.
@@ -127,21 +127,21 @@ KerasValues convert_time_distributed(LayerCall& call) {
 
   // Dense needs no reshaping, and leaves a mask aside.
   const bool is_dense = inner.class_name == "Dense";
-  KerasValue steps = is_dense ? x : merge_steps_into_batch(call.graph, x);
-  steps.mask = x.mask && !is_dense ? lost_mask(call.layer) : nullptr;
-  KerasValues results = call.apply(inner, {.inputs = {steps}});
-  for (KerasValue& y : results) {
+  GraphValue steps = is_dense ? x : merge_steps_into_batch(call.graph, x);
+  set_mask(steps, has_mask(x) && !is_dense ? lost_mask(call.layer) : nullptr);
+  GraphValues results = call.apply(inner, {.inputs = {steps}});
+  for (GraphValue& y : results) {
     if (is_dense) {
-      y.mask = mask_after_steps(call);
+      set_mask(y, mask_after_steps(call));
       continue;
     }
-    const bool has_mask = y.mask || x.mask;
+    const bool is_masked = has_mask(y) || has_mask(x);
     require(y.rank() > 0, "the layer that it wraps leaves no batch axis");
     Dims shape = y.shape;
     shape[0] = x.shape[1];
     shape.insert(shape.begin(), x.shape[0]);
     y = call.graph.reshape(y, shape, {x});
-    if (has_mask) y.mask = lost_mask(call.layer);
+    if (is_masked) set_mask(y, lost_mask(call.layer));
   }
   return results;
 }

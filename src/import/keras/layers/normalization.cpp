@@ -11,7 +11,7 @@ namespace tercel {
 namespace {
 
 /// The setting `axis`, counted from the front and sorted.
-Ints normalized_axes(const LayerCall& call, const KerasValue& x, const Ints& fallback = {-1}) {
+Ints normalized_axes(const LayerCall& call, const GraphValue& x, const Ints& fallback = {-1}) {
   Ints axes = call.config.has("axis") ? call.config.get_ints("axis") : fallback;
   for (int64_t& axis : axes) axis = resolve_axis(axis, x.rank());
   std::sort(axes.begin(), axes.end());
@@ -20,14 +20,14 @@ Ints normalized_axes(const LayerCall& call, const KerasValue& x, const Ints& fal
   return axes;
 }
 
-Shape sizes_along(const KerasValue& x, const Ints& axes) {
+Shape sizes_along(const GraphValue& x, const Ints& axes) {
   Shape sizes;
   for (const int64_t axis : axes) sizes.push_back(x.size(axis));
   return sizes;
 }
 
 /// `tensor`, whose axes are the last of `axes`, at the rank of `x`.
-Tensor spread_along(const KerasValue& x, const Ints& axes, const Tensor& tensor) {
+Tensor spread_along(const GraphValue& x, const Ints& axes, const Tensor& tensor) {
   require(tensor.rank() <= std::ssize(axes), "a statistic of the shape {} has more axes than 'axis' names",
           list_text(IntSpan(tensor.shape())));
   Shape shape(x.rank(), 1);
@@ -45,7 +45,7 @@ Tensor or_filled(const LayerCall& call, const Tensor& weight, const Shape& shape
 }
 
 /// The input of a LayerNormalization or a GroupNormalization.
-KerasValue normalized_input(LayerCall& call) {
+GraphValue normalized_input(LayerCall& call) {
   if (const DataType type = call.raw_input().type; call.version_at_least(3) && !is_float(type))
     unsupported("Keras 3 cuts its weights or results to {}; put a Rescaling(1) before it", type);
   return call.input();
@@ -67,13 +67,13 @@ bool has_python_float(const nlohmann::json& value) {
 }
 
 /// Keras's `rms_scaling` divides by the standard deviation, but leaves the mean in.
-KerasValue scaled_by_deviation(LayerCall& call, const KerasValue& x, const Ints& axes) {
-  KerasGraph& graph = call.graph;
+GraphValue scaled_by_deviation(LayerCall& call, const GraphValue& x, const Ints& axes) {
+  GraphBuilder& graph = call.graph;
   const Tensor gamma = spread_along(x, axes, call.weight("gamma", sizes_along(x, axes)));
-  const KerasValue centred = graph.node("Sub", {x, graph.reduce("ReduceMean", x, axes, true)});
-  const KerasValue variance = graph.reduce("ReduceMean", graph.node("Mul", {centred, centred}), axes, true);
-  const KerasValue epsilon = graph.scalar("epsilon", call.config.get_double("epsilon", 1e-3));
-  const KerasValue y = graph.node("Div", {x, graph.node("Sqrt", {graph.node("Add", {variance, epsilon})})});
+  const GraphValue centred = graph.node("Sub", {x, graph.reduce("ReduceMean", x, axes, true)});
+  const GraphValue variance = graph.reduce("ReduceMean", graph.node("Mul", {centred, centred}), axes, true);
+  const GraphValue epsilon = graph.scalar("epsilon", call.config.get_double("epsilon", 1e-3));
+  const GraphValue y = graph.node("Div", {x, graph.node("Sqrt", {graph.node("Add", {variance, epsilon})})});
   return graph.node("Mul", {y, graph.constant_for(y, "gamma", gamma)});
 }
 
@@ -100,23 +100,23 @@ Tensor array_setting(const LayerCall& call, const std::string& key, double fallb
   return Tensor(numbers, shape).cast(type).cast(DataType::Float64);
 }
 
-KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset) {
+GraphValue scaled_and_shifted(GraphBuilder& graph, GraphValue x, const Tensor& scale, const Tensor& offset) {
   if (!is_all(scale, 1)) x = graph.node("Mul", {x, graph.constant_for(x, "scale", scale)});
   if (!is_all(offset, 0)) x = graph.node("Add", {x, graph.constant_for(x, "offset", offset)});
   return x;
 }
 
-KerasValue unit_length(KerasGraph& graph, const KerasValue& x, const Ints& axes, double least_square) {
-  const KerasValue square = graph.reduce("ReduceSumSquare", x, axes, true);
+GraphValue unit_length(GraphBuilder& graph, const GraphValue& x, const Ints& axes, double least_square) {
+  const GraphValue square = graph.reduce("ReduceSumSquare", x, axes, true);
   return graph.node(
       "Div", {x, graph.node("Sqrt", {graph.node("Max", {square, graph.scalar("epsilon", least_square)})})});
 }
 
-KerasValues convert_batch_normalization(LayerCall& call) {
+GraphValues convert_batch_normalization(LayerCall& call) {
   if (call.config.has("virtual_batch_size"))
     unsupported("virtual_batch_size is not supported; rebuild it without");
-  KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = call.input();
   const Ints axes = normalized_axes(call, x);
   Shape spread(x.rank(), 1);
   for (const int64_t axis : axes) spread[axis] = x.size(axis);
@@ -128,7 +128,7 @@ KerasValues convert_batch_normalization(LayerCall& call) {
   if (call.config.get_bool("renorm", false)) call.skip_other_weights();
 
   if (axes.size() == 1 && x.stored_axis(axes[0]) == 1) {
-    const KerasValues inputs{x, graph.constant("gamma", or_filled(call, gamma, shape, 1)),
+    const GraphValues inputs{x, graph.constant("gamma", or_filled(call, gamma, shape, 1)),
                              graph.constant("beta", or_filled(call, beta, shape, 0)),
                              graph.constant("moving_mean", mean),
                              graph.constant("moving_variance", variance)};
@@ -148,9 +148,9 @@ KerasValues convert_batch_normalization(LayerCall& call) {
       scaled_and_shifted(graph, x, Tensor(scale, spread).cast(x.type), Tensor(offset, spread).cast(x.type))};
 }
 
-KerasValues convert_layer_normalization(LayerCall& call) {
-  KerasGraph& graph = call.graph;
-  const KerasValue x = normalized_input(call);
+GraphValues convert_layer_normalization(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = normalized_input(call);
   const Ints axes = normalized_axes(call, x);
   if (call.config.get_bool("rms_scaling", false)) return {scaled_by_deviation(call, x, axes)};
   const Shape shape = sizes_along(x, axes);
@@ -160,17 +160,17 @@ KerasValues convert_layer_normalization(LayerCall& call) {
   Ints order = x.order;
   std::erase_if(order, [&](int64_t axis) { return std::binary_search(axes.begin(), axes.end(), axis); });
   order.insert(order.end(), axes.begin(), axes.end());
-  const KerasValues inputs{graph.arranged(x, order),
+  const GraphValues inputs{graph.arranged(x, order),
                            graph.constant("gamma", or_filled(call, gamma, shape, 1)),
-                           beta.size() > 0 ? graph.constant("beta", beta) : KerasValue()};
+                           beta.size() > 0 ? graph.constant("beta", beta) : GraphValue()};
   return {graph.node("LayerNormalization", inputs,
                      {int_attribute("axis", -std::ssize(axes)), epsilon_attribute(call)})};
 }
 
-KerasValues convert_group_normalization(LayerCall& call) {
-  KerasGraph& graph = call.graph;
-  const KerasValue x = normalized_input(call);
-  if (x.mask) unsupported("a mask reaches it, which is not supported; use LayerNormalization");
+GraphValues convert_group_normalization(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = normalized_input(call);
+  if (has_mask(x)) unsupported("a mask reaches it, which is not supported; use LayerNormalization");
   const int64_t axis = resolve_axis(call.config.get_int("axis", -1), x.rank());
   require(axis > 0, "its axis cannot be the batch");
   const Shape shape{x.size(axis)};
@@ -180,7 +180,7 @@ KerasValues convert_group_normalization(LayerCall& call) {
 
   Ints order = axis_range(0, x.rank());
   std::rotate(order.begin() + 1, order.begin() + axis, order.begin() + axis + 1);
-  const KerasValues inputs{graph.arranged(x, order),
+  const GraphValues inputs{graph.arranged(x, order),
                            graph.constant("gamma", or_filled(call, gamma, shape, 1)),
                            graph.constant("beta", or_filled(call, beta, shape, 0))};
   return {
@@ -188,15 +188,15 @@ KerasValues convert_group_normalization(LayerCall& call) {
                  {int_attribute("num_groups", groups == -1 ? shape[0] : groups), epsilon_attribute(call)})};
 }
 
-KerasValues convert_unit_normalization(LayerCall& call) {
-  const KerasValue x = call.input();
+GraphValues convert_unit_normalization(LayerCall& call) {
+  const GraphValue x = call.input();
   return {unit_length(call.graph, x, normalized_axes(call, x), call.version_at_least(3, 16) ? 1e-24 : 1e-12)};
 }
 
-KerasValues convert_normalization(LayerCall& call) {
+GraphValues convert_normalization(LayerCall& call) {
   constexpr double kLeastDeviation = 1e-7;
-  KerasGraph& graph = call.graph;
-  const KerasValue x = call.input();
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = call.input();
   const Ints axes = normalized_axes(call, x, {});
   const bool is_given = call.config.has("mean");
   const auto statistic = [&](const std::string& name) {
@@ -212,7 +212,7 @@ KerasValues convert_normalization(LayerCall& call) {
   deviation = deviation.cast(x.type);
 
   if (call.config.get_bool("invert", false)) return {scaled_and_shifted(graph, x, deviation, mean)};
-  const KerasValue centred = graph.node("Sub", {x, graph.constant_for(x, "mean", mean)});
+  const GraphValue centred = graph.node("Sub", {x, graph.constant_for(x, "mean", mean)});
   return {graph.node("Div", {centred, graph.constant_for(x, "deviation", deviation)})};
 }
 

@@ -8,12 +8,12 @@ namespace tercel {
 namespace {
 
 struct KerasOperation {
-  KerasValue (*convert)(LayerCall& call, const std::string& op_type);
+  GraphValue (*convert)(LayerCall& call, const std::string& op_type);
   std::string op_type;
 };
 
-KerasValues two_operands(LayerCall& call) {
-  KerasValues operands{call.take(0, "x1"), call.take(1, call.version_at_least(3) ? "x2" : "y")};
+GraphValues two_operands(LayerCall& call) {
+  GraphValues operands{call.take(0, "x1"), call.take(1, call.version_at_least(3) ? "x2" : "y")};
   if (call.options().has("y")) {
     if (call.options().get_doubles("y").size() != 1)
       unsupported("its operand must be a tensor or one number; use Rescaling");
@@ -25,13 +25,13 @@ KerasValues two_operands(LayerCall& call) {
   return operands;
 }
 
-KerasValue combine_as(LayerCall& call, const std::string& op_type, KerasValues operands, DataType type) {
-  for (KerasValue& x : operands) x = call.graph.cast(x, type);
+GraphValue combine_as(LayerCall& call, const std::string& op_type, GraphValues operands, DataType type) {
+  for (GraphValue& x : operands) x = call.graph.cast(x, type);
   return call.graph.combine(op_type, operands);
 }
 
-KerasValue arithmetic_operation(LayerCall& call, const std::string& op_type) {
-  const KerasValues operands = two_operands(call);
+GraphValue arithmetic_operation(LayerCall& call, const std::string& op_type) {
+  const GraphValues operands = two_operands(call);
   if (op_type != "Div") require_float_operand(operands);
   // TensorFlow divides wide integers in float64.
   if (const DataType type = common_type(operands); is_integer(type) && !call.version_at_least(3))
@@ -39,22 +39,22 @@ KerasValue arithmetic_operation(LayerCall& call, const std::string& op_type) {
   return combine_as(call, op_type, operands, call.types.working);
 }
 
-KerasValue logical_operation(LayerCall& call, const std::string& op_type) {
+GraphValue logical_operation(LayerCall& call, const std::string& op_type) {
   return combine_as(call, op_type, two_operands(call), DataType::Bool);
 }
 
-KerasValue not_equal_operation(LayerCall& call, const std::string& /*op_type*/) {
-  const KerasValues operands = two_operands(call);
+GraphValue not_equal_operation(LayerCall& call, const std::string& /*op_type*/) {
+  const GraphValues operands = two_operands(call);
   return differs_from(call.graph, operands[0], operands[1]);
 }
 
-KerasValue unary_operation(LayerCall& call, const std::string& op_type) {
+GraphValue unary_operation(LayerCall& call, const std::string& op_type) {
   require_float_operand(call.inputs());
-  const KerasValue x = call.input();
+  const GraphValue x = call.input();
   return op_type == "Mul" ? call.graph.node("Mul", {x, x}) : call.graph.node(op_type, {x});
 }
 
-KerasValue activation_operation(LayerCall& call, const std::string& name) {
+GraphValue activation_operation(LayerCall& call, const std::string& name) {
   require_float_operand(call.inputs());
   return apply_activation(call, name, call.input());
 }
@@ -64,45 +64,45 @@ Ints operation_axes(const LayerCall& call) {
   return axes.empty() ? axis_range(0, call.raw_input().rank()) : axes;
 }
 
-KerasValue reduce_input(LayerCall& call, const std::string& op_type, const KerasValue& x) {
+GraphValue reduce_input(LayerCall& call, const std::string& op_type, const GraphValue& x) {
   return call.graph.reduce(op_type, x, operation_axes(call), call.config.get_bool("keepdims", false));
 }
 
-KerasValue reducing_operation(LayerCall& call, const std::string& op_type) {
+GraphValue reducing_operation(LayerCall& call, const std::string& op_type) {
   if (call.config.has("initial")) unsupported("'initial' is not supported; leave it out");
   require_float_operand(call.inputs());
   return reduce_input(call, op_type, call.input());
 }
 
-KerasValue truth_operation(LayerCall& call, const std::string& op_type) {
-  KerasGraph& graph = call.graph;
-  const KerasValue ones = graph.cast(graph.cast(call.raw_input(), DataType::Bool), DataType::Float32);
+GraphValue truth_operation(LayerCall& call, const std::string& op_type) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue ones = graph.cast(graph.cast(call.raw_input(), DataType::Bool), DataType::Float32);
   return graph.cast(reduce_input(call, op_type, ones), DataType::Bool);
 }
 
 /// Keras makes these to merge masks.
-KerasValue filling_operation(LayerCall& call, const std::string& digit) {
+GraphValue filling_operation(LayerCall& call, const std::string& digit) {
   if (keras_dtype_name(call.config) != "bool") unsupported("it is supported only with dtype='bool'");
-  KerasGraph& graph = call.graph;
-  const KerasValue x = graph.plain(call.raw_input());
-  const KerasValue element = graph.constant("value", Tensor::constant({}, digit == "1"));
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = graph.plain(call.raw_input());
+  const GraphValue element = graph.constant("value", Tensor::constant({}, digit == "1"));
   return graph.assume_shape(graph.node("Expand", {element, graph.node("Shape", {x})}), x.shape);
 }
 
-KerasValue expand_dims_operation(LayerCall& call, const std::string& /*op_type*/) {
+GraphValue expand_dims_operation(LayerCall& call, const std::string& /*op_type*/) {
   return call.graph.unsqueeze(call.raw_input(), call.config.get_ints("axis"));
 }
 
-KerasValue concatenate_operation(LayerCall& call, const std::string& /*op_type*/) {
+GraphValue concatenate_operation(LayerCall& call, const std::string& /*op_type*/) {
   if (!call.config.has("axis")) unsupported("axis=None is not supported; name an axis");
   return convert_concatenate(call).front();
 }
 
-KerasValue softmax_operation(LayerCall& call, const std::string& /*op_type*/) {
+GraphValue softmax_operation(LayerCall& call, const std::string& /*op_type*/) {
   return softmax_over(call.graph, call.input(), operation_axes(call));
 }
 
-KerasValue relu_operation(LayerCall& call, const std::string& /*op_type*/) {
+GraphValue relu_operation(LayerCall& call, const std::string& /*op_type*/) {
   return convert_relu(call).front();
 }
 
@@ -156,7 +156,7 @@ const KerasOperation* operation_of(const KerasLayer& layer) {
   return found == table.end() ? nullptr : &found->second;
 }
 
-KerasValues convert_operation(LayerCall& call) {
+GraphValues convert_operation(LayerCall& call) {
   const KerasOperation& operation = *operation_of(call.layer);
   return {operation.convert(call, operation.op_type)};
 }

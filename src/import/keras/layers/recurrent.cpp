@@ -38,7 +38,7 @@ bool resets_after(const LayerCall& call) {
 }
 
 /// ONNX always has a second bias for the recurrent product.
-KerasValue gate_bias(LayerCall& call, const KerasCell& cell, int64_t width) {
+GraphValue gate_bias(LayerCall& call, const KerasCell& cell, int64_t width) {
   const Tensor bias = call.weight_if("use_bias", "bias", resets_after(call) ? Shape{2, width} : Shape{width});
   if (bias.size() == 0) return {};
   const Tensor ordered = resets_after(call) ? bias : gate_matrix(bias.reshape({1, width}), cell.gates);
@@ -74,8 +74,8 @@ GateActivation gate_activation(const LayerCall& call, std::string_view key, std:
   return found->second;
 }
 
-KerasGraph::Attributes cell_attributes(const LayerCall& call, const KerasCell& cell, int64_t units) {
-  KerasGraph::Attributes attributes{int_attribute("hidden_size", units)};
+GraphBuilder::Attributes cell_attributes(const LayerCall& call, const KerasCell& cell, int64_t units) {
+  GraphBuilder::Attributes attributes{int_attribute("hidden_size", units)};
   if (call.config.get_bool("go_backwards", false))
     attributes.push_back(string_attribute("direction", "reverse"));
   if (resets_after(call)) attributes.push_back(int_attribute("linear_before_reset", 1));
@@ -102,7 +102,7 @@ KerasGraph::Attributes cell_attributes(const LayerCall& call, const KerasCell& c
 /// move to the front, and their results move back afterwards.
 class MaskedSteps {
  public:
-  MaskedSteps(KerasGraph& graph, const KerasValue& mask)
+  MaskedSteps(GraphBuilder& graph, const GraphValue& mask)
       : graph_(graph),
         mask_(graph.plain(graph.cast(mask, DataType::Bool))),
         ones_(graph.cast(mask_, DataType::Int64)) {
@@ -110,19 +110,19 @@ class MaskedSteps {
     lengths_ = graph.reduce("ReduceSum", ones_, {1}, true);
   }
 
-  KerasValue lengths() const { return graph_.cast(graph_.squeeze(lengths_, 1), DataType::Int32); }
+  GraphValue lengths() const { return graph_.cast(graph_.squeeze(lengths_, 1), DataType::Int32); }
 
   /// TopK keeps equal elements in their order.
-  KerasValue packed(const KerasValue& x) const {
+  GraphValue packed(const GraphValue& x) const {
     return gather_steps(x, graph_.node("TopK", {ones_, graph_.size_of(ones_, 1)}, {}, 2).back());
   }
 
   /// A masked step repeats the result before it. Where there is none, the index falls past the length, and
   /// ONNX has zeros there.
-  KerasValue unpacked(const KerasValue& y, bool backwards, bool zero_if_masked) const {
-    const KerasValue counted =
+  GraphValue unpacked(const GraphValue& y, bool backwards, bool zero_if_masked) const {
+    const GraphValue counted =
         graph_.node("CumSum", {ones_, graph_.constant("axis", Tensor::constant<int64_t>({}, 1))});
-    const KerasValue steps =
+    const GraphValue steps =
         gather_steps(y, graph_.node("Sub", {counted, backwards ? ones_ : graph_.ints("one", {1})}));
     return zero_if_masked
                ? graph_.combine("Where", {graph_.unsqueeze(mask_, {2}), steps, graph_.scalar("zero", 0)})
@@ -130,65 +130,65 @@ class MaskedSteps {
   }
 
   /// Engines differ on the state after no steps at all.
-  KerasValue final_state(const KerasValue& state, const KerasValue& initial) const {
+  GraphValue final_state(const GraphValue& state, const GraphValue& initial) const {
     return graph_.combine("Where", {graph_.cast(lengths_, DataType::Bool), state, initial});
   }
 
  private:
-  KerasValue gather_steps(const KerasValue& x, const KerasValue& indices) const {
-    const KerasValue y = graph_.node("GatherND", {graph_.plain(x), graph_.unsqueeze(indices, {2})},
+  GraphValue gather_steps(const GraphValue& x, const GraphValue& indices) const {
+    const GraphValue y = graph_.node("GatherND", {graph_.plain(x), graph_.unsqueeze(indices, {2})},
                                      {int_attribute("batch_dims", 1)});
     return graph_.assume_shape(y, x.shape);
   }
 
-  KerasGraph& graph_;
-  KerasValue mask_;
-  KerasValue ones_;
-  KerasValue lengths_;
+  GraphBuilder& graph_;
+  GraphValue mask_;
+  GraphValue ones_;
+  GraphValue lengths_;
 };
 
 /// Keras 2 passes them after the sequence.
-KerasValues initial_states(LayerCall& call) {
+GraphValues initial_states(LayerCall& call) {
   require(!call.inputs().empty(), "it has no input");
-  KerasValues states = call.take_all("initial_state");
+  GraphValues states = call.take_all("initial_state");
   if (states.empty()) states.assign(call.inputs().begin() + 1, call.inputs().end());
-  for (KerasValue& state : states) state = call.graph.cast(state, call.types.working);
+  for (GraphValue& state : states) state = call.graph.cast(state, call.types.working);
   return states;
 }
 
 /// Keras 3 hands a layer its input's mask only if that input is its one tensor argument.
-KerasValue swept_sequence(LayerCall& call, const KerasValues& initial) {
-  KerasValue x = call.graph.cast(call.inputs().front(), call.types.working);
+GraphValue swept_sequence(LayerCall& call, const GraphValues& initial) {
+  GraphValue x = call.graph.cast(call.inputs().front(), call.types.working);
   if (call.version_at_least(3) && !initial.empty() && !call.is_given_mask() &&
       !call.is_half_of_bidirectional())
-    x.mask = nullptr;
+    set_mask(x, nullptr);
   return x;
 }
 
-KerasValue reversed_steps(KerasGraph& graph, const KerasValue& y) {
+GraphValue reversed_steps(GraphBuilder& graph, const GraphValue& y) {
   return graph.slice(y, {1}, {-1}, {INT64_MIN}, {-1});
 }
 
 /// The result of each step, in the input's order, and then the final states.
-KerasValues sweep_cell(LayerCall& call, const KerasValue& x, const KerasValues& initial,
+GraphValues sweep_cell(LayerCall& call, const GraphValue& x, const GraphValues& initial,
                        bool zero_if_masked) {
-  KerasGraph& graph = call.graph;
+  GraphBuilder& graph = call.graph;
   const KerasCell cell = keras_cell_of(call.layer);
   require(initial.empty() || initial.size() == cell.states, "it has {}, but is given {}",
           counted(static_cast<int64_t>(cell.states), "state"), initial.size());
   const int64_t units = call.sizes("units", 1).front();
   const int64_t width = units * std::ssize(cell.gates);
   std::optional<MaskedSteps> masked;
-  if (x.mask) masked.emplace(graph, LayerCall::mask_of(x));
+  if (has_mask(x)) masked.emplace(graph, kept_steps(x));
 
-  KerasValues inputs{
+  GraphValues inputs{
       graph.plain(permuted(masked ? masked->packed(x) : x, {1, 0, 2})),
       graph.constant("kernel", gate_matrix(call.weight("kernel", {x.size(2), width}), cell.gates)),
       graph.constant("recurrent_kernel",
                      gate_matrix(call.weight("recurrent kernel", {units, width}), cell.gates)),
-      gate_bias(call, cell, width), masked ? masked->lengths() : KerasValue()};
-  for (const KerasValue& state : initial) inputs.push_back(graph.unsqueeze(state, {0}));
-  KerasValues results = graph.node(cell.op_type, inputs, cell_attributes(call, cell, units), 1 + cell.states);
+      gate_bias(call, cell, width), masked ? masked->lengths() : GraphValue()};
+  for (const GraphValue& state : initial) inputs.push_back(graph.unsqueeze(state, {0}));
+  GraphValues results = graph.node(cell.op_type, inputs, cell_attributes(call, cell, units), 1 + cell.states);
 
   results[0] = permuted(graph.squeeze(results[0], 1), {1, 0, 2});
   if (masked)
@@ -204,31 +204,31 @@ KerasValues sweep_cell(LayerCall& call, const KerasValue& x, const KerasValues& 
 
 }  // namespace
 
-std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call) {
-  const KerasValue& x = call.inputs().front();
-  if (!x.mask || !call.version_at_least(3, 16)) return x.mask;
+SharedMask mask_after_steps(const LayerCall& call) {
+  const GraphValue& x = call.inputs().front();
+  if (!has_mask(x) || !call.version_at_least(3, 16)) return mask_on(x);
   // Keras 3.16 drops it. Whether later releases do is not known.
   return call.version_at_least(3, 17) ? lost_mask(call.layer) : nullptr;
 }
 
-KerasValues convert_recurrent(LayerCall& call) {
-  KerasGraph& graph = call.graph;
+GraphValues convert_recurrent(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
   if (call.config.get_bool("time_major", false))
     unsupported("time_major=True is not supported; put the batch first");
-  const KerasValues initial = initial_states(call);
-  const KerasValue x = swept_sequence(call, initial);
+  const GraphValues initial = initial_states(call);
+  const GraphValue x = swept_sequence(call, initial);
   require(x.rank() == 3, "its input must have 3 axes, but has the shape {}", list_text(x.shape));
   const bool backwards = call.config.get_bool("go_backwards", false);
   const bool all_steps = call.config.get_bool("return_sequences", false);
   const bool zero_if_masked =
       call.is_half_of_bidirectional() ? all_steps : call.config.get_bool("zero_output_for_mask", false);
-  KerasValues results = sweep_cell(call, x, initial, zero_if_masked);
+  GraphValues results = sweep_cell(call, x, initial, zero_if_masked);
 
-  KerasValue& y = results[0];
+  GraphValue& y = results[0];
   if (all_steps) {
     if (backwards && !call.is_half_of_bidirectional()) y = reversed_steps(graph, y);
-    y.mask = mask_after_steps(call);
-  } else if (x.mask && (zero_if_masked || !initial.empty())) {
+    set_mask(y, mask_after_steps(call));
+  } else if (has_mask(x) && (zero_if_masked || !initial.empty())) {
     // The last result is then not always the final state.
     y = graph.squeeze(backwards ? graph.slice(y, {1}, {0}, {1}) : graph.slice(y, {1}, {-1}, {INT64_MAX}), 1);
   } else {
@@ -238,23 +238,23 @@ KerasValues convert_recurrent(LayerCall& call) {
   return results;
 }
 
-KerasValues convert_bidirectional(LayerCall& call) {
-  KerasGraph& graph = call.graph;
+GraphValues convert_bidirectional(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
   const std::vector<KerasLayer>& layers = call.layer.layers;
   require(layers.size() == 2, "it must wrap a forward and a backward layer");
-  const KerasValues initial = initial_states(call);
-  const KerasValue x = swept_sequence(call, initial);
+  const GraphValues initial = initial_states(call);
+  const GraphValue x = swept_sequence(call, initial);
   const auto middle = initial.begin() + std::ssize(initial) / 2;
-  const auto run = [&](const KerasLayer& layer, const KerasValues& states) {
+  const auto run = [&](const KerasLayer& layer, const GraphValues& states) {
     return call.apply(
         layer, {.inputs = {x}, .named = {{"initial_state", states}}, .is_half_of_bidirectional = true});
   };
-  KerasValues forward = run(layers[0], {initial.begin(), middle});
-  KerasValues backward = run(layers[1], {middle, initial.end()});
+  GraphValues forward = run(layers[0], {initial.begin(), middle});
+  GraphValues backward = run(layers[1], {middle, initial.end()});
   if (forward.empty() || backward.empty()) return {};
   if (call.version_at_least(3)) {
-    for (KerasValues* half : {&forward, &backward}) {
-      for (KerasValue& y : *half) y = graph.cast(y, keras_dtype(call.config));
+    for (GraphValues* half : {&forward, &backward}) {
+      for (GraphValue& y : *half) y = graph.cast(y, keras_dtype(call.config));
     }
   }
   const bool is_reversed = layers[0].config.get_bool("go_backwards", false);
@@ -263,7 +263,7 @@ KerasValues convert_bidirectional(LayerCall& call) {
   // Only a null means that the two stay apart.
   const bool is_named = call.config.json().contains("merge_mode");
   const std::string mode = call.config.get_string("merge_mode", is_named ? "" : "concat");
-  KerasValues results{forward[0], backward[0]};
+  GraphValues results{forward[0], backward[0]};
   if (mode == "concat") {
     results = {graph.concat(results, -1)};
   } else if (!mode.empty()) {
@@ -272,10 +272,10 @@ KerasValues convert_bidirectional(LayerCall& call) {
     if (mode == "ave")
       results[0] = graph.node("Mul", {results[0], graph.cast(graph.number(0.5), results[0].type)});
   }
-  for (KerasValue& y : results) {
+  for (GraphValue& y : results) {
     if (y.rank() != 3) continue;
     if (is_reversed) y = reversed_steps(graph, y);
-    y.mask = mask_after_steps(call);
+    set_mask(y, mask_after_steps(call));
   }
   results.insert(results.end(), forward.begin() + 1, forward.end());
   results.insert(results.end(), backward.begin() + 1, backward.end());

@@ -10,7 +10,7 @@ namespace tercel {
 namespace {
 
 /// How well `shape` suits the last axes of `x`: 2 if each size is equal, 1 if it may broadcast, or else 0.
-int fit_of(const Shape& shape, const KerasValue& x) {
+int fit_of(const Shape& shape, const GraphValue& x) {
   int fit = std::ssize(shape) <= x.rank() ? 2 : 0;
   for (int64_t i = 1; fit > 0 && i <= std::ssize(shape); ++i) {
     const Dim& size = x.dim(-i);
@@ -21,7 +21,7 @@ int fit_of(const Shape& shape, const KerasValue& x) {
 
 /// Under the global setting `image_data_format="channels_first"`, Keras 3 lays a list of scales along the
 /// channels. The file does not hold that setting, but the input's shape or the other layers show it.
-Tensor along_channels(LayerCall& call, const KerasValue& x, const Tensor& scale) {
+Tensor along_channels(LayerCall& call, const GraphValue& x, const Tensor& scale) {
   if (!call.version_at_least(3) || x.rank() < 4 || scale.size() == 1 || scale.rank() >= 3) return scale;
   Shape first = scale.shape();
   first.resize(3, 1);
@@ -52,10 +52,10 @@ Tensor rescaling_setting(const LayerCall& call, const std::string& key, double f
 
 }  // namespace
 
-KerasValues convert_rescaling(LayerCall& call) {
+GraphValues convert_rescaling(LayerCall& call) {
   const DataType type = keras_dtype(call.config);
   if (type == DataType::Bool) unsupported("its dtype is bool; give it one for numbers");
-  const KerasValue x = call.graph.cast(call.raw_input(), type);
+  const GraphValue x = call.graph.cast(call.raw_input(), type);
   return {scaled_and_shifted(call.graph, x,
                              along_channels(call, x, rescaling_setting(call, "scale", 1, type)),
                              rescaling_setting(call, "offset", 0, type))};

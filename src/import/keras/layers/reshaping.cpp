@@ -22,8 +22,8 @@ Ints read_margins(const LayerCall& call, std::string_view key, int64_t rank) {
 
 }  // namespace
 
-KerasValues convert_reshape(LayerCall& call) {
-  const KerasValue& x = call.raw_input();
+GraphValues convert_reshape(LayerCall& call) {
+  const GraphValue& x = call.raw_input();
   const Ints target = call.config.get_ints("target_shape");
   const Dim elements = product(std::span(x.shape).subspan(1));
   const auto open = std::count_if(target.begin(), target.end(), [](int64_t size) { return size < 0; });
@@ -37,8 +37,8 @@ KerasValues convert_reshape(LayerCall& call) {
   return {call.graph.reshape(x, shape)};
 }
 
-KerasValues convert_flatten(LayerCall& call) {
-  KerasValue x = call.raw_input();
+GraphValues convert_flatten(LayerCall& call) {
+  GraphValue x = call.raw_input();
   if (x.rank() == 2) return {x};
   if (call.is_channels_first() && x.rank() > 2) {
     Ints axes = axis_range(0, x.rank());
@@ -48,36 +48,36 @@ KerasValues convert_flatten(LayerCall& call) {
   return {call.graph.node("Flatten", {call.graph.plain(x)})};
 }
 
-KerasValues convert_permute(LayerCall& call) {
+GraphValues convert_permute(LayerCall& call) {
   Ints axes = call.config.get_ints("dims");
   axes.insert(axes.begin(), 0);
   return {permuted(call.raw_input(), axes)};
 }
 
-KerasValues convert_repeat_vector(LayerCall& call) {
-  const KerasValue& x = call.raw_input();
+GraphValues convert_repeat_vector(LayerCall& call) {
+  const GraphValue& x = call.raw_input();
   require(x.rank() == 2, "its input must have 2 axes, but has the shape {}", list_text(x.shape));
-  const KerasValue repeats = call.graph.ints("repeats", {1, call.sizes("n", 1).front(), 1});
+  const GraphValue repeats = call.graph.ints("repeats", {1, call.sizes("n", 1).front(), 1});
   return {call.graph.node("Expand", {call.graph.unsqueeze(x, {1}), repeats})};
 }
 
-KerasValues convert_zero_padding(LayerCall& call) {
+GraphValues convert_zero_padding(LayerCall& call) {
   const int64_t rank = spatial_rank_of(call.layer);
   const Ints margins = read_margins(call, "padding", rank);
   Ints pads(2 * rank);
   for (int64_t i = 0; i < 2 * rank; ++i) pads[i % 2 * rank + i / 2] = margins[i];
   // Unless the axes are listed, ONNX Runtime 1.26 merges the zeros into a MaxPool's padding, which it skips.
-  const KerasValues inputs{call.image(call.raw_input(), rank),
+  const GraphValues inputs{call.image(call.raw_input(), rank),
                            call.graph.ints("pads", pads),
                            {},
                            call.graph.ints("axes", axis_range(2, 2 + rank))};
   return {call.from_image(call.graph.node("Pad", inputs))};
 }
 
-KerasValues convert_cropping(LayerCall& call) {
+GraphValues convert_cropping(LayerCall& call) {
   const int64_t rank = spatial_rank_of(call.layer);
   const Ints margins = read_margins(call, "cropping", rank);
-  const KerasValue x = call.raw_input(rank + 2);
+  const GraphValue x = call.raw_input(rank + 2);
   const int64_t first = call.is_channels_first() ? 2 : 1;
   Ints starts;
   Ints ends;

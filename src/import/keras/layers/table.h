@@ -17,7 +17,7 @@ enum class MaskRule {
 };
 
 struct LayerKind {
-  KerasValues (*convert)(LayerCall& call);
+  GraphValues (*convert)(LayerCall& call);
   MaskRule mask;
   TypeRule type = TypeRule::Inputs;
 };
@@ -32,61 +32,61 @@ int64_t spatial_rank_of(const KerasLayer& layer);
 /// Throws `Unsupported` unless the setting `key` is one of Keras's own functions.
 std::string activation_name(const KerasConfig& config, std::string_view key,
                             std::string_view fallback = "linear");
-KerasValue apply_activation(LayerCall& call, std::string_view name, const KerasValue& x);
+GraphValue apply_activation(LayerCall& call, std::string_view name, const GraphValue& x);
 /// Applies the layer's `activation`.
-KerasValue activated(LayerCall& call, const KerasValue& x);
+GraphValue activated(LayerCall& call, const GraphValue& x);
 /// Throws if `activated` would refuse the setting.
 void check_activation(const KerasConfig& config);
-KerasValue softmax_over(KerasGraph& graph, const KerasValue& x, const Ints& axes);
-KerasValues convert_activation(LayerCall& call);
-KerasValues convert_elu(LayerCall& call);
-KerasValues convert_leaky_relu(LayerCall& call);
-KerasValues convert_prelu(LayerCall& call);
-KerasValues convert_relu(LayerCall& call);
-KerasValues convert_softmax(LayerCall& call);
-KerasValues convert_thresholded_relu(LayerCall& call);
+GraphValue softmax_over(GraphBuilder& graph, const GraphValue& x, const Ints& axes);
+GraphValues convert_activation(LayerCall& call);
+GraphValues convert_elu(LayerCall& call);
+GraphValues convert_leaky_relu(LayerCall& call);
+GraphValues convert_prelu(LayerCall& call);
+GraphValues convert_relu(LayerCall& call);
+GraphValues convert_softmax(LayerCall& call);
+GraphValues convert_thresholded_relu(LayerCall& call);
 
 // attention.cpp
-KerasValues convert_multi_head_attention(LayerCall& call);
+GraphValues convert_multi_head_attention(LayerCall& call);
 
 // convolution.cpp
-KerasValues convert_conv(LayerCall& call);
-KerasValues convert_conv_transpose(LayerCall& call);
-KerasValues convert_depthwise_conv(LayerCall& call);
-KerasValues convert_separable_conv(LayerCall& call);
-KerasValues convert_pooling(LayerCall& call);
-KerasValues convert_global_pooling(LayerCall& call);
+GraphValues convert_conv(LayerCall& call);
+GraphValues convert_conv_transpose(LayerCall& call);
+GraphValues convert_depthwise_conv(LayerCall& call);
+GraphValues convert_separable_conv(LayerCall& call);
+GraphValues convert_pooling(LayerCall& call);
+GraphValues convert_global_pooling(LayerCall& call);
 
 // core.cpp
 /// `x @ kernel + bias` along the last axis. The bias may hold nothing.
-KerasValue project(KerasGraph& graph, const KerasValue& x, const Tensor& kernel, const Tensor& bias,
+GraphValue project(GraphBuilder& graph, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
                    std::string_view prefix = "");
-KerasValues convert_dense(LayerCall& call);
-KerasValues convert_embedding(LayerCall& call);
-KerasValues convert_identity(LayerCall& call);
-KerasValues convert_augmentation(LayerCall& call);
-KerasValues convert_masking(LayerCall& call);
-KerasValues convert_nested_model(LayerCall& call);
-KerasValues convert_time_distributed(LayerCall& call);
+GraphValues convert_dense(LayerCall& call);
+GraphValues convert_embedding(LayerCall& call);
+GraphValues convert_identity(LayerCall& call);
+GraphValues convert_augmentation(LayerCall& call);
+GraphValues convert_masking(LayerCall& call);
+GraphValues convert_nested_model(LayerCall& call);
+GraphValues convert_time_distributed(LayerCall& call);
 
 // merging.cpp
-void require_float_operand(const KerasValues& operands);
-KerasValues convert_concatenate(LayerCall& call);
-KerasValues convert_dot(LayerCall& call);
-KerasValues convert_merge(LayerCall& call);
+void require_float_operand(const GraphValues& operands);
+GraphValues convert_concatenate(LayerCall& call);
+GraphValues convert_dot(LayerCall& call);
+GraphValues convert_merge(LayerCall& call);
 
 // normalization.cpp
 /// A setting that is a number or an array of them, as float64.
 Tensor array_setting(const LayerCall& call, const std::string& key, double fallback);
 /// `x * scale + offset`, all of one type.
-KerasValue scaled_and_shifted(KerasGraph& graph, KerasValue x, const Tensor& scale, const Tensor& offset);
+GraphValue scaled_and_shifted(GraphBuilder& graph, GraphValue x, const Tensor& scale, const Tensor& offset);
 /// `x` over its Euclidean length along `axes`, whose square counts as `least_square` if it is less.
-KerasValue unit_length(KerasGraph& graph, const KerasValue& x, const Ints& axes, double least_square);
-KerasValues convert_batch_normalization(LayerCall& call);
-KerasValues convert_group_normalization(LayerCall& call);
-KerasValues convert_layer_normalization(LayerCall& call);
-KerasValues convert_normalization(LayerCall& call);
-KerasValues convert_unit_normalization(LayerCall& call);
+GraphValue unit_length(GraphBuilder& graph, const GraphValue& x, const Ints& axes, double least_square);
+GraphValues convert_batch_normalization(LayerCall& call);
+GraphValues convert_group_normalization(LayerCall& call);
+GraphValues convert_layer_normalization(LayerCall& call);
+GraphValues convert_normalization(LayerCall& call);
+GraphValues convert_unit_normalization(LayerCall& call);
 
 // operations.cpp
 /// A function applied to tensors outside any layer, as in `x + y`. Null for anything else.
@@ -94,23 +94,23 @@ const LayerKind* find_operation(const KerasLayer& layer, int major_version);
 
 // recurrent.cpp
 /// The mask on the result of a layer that goes through the steps of its input.
-std::shared_ptr<const KerasMask> mask_after_steps(const LayerCall& call);
-KerasValues convert_bidirectional(LayerCall& call);
-KerasValues convert_recurrent(LayerCall& call);
+SharedMask mask_after_steps(const LayerCall& call);
+GraphValues convert_bidirectional(LayerCall& call);
+GraphValues convert_recurrent(LayerCall& call);
 
 // rescaling.cpp
-KerasValues convert_rescaling(LayerCall& call);
+GraphValues convert_rescaling(LayerCall& call);
 
 // reshaping.cpp
-KerasValues convert_cropping(LayerCall& call);
-KerasValues convert_flatten(LayerCall& call);
-KerasValues convert_permute(LayerCall& call);
-KerasValues convert_repeat_vector(LayerCall& call);
-KerasValues convert_reshape(LayerCall& call);
-KerasValues convert_zero_padding(LayerCall& call);
+GraphValues convert_cropping(LayerCall& call);
+GraphValues convert_flatten(LayerCall& call);
+GraphValues convert_permute(LayerCall& call);
+GraphValues convert_repeat_vector(LayerCall& call);
+GraphValues convert_reshape(LayerCall& call);
+GraphValues convert_zero_padding(LayerCall& call);
 
 // resizing.cpp
-KerasValues convert_resizing(LayerCall& call);
-KerasValues convert_up_sampling(LayerCall& call);
+GraphValues convert_resizing(LayerCall& call);
+GraphValues convert_up_sampling(LayerCall& call);
 
 }  // namespace tercel

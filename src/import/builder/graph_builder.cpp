@@ -1,12 +1,9 @@
-#include "import/graph_builder.h"
+#include "import/builder/graph_builder.h"
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
-#include "base/thread_pool.h"
 #include "graph/scope.h"
-#include "ops/common/strided_copy.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "tensor/access.h"
@@ -15,9 +12,9 @@ namespace tercel {
 namespace {
 
 /// The first in which GroupNormalization has a scale for each channel.
-constexpr int64_t kKerasOpset = 21;
-constexpr int64_t kKerasIrVersion = 10;
-constexpr size_t kMostKerasAxes = 64;
+constexpr int64_t kImportOpset = 21;
+constexpr int64_t kImportIrVersion = 10;
+constexpr size_t kMostImportedAxes = 64;
 
 Ints inverse_permutation(const Ints& permutation) {
   Ints inverse(permutation.size());
@@ -26,7 +23,7 @@ Ints inverse_permutation(const Ints& permutation) {
 }
 
 /// `x`, whose axes were all taken to be in place, with them in this order.
-KerasValue with_stored_order(const KerasValue& x, const Ints& order) {
+GraphValue with_stored_order(const GraphValue& x, const Ints& order) {
   return permuted(x, inverse_permutation(order));
 }
 
@@ -46,52 +43,14 @@ void drop_unused_results(Node& node, const std::unordered_set<std::string>& used
 
 }  // namespace
 
-int64_t KerasValue::size(int64_t axis) const {
-  require(dim(axis).known(), "axis {} of its input must have a fixed size, but the shape is {}", axis,
-          list_text(shape));
-  return dim(axis).value();
-}
-
-int64_t KerasValue::stored_axis(int64_t axis) const {
-  return std::find(order.begin(), order.end(), resolve_axis(axis, rank())) - order.begin();
-}
-
-Ints axis_range(int64_t begin, int64_t end) {
-  Ints axes(std::max<int64_t>(end - begin, 0));
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
-}
-
-KerasValue permuted(const KerasValue& x, const Ints& permutation) {
-  require(std::is_permutation(permutation.begin(), permutation.end(), x.order.begin(), x.order.end()),
-          "the axes of {} cannot be put in the order {}", list_text(x.shape),
-          list_text(to_dims(permutation)));
-  KerasValue result{x.name, x.type, x.shape, x.order};
-  for (int64_t i = 0; i < x.rank(); ++i) {
-    result.shape[i] = x.shape[permutation[i]];
-    result.order[x.stored_axis(permutation[i])] = i;
-  }
-  return result;
-}
-
-Tensor permuted(const Tensor& weight, const Ints& permutation) {
-  Shape shape;
-  for (const int64_t axis : permutation) shape.push_back(weight.shape()[axis]);
-  Tensor result = TensorAccess::allocate(weight.type(), shape);
-  if (result.size() == 0) return result;
-  ThreadPool pool(1);
-  const StridedCopy copy(weight.type(), CopyLayout::permuting(weight.shape(), permutation));
-  copy(weight.data(), result.mutable_data(), pool);
-  return result;
-}
-
 // A shared layer has a copy of its weights for each model that holds it, and models multiply.
-KerasGraph::KerasGraph(size_t weight_bytes)
+GraphBuilder::GraphBuilder(size_t weight_bytes, std::string advice_on_sharing)
     : most_constant_bytes_((size_t{256} << 20) + 16 * weight_bytes),
-      most_remade_bytes_((uint64_t{512} << 20) + uint64_t{256} * weight_bytes) {}
+      most_remade_bytes_((uint64_t{512} << 20) + uint64_t{256} * weight_bytes),
+      advice_on_sharing_(std::move(advice_on_sharing)) {}
 
 /// An open size keeps the name of an input's, or else is named after its own axis.
-ValueDecl KerasGraph::declare(const std::string& name, const KerasValue& value) const {
+ValueDecl GraphBuilder::declare(const std::string& name, const GraphValue& value) const {
   std::vector<DeclaredDim> shape;
   for (const Dim& size : value.shape) {
     if (size.known()) {
@@ -105,26 +64,27 @@ ValueDecl KerasGraph::declare(const std::string& name, const KerasValue& value) 
   return {.name = name, .type = {.kind = TypeKind::Tensor, .element = value.type, .shape = shape}};
 }
 
-KerasValue KerasGraph::add_input(const std::string& name, DataType type, const Ints& shape) {
+GraphValue GraphBuilder::add_input(const std::string& name, DataType type,
+                                   const std::vector<DeclaredDim>& shape) {
   const std::string unique = names_.fresh(name.empty() ? "input" : name);
-  Dims sizes{batch_};
-  for (size_t axis = 1; axis < shape.size(); ++axis) {
-    require(shape[axis] != 0, "axis {} has the size 0", axis);
-    sizes.push_back(shape[axis] > 0 ? Dim(shape[axis])
-                                    : Dim::symbol(fmt::format("{}_dim{}", unique, axis), {}));
+  Dims sizes;
+  for (const DeclaredDim& axis : shape) {
+    if (const std::optional<int64_t> size = fixed_size(axis)) {
+      sizes.emplace_back(*size);
+      continue;
+    }
+    const std::string symbol = axis.name.empty() ? fmt::format("{}_dim{}", unique, sizes.size()) : axis.name;
+    sizes.push_back(input_sizes_.try_emplace(symbol, Dim::symbol(symbol, {})).first->second);
   }
   facts_[unique] = tensor_info(type, sizes);
   input_names_.insert(unique);
-  for (const Dim& size : sizes) {
-    if (!size.known()) input_sizes_.insert(size.to_string());
-  }
   graph_.inputs.push_back(declare(unique, value_of(unique)));
   return value_of(unique);
 }
 
-void KerasGraph::add_output(const std::string& name, const KerasValue& value) {
+void GraphBuilder::add_output(const std::string& name, const GraphValue& value) {
   scope_ = name;
-  KerasValue result = plain(value);
+  GraphValue result = plain(value);
   if (renamed_.contains(result.name) || facts_.at(result.name).constant ||
       input_names_.contains(result.name)) {
     result = node("Identity", {result});
@@ -134,7 +94,7 @@ void KerasGraph::add_output(const std::string& name, const KerasValue& value) {
   graph_.outputs.push_back(declare(unique, result));
 }
 
-ModelDef KerasGraph::finish(const std::string& name) && {
+ModelDef GraphBuilder::finish(const std::string& name) && {
   const auto rename = [&](std::string& value) {
     if (const auto found = renamed_.find(value); found != renamed_.end()) value = found->second;
   };
@@ -143,7 +103,6 @@ ModelDef KerasGraph::finish(const std::string& name) && {
     std::for_each(each.outputs.begin(), each.outputs.end(), rename);
     each.opset = 0;
   }
-  // Masks that nothing reads, for the most part.
   remove_dead_nodes(graph_);
   std::unordered_set<std::string> used;
   for (const Node& each : graph_.nodes) used.insert(each.inputs.begin(), each.inputs.end());
@@ -151,31 +110,31 @@ ModelDef KerasGraph::finish(const std::string& name) && {
   for (const ValueDecl& output : graph_.outputs) used.insert(output.name);
   for (Node& each : graph_.nodes) drop_unused_results(each, used);
   graph_.name = name.empty() ? "model" : name;
-  return {.ir_version = kKerasIrVersion,
-          .opsets = {{"", kKerasOpset}},
+  return {.ir_version = kImportIrVersion,
+          .opsets = {{"", kImportOpset}},
           .producer_name = "tercel",
           .graph = std::move(graph_)};
 }
 
-KerasValue KerasGraph::value_of(const std::string& name) const {
+GraphValue GraphBuilder::value_of(const std::string& name) const {
   const ValueInfo& info = facts_.at(name);
   require(info.shape.has_value(), "the rank of '{}' is unknown", name);
-  require(info.shape->size() <= kMostKerasAxes, "a tensor has more than {} axes", kMostKerasAxes);
+  require(info.shape->size() <= kMostImportedAxes, "a tensor has more than {} axes", kMostImportedAxes);
   return {name, info.type, *info.shape, axis_range(0, std::ssize(*info.shape))};
 }
 
-KerasValue KerasGraph::node(std::string op_type, const KerasValues& inputs, Attributes attributes) {
+GraphValue GraphBuilder::node(std::string op_type, const GraphValues& inputs, Attributes attributes) {
   return node(std::move(op_type), inputs, std::move(attributes), 1).front();
 }
 
-KerasValues KerasGraph::node(std::string op_type, const KerasValues& inputs, Attributes attributes,
-                             size_t outputs) {
+GraphValues GraphBuilder::node(std::string op_type, const GraphValues& inputs, Attributes attributes,
+                               size_t outputs) {
   Node added{.name = names_.fresh(fmt::format("{}/{}", scope_, op_type)),
              .op_type = std::move(op_type),
              .attributes = std::move(attributes),
-             .opset = kKerasOpset};
+             .opset = kImportOpset};
   std::vector<const ValueInfo*> infos;
-  for (const KerasValue& input : inputs)
+  for (const GraphValue& input : inputs)
     infos.push_back(input.name.empty() ? nullptr : &facts_.at(input.name));
   while (!infos.empty() && infos.back() == nullptr) infos.pop_back();
   for (size_t i = 0; i < infos.size(); ++i) added.inputs.push_back(inputs[i].name);
@@ -190,10 +149,10 @@ KerasValues KerasGraph::node(std::string op_type, const KerasValues& inputs, Att
   InferContext inferred(added, infos);
   infer_outputs(*definition.make(context), inferred);
 
-  KerasValues results;
+  GraphValues results;
   for (size_t i = 0; i < outputs; ++i) {
     facts_[added.outputs[i]] = std::move(inferred.outputs()[i]);
-    const KerasValue result = value_of(added.outputs[i]);
+    const GraphValue result = value_of(added.outputs[i]);
     results.push_back(result.rank() == inputs[0].rank() ? with_stored_order(result, inputs[0].order)
                                                         : result);
   }
@@ -201,9 +160,9 @@ KerasValues KerasGraph::node(std::string op_type, const KerasValues& inputs, Att
   return results;
 }
 
-bool KerasGraph::depends_on(const KerasValues& values, const std::string& source) const {
+bool GraphBuilder::depends_on(const GraphValues& values, const std::string& source) const {
   std::unordered_set<std::string_view> needed;
-  for (const KerasValue& value : values) needed.insert(value.name);
+  for (const GraphValue& value : values) needed.insert(value.name);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   for (auto each = graph_.nodes.rbegin(); each != graph_.nodes.rend() && !is_needed(source); ++each) {
     if (std::any_of(each->outputs.begin(), each->outputs.end(), is_needed))
@@ -212,7 +171,7 @@ bool KerasGraph::depends_on(const KerasValues& values, const std::string& source
   return is_needed(source);
 }
 
-KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
+GraphValue GraphBuilder::constant(std::string_view role, const Tensor& tensor) {
   const std::string hint = fmt::format("{}/{}", scope_, role);
   std::string& name = constants_[hint];
   if (name.empty() || !is_same_constant(*facts_.at(name).constant, tensor)) {
@@ -227,27 +186,27 @@ KerasValue KerasGraph::constant(std::string_view role, const Tensor& tensor) {
     remade_bytes_ += tensor.byte_size();
     require(remade_bytes_ <= most_remade_bytes_,
             "shared layers are called so often that rearranging their weights for each call comes to more "
-            "than {} MB; call them on a batch, or through TimeDistributed",
-            most_remade_bytes_ >> 20);
+            "than {} MB; {}",
+            most_remade_bytes_ >> 20, advice_on_sharing_);
   }
   return value_of(name);
 }
 
-KerasValue KerasGraph::scalar(std::string_view role, double value) {
+GraphValue GraphBuilder::scalar(std::string_view role, double value) {
   return constant(role, scalar_tensor(value).cast(working_type_));
 }
 
-KerasValue KerasGraph::number(double value) {
-  KerasValue result = constant("given_number", scalar_tensor(value));
+GraphValue GraphBuilder::number(double value) {
+  GraphValue result = constant("given_number", scalar_tensor(value));
   result.number = value;
   return result;
 }
 
-KerasValue KerasGraph::ints(std::string_view role, const Ints& values) {
+GraphValue GraphBuilder::ints(std::string_view role, const Ints& values) {
   return constant(role, vector_tensor(values));
 }
 
-KerasValue KerasGraph::constant_for(const KerasValue& x, std::string_view role, const Tensor& tensor) {
+GraphValue GraphBuilder::constant_for(const GraphValue& x, std::string_view role, const Tensor& tensor) {
   require(tensor.rank() <= x.rank(), "'{}' has more axes than the input, {}", role, list_text(x.shape));
   Shape shape = tensor.shape();
   shape.insert(shape.begin(), x.rank() - tensor.rank(), 1);
@@ -258,11 +217,11 @@ KerasValue KerasGraph::constant_for(const KerasValue& x, std::string_view role, 
   return constant(role, stored.reshape(shape));
 }
 
-KerasValue KerasGraph::arranged(const KerasValue& x, const Ints& order) {
+GraphValue GraphBuilder::arranged(const GraphValue& x, const Ints& order) {
   if (x.order == order) return x;
   Ints permutation;
   for (const int64_t axis : order) permutation.push_back(x.stored_axis(axis));
-  KerasValue result = x;
+  GraphValue result = x;
   result.order = order;
   if (const auto found = transposes_.find({x.name, permutation}); found != transposes_.end()) {
     result.name = found->second;
@@ -274,58 +233,58 @@ KerasValue KerasGraph::arranged(const KerasValue& x, const Ints& order) {
   return result;
 }
 
-KerasValues KerasGraph::aligned(KerasValues values) {
+GraphValues GraphBuilder::aligned(GraphValues values) {
   Ints order = values.front().order;
-  for (const KerasValue& value : values) {
+  for (const GraphValue& value : values) {
     require(value.order.size() == order.size(), "its inputs differ in rank: {} and {}",
             list_text(values.front().shape), list_text(value.shape));
     if (std::is_sorted(order.begin(), order.end())) order = value.order;
   }
-  for (KerasValue& value : values) value = arranged(value, order);
+  for (GraphValue& value : values) value = arranged(value, order);
   return values;
 }
 
-KerasValue KerasGraph::cast(const KerasValue& x, DataType type) {
+GraphValue GraphBuilder::cast(const GraphValue& x, DataType type) {
   if (x.type == type) return x;
   if (x.number) {
     const Tensor converted = scalar_tensor(*x.number).cast(type);
-    KerasValue result = constant("number", converted);
+    GraphValue result = constant("number", converted);
     result.number = to_vector<double>(converted).front();
     return result;
   }
-  KerasValue result = node("Cast", {x}, {int_attribute("to", static_cast<int64_t>(type))});
-  result.mask = x.mask;
+  GraphValue result = node("Cast", {x}, {int_attribute("to", static_cast<int64_t>(type))});
+  result.attachment = x.attachment;
   return result;
 }
 
-KerasValue KerasGraph::combine(std::string op_type, const KerasValues& inputs) {
+GraphValue GraphBuilder::combine(std::string op_type, const GraphValues& inputs) {
   int64_t rank = 0;
-  for (const KerasValue& input : inputs) rank = std::max(rank, input.rank());
-  KerasValues tensors;
-  for (const KerasValue& input : inputs) {
+  for (const GraphValue& input : inputs) rank = std::max(rank, input.rank());
+  GraphValues tensors;
+  for (const GraphValue& input : inputs) {
     if (input.rank() > 0) tensors.push_back(unsqueeze(input, axis_range(0, rank - input.rank())));
   }
   if (tensors.empty()) return node(std::move(op_type), inputs);
   tensors = aligned(std::move(tensors));
-  KerasValues operands;
+  GraphValues operands;
   size_t next = 0;
-  for (const KerasValue& input : inputs) operands.push_back(input.rank() > 0 ? tensors[next++] : input);
+  for (const GraphValue& input : inputs) operands.push_back(input.rank() > 0 ? tensors[next++] : input);
   return with_stored_order(value_of(node(std::move(op_type), operands).name), tensors.front().order);
 }
 
-KerasValue KerasGraph::concat(const KerasValues& inputs, int64_t axis) {
-  const KerasValues parts = aligned(inputs);
+GraphValue GraphBuilder::concat(const GraphValues& inputs, int64_t axis) {
+  const GraphValues parts = aligned(inputs);
   return node("Concat", parts, {int_attribute("axis", parts.front().stored_axis(axis))});
 }
 
-KerasValue KerasGraph::reduce(std::string op_type, const KerasValue& x, const Ints& axes, bool keep_axes) {
+GraphValue GraphBuilder::reduce(std::string op_type, const GraphValue& x, const Ints& axes, bool keep_axes) {
   Ints stored;
   for (const int64_t axis : axes) stored.push_back(x.stored_axis(axis));
   std::sort(stored.begin(), stored.end());
-  KerasValue result =
+  GraphValue result =
       node(std::move(op_type), {x, ints("axes", stored)}, {int_attribute("keepdims", keep_axes ? 1 : 0)});
   if (result.rank() == x.rank()) return result;
-  // The axes that remain go back into Keras's order.
+  // The axes that remain go back into their logical order.
   Ints remaining;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const int64_t position = x.stored_axis(axis);
@@ -335,22 +294,22 @@ KerasValue KerasGraph::reduce(std::string op_type, const KerasValue& x, const In
   return permuted(result, remaining);
 }
 
-KerasValue KerasGraph::slice(const KerasValue& x, Ints axes, const Ints& starts, const Ints& ends,
-                             const Ints& steps) {
+GraphValue GraphBuilder::slice(const GraphValue& x, Ints axes, const Ints& starts, const Ints& ends,
+                               const Ints& steps) {
   for (int64_t& axis : axes) axis = x.stored_axis(axis);
   return node("Slice", {x, ints("starts", starts), ints("ends", ends), ints("axes", axes),
-                        steps.empty() ? KerasValue() : ints("steps", steps)});
+                        steps.empty() ? GraphValue() : ints("steps", steps)});
 }
 
-KerasValue KerasGraph::unsqueeze(const KerasValue& x, const Ints& axes) {
+GraphValue GraphBuilder::unsqueeze(const GraphValue& x, const Ints& axes) {
   return axes.empty() ? x : node("Unsqueeze", {plain(x), ints("axes", axes)});
 }
 
-KerasValue KerasGraph::squeeze(const KerasValue& x, int64_t axis) {
+GraphValue GraphBuilder::squeeze(const GraphValue& x, int64_t axis) {
   return node("Squeeze", {plain(x), ints("axes", {axis})});
 }
 
-KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, KerasValues others) {
+GraphValue GraphBuilder::reshape(const GraphValue& x, const Dims& shape, GraphValues others) {
   if (x.shape == shape) return {x.name, x.type, x.shape, x.order};
   // 0 copies the input's size, and one -1 is worked out.
   Ints target;
@@ -361,26 +320,26 @@ KerasValue KerasGraph::reshape(const KerasValue& x, const Dims& shape, KerasValu
   if (std::count(target.begin(), target.end(), -1) <= 1)
     return assume_shape(node("Reshape", {plain(x), ints("shape", target)}), shape);
   others.push_back(x);
-  KerasValues sizes;
+  GraphValues sizes;
   for (const Dim& size : shape)
     sizes.push_back(size.known() ? ints("size", {size.value()}) : find_size(size, others));
   return assume_shape(node("Reshape", {plain(x), concat(sizes, 0)}, {int_attribute("allowzero", 1)}), shape);
 }
 
-KerasValue KerasGraph::assume_shape(const KerasValue& x, const Dims& shape) {
+GraphValue GraphBuilder::assume_shape(const GraphValue& x, const Dims& shape) {
   facts_.at(x.name).shape = shape;
   return value_of(x.name);
 }
 
-KerasValue KerasGraph::find_size(const Dim& size, const KerasValues& sources) {
-  for (const KerasValue& source : sources) {
+GraphValue GraphBuilder::find_size(const Dim& size, const GraphValues& sources) {
+  for (const GraphValue& source : sources) {
     const auto found = std::find(source.shape.begin(), source.shape.end(), size);
     if (found != source.shape.end()) return size_of(source, found - source.shape.begin());
   }
   return ints("size", {-1});
 }
 
-KerasValue KerasGraph::size_of(const KerasValue& x, int64_t axis) {
+GraphValue GraphBuilder::size_of(const GraphValue& x, int64_t axis) {
   if (x.dim(axis).known()) return ints("size", {x.size(axis)});
   const int64_t stored = x.stored_axis(axis);
   return node("Shape", {x}, {int_attribute("start", stored), int_attribute("end", stored + 1)});
