@@ -4,11 +4,13 @@ import os
 import re
 from collections import Counter
 from functools import cache
+from graphlib import TopologicalSorter
 
 from support.paths import ROOT
 
 PUBLIC = "include/tercel"
 RUNTIME_LIBRARIES = re.compile(r"(fmt|hwy|protozero|fast_float)/.*")
+TOOLKIT_LIBRARIES = re.compile(r"nlohmann/.*|(sqlite3|zip|zlib)\.h")
 SYSTEM_HEADERS = re.compile(r"sys/\w+\.h|(fcntl|pthread|sched|unistd)\.h")
 STANDARD_HEADERS = re.compile(r"[a-z_]+|std(bool|def|int)\.h")
 DEFINITION = re.compile(
@@ -63,7 +65,7 @@ def resolved(file, name):
 @cache
 def includes():
     """Each file with each header that it includes."""
-    line = re.compile(r'# *include *[<"](.*?)[>"]')
+    line = re.compile(r'^ *# *include *[<"](.*?)[>"]', re.MULTILINE)
     return [(file, resolved(file, name)) for file, code in sources().items() for name in line.findall(code)]
 
 
@@ -83,12 +85,14 @@ def foreign_includes(*folders):
     return [(file, header) for file, header in pairs if not STANDARD_HEADERS.fullmatch(header)]
 
 
+def folders_of(library):
+    """What the build puts in it."""
+    build = (ROOT / "src/CMakeLists.txt").read_text()
+    return re.search(rf"tercel_add_folders\({library}\s(.*?)(EXCEPT|\))", build, re.DOTALL)[1].split()
+
+
 def runtime_folders():
-    """What the build puts in the library `tercel`."""
-    calls = re.findall(
-        r"tercel_add_folders\(tercel\s(.*?)\)", (ROOT / "src/CMakeLists.txt").read_text(), re.S
-    )
-    return " ".join(calls).split()
+    return folders_of("tercel")
 
 
 def toolkit_headers():
@@ -98,13 +102,45 @@ def toolkit_headers():
 
 def test_the_table_has_all_folders_and_no_others():
     assert [file for file in sources() if row_of(file) is None] == []
-    named = {name for folder in table() for name in allowed(folder)}
-    assert [name for name in named if not (ROOT / name).exists() and not (ROOT / "src" / name).exists()] == []
+    assert [
+        name for name in table() if not (ROOT / name).is_dir() and not (ROOT / "src" / name).is_dir()
+    ] == []
+
+
+def test_each_row_names_only_rows_above_it():
+    rows = list(table())
+    assert [(row, name) for i, row in enumerate(rows) for name in table()[row] if name not in rows[:i]] == []
+
+
+def test_rows_of_subfolders_hide_no_circle_among_their_parents():
+    uses = {}
+    for row, names in table().items():
+        parent = row.split("/")[0]
+        uses.setdefault(parent, set()).update({name.split("/")[0] for name in names} - {parent})
+    order = list(TopologicalSorter(uses).static_order())
+    assert order.index("formats") < order.index("optimize") < order.index("import")
 
 
 def test_each_folder_uses_only_what_the_table_allows():
     pairs = own_includes(*table())
-    assert [(file, header) for file, header in pairs if not is_in(header, *allowed(row_of(file)))] == []
+    assert [(file, header) for file, header in pairs if row_of(header) not in allowed(row_of(file))] == []
+
+
+def test_the_public_header_of_the_importers_is_no_way_round_the_table():
+    users = [file for file, header in includes() if header == f"{PUBLIC}/import.h"]
+    assert users
+    assert [file for file in users if "import" not in allowed(row_of(file))] == []
+
+
+def test_java_calls_only_the_c_api():
+    headers = {header for _, header in own_includes("bindings/java") if not is_in(header, "bindings/java")}
+    assert headers == {f"{PUBLIC}/tercel.h"}
+
+
+def test_the_table_lets_the_runtime_library_use_nothing_of_the_toolkit():
+    folders = runtime_folders()
+    assert [folder for folder in folders if folder not in table()] == []
+    assert set().union(*map(allowed, folders)) == {PUBLIC, *folders}
 
 
 def test_the_runtime_library_uses_nothing_of_the_toolkit():
@@ -122,6 +158,13 @@ def test_the_runtime_library_needs_few_libraries_and_calls_the_system_only_in_ba
         if not RUNTIME_LIBRARIES.fullmatch(header)
         and not (is_in(file, "base") and SYSTEM_HEADERS.fullmatch(header))
     ] == []
+
+
+def test_the_toolkit_needs_only_the_libraries_that_the_docs_name():
+    known = RUNTIME_LIBRARIES, TOOLKIT_LIBRARIES, SYSTEM_HEADERS, re.compile(r"iconv\.h")
+    pairs = foreign_includes(*folders_of("tercel_toolkit"))
+    pairs = [(file, header) for file, header in pairs if not is_in(file, "codegen/kernels")]
+    assert [pair for pair in pairs if not any(pattern.fullmatch(pair[1]) for pattern in known)] == []
 
 
 def test_public_headers_include_no_other_library():
