@@ -14,7 +14,7 @@ bool starts_word(char c) { return is_ascii_letter(c) || c == '_'; }
 bool continues_word(char c) { return starts_word(c) || is_ascii_digit(c); }
 bool is_punctuation(char c) { return std::string_view(",()[]{}<>=:.?@").find(c) != std::string_view::npos; }
 
-bool spells(std::string_view text, std::string_view lower_case) {
+bool is_word_in_any_case(std::string_view text, std::string_view lower_case) {
   return std::equal(text.begin(), text.end(), lower_case.begin(), lower_case.end(),
                     [](char written, char letter) { return (written | 0x20) == letter; });
 }
@@ -74,7 +74,7 @@ class TokenScanner {
 
   /// The "(0x1)" of "nan(0x1)".
   bool skip_nan_payload(std::string_view word) {
-    if (!spells(word, "nan") || !text_.substr(at_).starts_with("(0x")) return false;
+    if (!is_word_in_any_case(word, "nan") || !text_.substr(at_).starts_with("(0x")) return false;
     skip('(');
     skip_while(continues_word);
     if (!skip(')')) fail_syntax(at_, "expected ')' to close the payload of the NaN");
@@ -146,7 +146,8 @@ bool is_plain_word(std::string_view text) {
 }
 
 bool is_float_word(std::string_view text) {
-  return spells(text, "inf") || spells(text, "infinity") || spells(text, "nan");
+  return is_word_in_any_case(text, "inf") || is_word_in_any_case(text, "infinity") ||
+         is_word_in_any_case(text, "nan");
 }
 
 void throw_syntax_error(std::size_t offset, fmt::string_view format, fmt::format_args args) {

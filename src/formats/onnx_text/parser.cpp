@@ -8,10 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/onnx_text/numbers.h"
-#include "formats/onnx_text/read_attribute.h"
-#include "formats/onnx_text/read_graph.h"
-#include "formats/onnx_text/read_tensor.h"
-#include "formats/onnx_text/read_type.h"
 
 namespace tercel {
 namespace {
@@ -109,36 +105,18 @@ ModelDef read_model_text(Lexer& lexer) {
   return model;
 }
 
-std::vector<Node> read_loose_nodes(Lexer& lexer) {
-  if (lexer.at("{")) return read_body(lexer);
-  std::vector<Node> nodes;
-  while (!lexer.at_end()) nodes.push_back(read_node(lexer));
-  return nodes;
-}
+}  // namespace
 
-std::vector<DeclaredDim> read_loose_shape(Lexer& lexer) {
-  if (lexer.at("[")) return read_dimensions(lexer);
-  std::vector<DeclaredDim> dimensions;
-  do {
-    dimensions.push_back(read_dimension(lexer));
-  } while (lexer.accept(","));
-  return dimensions;
-}
-
-template <class Part>
-Part parse_whole_text(std::string_view text, Part (*read)(Lexer&), const std::string& file_name = {}) {
+void read_whole_text(std::string_view text, FunctionRef<void(Lexer&)> read, const std::string& file_name) {
   if (text.starts_with(kUtf8ByteOrderMark)) text.remove_prefix(kUtf8ByteOrderMark.size());
   try {
     Lexer lexer(text);
-    Part part = read(lexer);
+    read(lexer);
     if (!lexer.at_end()) lexer.fail_expected("the end of the text");
-    return part;
   } catch (const Error& error) {
     rethrow_in_source({file_name, std::make_shared<const std::string>(text)}, error);
   }
 }
-
-}  // namespace
 
 ModelDef parse_model(Source source) {
   if (!source.text) fail(ErrorCode::InvalidArgument, "there is no text to parse");
@@ -151,15 +129,6 @@ ModelDef parse_model(Source source) {
   return model;
 }
 
-Graph parse_graph(std::string_view text) { return parse_whole_text(text, read_graph); }
 Function parse_function(std::string_view text) { return parse_whole_text(text, read_function_text); }
-Node parse_node(std::string_view text) { return parse_whole_text(text, read_node); }
-std::vector<Node> parse_nodes(std::string_view text) { return parse_whole_text(text, read_loose_nodes); }
-Attribute parse_attribute(std::string_view text) { return parse_whole_text(text, read_attribute); }
-NamedTensor parse_tensor(std::string_view text) { return parse_whole_text(text, read_named_tensor); }
-Type parse_type(std::string_view text) { return parse_whole_text(text, read_type); }
-std::vector<DeclaredDim> parse_shape(std::string_view text) {
-  return parse_whole_text(text, read_loose_shape);
-}
 
 }  // namespace tercel
