@@ -1,5 +1,6 @@
 #include "cli/common/command.h"
 
+#include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -33,7 +34,8 @@ std::int64_t parse_byte_count(std::string_view text) {
   constexpr double kMost = 1e15;
   double number = -1;
   const char* end = text.data() + text.size();
-  std::string_view unit(std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr, end);
+  std::string_view unit(fast_float::from_chars(text.data(), end, number, fast_float::chars_format::fixed).ptr,
+                        end);
   const std::size_t prefix =
       unit.empty() ? std::string_view::npos : std::string_view("kKmMgG").find(unit.front());
   if (prefix != std::string_view::npos) {

@@ -1,9 +1,9 @@
 #include "cli/common/model_options.h"
 
+#include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <filesystem>
 
@@ -49,7 +49,7 @@ std::vector<std::string> parse_labels(const std::string& text) {
 double parse_finite_number(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
   double number = 0;
-  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  const auto [stop, error] = fast_float::from_chars(digits.data(), digits.data() + digits.size(), number);
   if (error == std::errc() && stop == digits.data() + digits.size() && std::isfinite(number)) return number;
   throw UsageError(fmt::format("expected a finite number, but got '{}'", text));
 }
