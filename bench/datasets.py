@@ -84,14 +84,14 @@ def run_eval(model: Path, data: Path) -> tuple[int, float, float]:
 
 
 def measure(style: str, megabytes: float) -> str:
-    from tercel import _core
+    from tercel._core import scan_data_set  # type: ignore[attr-defined]  # A test hook.
 
     with tempfile.TemporaryDirectory() as temporary:
         data, model = Path(temporary, "data"), Path(temporary, "model.onnxtxt")
         files = write_data_set(data, style, megabytes)
         write_model(model)
         size = sum(path.stat().st_size for path in files) / 1e6
-        ours, found = timed(partial(_core.scan_data_set, data))
+        ours, found = timed(partial(scan_data_set, data))
         theirs, expected = timed(partial(scan_with_numpy, files))
         samples, seconds, peak = run_eval(model, data)
     if samples != expected[0] or not np.allclose(found, expected, rtol=1e-9):

@@ -35,7 +35,8 @@ def import_tercel() -> Loader:
     sys.path.insert(0, str(PYTHON_DIR))
     import tercel
 
-    version = f"{tercel.__version__} ({tercel._core.simd_targets()[0]})"
+    targets = tercel._core.simd_targets()  # type: ignore[attr-defined]  # A test hook.
+    version = f"{tercel.__version__} ({targets[0]})"
 
     def load(model: Path, threads: int) -> Loaded:
         session = tercel.Session(model, threads=threads)

@@ -19,7 +19,7 @@ def paragraph(text: str) -> str:
 
 def lists() -> str:
     standard = {(schema.domain, schema.name) for schema in onnx.defs.get_all_schemas_with_history()}
-    operators = _core.operators()
+    operators = _core.operators()  # type: ignore[attr-defined]  # A test hook.
     blocks = []
     for (domain, newest), rows in groupby(operators, key=lambda row: row[:2]):
         names = [name if since == 1 else f"{name}&nbsp;({since})" for _, _, name, since in rows]

@@ -17,6 +17,11 @@ sys.path.insert(0, str(PYTHON_DIR))
 
 from tercel import _core  # noqa: E402
 
+if not hasattr(_core, "simd_targets"):
+    raise pytest.UsageError(
+        f"The extension in {PYTHON_DIR} has no test hooks. Build it again with -DTERCEL_BUILD_TESTS=ON."
+    )
+
 
 @pytest.fixture(params=_core.simd_targets())
 def simd_target(request):

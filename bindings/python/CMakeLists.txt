@@ -14,7 +14,7 @@ endif()
 # NB_DOMAIN: it keeps our translation of exceptions away from other nanobind modules.
 nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tercel
                     arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
-                    profiles.cpp sources.cpp test_hooks.cpp text.cpp values.cpp)
+                    profiles.cpp sources.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -35,6 +35,12 @@ foreach(name IN LISTS package_files)
 endforeach()
 
 target_compile_definitions(tercel_python PRIVATE TERCEL_PYTHON_VERSION="${PROJECT_VERSION}")
+
+if(TERCEL_BUILD_TESTS)
+  target_sources(tercel_python PRIVATE ${PROJECT_SOURCE_DIR}/tests/hooks/python_hooks.cpp)
+  target_include_directories(tercel_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(tercel_python PRIVATE TERCEL_TEST_HOOKS)
+endif()
 
 if(SKBUILD)
   install(TARGETS tercel_python LIBRARY DESTINATION tercel COMPONENT python)

@@ -50,21 +50,11 @@ nb::tuple read_data_set(nb::handle path, nb::handle mode, const nb::list& labels
                         matrix_to_python(std::move(answers), rows), python_texts(messages));
 }
 
-/// Streams the rows as `eval` does. Their count, and the sum of their last values, show that all were read.
-nb::tuple scan_data_set(nb::handle path) {
-  const DataSet data(path_from_python(path), {});
-  double sum = 0;
-  const ReadCounts counts = data.read({.mode = DataMode::Categorical, .labels = Labels(data.file_labels())},
-                                      [&](const Row& row, double) { sum += row.features.back(); });
-  return nb::make_tuple(counts.rows, sum);
-}
-
 }  // namespace
 
 void bind_data_sets(nb::module_& module) {
   module.def("data_set_labels", data_set_labels);
   module.def("read_data_set", read_data_set);
-  module.def("scan_data_set", scan_data_set);
 }
 
 }  // namespace tercel

@@ -4,7 +4,7 @@
 
 namespace tercel {
 
-/// Private functions of `tercel._core`, behind `keras_lite.Data_reader` and the benchmark.
+/// Private functions of `tercel._core`, behind `keras_lite.Data_reader`.
 void bind_data_sets(nanobind::module_& module);
 
 }  // namespace tercel

@@ -6,9 +6,14 @@
 #include "keras_lite.h"
 #include "profiles.h"
 #include "session.h"
-#include "test_hooks.h"
 
 namespace tercel {
+
+#ifdef TERCEL_TEST_HOOKS
+/// In tests/hooks/.
+void bind_test_hooks(nb::module_& module);
+#endif
+
 namespace {
 
 /// As ONNX Runtime gives it: a size, a name or None for each axis, and no axes for an unknown rank.
@@ -93,7 +98,9 @@ NB_MODULE(_core, module) {
   tercel::bind_profiles(module);
   tercel::bind_jobs(module);
   tercel::bind_keras_lite(module);
-  tercel::bind_test_hooks(module);
   tercel::bind_data_sets(module);
+#ifdef TERCEL_TEST_HOOKS
+  tercel::bind_test_hooks(module);
+#endif
   module.attr("__version__") = TERCEL_PYTHON_VERSION;
 }

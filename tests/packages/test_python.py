@@ -16,8 +16,11 @@ pytestmark = pytest.mark.rebuilds
 
 RUNTIME = re.compile(r"(ld-linux.*|lib(c|m|dl|pthread|gcc_s|stdc\+\+|z))\.so")
 PROGRAM = """
-import pickle, sys, numpy, tercel, tercel.ort
+import pathlib, pickle, re, sys, numpy, tercel, tercel.ort
 assert tercel.__file__.startswith(sys.prefix)
+stub = pathlib.Path(tercel.__file__).with_name("_core.pyi").read_text()
+declared = re.findall(r"^(?:def |class )?([A-Za-z]\\w*)[(:]", stub, re.MULTILINE)
+assert {name for name in dir(tercel._core) if name[0] != "_"} == set(declared), "a test hook is in the wheel"
 session = pickle.loads(pickle.dumps(tercel.Session("digits.onnx")))
 (scores,) = session.run(None, {session.get_inputs()[0].name: numpy.load("samples.npy")})
 print(scores.argmax(axis=1).tolist(), tercel.inspect("model.h5")["parameters"] > 0)

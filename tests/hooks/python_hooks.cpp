@@ -1,5 +1,6 @@
-#include "test_hooks.h"
-
+// Functions of `tercel._core` for the project's own tests, benchmarks and docs. Only a build with
+// TERCEL_BUILD_TESTS has them, so a wheel does not. tests/arm/stand_in has those that Arm's tests use.
+#include "formats/dataset/data_set.h"
 #include "graph/model_access.h"
 #include "kernels/target.h"
 #include "ops/registry.h"
@@ -32,6 +33,15 @@ nb::list operators_to_python() {
   return rows;
 }
 
+/// Streams the rows as `eval` does. Their count, and the sum of their last values, show that all were read.
+nb::tuple scan_data_set(nb::handle path) {
+  const DataSet data(path_from_python(path), {});
+  double sum = 0;
+  const ReadCounts counts = data.read({.mode = DataMode::Categorical, .labels = Labels(data.file_labels())},
+                                      [&](const Row& row, double) { sum += row.features.back(); });
+  return nb::make_tuple(counts.rows, sum);
+}
+
 }  // namespace
 
 void bind_test_hooks(nb::module_& module) {
@@ -44,6 +54,7 @@ void bind_test_hooks(nb::module_& module) {
       "source"_a, "target"_a);
   module.def("steps", step_types, "model"_a);
   module.def("operators", operators_to_python);
+  module.def("scan_data_set", scan_data_set);
   module.def("simd_targets", [] { return python_texts(simd_targets()); });
   module.def(
       "use_simd_target",
