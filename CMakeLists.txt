@@ -36,7 +36,7 @@ include(cmake/helpers.cmake)
 include(cmake/registrations.cmake)
 
 tercel_require_package(Threads libc6-dev)
-tercel_require_package(fmt libfmt-dev)
+include(cmake/fmt.cmake)
 tercel_require_package(hwy libhwy-dev)
 tercel_require_header(protozero protozero/pbf_reader.hpp libprotozero-dev)
 tercel_require_header(fast_float fast_float/fast_float.h libfast-float-dev)

@@ -11,6 +11,7 @@ PYTEST := $(VENV_PYTHON) -m pytest -q
 OPERATORS_DOC := PYTHONPATH=build/release/python $(VENV_PYTHON) scripts/operators_doc.py
 CONFIGURE := cmake --log-level=WARNING --preset
 WITH_TESTS := -DTERCEL_BUILD_TESTS=ON -DTERCEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV_PYTHON)"
+CLANG := $$(command -v clang++-22 || echo clang++)
 MAVEN := mvn --batch-mode --quiet --file bindings/java/pom.xml
 RELEASE := release -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
 
@@ -22,7 +23,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -52,6 +53,12 @@ test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test
 	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(EMULATED_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
 	  $(PYTEST) -n auto $(ARM_TESTS)
 
+test-libcxx: ## Build the command with Clang and libc++, and run the demo with it (installs them)
+	@$(INSTALL_PACKAGES) build libcxx
+	CXX=$(CLANG) $(CONFIGURE) libcxx
+	cmake --build --preset libcxx
+	examples/digits/demo.sh build/libcxx/src/cli/tercel build/libcxx/digits.html
+
 docs: test-build ## Regenerate the list of operators
 	$(OPERATORS_DOC)
 
@@ -80,7 +87,7 @@ sanitize-threads: test-packages ## Run the tests of threads under TSan
 
 fuzz: test-build ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
 	@$(INSTALL_PACKAGES) fuzz
-	CXX=$$(command -v clang++-22 || echo clang++) $(CONFIGURE) fuzz
+	CXX=$(CLANG) $(CONFIGURE) fuzz
 	cmake --build --preset fuzz
 	TERCEL_BUILD_DIR=build/release PYTHONPATH=tests $(VENV_PYTHON) fuzz/seeds.py build/fuzz/seeds
 	fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -1,5 +1,5 @@
 foreach(program gemm_peak profile_overhead)
   add_executable(${program} ${program}.cpp)
   tercel_configure_target(${program})
-  target_link_libraries(${program} PRIVATE tercel fmt::fmt)
+  target_link_libraries(${program} PRIVATE tercel ${tercel_fmt})
 endforeach()

@@ -3,7 +3,7 @@ add_library(tercel_shared SHARED $<TARGET_OBJECTS:tercel>)
 add_library(tercel::shared ALIAS tercel_shared)
 target_compile_features(tercel_shared INTERFACE cxx_std_20)
 target_include_directories(tercel_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(tercel_shared PRIVATE Threads::Threads fmt::fmt hwy::hwy)
+target_link_libraries(tercel_shared PRIVATE Threads::Threads ${tercel_fmt} hwy::hwy)
 
 # The layout of the C++ classes may change with the minor version.
 set_target_properties(tercel_shared PROPERTIES

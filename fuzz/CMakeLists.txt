@@ -4,7 +4,7 @@ tercel_configure_target(tercel_fuzz)
 tercel_add_folders(tercel_fuzz ${CMAKE_CURRENT_SOURCE_DIR})
 target_sources(tercel_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/temporary_folder.cpp)
 target_include_directories(tercel_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(tercel_fuzz PRIVATE tercel_toolkit fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(tercel_fuzz PRIVATE tercel_toolkit ${tercel_fmt} nlohmann_json::nlohmann_json)
 target_link_options(tercel_fuzz PRIVATE -fsanitize=fuzzer)
 
 # A fuzzer cannot forge checksums, so with this the HDF5 reader accepts any.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing.  Usage: install_packages.sh [build] [python] [test] [arm] [lint] [fuzz]
+# Installs the Debian packages that are missing.
+# Usage: install_packages.sh [build] [python] [test] [arm] [lint] [fuzz] [libcxx]
 set -euo pipefail
 
 python=${PYTHON:-python3}
@@ -66,12 +67,20 @@ find_for_fuzz() {
   fi
 }
 
+find_for_libcxx() {
+  if has_command clang++-22 || is_offered clang-22; then
+    need_packages clang-22 libc++-22-dev libc++abi-22-dev
+  else
+    need_packages clang libc++-dev libc++abi-dev
+  fi
+}
+
 find_missing() {
   missing=()
   for group; do
     case $group in
-      build | python | test | arm | lint | fuzz) "find_for_$group" ;;
-      *) echo "error: expected build, python, test, arm, lint or fuzz, but got '$group'" >&2 && exit 2 ;;
+      build | python | test | arm | lint | fuzz | libcxx) "find_for_$group" ;;
+      *) echo "error: expected build, python, test, arm, lint, fuzz or libcxx, but got '$group'" >&2 && exit 2 ;;
     esac
   done
 }

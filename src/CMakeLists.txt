@@ -8,7 +8,7 @@ tercel_add_folders(tercel base tensor graph formats/onnx formats/onnx_text forma
 set_property(SOURCE c_api/version.cpp PROPERTY COMPILE_DEFINITIONS TERCEL_VERSION="${PROJECT_VERSION}")
 tercel_add_registrations(tercel register_all_operators OpRegistry register_NAME ops/*/*.cpp)
 target_include_directories(tercel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(tercel PRIVATE Threads::Threads fmt::fmt hwy::hwy "$<BUILD_INTERFACE:protozero;fast_float>")
+target_link_libraries(tercel PRIVATE Threads::Threads ${tercel_fmt} hwy::hwy "$<BUILD_INTERFACE:protozero;fast_float>")
 include(${PROJECT_SOURCE_DIR}/cmake/kernel_options.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/shared_library.cmake)
 
@@ -23,7 +23,7 @@ if(TERCEL_BUILD_TOOLKIT)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
   target_link_libraries(tercel_toolkit PUBLIC tercel
-    PRIVATE fmt::fmt "$<BUILD_INTERFACE:libzip;nlohmann_json::nlohmann_json>"
+    PRIVATE ${tercel_fmt} "$<BUILD_INTERFACE:libzip;nlohmann_json::nlohmann_json>"
             Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3 ZLIB::ZLIB)
 endif()
 

@@ -6,7 +6,7 @@ function(tercel_add_test_program name)
   tercel_configure_target(${name})
   tercel_add_folders(${name} support ${ARGN})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE tercel protozero fmt::fmt hwy::hwy GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE tercel protozero ${tercel_fmt} hwy::hwy GTest::gmock GTest::gtest_main)
   # Tests spend their time in the library, and compile several times faster unoptimised.
   target_compile_options(${name} PRIVATE -O0)
 endfunction()

@@ -2,7 +2,7 @@
 add_library(tercel_jni SHARED)
 tercel_configure_target(tercel_jni)
 tercel_add_folders(tercel_jni jni)
-target_link_libraries(tercel_jni PRIVATE tercel fmt::fmt)
+target_link_libraries(tercel_jni PRIVATE tercel ${tercel_fmt})
 
 if(APPLE)
   target_link_options(tercel_jni PRIVATE "LINKER:-exported_symbol,_Java_tercel_*" LINKER:-dead_strip)

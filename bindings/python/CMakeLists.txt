@@ -16,7 +16,7 @@ nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DO
                     arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
                     profiles.cpp sources.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
-target_link_libraries(tercel_python PRIVATE tercel_toolkit fmt::fmt Python::NumPy)
+target_link_libraries(tercel_python PRIVATE tercel_toolkit ${tercel_fmt} Python::NumPy)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Unexported, the engine cannot clash with another copy in the process, and its calls skip the PLT.
   target_link_options(tercel_python PRIVATE LINKER:--exclude-libs,ALL)

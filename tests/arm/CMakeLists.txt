@@ -6,4 +6,4 @@ target_precompile_headers(tercel_tests PRIVATE ${common_headers} <gmock/gmock.h>
 
 add_executable(tercel_runner runner.cpp)
 tercel_configure_target(tercel_runner)
-target_link_libraries(tercel_runner PRIVATE tercel fmt::fmt)
+target_link_libraries(tercel_runner PRIVATE tercel ${tercel_fmt})
