@@ -17,9 +17,10 @@ constexpr std::string_view kElementwiseTypes =
     "ThresholdedRelu Where Xor";
 /// The standard makes the first axis of their first input a batch.
 constexpr std::string_view kBatchFirstTypes =
-    "AveragePool Col2Im Conv ConvTranspose DeformConv DepthToSpace DFT GlobalAveragePool GlobalLpPool "
+    "AveragePool Col2Im Conv ConvInteger ConvTranspose DeformConv DepthToSpace DFT GlobalAveragePool "
+    "GlobalLpPool "
     "GlobalMaxPool GroupNormalization Imputer InstanceNormalization LinearClassifier LinearRegressor LpPool "
-    "LRN MaxPool Normalizer Scaler SpaceToDepth STFT SVMClassifier SVMRegressor TreeEnsemble "
+    "LRN MaxPool Normalizer QLinearConv Scaler SpaceToDepth STFT SVMClassifier SVMRegressor TreeEnsemble "
     "TreeEnsembleClassifier TreeEnsembleRegressor ZipMap";
 /// The same for all their inputs.
 constexpr std::string_view kAllBatchFirstTypes =

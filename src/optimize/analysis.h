@@ -32,6 +32,24 @@ struct Missing {
   int64_t count = 1;
 };
 
+/// What a pass computes at load. Each stage folds more than the one before.
+enum class Folding {
+  /// In the analysis: small values become known, but their nodes stay.
+  SmallValues,
+  /// From `simplify` on: constants replace their nodes, unless that would widen weights.
+  KeepNarrow,
+  /// From `widen` on.
+  All,
+};
+
+/// How a product of integers scales its exact sums. The two round differently in float32.
+enum class SumScaling {
+  /// sum * (left scale * right scale)
+  ToReal,
+  /// sum * (left scale * right scale / output scale), which the QuantizeLinear after it only rounds.
+  ToOutputSteps,
+};
+
 /// A checked graph, and what is known of its values.
 ///
 /// Its nodes are sorted, none is a function call or a decomposed operator, and each name is defined once
@@ -41,6 +59,9 @@ struct Analysis {
   std::unordered_map<std::string, ValueInfo> facts;
   NameSource names;
   ModelAllowance allowance;
+  Folding folding = Folding::SmallValues;
+  /// The products in QDQ form that the model defines on integers, by their outputs. Their sums must be exact.
+  std::unordered_map<std::string, SumScaling> integer_sums;
   std::vector<Missing> missing;
   std::vector<std::string> warnings;
 };

@@ -3,15 +3,15 @@
 #include <array>
 
 #include "optimize/lower/direct_sums.h"
+#include "optimize/narrow.h"
 #include "optimize/repeats.h"
 #include "optimize/rules.h"
 
 namespace tercel {
 
 void simplify(Analysis& analysis) {
-  Rewriter::apply(analysis, std::array{drop_no_op, fix_reshape_target, merge_transposes, split_batch_norm,
-                                       fold_channel_affine, fold_pad_into_conv, recognise_gated_activation,
-                                       recognise_gelu, recognise_layer_norm, recognise_softmax});
+  canonicalize_quantization(analysis);
+  Rewriter::apply(analysis, kSimplifyRules);
 }
 
 void lower(Analysis& analysis, const Target& target) {
@@ -21,6 +21,7 @@ void lower(Analysis& analysis, const Target& target) {
   };
   const auto only_if = [](bool has_kernel, Rule rule) { return has_kernel ? rule : nullptr; };
 
+  widen(analysis);
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
   apply({drop_no_op, merge_transposes, only_if(target.attention, fuse_attention),
          only_if(target.widens_half, widen_half), use_channels_last, sink_transpose,

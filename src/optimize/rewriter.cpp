@@ -8,6 +8,7 @@
 #include "graph/scope.h"
 #include "ops/evaluate.h"
 #include "optimize/expand.h"
+#include "optimize/narrow.h"
 #include "optimize/operator_bytes.h"
 #include "tensor/weights.h"
 
@@ -17,7 +18,7 @@ namespace {
 /// A folded constant may outgrow what it is made from by this much. Beyond it, computing beats storing.
 constexpr int64_t kFoldedBytes = int64_t{1} << 20;
 
-/// Weights that are stored narrow are widened at load whatever their size, as only constants can be packed.
+/// Once weights are widened, their size does not matter, as only constants can be packed.
 int64_t folding_limit(const Node& node) {
   const bool widens =
       is_op(node, "Cast") || is_op(node, "DequantizeLinear") || is_op(node, "DequantizePacked");
@@ -111,14 +112,20 @@ bool Rewriter::infer_or_expand(Node& node) {
     return infer_subgraph(node, attribute, std::move(graph_inputs));
   });
   infer_or_defer(*op, inferred);
-  if (!fails_if_reached_ && node.domain != kInternalDomain &&
-      (!rules_.empty() || has_only_small_inputs(inferred))) {
-    fold_outputs(*op, inferred, rules_.empty() ? kShapeDataBytes : folding_limit(node), analysis_.allowance);
-  }
+  if (!fails_if_reached_ && node.domain != kInternalDomain) fold(*op, inferred);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (inferred.has_output(i)) analysis_.facts[node.outputs[i]] = std::move(inferred.outputs()[i]);
   }
   return false;
+}
+
+void Rewriter::fold(const Operator& op, InferContext& context) {
+  const Node& node = context.node();
+  if (analysis_.folding == Folding::SmallValues) {
+    if (has_only_small_inputs(context)) fold_outputs(op, context, kShapeDataBytes, analysis_.allowance);
+  } else if (analysis_.folding == Folding::All || !widens_weights(node, analysis_)) {
+    fold_outputs(op, context, folding_limit(node), analysis_.allowance);
+  }
 }
 
 /// An If may guard a branch that does not suit the shapes. Its types must still be right, but a shape error
@@ -193,7 +200,8 @@ void Rewriter::note_missing(const Node& node, const std::string& what) {
 bool Rewriter::apply_rules(const Node& node) {
   if (rules_.empty()) return false;
   const auto is_settled = [&](const std::string& name) { return name.empty() || constant(name); };
-  if (std::all_of(node.outputs.begin(), node.outputs.end(), is_settled)) return true;
+  if (std::all_of(node.outputs.begin(), node.outputs.end(), is_settled))
+    return analysis_.folding != Folding::SmallValues;
   if (is_op(node, "Identity") && !pinned_.contains(node.outputs.front())) {
     forwarded_[node.outputs.front()] = node.inputs.front();
     uses_[node.inputs.front()] += uses_[node.outputs.front()];
@@ -297,6 +305,11 @@ const Node* Rewriter::sole_producer(const std::string& name) const {
   return is_sole ? found->second : nullptr;
 }
 
+std::optional<SumScaling> Rewriter::integer_sums(const std::string& name) const {
+  const auto found = analysis_.integer_sums.find(name);
+  return found == analysis_.integer_sums.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::string Rewriter::add_constant(const Tensor& tensor) {
   std::string name = fresh("constant");
   analysis_.facts[name] = constant_info(tensor);
@@ -309,6 +322,17 @@ void Rewriter::add(Node node) {
     node.location = current_->location;
   }
   replacement_.push_back(std::move(node));
+}
+
+std::string Rewriter::add_value(std::string op_type, std::vector<std::string> inputs,
+                                std::vector<Attribute> attributes) {
+  std::string result = fresh(current_->outputs.front());
+  add(make_node(std::move(op_type), std::move(inputs), result, std::move(attributes)));
+  return result;
+}
+
+std::string Rewriter::add_cast(const std::string& name, DataType type) {
+  return add_value("Cast", {name}, {int_attribute("to", static_cast<int64_t>(type))});
 }
 
 void Rewriter::add_final(Node node) {

@@ -47,10 +47,21 @@ class Rewriter {
   /// The same for a producer of any type.
   const Node* sole_producer(const std::string& name) const;
 
+  /// Set if `name` is the result of a product whose sums must be exact: see `Analysis::integer_sums`.
+  std::optional<SumScaling> integer_sums(const std::string& name) const;
+  void note_integer_sums(const std::string& name, SumScaling scaling) {
+    analysis_.integer_sums[name] = scaling;
+  }
+
   std::string fresh(const std::string& hint) { return analysis_.names.fresh(hint); }
   std::string add_constant(const Tensor& tensor);
   /// Adds a node to the replacement. By default it stands for the same nodes of the file as the one replaced.
   void add(Node node);
+  /// Adds a standard node with one output, and returns that output's new name. Nothing is known of the value
+  /// until the rule has returned.
+  std::string add_value(std::string op_type, std::vector<std::string> inputs,
+                        std::vector<Attribute> attributes = {});
+  std::string add_cast(const std::string& name, DataType type);
   /// Adds a node that no rule of this pass is offered, because one might undo what was just done.
   void add_final(Node node);
   /// Adds a node that also stands for the earlier ones which the replacement leaves unused.
@@ -69,6 +80,7 @@ class Rewriter {
   void walk(Graph& graph);
   void visit(Node node);
   bool infer_or_expand(Node& node);
+  void fold(const Operator& op, InferContext& context);
   void infer_or_defer(const Operator& op, InferContext& context);
   std::vector<ValueInfo> infer_subgraph(Node& node, std::string_view attribute,
                                         std::vector<ValueInfo> inputs);

@@ -1,10 +1,14 @@
 // Every rewrite. Each has a file in simplify/ or lower/, and near-miss tests in tests/optimize/.
 #pragma once
 
+#include <array>
+
 #include "optimize/rewriter.h"
 
 namespace tercel {
 
+/// A product of integers and its scaling become a float operator between DequantizeLinear and QuantizeLinear.
+bool write_as_qdq(const Node& node, Rewriter& rewriter);
 /// A Cast, Reshape, Expand, Mul by one and so on that leaves its input as it is.
 bool drop_no_op(const Node& node, Rewriter& rewriter);
 /// A Reshape whose computed target only repeats the input's sizes gets a constant target.
@@ -21,6 +25,17 @@ bool recognise_gated_activation(const Node& node, Rewriter& rewriter);
 bool recognise_gelu(const Node& node, Rewriter& rewriter);
 bool recognise_layer_norm(const Node& node, Rewriter& rewriter);
 bool recognise_softmax(const Node& node, Rewriter& rewriter);
+
+/// The rules of `simplify`. `widen` applies them again, as some need weights that are constant floats.
+inline constexpr std::array kSimplifyRules{
+    drop_no_op,           fix_reshape_target, merge_transposes,           split_batch_norm,
+    fold_channel_affine,  fold_pad_into_conv, recognise_gated_activation, recognise_gelu,
+    recognise_layer_norm, recognise_softmax};
+
+/// What `write_as_qdq` made goes back to a product of integers, whose sums are exact.
+bool restore_integer_sums(const Node& node, Rewriter& rewriter);
+/// ConvInteger becomes up to three float32 convolutions whose sums are exact.
+bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);
 
 /// Spelt-out attention, with the Transposes around it, becomes one FusedAttention.
 bool fuse_attention(const Node& node, Rewriter& rewriter);

@@ -8,38 +8,39 @@ namespace tercel {
 namespace {
 
 /// Defines Y from Result, with the type of the input `like`.
-std::string spell_requantizing(const NodeContext& node, size_t like) {
+std::string requantizing_text(const NodeContext& node, size_t like) {
   node.require_type(like, {DataType::UInt8, DataType::Int8});
   return fmt::format("Y = QuantizeLinear <output_dtype = {}> (Result, YScale, YZero)",
                      static_cast<int>(node.type(like)));
 }
 
 /// `body` defines Result from Real, and may refer to `attributes`.
-std::string spell_qlinear_unary(const NodeContext& node, std::string_view attributes, std::string_view body) {
+std::string decompose_qlinear_unary(const NodeContext& node, std::string_view attributes,
+                                    std::string_view body) {
   return fmt::format(R"(qlinear_unary {} (X, XScale, XZero, YScale, YZero) => (Y) {{
       Real = DequantizeLinear(X, XScale, XZero)
       {}
       {}
     }})",
-                     attributes, body, spell_requantizing(node, 0));
+                     attributes, body, requantizing_text(node, 0));
 }
 
-std::string spell_qlinear_sigmoid(const NodeContext& node) {
-  return spell_qlinear_unary(node, "", "Result = Sigmoid(Real)");
+std::string decompose_qlinear_sigmoid(const NodeContext& node) {
+  return decompose_qlinear_unary(node, "", "Result = Sigmoid(Real)");
 }
 
-std::string spell_qlinear_leaky_relu(const NodeContext& node) {
+std::string decompose_qlinear_leaky_relu(const NodeContext& node) {
   node.get_float("alpha", 0.0F);
-  return spell_qlinear_unary(node, "<alpha>", "Result = LeakyRelu <alpha: float = @alpha> (Real)");
+  return decompose_qlinear_unary(node, "<alpha>", "Result = LeakyRelu <alpha: float = @alpha> (Real)");
 }
 
-std::string spell_qlinear_softmax(const NodeContext& node) {
+std::string decompose_qlinear_softmax(const NodeContext& node) {
   node.get_int("axis", 0);
   constexpr std::string_view kOverAllLaterAxes = R"(Rows = Flatten <axis: int = @axis> (Real)
       Shares = Softmax(Rows)
       Sizes = Shape(Real)
       Result = Reshape <allowzero = 1> (Shares, Sizes))";
-  return spell_qlinear_unary(
+  return decompose_qlinear_unary(
       node, "<axis: int = -1>",
       node.get_int("opset") < 13 ? kOverAllLaterAxes : "Result = Softmax <axis: int = @axis> (Real)");
 }
@@ -50,9 +51,9 @@ void refuse_channels_last_pool(const NodeContext& node) {
   }
 }
 
-std::string spell_qlinear_global_pool(const NodeContext& node) {
+std::string decompose_qlinear_global_pool(const NodeContext& node) {
   refuse_channels_last_pool(node);
-  return spell_qlinear_unary(node, "", "Result = GlobalAveragePool(Real)");
+  return decompose_qlinear_unary(node, "", "Result = GlobalAveragePool(Real)");
 }
 
 /// ONNX Runtime counts all of a window that `ceil_mode` lets overhang, where AveragePool counts what lies
@@ -68,7 +69,7 @@ std::vector<int64_t> pads_with_overhang(const Window& window) {
   return pads;
 }
 
-std::string spell_qlinear_pool(const NodeContext& node) {
+std::string decompose_qlinear_pool(const NodeContext& node) {
   refuse_channels_last_pool(node);
   require(!node.has("dilations"), "QLinearAveragePool has no attribute 'dilations'");
   node.ignore({"count_include_pad"});  // AveragePool checks it.
@@ -76,14 +77,15 @@ std::string spell_qlinear_pool(const NodeContext& node) {
   const std::string padding = node.get_flag("ceil_mode") && !window.pads_to_same()
                                   ? "pads: ints = " + list_text(pads_with_overhang(window))
                                   : "auto_pad: string = @auto_pad, pads: ints = @pads";
-  return spell_qlinear_unary(node, "<auto_pad, count_include_pad, kernel_shape, pads, strides>",
-                             fmt::format(R"(Result = AveragePool <count_include_pad: int = @count_include_pad,
+  return decompose_qlinear_unary(
+      node, "<auto_pad, count_include_pad, kernel_shape, pads, strides>",
+      fmt::format(R"(Result = AveragePool <count_include_pad: int = @count_include_pad,
           kernel_shape: ints = @kernel_shape, strides: ints = @strides, {}> (Real))",
-                                         padding));
+                  padding));
 }
 
 /// Add, Mul and Where, whose condition comes before the two quantised inputs.
-std::string spell_qlinear_binary(const NodeContext& node) {
+std::string decompose_qlinear_binary(const NodeContext& node) {
   const std::string op_type = node.node().op_type.substr(std::string_view("QLinear").size());
   const bool chooses = op_type == "Where";
   return fmt::format(R"(qlinear_binary ({0} A, AScale, AZero, B, BScale, BZero, YScale, YZero) => (Y) {{
@@ -92,10 +94,10 @@ std::string spell_qlinear_binary(const NodeContext& node) {
       Result = {1}({0} Left, Right)
       {2}
     }})",
-                     chooses ? "Condition," : "", op_type, spell_requantizing(node, chooses ? 1 : 0));
+                     chooses ? "Condition," : "", op_type, requantizing_text(node, chooses ? 1 : 0));
 }
 
-std::string spell_qlinear_concat(const NodeContext& node) {
+std::string decompose_qlinear_concat(const NodeContext& node) {
   require(node.input_count() % 3 == 2,
           "expected a scale, a zero point and then three inputs for each tensor, but there are {} inputs",
           node.input_count());
@@ -112,7 +114,7 @@ std::string spell_qlinear_concat(const NodeContext& node) {
       Result = Concat <axis = {}> ({})
       {}
     }})",
-                     inputs, dequantizing, node.get_int("axis"), parts, spell_requantizing(node, 2));
+                     inputs, dequantizing, node.get_int("axis"), parts, requantizing_text(node, 2));
 }
 
 }  // namespace
@@ -122,15 +124,15 @@ void register_qlinear(OpRegistry& registry) {
     registry.add_decomposition(name, {.inputs = inputs, .domain = kMicrosoftDomain}, spell);
   };
   // A zero point may be left out even ahead of a required scale, so the parts check for missing inputs.
-  add("QLinearAdd", {2, 8}, spell_qlinear_binary);
-  add("QLinearMul", {2, 8}, spell_qlinear_binary);
-  add("QLinearWhere", {9}, spell_qlinear_binary);
-  add("QLinearSigmoid", {2, 5}, spell_qlinear_sigmoid);
-  add("QLinearLeakyRelu", {2, 5}, spell_qlinear_leaky_relu);
-  add("QLinearSoftmax", {2, 5}, spell_qlinear_softmax);
-  add("QLinearAveragePool", {2, 5}, spell_qlinear_pool);
-  add("QLinearGlobalAveragePool", {5}, spell_qlinear_global_pool);
-  add("QLinearConcat", {5, Arity::kMany}, spell_qlinear_concat);
+  add("QLinearAdd", {2, 8}, decompose_qlinear_binary);
+  add("QLinearMul", {2, 8}, decompose_qlinear_binary);
+  add("QLinearWhere", {9}, decompose_qlinear_binary);
+  add("QLinearSigmoid", {2, 5}, decompose_qlinear_sigmoid);
+  add("QLinearLeakyRelu", {2, 5}, decompose_qlinear_leaky_relu);
+  add("QLinearSoftmax", {2, 5}, decompose_qlinear_softmax);
+  add("QLinearAveragePool", {2, 5}, decompose_qlinear_pool);
+  add("QLinearGlobalAveragePool", {5}, decompose_qlinear_global_pool);
+  add("QLinearConcat", {5, Arity::kMany}, decompose_qlinear_concat);
 }
 
 }  // namespace tercel

@@ -6,7 +6,7 @@ namespace tercel {
 namespace {
 
 /// Defines Y from A and B, their scales and zero points, and the input `bias` if there is one.
-std::string spell_product_to_float(const NodeContext& node, size_t bias) {
+std::string product_to_float_text(const NodeContext& node, size_t bias) {
   return fmt::format(R"(Sums = MatMulInteger(A, B, AZero, BZero)
       Scale = Mul(AScale, BScale)
       Real = Cast <to = 1> (Sums)
@@ -15,21 +15,21 @@ std::string spell_product_to_float(const NodeContext& node, size_t bias) {
                      node.has_input(bias) ? "Add(Product, Bias)" : "Identity(Product)");
 }
 
-std::string spell_matmul_integer_to_float(const NodeContext& node) {
+std::string decompose_matmul_integer_to_float(const NodeContext& node) {
   if (node.type(2) == DataType::Float16) unsupported("float16 scales are not supported; use float32");
   return fmt::format("to_float (A, B, AScale, BScale, AZero, BZero, Bias) => (Y) {{ {} }}",
-                     spell_product_to_float(node, 6));
+                     product_to_float_text(node, 6));
 }
 
-std::string spell_dynamic_quantize_matmul(const NodeContext& node) {
+std::string decompose_dynamic_quantize_matmul(const NodeContext& node) {
   return fmt::format(R"(dynamic_quantize_matmul (X, B, BScale, BZero, Bias) => (Y) {{
       A, AScale, AZero = DynamicQuantizeLinear(X)
       {}
     }})",
-                     spell_product_to_float(node, 4));
+                     product_to_float_text(node, 4));
 }
 
-std::string spell_quantized_gemm(const NodeContext& node) {
+std::string decompose_quantized_gemm(const NodeContext& node) {
   node.get_float("alpha", 0.0F);
   require(node.has_input(7) == node.has_input(8), "'y_scale' and 'y_zero_point' must be given together");
   const auto operand = [&](std::string_view flag) {
@@ -57,10 +57,11 @@ std::string spell_quantized_gemm(const NodeContext& node) {
 
 void register_scaled_matmul(OpRegistry& registry) {
   registry.add_decomposition("MatMulIntegerToFloat", {.inputs = {4, 7}, .domain = kMicrosoftDomain},
-                             spell_matmul_integer_to_float);
+                             decompose_matmul_integer_to_float);
   registry.add_decomposition("DynamicQuantizeMatMul", {.inputs = {3, 5}, .domain = kMicrosoftDomain},
-                             spell_dynamic_quantize_matmul);
-  registry.add_decomposition("QGemm", {.inputs = {6, 9}, .domain = kMicrosoftDomain}, spell_quantized_gemm);
+                             decompose_dynamic_quantize_matmul);
+  registry.add_decomposition("QGemm", {.inputs = {6, 9}, .domain = kMicrosoftDomain},
+                             decompose_quantized_gemm);
 }
 
 }  // namespace tercel

@@ -43,11 +43,12 @@ class ScaledConversion : public Operator {
     }
     const auto [outer, length, inner] = split_at_axis(x.shape(), resolve_axis(axis_, x.rank()));
     const int64_t step = block_ > 0 ? 1 : 0;
-    for (int64_t line = 0; line < outer * length; ++line) {
-      const int64_t position = line % length;
-      const int64_t first =
-          block_ > 0 ? (line / length * ceil_div(length, block_) + position / block_) * inner : position;
-      for (int64_t i = 0; i < inner; ++i) visit(line * inner + i, first + i * step);
+    for (int64_t slice = 0, element = 0; slice < outer; ++slice) {
+      for (int64_t position = 0; position < length; ++position) {
+        const int64_t first =
+            block_ > 0 ? (slice * ceil_div(length, block_) + position / block_) * inner : position;
+        for (int64_t i = 0; i < inner; ++i) visit(element++, first + i * step);
+      }
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "optimize/lower/layout.h"
 #include "optimize/match.h"
+#include "optimize/narrow.h"
 #include "optimize/rules.h"
 #include "tensor/access.h"
 
@@ -69,6 +70,41 @@ bool sink_through_axis(const Node& node, int64_t rank, int64_t default_axis, Rew
   set_attribute(moved, int_attribute("axis", channels_last_axis(int_of(node, "axis", default_axis), rank)));
   add_with_channels_last_outputs(std::move(moved), rank, rewriter);
   return true;
+}
+
+bool sink_through_quantization(const Node& node, const Quantization& quantization, int64_t rank,
+                               Rewriter& rewriter) {
+  // Blocks have scales in the layout of the data, even where there is only one.
+  const size_t laid_out = rewriter.rank(node.inputs[1]) == rank ? node.inputs.size() : 1;
+  Node moved = node;
+  for (size_t i = 0; i < laid_out; ++i)
+    moved.inputs[i] = add_to_channels_last(node.inputs[i], rank, rewriter);
+  if (quantization.axis || laid_out > 1)
+    set_attribute(moved, int_attribute("axis", channels_last_axis(int_of(node, "axis", 1), rank)));
+  add_with_channels_last_outputs(std::move(moved), rank, rewriter);
+  return true;
+}
+
+/// Only the first output has a layout.
+bool sink_through_dynamic_quantization(const Node& node, Rewriter& rewriter) {
+  const Node& transpose = *rewriter.producer(node.inputs[0], "Transpose");
+  Node moved = node;
+  moved.inputs = transpose.inputs;
+  const std::string result = moved.outputs[0] = rewriter.fresh(node.outputs[0]);
+  rewriter.add_final(std::move(moved));
+  rewriter.add(make_node("Transpose", {result}, node.outputs[0], transpose.attributes));
+  return true;
+}
+
+/// Only floats have a channels-last MaxPool, and they hold each 8-bit integer exactly.
+bool pool_bytes_as_floats(const Node& node, Rewriter& rewriter) {
+  const DataType type = rewriter.info(node.inputs[0]).type;
+  if (node.outputs.size() != 1 || (type != DataType::UInt8 && type != DataType::Int8)) return false;
+  Node wide = node;
+  wide.inputs[0] = rewriter.add_cast(node.inputs[0], DataType::Float32);
+  const std::string result = wide.outputs[0] = rewriter.fresh(node.outputs[0]);
+  rewriter.add(std::move(wide));
+  return rewriter.forward(rewriter.add_cast(result, type));
 }
 
 bool sink_through_reduction(const Node& node, int64_t rank, Rewriter& rewriter) {
@@ -140,6 +176,10 @@ bool sink_transpose(const Node& node, Rewriter& rewriter) {
   }
   if (is_op(node, "Concat")) return sink_through_axis(node, rank, 1, rewriter);
   if (source != node.inputs.begin()) return false;
+  if (const std::optional<Quantization> quantization = quantization_of(&node, rewriter))
+    return sink_through_quantization(node, *quantization, rank, rewriter);
+  if (is_op(node, "DynamicQuantizeLinear")) return sink_through_dynamic_quantization(node, rewriter);
+  if (is_op(node, "MaxPool")) return pool_bytes_as_floats(node, rewriter);
   if (is_op(node, "Split")) return sink_through_axis(node, rank, 0, rewriter);
   if (node.opset >= 11 && is_one_of(node, std::to_array<std::string_view>({"Pad", "Resize", "Slice"})))
     return sink_through_listed_axes(node, rank, rewriter);

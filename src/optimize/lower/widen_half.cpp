@@ -8,20 +8,14 @@ bool widen_half(const Node& node, Rewriter& rewriter) {
   const bool sums_products =
       is_op(node, "Conv") || is_op(node, "ConvTranspose") || is_op(node, "Gemm") || is_op(node, "MatMul");
   if (!sums_products || rewriter.info(node.outputs[0]).type != DataType::Float16) return false;
-  const auto add_cast = [&](const std::string& from, const std::string& to, DataType type) {
-    rewriter.add(make_node("Cast", {from}, to, {int_attribute("to", static_cast<int64_t>(type))}));
-  };
-
   Node wide = node;
   for (std::string& input : wide.inputs) {
-    if (input.empty()) continue;
-    const std::string narrow = input;
-    input = rewriter.fresh(narrow);
-    add_cast(narrow, input, DataType::Float32);
+    if (!input.empty()) input = rewriter.add_cast(input, DataType::Float32);
   }
   const std::string result = wide.outputs[0] = rewriter.fresh(node.outputs[0]);
   rewriter.add(std::move(wide));
-  add_cast(result, node.outputs[0], DataType::Float16);
+  rewriter.add(make_node("Cast", {result}, node.outputs[0],
+                         {int_attribute("to", static_cast<int64_t>(DataType::Float16))}));
   return true;
 }
 

@@ -1,0 +1,67 @@
+#include "optimize/narrow.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/function_ref.h"
+#include "optimize/rules.h"
+
+namespace tercel {
+namespace {
+
+/// Subgraphs are searched too.
+bool has_node_that(const Graph& graph, FunctionRef<bool(const Node&)> matches) {
+  const auto in_graph = [&](const Graph& inner) { return has_node_that(inner, matches); };
+  const auto in_attribute = [&](const Attribute& each) { return std::ranges::any_of(each.graphs, in_graph); };
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return matches(node) || std::ranges::any_of(node.attributes, in_attribute);
+  });
+}
+
+bool has_integer_product(const Graph& graph) {
+  return has_node_that(graph, [](const Node& node) { return is_integer_product(node); });
+}
+
+}  // namespace
+
+bool widens_weights(const Node& node, const Analysis& analysis) {
+  const bool casts = is_op(node, "Cast");
+  if (!casts && !is_op(node, "DequantizeLinear") && !is_op(node, "DequantizePacked")) return false;
+  const auto stored = node.inputs.empty() ? analysis.facts.end() : analysis.facts.find(node.inputs.front());
+  if (stored == analysis.facts.end() || !stored->second.constant) return false;
+  if (!casts) return true;
+  // Scalars and vectors are sizes, bounds and biases, which other rules need as numbers.
+  const Tensor& weights = *stored->second.constant;
+  const DataType type = NodeContext(node, {}).get_data_type("to");
+  return weights.rank() >= 2 && is_number(weights.type()) && is_float(type) &&
+         bit_width(type) > bit_width(weights.type());
+}
+
+bool is_integer_product(const Node& node) {
+  return is_op(node, "ConvInteger") || is_op(node, "MatMulInteger") || is_op(node, "QLinearConv") ||
+         is_op(node, "QLinearMatMul");
+}
+
+std::optional<Quantization> quantization_of(const Node* node, const Rewriter& rewriter) {
+  if (!node) return std::nullopt;
+  const std::vector<const ValueInfo*> inputs = rewriter.input_infos(*node);
+  return quantization_of(NodeContext(*node, inputs));
+}
+
+void canonicalize_quantization(Analysis& analysis) {
+  // This comes before folding, which would leave only the product of two scales.
+  if (has_integer_product(analysis.graph)) Rewriter::apply(analysis, std::array{write_as_qdq});
+  analysis.folding = Folding::KeepNarrow;
+}
+
+void widen(Analysis& analysis) {
+  // A pass of its own, as the next folds each DequantizeLinear before it comes to the product.
+  if (!analysis.integer_sums.empty() || has_integer_product(analysis.graph))
+    Rewriter::apply(analysis, std::array{restore_integer_sums, convolve_integers_as_floats});
+  analysis.integer_sums.clear();
+  analysis.folding = Folding::All;
+  if (has_node_that(analysis.graph, [&](const Node& node) { return widens_weights(node, analysis); }))
+    Rewriter::apply(analysis, kSimplifyRules);
+}
+
+}  // namespace tercel

@@ -1,0 +1,29 @@
+// Narrow types between the passes: what stays narrow, and the one form of a quantised product.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ops/quantize/quantization.h"
+#include "optimize/rewriter.h"
+
+namespace tercel {
+
+/// True if folding the node would store weights in a wider type than the model does.
+bool widens_weights(const Node& node, const Analysis& analysis);
+
+/// True for ConvInteger, MatMulInteger, QLinearConv and QLinearMatMul.
+bool is_integer_product(const Node& node);
+
+/// The description of a QuantizeLinear or DequantizeLinear. It takes null, as from a search for a producer.
+std::optional<Quantization> quantization_of(const Node* node, const Rewriter& rewriter);
+
+/// The first stage of `simplify`. Each product of integers that is then scaled becomes a Conv, MatMul or Gemm
+/// of DequantizeLinear nodes, and is noted in `Analysis::integer_sums`.
+void canonicalize_quantization(Analysis& analysis);
+
+/// The stage of lowering that ends narrow types, for all that no rule has taken in. Noted products go back to
+/// exact sums, and weights are folded into floats.
+void widen(Analysis& analysis);
+
+}  // namespace tercel
