@@ -1,9 +1,12 @@
 // Functions of `tercel._core` for the project's own tests, benchmarks and docs. Only a build with
 // TERCEL_BUILD_TESTS has them, so a wheel does not. tests/arm/stand_in has those that Arm's tests use.
 #include "formats/dataset/data_set.h"
+#include "formats/onnx/writer.h"
 #include "graph/model_access.h"
 #include "kernels/target.h"
 #include "ops/registry.h"
+#include "optimize/passes.h"
+#include "optimize/write_back.h"
 #include "runtime/program.h"
 #include "sources.h"
 
@@ -18,6 +21,16 @@ nb::list step_types(const nb::bytes& bytes) {
   nb::list types;
   for (const Step& step : program.steps) types.append(python_text(step.node.op_type));
   return types;
+}
+
+/// The model as standard ONNX again, after the analysis and perhaps `simplify`.
+nb::bytes written_back(const nb::bytes& bytes, bool simplified) {
+  const Model model = Model::from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
+  const ModelDef& original = ModelAccess::definition(model);
+  Analysis analysis = analyze(original);
+  if (simplified) simplify(analysis);
+  const std::vector<std::byte> encoded = encode_model(write_back(std::move(analysis), original));
+  return nb::bytes(encoded.data(), encoded.size());
 }
 
 /// (domain, newest opset, name, first opset) for each operator that a model can name.
@@ -53,6 +66,7 @@ void bind_test_hooks(nb::module_& module) {
       },
       "source"_a, "target"_a);
   module.def("steps", step_types, "model"_a);
+  module.def("written_back", written_back, "model"_a, "simplified"_a);
   module.def("operators", operators_to_python);
   module.def("scan_data_set", scan_data_set);
   module.def("simd_targets", [] { return python_texts(simd_targets()); });
