@@ -150,6 +150,20 @@ def test_quantized_gemm_keeps_the_scale_of_each_operand():
     assert_same([left, right], [np.array(0.02, np.float32), constants["ws"]], rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("unknown", ["x", "xs", "xz", "w", "ws", "wz", "b"])
+@pytest.mark.parametrize(
+    ("nodes", "x", "w"),
+    [
+        ("y = com.microsoft.QGemm(x, xs, xz, w, ws, wz, b)", [3, 4], [4, 5]),
+        ("y = QLinearConv(x, xs, xz, w, ws, wz, xs, xz, b)", [1, 2, 4], [5, 2, 3]),
+    ],
+)
+def test_an_operand_of_unknown_rank(nodes, x, w, unknown):
+    feeds = {"x": full_range(x), "xs": scales([]), "xz": full_range([]), "b": random([5], np.int32)}
+    feeds |= {"w": full_range(w), "ws": scales([5]) / 20, "wz": np.full([5], 130, np.uint8)}
+    steps_of(nodes, feeds, shapes={unknown: None})
+
+
 @pytest.mark.parametrize(
     ("shape", "attributes"),
     [

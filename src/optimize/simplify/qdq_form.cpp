@@ -149,7 +149,8 @@ std::optional<StoredProduct> integer_sums_in(const std::string& name, const Rewr
     if (!node || rewriter.rank(node->inputs[0]) != 2 || rewriter.rank(node->inputs[1]) != 2) continue;
     StoredProduct product = operands_of(*node, 1, 3, rewriter);
     product.bias = bias;
-    if (rewriter.rank(bias) == 1 && rewriter.info(bias).shape->back() == rewriter.info(sums).shape->back())
+    if (rewriter.rank(bias) == 1 &&
+        rewriter.info(bias).shape->back() == rewriter.info(product.right.data).shape->back())
       return product;
   }
   return std::nullopt;
