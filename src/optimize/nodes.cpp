@@ -7,12 +7,11 @@
 namespace tercel {
 
 bool is_op(const Node& node, std::string_view op_type) {
-  return node.op_type == op_type && (node.domain.empty() || node.domain == kInternalDomain);
+  return node.op_type == op_type && node.domain.empty();
 }
 
 std::string_view familiar_type(const Node& node) {
-  if (node.step) return node.step->familiar_type();
-  return node.op_type == "FusedAttention" ? "Attention" : std::string_view(node.op_type);
+  return node.step ? node.step->familiar_type() : node.op_type;
 }
 
 Node make_node(std::string op_type, std::vector<std::string> inputs, std::string output,
@@ -22,13 +21,6 @@ Node make_node(std::string op_type, std::vector<std::string> inputs, std::string
           .outputs = {std::move(output)},
           .attributes = std::move(attributes),
           .opset = kDecompositionOpset};
-}
-
-Node make_internal_node(std::string op_type, std::vector<std::string> inputs, std::string output,
-                        std::vector<Attribute> attributes) {
-  Node node = make_node(std::move(op_type), std::move(inputs), std::move(output), std::move(attributes));
-  node.domain = kInternalDomain;
-  return node;
 }
 
 Node identity_for(const Node& replaced, size_t output, std::string source) {

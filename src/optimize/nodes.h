@@ -10,7 +10,7 @@
 
 namespace tercel {
 
-/// True for a node of the standard or the internal domain with this type.
+/// True for a node of the standard domain with this type. For a step, use `spec_of`.
 bool is_op(const Node& node, std::string_view op_type);
 
 /// The node's type as a user knows it: "Conv", whatever that was lowered to.
@@ -19,9 +19,6 @@ std::string_view familiar_type(const Node& node);
 /// A node of the standard domain, at the opset that rewrites are written for.
 Node make_node(std::string op_type, std::vector<std::string> inputs, std::string output,
                std::vector<Attribute> attributes = {});
-/// The same for an operator of the internal domain.
-Node make_internal_node(std::string op_type, std::vector<std::string> inputs, std::string output,
-                        std::vector<Attribute> attributes = {});
 
 /// An Identity that defines an output of `replaced`, and stands for it in errors and profiles.
 Node identity_for(const Node& replaced, size_t output, std::string source);

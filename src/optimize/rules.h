@@ -37,7 +37,7 @@ bool restore_integer_sums(const Node& node, Rewriter& rewriter);
 /// ConvInteger becomes up to three float32 convolutions whose sums are exact.
 bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);
 
-/// Spelt-out attention, with the Transposes around it, becomes one FusedAttention.
+/// An attention operator, or the pattern of one with the Transposes around it, becomes one step.
 bool fuse_attention(const Node& node, Rewriter& rewriter);
 /// A float16 convolution or product is computed in float32, and rounded once.
 bool widen_half(const Node& node, Rewriter& rewriter);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/registry.h"
 #include "optimize/lower/layout.h"
 #include "optimize/match.h"
 #include "optimize/narrow.h"
@@ -15,15 +16,8 @@ bool is_one_of(const Node& node, const std::array<std::string_view, kCount>& op_
                      [&](std::string_view op_type) { return is_op(node, op_type); });
 }
 
-bool is_elementwise(const Node& node) {
-  constexpr auto kTypes = std::to_array<std::string_view>(
-      {"Abs",   "Add",        "Cast", "Celu",        "Clip",      "Div",       "Elu",
-       "Erf",   "Exp",        "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log",
-       "Max",   "Mean",       "Min",  "Mish",        "Mul",       "Neg",       "Pow",
-       "PRelu", "Reciprocal", "Relu", "Selu",        "Sigmoid",   "Softplus",  "Softsign",
-       "Sqrt",  "Sub",        "Sum",  "Swish",       "Tanh"});
-  return node.opset >= 7 && is_one_of(node, kTypes);
-}
+/// Before opset 7, operators did not broadcast as NumPy does.
+bool is_elementwise(const Node& node) { return node.opset >= 7 && traits_of(node).elementwise; }
 
 /// An input of lower rank gains leading axes first, as broadcasting would give it.
 std::string add_broadcast_to_channels_last(const std::string& name, int64_t rank, Rewriter& rewriter) {

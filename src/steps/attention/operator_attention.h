@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "ops/attention/attention_options.h"
-#include "ops/operator.h"
+#include "ops/step_spec.h"
 
 namespace tercel {
 
@@ -15,6 +15,7 @@ struct OperatorAttentionSpec {
   std::string_view familiar_type() const {
     return options.kind == AttentionOperator::MultiHead ? "MultiHeadAttention" : "Attention";
   }
+  static Traits traits() { return kHidesRounding; }
   std::unique_ptr<Operator> make(const NodeContext& node) const;
 
   AttentionOptions options;

@@ -9,7 +9,7 @@
 namespace tercel {
 namespace {
 
-class PatternAttention final : public Operator {
+class PatternAttention final : public StepOperator {
  public:
   explicit PatternAttention(PatternAttentionSpec spec) : spec_(std::move(spec)) {}
 
@@ -23,10 +23,6 @@ class PatternAttention final : public Operator {
   Dim multiply_adds(const InferContext& context) const override {
     return product(score_shape(context)) * operand_shape(context, kQueries).back() +
            product(result_shape(context)) * score_shape(context).back();
-  }
-
-  void run(RunContext& /*context*/) const override {
-    fail(ErrorCode::Internal, "fused attention runs only through its prepared task");
   }
 
   Task prepare(const InferContext& context) const override {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/attention.h"
-#include "ops/operator.h"
+#include "ops/step_spec.h"
 
 namespace tercel {
 
@@ -25,6 +25,7 @@ struct PatternAttentionSpec {
   bool operator==(const PatternAttentionSpec&) const = default;
   static std::string_view name() { return "FusedAttention"; }
   static std::string_view familiar_type() { return "Attention"; }
+  static Traits traits() { return kHidesRounding; }
   std::unique_ptr<Operator> make(const NodeContext& node) const;
 
   /// Q, K and V. The last axis of Q stays last.

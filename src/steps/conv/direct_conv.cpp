@@ -64,8 +64,10 @@ class DirectConv final : public ConvStep {
     const PackedMatrix& weights = group_weights_[group];
     const int64_t filter = group * weights.columns();
     rows.offset += group * group_inputs();
-    return {rows,       weights.data(), weights.columns(),
-            y + filter, filters(),      epilogue(context, filter, output_offset)};
+    kernels::Gemm problem = weights.product(nullptr, 0, y + filter, epilogue(context, filter, output_offset));
+    problem.a = rows;
+    problem.c_stride = filters();
+    return problem;
   }
 
   void multiply_groups(RunContext& context, const kernels::GemmRows& rows, int64_t output_offset) const {

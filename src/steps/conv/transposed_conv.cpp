@@ -151,13 +151,12 @@ class ChannelsLastConvTranspose final : public FusedOperator {
             channels_);
       }
     }
-    phase.problem = {.a = {.count = horizontal.outputs,
-                           .depth = channels_,
-                           .stride = channels_,
-                           .segments = std::ssize(phase.offsets)},
-                     .packed_b = phase_weights_[number].data(),
-                     .columns = filters_,
-                     .c_stride = window.horizontal.stride * filters_};
+    phase.problem = phase_weights_[number].product(nullptr, 0, nullptr);
+    phase.problem.a = {.count = horizontal.outputs,
+                       .depth = channels_,
+                       .stride = channels_,
+                       .segments = std::ssize(phase.offsets)};
+    phase.problem.c_stride = window.horizontal.stride * filters_;
     return phase;
   }
 
