@@ -25,7 +25,7 @@ IDLE_SECONDS = 2
 HEADER = '<ir_version: 10, opset_import: ["" : 21]>'
 STEPS = ("MatMul({}, w)", "Add({}, b)", "Tanh({})", "Transpose({})", "Softmax({})")
 CONSTANTS = "<float[2, 2] w = {1, 2, 3, 4}, float[2] b = {5, 6}>"
-# The steps after NonZero have shapes that depend on the data, and take their memory from the heap.
+# The steps after NonZero have shapes that depend on the data, and so are a segment of their own.
 VARYING = f"""{HEADER} varying (float[N, 64] x, float[64, M] w) => (float[N, M] y, float[2, K] z) {{
   product = MatMul(x, w)
   y = Softmax(product)

@@ -29,7 +29,7 @@ void print_overhead(const char* path) {
     inputs[input.name] = Tensor::ones(shape);
   }
   const BoundRun bound = SessionAccess::bind(session, inputs);
-  const size_t steps = describe_steps(bound).size();
+  const std::vector<DescribedStep> steps = describe_steps(bound);
   StepTimer timer(steps);
   std::vector<double> plain;
   std::vector<double> ratios;
@@ -40,8 +40,8 @@ void print_overhead(const char* path) {
     timer.run(bound);
     ratios.push_back(watch.lap() / plain.back());
   }
-  fmt::print("{}: {} steps, {:.1f} us a run, {:+.2f}% when profiled (median of {} pairs)\n", path, steps,
-             median_of(plain) * 1e6, (median_of(ratios) - 1) * 100, ratios.size());
+  fmt::print("{}: {} steps, {:.1f} us a run, {:+.2f}% when profiled (median of {} pairs)\n", path,
+             steps.size(), median_of(plain) * 1e6, (median_of(ratios) - 1) * 100, ratios.size());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "codegen/c_text.h"
@@ -97,8 +98,9 @@ void FirmwareMemory::lay_out_arena(Firmware& firmware) {
   }
   for (ArenaBlock& block : blocks) {
     block.size = std::max<int64_t>(ceil_div(block.size, unit), 1);
-    std::erase_if(block.in_place, [&](const ArenaBlock::InPlace& input) { return input.offset % unit != 0; });
-    for (ArenaBlock::InPlace& input : block.in_place) input.offset /= unit;
+    for (const ArenaBlock::InPlace& input : std::exchange(block.in_place, {})) {
+      if (input.offset % unit == 0) block.in_place.push_back({input.block, input.offset / unit});
+    }
   }
   const ArenaPacking packing = pack_arena(blocks, std::ssize(firmware.layers));
   for (size_t i = 0; i < blocks.size(); ++i) buffers_.of(blocks[i].slot).where = packing.offsets[i] * unit;

@@ -1,5 +1,7 @@
 #include "ops/run_context.h"
 
+#include <utility>
+
 #include "ops/operator.h"
 
 namespace tercel {
@@ -52,6 +54,12 @@ Tensor& RunContext::allocate(size_t i, DataType type, Shape shape) {
 
 void RunContext::set_output(size_t i, const Value& value) {
   if (has_output(i)) slots_[step_->outputs[i]] = retained(value);
+}
+
+Value RunContext::take_input(size_t i) {
+  Value& value = slots_[step_->inputs[i]];
+  const bool is_last = i < step_->is_last_reader.size() && step_->is_last_reader[i];
+  return is_last && value.kind() == Value::Kind::Sequence ? std::exchange(value, {}) : value;
 }
 
 std::vector<Value> RunContext::run_subgraph(std::string_view attribute, std::vector<Value> inputs) const {

@@ -18,6 +18,8 @@ struct StepSlots {
 
   std::vector<int> inputs;
   std::vector<int> outputs;
+  /// By input: whether nothing else reads it from this step on. It may be left empty.
+  std::vector<bool> is_last_reader;
 };
 
 /// Runs the graphs in a step's attributes.
@@ -82,6 +84,10 @@ class RunContext {
   /// For an operator that `makes_outputs`. `set_output` does nothing for an output that is left out.
   Tensor& allocate(size_t i, DataType type, Shape shape);
   void set_output(size_t i, const Value& value);
+  /// Like `input_value`, but a sequence that nothing reads again leaves its slot, so that it can be changed
+  /// in place.
+  Value take_input(size_t i);
+  /// A result may borrow the memory of one of this step's inputs: see `retained`.
   std::vector<Value> run_subgraph(std::string_view attribute, std::vector<Value> inputs) const;
 
   /// The engine brackets each step with these.

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
 #include <utility>
+#include <vector>
 
 namespace tercel {
 
@@ -22,14 +21,15 @@ class ArenaLayout {
  private:
   std::int64_t padded(std::int64_t bytes) const;
   void add_gap(std::int64_t offset, std::int64_t bytes);
-  void remove_gap(std::int64_t offset);
+  void remove_gap(std::int64_t offset, std::int64_t bytes);
 
   std::int64_t alignment_;
   std::int64_t size_ = 0;
   /// Where the last buffer in use ends. All gaps lie below it.
   std::int64_t top_ = 0;
-  std::map<std::int64_t, std::int64_t> gap_at_;
-  std::set<std::pair<std::int64_t, std::int64_t>> gaps_by_size_;
+  /// Sorted pairs of offset and size, and of size and offset. There are few, so a tree would be slower.
+  std::vector<std::pair<std::int64_t, std::int64_t>> gaps_by_offset_;
+  std::vector<std::pair<std::int64_t, std::int64_t>> gaps_by_size_;
 };
 
 }  // namespace tercel

@@ -35,7 +35,7 @@ int64_t Buffers::offset_of(int slot) {
 
 bool Buffers::is_in_arena(int slot) {
   const Buffer& buffer = of(slot);
-  return buffer.memory == Placement::Memory::Arena && buffer.first_step != kNoStep && !buffer.late;
+  return buffer.memory == Placement::Memory::Arena && buffer.first_step != kNoStep;
 }
 
 void Buffers::add_view(int slot, int source, int64_t offset) {
@@ -109,8 +109,8 @@ std::vector<ArenaBlock> Buffers::arena_blocks() {
 
 int64_t Buffers::lay_out_arena(std::span<PlannedStep> steps) {
   const std::vector<ArenaBlock> blocks = arena_blocks();
-  std::vector<std::vector<const ArenaBlock*>> beginning(steps.size());
-  std::vector<std::vector<int>> ending(steps.size());
+  std::vector<SmallVector<const ArenaBlock*, 4>> beginning(steps.size());
+  std::vector<SmallVector<int, 4>> ending(steps.size());
   for (const ArenaBlock& block : blocks) beginning[block.first].push_back(&block);
   ArenaLayout arena(kAlignment);
   int64_t live_bytes = 0;
@@ -123,7 +123,8 @@ int64_t Buffers::lay_out_arena(std::span<PlannedStep> steps) {
       if (const auto input = std::ranges::find_if(block->in_place, is_same_size);
           input != block->in_place.end()) {
         buffer.where = of(blocks[input->block].slot).where;
-        std::erase(ending[position], blocks[input->block].slot);
+        SmallVector<int, 4>& ended = ending[position];
+        ended.resize(std::remove(ended.begin(), ended.end(), blocks[input->block].slot) - ended.begin());
       } else {
         buffer.where = arena.place(block->size);
         live_bytes += block->size;

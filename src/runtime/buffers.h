@@ -21,7 +21,7 @@ struct ArenaBlock {
   int64_t size = 0;
   int64_t first = 0;
   int64_t last = 0;
-  std::vector<InPlace> in_place;
+  SmallVector<InPlace, 2> in_place;
 };
 
 /// Lifetime and alias analysis, for a plan and for compiled C: which slots share memory, and for how long.
@@ -35,7 +35,6 @@ class Buffers {
     int64_t where = 0;
     int first_step = kNoStep;
     int last_step = kNoStep;
-    bool late = false;
     bool is_output = false;
   };
 
@@ -48,6 +47,7 @@ class Buffers {
 
   int64_t bytes_of(int slot) const { return entries_[slot].bytes; }
   void set_bytes(int slot, int64_t bytes) { entries_[slot].bytes = bytes; }
+  bool fills_its_buffer(int slot) { return bytes_of(slot) == bytes_of(root(slot)); }
 
   /// Makes a new slot a view of an older one.
   void add_view(int slot, int source, int64_t offset);
@@ -83,7 +83,6 @@ class Buffers {
   };
 
   int root(int slot);
-  bool fills_its_buffer(int slot) { return bytes_of(slot) == bytes_of(root(slot)); }
   bool is_in_arena(int slot);
   bool can_overwrite(int slot, int input);
 

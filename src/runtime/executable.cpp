@@ -6,25 +6,13 @@
 namespace tercel {
 namespace {
 
-constexpr size_t kMostPlans = 64;
 constexpr std::chrono::microseconds kBriefRun{10};
 
-bool plan_suits(const Plan& plan, Workspace& workspace) {
-  for (size_t i = 0; i < plan.inputs.size(); ++i) {
-    const Value& value = workspace.input(i);
-    const InputSignature& planned = plan.inputs[i];
-    const bool same = value.kind() == Value::Kind::Tensor
-                          ? value.tensor().type() == planned.type && value.tensor().shape() == planned.shape
-                          : planned.type == DataType::Undefined;
-    if (!same) return false;
-  }
-  return true;
-}
-
-/// False if the data, and not only the shapes, may decide how much there is to do.
-bool has_fixed_work(const Plan& plan) {
-  return std::all_of(plan.steps.begin(), plan.steps.end(),
-                     [](const PlannedStep& planned) { return planned.task && !planned.step->subgraphs; });
+/// An output that outlives the run. A small one is copied, so that its block stays for the next run.
+Value kept_output(const Value& value) {
+  const bool is_small = value.kind() == Value::Kind::Tensor && value.tensor().type() != DataType::String &&
+                        value.tensor().byte_size() < BlockPool::kLargeBytes;
+  return is_small ? value.tensor().clone() : retained(value);
 }
 
 }  // namespace
@@ -36,7 +24,7 @@ class Executable::Lease {
     std::unique_lock lock(owner.mutex_);
     if (owner.idle_workspaces_.empty()) {
       lock.unlock();
-      held_.emplace_back(owner.program_);
+      held_.emplace_back(owner.program_, owner.plans_, *owner.pool_, std::make_shared<BlockPool>());
     } else {
       held_.splice(held_.begin(), owner.idle_workspaces_, owner.idle_workspaces_.begin());
     }
@@ -45,8 +33,8 @@ class Executable::Lease {
   Lease& operator=(const Lease&) = delete;
 
   ~Lease() {
+    if (holds_inputs_) workspace().clear_inputs();
     workspace().clear();
-    for (size_t i = 0; holds_inputs_ && i < owner_.program_.inputs.size(); ++i) workspace().input(i) = {};
     const std::scoped_lock lock(owner_.mutex_);
     owner_.idle_workspaces_.splice(owner_.idle_workspaces_.begin(), held_);
   }
@@ -61,7 +49,6 @@ class Executable::Lease {
       bind(i, Value(tensor.clone()));
     }
   }
-  /// Shares ownership, so that a value which passes through a loop's body is not copied each time.
   void bind(size_t i, const Value& value) {
     holds_inputs_ = true;
     workspace().input(i) = value.kind() == Value::Kind::Tensor ? aligned(value.tensor()) : value;
@@ -73,45 +60,19 @@ class Executable::Lease {
   bool holds_inputs_ = false;
 };
 
-void Executable::choose_plan(Workspace& workspace) const {
-  if (workspace.plan() && plan_suits(*workspace.plan(), workspace)) return;
-  std::shared_ptr<const Plan> plan;
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto suits = [&](const std::shared_ptr<const Plan>& each) { return plan_suits(*each, workspace); };
-    if (const auto found = std::find_if(plans_.begin(), plans_.end(), suits); found != plans_.end()) {
-      plans_.splice(plans_.begin(), plans_, found);
-      plan = plans_.front();
-    }
-  }
-  if (!plan) {
-    std::vector<InputSignature> inputs(program_.inputs.size());
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const Value& value = workspace.input(i);
-      if (value.kind() == Value::Kind::Tensor) inputs[i] = {value.tensor().type(), value.tensor().shape()};
-    }
-    plan = std::make_shared<const Plan>(make_plan(program_, std::move(inputs)));
-    const std::scoped_lock lock(mutex_);
-    plans_.push_front(plan);
-    if (plans_.size() > kMostPlans) plans_.pop_back();
-  }
-  workspace.adopt(std::move(plan));
-}
-
 std::vector<Value> Executable::run_and_collect(Workspace& workspace, StepObserver* observer) const {
-  choose_plan(workspace);
-  const Plan& plan = *workspace.plan();
+  const Plan& plan = workspace.choose_first_plan();
   std::vector<Value> results(program_.outputs.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const std::optional<size_t> direct = plan.direct_outputs[i];
     if (!direct) continue;
-    Tensor tensor = TensorAccess::allocate(plan.in_caller[*direct].type, plan.in_caller[*direct].shape);
+    Tensor tensor = TensorAccess::allocate(plan.in_caller[*direct].type, *plan.in_caller[*direct].shape);
     workspace.set_output_memory(i, tensor.mutable_data());
     results[i] = std::move(tensor);
   }
-  workspace.execute(*pool_, observer);
+  workspace.execute(observer);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!plan.direct_outputs[i]) results[i] = retained(workspace.output(i));
+    if (!plan.direct_outputs[i]) results[i] = kept_output(workspace.output(i));
   }
   return results;
 }
@@ -128,26 +89,27 @@ std::vector<Value> Executable::run(std::span<const Tensor> inputs) const {
   return run_and_collect(lease.workspace());
 }
 
-bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHost& host) const {
+bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const {
   Lease lease(*this);
   for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
   Workspace& workspace = lease.workspace();
-  const Plan* plan = workspace.plan();
-  if (!plan || !plan_suits(*plan, workspace)) return false;
+  const Plan* plan = workspace.unchanged_first_plan();
+  if (!plan) return false;
   const auto& direct = plan->direct_outputs;
   if (std::find(direct.begin(), direct.end(), std::nullopt) != direct.end()) return false;
   for (size_t i = 0; i < direct.size(); ++i) {
     const Placement& output = plan->in_caller[direct[i].value_or(0)];
-    workspace.set_output_memory(i, host.place_output(i, output.type, output.shape));
+    workspace.set_output_memory(i, hooks.place_output(i, output.type, *output.shape));
   }
   if (workspace.is_brief()) {
-    workspace.execute(*pool_);
+    workspace.execute();
     return true;
   }
-  host.do_long_run([&] {
+  hooks.do_long_run([&] {
     const auto start = std::chrono::steady_clock::now();
-    workspace.execute(*pool_);
-    if (std::chrono::steady_clock::now() - start < kBriefRun && has_fixed_work(*plan)) workspace.mark_brief();
+    workspace.execute();
+    // With a second segment, the data may decide how much there is to do.
+    if (std::chrono::steady_clock::now() - start < kBriefRun && plan->is_last) workspace.mark_brief();
   });
   return true;
 }
@@ -156,14 +118,13 @@ void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place) con
   Lease lease(*this);
   for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
   Workspace& workspace = lease.workspace();
-  choose_plan(workspace);
-  const Plan& plan = *workspace.plan();
+  const Plan& plan = workspace.choose_first_plan();
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
     const std::optional<size_t> direct = plan.direct_outputs[i];
     if (!direct) continue;
-    workspace.set_output_memory(i, place(i, plan.in_caller[*direct].type, plan.in_caller[*direct].shape));
+    workspace.set_output_memory(i, place(i, plan.in_caller[*direct].type, *plan.in_caller[*direct].shape));
   }
-  workspace.execute(*pool_);
+  workspace.execute();
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
     if (plan.direct_outputs[i]) continue;
     if (workspace.output(i).kind() != Value::Kind::Tensor) {

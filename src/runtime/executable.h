@@ -28,20 +28,18 @@ class Executable {
   /// See `SessionAccess::run_into`.
   void run_into(std::span<const Tensor> inputs, PlaceOutput place) const;
   /// See `SessionAccess::run_as_before`.
-  bool run_as_before(std::span<const Tensor> inputs, const RunHost& host) const;
+  bool run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const;
 
  private:
   class Lease;
 
-  void choose_plan(Workspace& workspace) const;
   std::vector<Value> run_and_collect(Workspace& workspace, StepObserver* observer = nullptr) const;
 
   const Program program_;
   std::shared_ptr<ThreadPool> pool_;
 
+  mutable PlanCache plans_;
   mutable ForkSafeMutex mutex_;
-  /// The most recently used first.
-  mutable std::list<std::shared_ptr<const Plan>> plans_;
   mutable std::list<Workspace> idle_workspaces_;
 };
 

@@ -4,45 +4,19 @@
 #include <unordered_map>
 
 #include "base/aligned_buffer.h"
-#include "base/run_watch.h"
 #include "graph/scope.h"
+#include "ops/control/body.h"
 #include "ops/registry.h"
 #include "optimize/nodes.h"
 #include "optimize/operator_bytes.h"
 #include "optimize/passes.h"
 #include "runtime/causes.h"
-#include "runtime/executable.h"
+#include "runtime/step_kinds.h"
+#include "runtime/step_order.h"
 #include "tensor/weights.h"
 
 namespace tercel {
 namespace {
-
-class CompiledSubgraphs final : public SubgraphRunner {
- public:
-  void add(std::string attribute, std::vector<int> captures, std::unique_ptr<Executable> executable) {
-    graphs_.push_back({std::move(attribute), std::move(captures), std::move(executable)});
-  }
-
-  std::vector<Value> run(std::string_view attribute, std::vector<Value> inputs,
-                         std::span<const Value> slots) const override {
-    RunWatch::check();  // A loop's body may have no steps.
-    for (const Entry& graph : graphs_) {
-      if (graph.attribute != attribute) continue;
-      for (const int slot : graph.captures) inputs.push_back(slots[slot]);
-      return graph.executable->run(inputs);
-    }
-    fail(ErrorCode::Internal, "there is no subgraph '{}'", attribute);
-  }
-
- private:
-  struct Entry {
-    std::string attribute;
-    std::vector<int> captures;
-    std::unique_ptr<Executable> executable;
-  };
-
-  std::vector<Entry> graphs_;
-};
 
 /// By the node's label. Empty where nodes of several types share one, as those of a function's body do.
 using WrittenTypes = std::unordered_map<std::string, std::string>;
@@ -67,30 +41,18 @@ class ProgramBuilder {
         written_types_(written_types),
         pool_(pool),
         top_level_(top_level),
-        program_{.fast = fast, .threads = pool->threads()} {}
+        program_{.fast = fast, .is_subgraph = !top_level, .threads = pool->threads()} {}
 
   Program build(const Graph& graph, std::span<const std::string> captures) {
-    size_t kept = graph.nodes.size() * kBytesPerStep;
-    for (const Node& node : graph.nodes) kept += operator_bytes(node).kept;
-    program_.charges.emplace_back(kept, MemoryCharge::Term::Session);
-    program_.steps.reserve(graph.nodes.size());
     slots_.reserve(graph.nodes.size());
     uses_left_.reserve(graph.nodes.size());
     for (const ValueDecl& input : graph.inputs) program_.inputs.push_back(define(input.name));
     for (const std::string& name : captures) program_.inputs.push_back(define(name));
-    for (const ValueDecl& output : graph.outputs) ++uses_left_[output.name];
-    for (const Node& node : graph.nodes) {
-      for (const std::string& name : used_values(node)) ++uses_left_[name];
-    }
-    for (const Node& node : graph.nodes) {
-      try {
-        program_.steps.push_back(build_step(node));
-      } catch (const Error& error) {
-        rethrow_in(describe(node), error);
-      }
-    }
+    count_uses(graph);
+    program_.steps = build_steps(graph.nodes);
     for (const ValueDecl& output : graph.outputs)
       program_.outputs.push_back(use(output.name, /*packed=*/false));
+    order_steps(program_);
     return std::move(program_);
   }
 
@@ -98,17 +60,38 @@ class ProgramBuilder {
   /// With its operator and its slots, as measured.
   static constexpr size_t kBytesPerStep = 1024;
 
+  /// The plain path runs an If's branches as subgraphs, and so is a reference for this.
+  bool has_inline_branches(const Node& node) const {
+    return program_.fast && node.op_type == "If" && has_subgraphs(node);
+  }
+
+  void count_uses(const Graph& graph) {
+    for (const ValueDecl& output : graph.outputs) ++uses_left_[output.name];
+    for (const Node& node : graph.nodes) {
+      const bool is_inline = has_inline_branches(node);
+      for (const std::string& name : is_inline ? node.inputs : used_values(node)) ++uses_left_[name];
+      if (!is_inline) continue;
+      for (const Attribute& attribute : node.attributes) {
+        for (const Graph& branch : attribute.graphs) count_uses(branch);
+      }
+    }
+  }
+
+  /// Both branches of an If define its outputs.
   int define(const std::string& name) {
+    const auto [entry, is_new] = slots_.try_emplace(name, static_cast<int>(program_.constants.size()));
+    if (!is_new) return entry->second;
+    const ValueInfo& info = analysis_.facts.at(name);
     program_.constants.emplace_back();
-    program_.readers.push_back(0);
-    return slots_[name] = static_cast<int>(program_.constants.size()) - 1;
+    program_.uses.push_back({.follows_from_shapes = info.constant || info.content_causes});
+    return entry->second;
   }
 
   int use(const std::string& name, bool packed) {
     ValueInfo& info = analysis_.facts.at(name);
     if (!slots_.contains(name)) program_.constants[define(name)] = without_contents(info);
     const int slot = slots_.at(name);
-    ++program_.readers[slot];
+    ++program_.uses[slot].readers;
     ValueInfo& held = program_.constants[slot];
     if (held.kind == TypeKind::Unknown) return slot;
     if (!packed && !held.constant && info.constant) {
@@ -126,9 +109,23 @@ class ProgramBuilder {
     return slot;
   }
 
-  Step build_step(const Node& node) {
-    const std::vector<const ValueInfo*> inputs = input_facts(node, analysis_);
-    const OpDef& definition = definition_of(node);
+  std::vector<Step> build_steps(std::span<const Node> nodes) {
+    size_t kept = nodes.size() * kBytesPerStep;
+    for (const Node& node : nodes) kept += operator_bytes(node).kept;
+    program_.charges.emplace_back(kept, MemoryCharge::Term::Session);
+    std::vector<Step> steps;
+    steps.reserve(nodes.size());
+    for (const Node& node : nodes) {
+      try {
+        steps.push_back(has_inline_branches(node) ? build_choice(node) : build_step(node));
+      } catch (const Error& error) {
+        rethrow_in(describe(node), error);
+      }
+    }
+    return steps;
+  }
+
+  Step named_step(const Node& node) {
     Step step;
     step.node = {.op_type = node.op_type,
                  .domain = node.domain,
@@ -140,9 +137,44 @@ class ProgramBuilder {
       step.written_type = written_types_.at(node.origins.front());
     if (top_level_)
       step.dynamic_cause = *program_.dynamic_causes.insert(dynamic_cause_of(node, analysis_)).first;
+    return step;
+  }
+
+  Step build_choice(const Node& node) {
+    Step step = named_step(node);
+    step.inputs = step.reads = {use(node.inputs.front(), /*packed=*/false)};
+    for (const std::string_view attribute : {"then_branch", "else_branch"}) {
+      Graph graph = find_attribute(node, attribute)->graphs.front();
+      remove_dead_nodes(graph);
+      // The node is not dead, so it has an output, and neither branch is left empty.
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        if (!node.outputs[i].empty()) graph.nodes.push_back(identity_for(node, i, graph.outputs[i].name));
+      }
+      step.branches.push_back(build_steps(graph.nodes));
+    }
+    return step;
+  }
+
+  /// False for a step that is planned only once, whatever the inputs, and for one whose operator may have
+  /// read a constant at load that its kind would not show.
+  bool may_share_plans(const Node& node) const {
+    bool varies = false;
+    for (const std::string& name : node.inputs) {
+      if (name.empty() || program_.is_constant(slots_.at(name))) continue;
+      const ValueInfo& info = analysis_.facts.at(name);
+      if (info.constant) return false;
+      varies = varies || !static_shape(info) || info.content_causes;
+    }
+    return varies;
+  }
+
+  Step build_step(const Node& node) {
+    const std::vector<const ValueInfo*> inputs = input_facts(node, analysis_);
+    const OpDef& definition = definition_of(node);
+    Step step = named_step(node);
     step.op = definition.make(NodeContext(node, inputs));
     step.subgraphs = compile_subgraphs(node, step.reads);
-    step.inferred = !step.op->makes_outputs() || !(definition.schema.any_kind || step.subgraphs);
+    step.inferred = !step.op->makes_outputs() || (!definition.schema.any_kind && step.subgraphs.empty());
 
     const SmallInts packed = program_.fast ? step.op->pack(InputInfos(inputs)) : SmallInts();
     for (const std::string& name : node.inputs) {
@@ -152,11 +184,12 @@ class ProgramBuilder {
     }
     for (const std::string& name : node.outputs)
       step.outputs.push_back(name.empty() ? StepSlots::kNoSlot : define(name));
+    if (step.inferred && may_share_plans(node)) step.kind = kinds_.kind_of(node, step, program_);
     return step;
   }
 
-  std::unique_ptr<SubgraphRunner> compile_subgraphs(const Node& node, std::vector<int>& reads) {
-    std::unique_ptr<CompiledSubgraphs> subgraphs;
+  std::vector<Subgraph> compile_subgraphs(const Node& node, std::vector<int>& reads) {
+    std::vector<Subgraph> subgraphs;
     for (const Attribute& attribute : node.attributes) {
       if (attribute.kind != AttributeKind::Graph) continue;
       Graph graph = attribute.graphs.front();
@@ -170,9 +203,7 @@ class ProgramBuilder {
         slots.push_back(reads.emplace_back(use(name, /*packed=*/false)));
       Program program = ProgramBuilder(analysis_, written_types_, pool_, program_.fast, /*top_level=*/false)
                             .build(graph, captures);
-      if (!subgraphs) subgraphs = std::make_unique<CompiledSubgraphs>();
-      subgraphs->add(attribute.name, std::move(slots),
-                     std::make_unique<Executable>(std::move(program), pool_));
+      subgraphs.push_back({attribute.name, std::move(slots), std::make_unique<Program>(std::move(program))});
     }
     return subgraphs;
   }
@@ -182,6 +213,7 @@ class ProgramBuilder {
   const std::shared_ptr<ThreadPool>& pool_;
   bool top_level_;
   Program program_;
+  StepKinds kinds_;
   std::unordered_map<std::string, int> slots_;
   std::unordered_map<std::string, int64_t> uses_left_;
 };
@@ -192,7 +224,16 @@ void rethrow_in_step(const Step& step, const Error& error) {
   const ErrorCode code = error.code() == ErrorCode::InvalidModel ? ErrorCode::InvalidArgument : error.code();
   Node node = step.node;
   node.op_type = step.written_type.empty() ? familiar_type(step.node) : step.written_type;
-  rethrow_in(describe(node), Error(code, error.what()));
+  try {
+    rethrow_in(describe(node), Error(code, error.what()));
+  } catch (const Error& located) {
+    if (step.enclosing) rethrow_in_step(*step.enclosing, located);
+    throw;
+  }
+}
+
+int chosen_branch(const Step& step, const Value& condition) {
+  return step.branches[truth_of(condition) ? 0 : 1].front().position;
 }
 
 Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize) {

@@ -153,10 +153,10 @@ void SessionAccess::run_into(const Session& session, std::span<const Tensor> inp
 }
 
 bool SessionAccess::run_as_before(const Session& session, std::span<const Tensor> inputs,
-                                  const RunHost& host) {
+                                  const RunHooks& hooks) {
   const RunLimits::Scope scope(session.impl_->limits);
   session.impl_->check_inputs(inputs);
-  return session.impl_->executable->run_as_before(inputs, host);
+  return session.impl_->executable->run_as_before(inputs, hooks);
 }
 
 std::vector<Value> BoundRun::run(StepObserver* observer) const {

@@ -11,7 +11,7 @@ namespace tercel {
 using PlaceOutput = FunctionRef<void*(std::size_t, DataType, const Shape&)>;
 
 /// What a language binding does during `run_as_before`.
-struct RunHost {
+struct RunHooks {
   PlaceOutput place_output;
   /// Calls the run, once all outputs are placed. A run that is known to take a few microseconds goes without.
   FunctionRef<void(FunctionRef<void()>)> do_long_run;
@@ -36,7 +36,7 @@ struct BoundRun {
 struct SessionAccess {
   /// Like `run`, but allocates nothing. Returns false, having run nothing, unless the inputs have the shapes
   /// of the last run and these decide the shapes of all outputs.
-  static bool run_as_before(const Session& session, std::span<const Tensor> inputs, const RunHost& host);
+  static bool run_as_before(const Session& session, std::span<const Tensor> inputs, const RunHooks& hooks);
   /// Like `Session::run_into`, but asks once for each output's memory, as soon as its shape is known. An
   /// output that is not a tensor has the type `Undefined`, and is not written.
   static void run_into(const Session& session, std::span<const Tensor> inputs, PlaceOutput place);

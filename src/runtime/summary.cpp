@@ -181,7 +181,7 @@ void count_memory(const ModelDef& model, ModelSummary& summary) {
   MemoryBudget plan_budget(kMostPlanningBytes + load_budget.peak());
   const MemoryBudget::Scope scope(plan_budget, MemoryBudget::Scope::Work::Run);
   const Plan plan = make_plan(program, std::move(inputs));
-  summary.arena_bytes = {plan.arena_bytes, plan.late_slots.empty()};
+  summary.arena_bytes = {plan.arena_bytes, plan.is_last};
   int64_t running = checked_add(load_budget.used() + plan_budget.peak(), plan.arena_bytes);
   for (const std::optional<size_t>& direct : plan.direct_outputs) {
     if (direct)

@@ -1,78 +1,193 @@
 #include "runtime/workspace.h"
 
+#include <algorithm>
+
 #include "base/run_watch.h"
-#include "base/text.h"
 #include "ops/evaluate.h"
 
 namespace tercel {
 
-Workspace::Workspace(const Program& program)
-    : program_(program), slots_(program.constants.size()), output_memory_(program.outputs.size()) {
+/// Runs the subgraphs of one step, each in a workspace that belongs to this one.
+class Workspace::Subgraphs final : public SubgraphRunner {
+ public:
+  Subgraphs(Workspace& outer, const Step& step) : outer_(outer), step_(step) {}
+
+  std::vector<Value> run(std::string_view attribute, std::vector<Value> inputs,
+                         std::span<const Value> slots) const override {
+    RunWatch::check();  // A loop's body may have no steps.
+    for (const Subgraph& graph : step_.subgraphs) {
+      if (graph.attribute != attribute) continue;
+      std::unique_ptr<Workspace>& inner = outer_.subgraphs_[graph.program.get()];
+      if (!inner)
+        inner = std::make_unique<Workspace>(*graph.program, outer_.plans_, outer_.pool_, outer_.block_pool_);
+      try {
+        return inner->run_as_subgraph(std::move(inputs), graph.captures, slots);
+      } catch (...) {
+        inner.reset();  // It holds values of this run.
+        throw;
+      }
+    }
+    fail(ErrorCode::Internal, "there is no subgraph '{}'", attribute);
+  }
+
+ private:
+  Workspace& outer_;
+  const Step& step_;
+};
+
+Workspace::Workspace(const Program& program, PlanCache& plans, ThreadPool& pool,
+                     std::shared_ptr<BlockPool> blocks)
+    : program_(program),
+      plans_(plans),
+      pool_(pool),
+      slots_(program.constants.size()),
+      output_memory_(program.outputs.size()),
+      block_pool_(std::move(blocks)) {
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
     if (const std::optional<Tensor>& constant = program.constants[slot].constant) slots_[slot] = *constant;
   }
 }
 
-void Workspace::adopt(std::shared_ptr<const Plan> plan) {
-  plan_.reset();
-  is_brief_ = false;
-  if (!arena_.data() || arena_.size() < static_cast<size_t>(plan->arena_bytes)) {
-    arena_ = {};
-    arena_ = LastingBuffer(plan->arena_bytes);
-  }
-  for (const auto& [slot, value] : plan->constants) slots_[slot] = value;
-  for (const Placement& tensor : plan->in_arena) {
-    TensorAccess::rebind(slots_[tensor.slot], tensor.type, tensor.shape, tensor.size,
-                         arena_.data() + tensor.where);
-  }
-  for (const Placement& tensor : plan->in_caller) {
-    TensorAccess::rebind(slots_[tensor.slot], tensor.type, tensor.shape, tensor.size, nullptr);
-  }
-  plan_ = std::move(plan);
+const Plan* Workspace::unchanged_first_plan() const {
+  return first_plan_ && first_plan_->suits(slots_) ? first_plan_.get() : nullptr;
 }
 
-void Workspace::execute(ThreadPool& pool, StepObserver* observer) {
-  for (const Placement& tensor : plan_->in_caller) {
-    void* data = tensor.memory == Placement::Memory::Output
-                     ? output_memory_[tensor.where]
-                     : const_cast<void*>(input(tensor.where).tensor().data());
-    TensorAccess::repoint(slots_[tensor.slot], static_cast<std::byte*>(data) + tensor.offset);
+const Plan& Workspace::choose_plan(int begin) {
+  std::shared_ptr<const Plan>& plan = begin == 0 ? first_plan_ : later_plans_[begin];
+  if (!plan || !plan->suits(slots_)) {
+    adopted_ = nullptr;
+    is_brief_ = false;
+    plan = plans_.plan_for(program_, begin, slots_);
   }
-  RunContext context(slots_, scratch_, pool);
-  if (observer) observer->before_steps();
-  for (const PlannedStep& planned : plan_->steps) {
-    std::string_view kernel = planned.task.kernel();
-    try {
-      RunWatch::check();
-      context.begin_step(*planned.step, planned.step->subgraphs.get());
-      if (planned.task) {
-        planned.task(context);
-        context.end_step();
-      } else {
-        kernel = run_late(*planned.step, context);
-      }
-    } catch (const Error& error) {
-      rethrow_in_step(*planned.step, error);
+  return *plan;
+}
+
+void Workspace::grow_arena(int64_t bytes) {
+  // A cache that is one token longer in each run would otherwise need a new arena each time.
+  const size_t roomy = std::max<size_t>(bytes, arena_.size() + arena_.size() / 8);
+  arena_ = {};
+  try {
+    arena_ = LastingBuffer(roomy);
+  } catch (const MemoryRefusal&) {
+    arena_ = LastingBuffer(bytes);
+  }
+}
+
+void Workspace::adopt(const Plan& plan) {
+  adopted_ = nullptr;
+  if (!arena_.data() || arena_.size() < static_cast<size_t>(plan.arena_bytes)) grow_arena(plan.arena_bytes);
+  for (const auto& [slot, value] : plan.constants) slots_[slot] = *value;
+  for (const Placement& tensor : plan.in_arena) {
+    TensorAccess::rebind(slots_[tensor.slot], tensor.type, *tensor.shape, tensor.size,
+                         arena_.data() + tensor.offset);
+  }
+  for (const Placement& tensor : plan.in_caller)
+    TensorAccess::rebind(slots_[tensor.slot], tensor.type, *tensor.shape, tensor.size, nullptr);
+  adopted_ = &plan;
+}
+
+void Workspace::bind_moving_tensors(const Plan& plan) {
+  using Memory = Placement::Memory;
+  for (const int64_t bytes : plan.block_bytes) blocks_.push_back(block_pool_->take(bytes));
+  for (const Placement& tensor : plan.in_caller) {
+    const void* start = tensor.memory == Memory::Output  ? output_memory_[tensor.where]
+                        : tensor.memory == Memory::Input ? slots_[tensor.where].tensor().data()
+                        : tensor.memory == Memory::Block ? blocks_[tensor.where]->data()
+                                                         : arena_.data();
+    void* data = static_cast<std::byte*>(const_cast<void*>(start)) + tensor.offset;
+    Value& value = slots_[tensor.slot];
+    if (tensor.handover == Placement::Handover::None) {
+      TensorAccess::repoint(value, data);
+      continue;
     }
-    if (observer) observer->after_step(planned, kernel, slots_);
-    for (const int slot : planned.releases) slots_[slot] = {};
+    owners_.push_back(tensor.slot);
+    TensorAccess::rebind(value, tensor.type, *tensor.shape, tensor.size, data);
+    if (tensor.memory == Memory::Block) TensorAccess::set_owner(value, blocks_[tensor.where]);
+    if (tensor.memory == Memory::Input) TensorAccess::share_owner(value, slots_[tensor.where].tensor());
+  }
+}
+
+void Workspace::hand_over(const Plan& plan) {
+  for (const Placement& tensor : plan.in_caller) {
+    if (tensor.handover != Placement::Handover::Copied) continue;
+    Value& value = slots_[tensor.slot];
+    const void* source = value.tensor().data();
+    block_pool_->allocate(value, tensor.type, *tensor.shape);
+    copy_elements(tensor.type, source, TensorAccess::mutable_tensor(value).mutable_data(), tensor.size);
+  }
+}
+
+void Workspace::execute(StepObserver* observer) {
+  for (const Plan* plan = first_plan_.get();;) {
+    if (plan != adopted_) adopt(*plan);
+    bind_moving_tensors(*plan);
+    if (observer && plan == first_plan_.get()) observer->before_steps();
+    const int next = run_segment(*plan, observer);
+    if (plan->is_last) break;
+    if (observer) observer->after_segment(*plan, slots_);
+    adopted_ = nullptr;
+    for (const int slot : plan->releases) release(slot);
+    if (next == std::ssize(program_.order)) break;
+    plan = &choose_plan(next);
   }
   scratch_.reset();
 }
 
-std::string_view Workspace::run_late(const Step& step, RunContext& context) {
-  if (!step.inferred) {
-    step.op->run(context);
-    context.end_step();
-    return step.subgraphs ? "subgraph" : kPlainKernel;
+int Workspace::run_segment(const Plan& plan, StepObserver* observer) {
+  RunContext context(slots_, scratch_, pool_);
+  for (const PlannedStep& planned : plan.steps) {
+    if (!planned.task) break;
+    try {
+      RunWatch::check();
+      context.begin_step(*planned.step);
+      (*planned.task)(context);
+      context.end_step();
+    } catch (const Error& error) {
+      rethrow_in_step(*planned.step, error);
+    }
+    if (observer) observer->after_step(planned, planned.task->kernel(), slots_);
   }
+  if (!owners_.empty()) hand_over(plan);
+  const int next = plan.is_last ? 0 : run_boundary(plan.steps.back(), context, observer);
+  blocks_.clear();
+  return next;
+}
+
+int Workspace::run_boundary(const PlannedStep& planned, RunContext& context, StepObserver* observer) {
+  const Step& step = *planned.step;
+  // The step may take a sequence out of its slot, where the observer still looks for it.
+  std::vector<Value> observed;
+  for (size_t i = 0; observer && i < step.reads.size(); ++i) observed.push_back(slots_[step.reads[i]]);
+  std::string_view kernel = step.subgraphs.empty() ? kPlainKernel : "subgraph";
+  try {
+    RunWatch::check();
+    if (!step.branches.empty()) return chosen_branch(step, slots_[step.inputs.front()]);
+    for (const int slot : step.outputs) {
+      if (slot != StepSlots::kNoSlot) owners_.push_back(slot);
+    }
+    const Subgraphs subgraphs(*this, step);
+    context.begin_step(step, &subgraphs);
+    if (step.inferred) {
+      kernel = infer_and_run(step, context);
+    } else {
+      step.op->run(context);
+      context.end_step();
+    }
+  } catch (const Error& error) {
+    rethrow_in_step(step, error);
+  }
+  for (size_t i = 0; i < observed.size(); ++i) slots_[step.reads[i]] = observed[i];
+  if (observer) observer->after_step(planned, kernel, slots_);
+  return step.next;
+}
+
+std::string_view Workspace::infer_and_run(const Step& step, RunContext& context) {
   std::vector<ValueInfo> infos(step.inputs.size());
   std::vector<const ValueInfo*> inputs(step.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!context.has_input(i)) continue;
-    const ValueInfo& constant = program_.constants[step.inputs[i]];
-    inputs[i] =
-        constant.kind != TypeKind::Unknown ? &constant : &(infos[i] = constant_info(context.input(i)));
+    inputs[i] = program_.is_constant(step.inputs[i]) ? &program_.constants[step.inputs[i]]
+                                                     : &(infos[i] = constant_info(context.input(i)));
   }
   InferContext inferred(step.node, inputs);
   step.op->infer_types(inferred);
@@ -82,8 +197,8 @@ std::string_view Workspace::run_late(const Step& step, RunContext& context) {
     return step.op->is_view() ? "view" : kPlainKernel;
   }
   for (size_t i = 0; i < step.outputs.size(); ++i) {
-    if (!inferred.has_output(i)) continue;
-    slots_[step.outputs[i]] = late_memory_.allocate(inferred.output(i).type, inferred.output_sizes(i));
+    if (inferred.has_output(i))
+      block_pool_->allocate(slots_[step.outputs[i]], inferred.output(i).type, inferred.output_sizes(i));
   }
   const Task task = make_task(*step.op, inferred, program_.fast);
   if (task) task(context);
@@ -91,10 +206,39 @@ std::string_view Workspace::run_late(const Step& step, RunContext& context) {
   return task ? task.kernel() : "none";
 }
 
+std::vector<Value> Workspace::run_as_subgraph(std::vector<Value> inputs, std::span<const int> captures,
+                                              std::span<const Value> outer_slots) {
+  for (size_t i = 0; i < inputs.size(); ++i) input(i) = std::move(inputs[i]);
+  for (size_t i = 0; i < captures.size(); ++i) input(inputs.size() + i) = outer_slots[captures[i]];
+  for (const int slot : program_.inputs) {
+    Value& value = slots_[slot];
+    if (value.kind() == Value::Kind::Tensor && !is_aligned(value.tensor())) value = value.tensor().clone();
+  }
+  choose_first_plan();
+  execute();
+  std::vector<Value> results;
+  results.reserve(program_.outputs.size());
+  for (const int slot : program_.outputs) results.push_back(slots_[slot]);
+  clear_inputs();
+  clear();
+  return results;
+}
+
+/// By copying, which leaves the slot the memory of its shape.
+void Workspace::release(int slot) {
+  const Value nothing;
+  slots_[slot] = nothing;
+}
+
+void Workspace::clear_inputs() {
+  for (const int slot : program_.inputs) release(slot);
+}
+
 void Workspace::clear() {
-  if (!plan_) return;
-  for (const int slot : plan_->late_slots) slots_[slot] = {};
-  late_memory_.end_run();
+  for (const int slot : owners_) release(slot);
+  owners_.clear();
+  blocks_.clear();
+  if (!program_.is_subgraph) block_pool_->end_run();
 }
 
 }  // namespace tercel

@@ -31,7 +31,17 @@ struct TensorAccess {
     tensor.owner_.reset();
   }
   static void repoint(Value& value, void* data) { value.tensor_.data_ = data; }
+  /// After `rebind`: says what keeps the memory alive.
+  static void set_owner(Value& value, std::shared_ptr<const void> owner) {
+    value.tensor_.owner_ = std::move(owner);
+  }
+  static void share_owner(Value& view, const Tensor& source) {
+    view.tensor_.owner_ = source.owner_;
+    view.tensor_.writable_ = source.writable_;
+  }
   static Tensor& mutable_tensor(Value& value) { return value.tensor_; }
+  /// A sequence's items, which are copied only if another value shares them.
+  static std::vector<Value> take_items(Value sequence);
 };
 
 /// Weights read in place from a file may start at any address.

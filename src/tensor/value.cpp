@@ -8,7 +8,7 @@ namespace tercel {
 Value Value::sequence(std::vector<Value> items) {
   Value value;
   value.kind_ = Kind::Sequence;
-  value.items_ = std::make_shared<const std::vector<Value>>(std::move(items));
+  value.items_ = std::make_shared<std::vector<Value>>(std::move(items));
   return value;
 }
 
@@ -25,6 +25,13 @@ Value Value::map(Tensor keys, Tensor values) {
 std::span<const Value> Value::items() const {
   if (kind_ != Kind::Sequence) fail_kind(Kind::Sequence);
   return *items_;
+}
+
+std::vector<Value> TensorAccess::take_items(Value sequence) {
+  const std::span<const Value> items = sequence.items();
+  // `Value::sequence` makes the list, which is not const itself.
+  if (sequence.items_.use_count() == 1) return std::move(const_cast<std::vector<Value>&>(*sequence.items_));
+  return {items.begin(), items.end()};
 }
 
 const Tensor& Value::map_keys() const {

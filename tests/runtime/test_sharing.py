@@ -1,4 +1,4 @@
-"""Tensors that share memory keep their values: views, parts of a Concat, steps in place and late steps."""
+"""Tensors that share memory keep their values: views, parts of a Concat, steps in place and pooled blocks."""
 
 import numpy as np
 import pytest
@@ -37,7 +37,7 @@ def test_shared_memory_keeps_each_value(rows, nodes, outputs):
     np.testing.assert_array_equal(feeds["x"], original)
 
 
-def test_later_runs_leave_the_results_of_late_steps_alone():
+def test_later_runs_leave_the_results_in_pooled_blocks_alone():
     feeds = {"x": random([1]), "size": np.int64([1])}
     model = make_model("a = Expand(x, size) b = Neg(a) c = Abs(b) y = Sub(b, c)", feeds, {}, outputs="a, y")
     session = tercel.Session(model.SerializeToString())

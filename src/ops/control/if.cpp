@@ -4,7 +4,8 @@
 namespace tercel {
 namespace {
 
-/// With a constant condition, the node is replaced by its branch at load.
+/// With a constant condition, the node is replaced by its branch at load. Only the plain path runs it: an
+/// optimised program has the steps of both branches in line.
 class If final : public ControlOperator {
  public:
   explicit If(const NodeContext& node) {

@@ -75,7 +75,7 @@ class Loop final : public ControlOperator {
     const bool may_break = context.has_input(1) || !context.has_input(0);
     bool condition = !context.has_input(1) || truth_of(context.input_value(1));
     std::vector<Value> carried;
-    for (size_t i = 0; i < promises_.size(); ++i) carried.push_back(context.input_value(kLoopControls + i));
+    for (size_t i = 0; i < promises_.size(); ++i) carried.push_back(context.take_input(kLoopControls + i));
     std::vector<std::vector<Value>> rows(scans_.size());
 
     for (int64_t iteration = 0; iteration < limit && (condition || !may_break); ++iteration) {

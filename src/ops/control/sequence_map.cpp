@@ -40,7 +40,7 @@ class SequenceMap final : public ControlOperator {
         inputs.push_back(input.kind() == Value::Kind::Tensor ? input : input.items()[position]);
       }
       std::vector<Value> results = context.run_subgraph("body", std::move(inputs));
-      for (size_t i = 0; i < results.size(); ++i) outputs[i].push_back(std::move(results[i]));
+      for (size_t i = 0; i < results.size(); ++i) outputs[i].push_back(retained(results[i]));
     }
     for (size_t i = 0; i < outputs.size(); ++i) context.set_output(i, Value::sequence(std::move(outputs[i])));
   }

@@ -69,13 +69,9 @@ class SequenceInsert final : public ValueOperator {
   }
 
   void run(RunContext& context) const override {
-    const std::span<const Value> old = context.input_value(0).items();
-    const auto place = old.begin() + position_in_sequence(context, 2, /*inserting=*/true);
-    std::vector<Value> items;
-    items.reserve(old.size() + 1);
-    items.insert(items.end(), old.begin(), place);
-    items.push_back(retained(context.input(1)));
-    items.insert(items.end(), place, old.end());
+    const int64_t position = position_in_sequence(context, 2, /*inserting=*/true);
+    std::vector<Value> items = TensorAccess::take_items(context.take_input(0));
+    items.insert(items.begin() + position, retained(context.input(1)));
     context.set_output(0, Value::sequence(std::move(items)));
   }
 };
@@ -88,9 +84,9 @@ class SequenceErase final : public ValueOperator {
   }
 
   void run(RunContext& context) const override {
-    const std::span<const Value> old = context.input_value(0).items();
-    std::vector<Value> items(old.begin(), old.end());
-    items.erase(items.begin() + position_in_sequence(context, 1, /*inserting=*/false));
+    const int64_t position = position_in_sequence(context, 1, /*inserting=*/false);
+    std::vector<Value> items = TensorAccess::take_items(context.take_input(0));
+    items.erase(items.begin() + position);
     context.set_output(0, Value::sequence(std::move(items)));
   }
 };

@@ -1,6 +1,7 @@
 #include "profile/measure/describe_steps.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ops/evaluate.h"
 #include "optimize/nodes.h"
@@ -30,7 +31,7 @@ class StepDescriber final : public StepObserver {
                      .kernel = std::string(kernel),
                      .flops = flops_of_stages(stages),
                      .bytes = bytes.moved,
-                     .live_bytes = planned.live_bytes + late_bytes_during(planned)};
+                     .live_bytes = planned.live_bytes + held_bytes_during(planned)};
     for (const Step* stage : stages) {
       for (const std::string& node : stage->node.origins) {
         if (std::find(step.nodes.begin(), step.nodes.end(), node) == step.nodes.end())
@@ -41,7 +42,16 @@ class StepDescriber final : public StepObserver {
       add_layouts(std::span(stage->inputs).subspan(stage == stages.front() ? 0 : 1), step.inputs);
     }
     add_layouts(planned.step->outputs, step.outputs);
-    steps_.push_back({std::move(step), bytes});
+    steps_.push_back({std::move(step), bytes, planned.step->position});
+  }
+
+  void after_segment(const Plan& plan, std::span<const Value> slots) override {
+    for (const Placement& tensor : plan.in_caller) {
+      if (tensor.handover != Placement::Handover::None &&
+          TensorAccess::keeps_memory_alive(slots[tensor.slot].tensor()) &&
+          tensor.memory != Placement::Memory::Input)
+        hold(tensor.slot, slots[tensor.slot]);
+    }
   }
 
  private:
@@ -58,7 +68,7 @@ class StepDescriber final : public StepObserver {
   }
 
   std::optional<int64_t> flops_of_stages(std::span<const Step* const> stages) const {
-    if (stages.front()->subgraphs) return std::nullopt;
+    if (!stages.front()->subgraphs.empty()) return std::nullopt;
     if (!stages.front()->inferred) return 0;
     int64_t multiply_adds = 0;
     ValueInfo passed_on;
@@ -78,19 +88,29 @@ class StepDescriber final : public StepObserver {
     return checked_mul(multiply_adds, 2);
   }
 
-  int64_t late_bytes_during(const PlannedStep& planned) {
+  void hold(int slot, const Value& value) {
+    held_bytes_.hold(held_.emplace(program_.uses[slot].last_read, value)->second);
+  }
+
+  /// What the step's plan does not count: the values of earlier segments, and results that it sized itself.
+  int64_t held_bytes_during(const PlannedStep& planned) {
+    // A view takes over from the value that it is a view of.
+    const bool holds_outputs = !planned.task || planned.task->kernel() == "view";
+    const Step& first = planned.earlier_stages.empty() ? *planned.step : *planned.earlier_stages.front();
+    for (; !held_.empty() && held_.begin()->first < first.position; held_.erase(held_.begin()))
+      held_bytes_.release(held_.begin()->second);
     for (const int slot : planned.step->outputs) {
-      if (!planned.task && slot != StepSlots::kNoSlot) late_bytes_.hold(slots_[slot]);
+      if (holds_outputs && slot != StepSlots::kNoSlot) hold(slot, slots_[slot]);
     }
-    const int64_t bytes = late_bytes_.total();
-    for (const int slot : planned.releases) late_bytes_.release(slots_[slot]);
-    return bytes;
+    return held_bytes_.total();
   }
 
   const Program& program_;
   std::vector<DescribedStep>& steps_;
   std::span<const Value> slots_;
-  LateBytes late_bytes_;
+  /// By the position of their last reader.
+  std::multimap<int, Value> held_;
+  HeldBytes held_bytes_;
 };
 
 }  // namespace

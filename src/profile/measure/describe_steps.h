@@ -11,6 +11,8 @@ namespace tercel {
 struct DescribedStep {
   StepProfile profile;
   StepBytes bytes;
+  /// As `Step::position`.
+  int position = 0;
 };
 
 /// Runs once, and tells all about each step but its times.

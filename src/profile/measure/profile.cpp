@@ -38,7 +38,7 @@ std::vector<StepProfile> timed_steps(std::vector<DescribedStep> described, const
   for (const DescribedStep& step : described) all_weights += step.bytes.weights;
   std::vector<StepProfile> steps;
   steps.reserve(described.size());
-  for (auto& [step, bytes] : described) {
+  for (auto& [step, bytes, position] : described) {
     const std::vector<double> times = timer.step_times(steps.size());
     step.median_us = percentile_us(times, 50);
     step.p10_us = percentile_us(times, 10);
@@ -63,7 +63,7 @@ RunProfile profile_named(const Session& session, const std::map<std::string, Val
   const Stopwatch warm_up;
   std::vector<DescribedStep> steps = describe_steps(bound);
   while (warm_up.seconds() < kWarmUpSeconds) bound.run();
-  StepTimer timer(steps.size());
+  StepTimer timer(steps);
   time_runs(bound, options.runs, timer);
 
   const MachinePeaks peaks = machine_peaks(session.threads());

@@ -88,10 +88,11 @@ StepBytes bytes_moved(const PlannedStep& planned, std::span<const Step* const> s
       packed += packed_bytes(program.constants[slot]);
     }
   }
-  // A late step may hand a tensor on, and the parts of a Concat may have been computed in their places. Any
-  // other step whose output lies on an input overwrites it.
+  // A view or a step that makes its own outputs may hand a tensor on, and the parts of a Concat may have been
+  // computed in their places. Any other step whose output lies on an input overwrites it.
+  const bool may_hand_on = !planned.task || planned.task->kernel() == "view" || type == "Concat";
   const int64_t in_place = bytes_in_place(read, written);
-  const int64_t unmoved = !planned.task || type == "Concat" ? in_place : 0;
+  const int64_t unmoved = may_hand_on ? in_place : 0;
   if (type == "SequenceAt" || type == "SequenceErase") {
     const int64_t moved = total_bytes(written) - unmoved;
     return {moved, moved};
@@ -101,7 +102,7 @@ StepBytes bytes_moved(const PlannedStep& planned, std::span<const Step* const> s
   return {moved, touched, std::min(touched, packed + total_bytes(constants))};
 }
 
-void LateBytes::count(const Value& value, int change) {
+void HeldBytes::count(const Value& value, int change) {
   for_each_tensor_in(value, [&](const Tensor& tensor) {
     Block& block = blocks_[tensor.data()];
     if (block.holders == 0) total_ += block.bytes = content_bytes(tensor);

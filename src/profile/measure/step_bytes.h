@@ -20,8 +20,8 @@ struct StepBytes {
 StepBytes bytes_moved(const PlannedStep& planned, std::span<const Step* const> stages, const Program& program,
                       std::span<const Value> slots);
 
-/// Adds up the results of late steps while they are held, each block of memory once.
-class LateBytes {
+/// Adds up the values that outlive their segment while they are held, each block of memory once.
+class HeldBytes {
  public:
   void hold(const Value& value) { count(value, 1); }
   void release(const Value& value) { count(value, -1); }

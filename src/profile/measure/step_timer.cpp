@@ -11,16 +11,19 @@ constexpr size_t kMostStepTimes = size_t{1} << 20;
 
 }  // namespace
 
-StepTimer::StepTimer(size_t steps)
-    : width_(steps + 1), most_records_(2 * std::clamp<size_t>(kMostStepTimes / width_ / 2, 16, 1024)) {
-  latest_.reserve(width_);
+StepTimer::StepTimer(std::span<const DescribedStep> steps)
+    : width_(steps.size() + 1), most_records_(2 * std::clamp<size_t>(kMostStepTimes / width_ / 2, 16, 1024)) {
+  for (size_t i = 0; i < steps.size(); ++i) {
+    columns_.resize(steps[i].position, steps.size());
+    columns_.push_back(i);
+  }
 }
 
 void StepTimer::run(const BoundRun& bound) {
-  latest_.clear();
+  latest_.assign(width_, 0);
   const Stopwatch whole;
   bound.run(this);
-  latest_.push_back(static_cast<float>(whole.seconds()));
+  latest_.back() = static_cast<float>(whole.seconds());
   if (runs_++ % runs_per_record_ == 0) keep_latest();
 }
 
