@@ -20,7 +20,7 @@ bool split_batch_norm(const Node& node, Rewriter& rewriter);
 bool fold_channel_affine(const Node& node, Rewriter& rewriter);
 /// Zero padding moves into the Conv after it.
 bool fold_pad_into_conv(const Node& node, Rewriter& rewriter);
-/// Operators that exporters write out as several.
+/// Operators that exporters write as several simpler ones.
 bool recognise_gated_activation(const Node& node, Rewriter& rewriter);
 bool recognise_gelu(const Node& node, Rewriter& rewriter);
 bool recognise_layer_norm(const Node& node, Rewriter& rewriter);

@@ -120,8 +120,8 @@ std::string decompose_qlinear_concat(const NodeContext& node) {
 }  // namespace
 
 void register_qlinear(OpRegistry& registry) {
-  const auto add = [&](std::string_view name, Arity inputs, Decomposition spell) {
-    registry.add_decomposition(name, {.inputs = inputs, .domain = kMicrosoftDomain}, spell);
+  const auto add = [&](std::string_view name, Arity inputs, Decomposition decompose) {
+    registry.add_decomposition(name, {.inputs = inputs, .domain = kMicrosoftDomain}, decompose);
   };
   // A zero point may be left out even ahead of a required scale, so the parts check for missing inputs.
   add("QLinearAdd", {2, 8}, decompose_qlinear_binary);
