@@ -46,7 +46,7 @@ class LayerWriter {
     for (const CCall& call : layer.calls) {
       std::vector<std::string> arguments;
       for (const CArgument& argument : call.arguments) {
-        arguments.push_back(std::visit([this](const auto& value) { return text_of(value); }, argument));
+        arguments.push_back(std::visit([&](const auto& value) { return text_of(value); }, argument));
       }
       const std::string head = fmt::format("  tercel_{}(", call.kernel);
       calls_ += c_list(head, arguments, ");\n", head.size());
@@ -74,7 +74,7 @@ class LayerWriter {
   std::string text_of(const CStruct& structure) {
     std::vector<std::string> fields;
     for (const auto& [name, field] : structure.fields) {
-      const std::string text = std::visit([this](const auto& value) { return text_of(value); }, field);
+      const std::string text = std::visit([&](const auto& value) { return text_of(value); }, field);
       fields.push_back(fmt::format("/* {} */ {}", name, text));
     }
     const std::string name = new_name("settings");
