@@ -6,6 +6,11 @@
 #include "tensor/data_type.h"
 
 namespace tercel {
+namespace {
+
+constexpr size_t kLargeBlockBytes = 64 << 10;
+
+}  // namespace
 
 std::shared_ptr<AlignedBuffer> BlockPool::take(int64_t bytes) {
   // A tensor keeps all of its block alive.
@@ -24,7 +29,7 @@ std::shared_ptr<AlignedBuffer> BlockPool::take(int64_t bytes) {
     return best->memory;
   }
   if (blocks_.size() == kMostBlocks) blocks_.erase(blocks_.begin(), blocks_.begin() + kMostBlocks / 2);
-  const bool is_large = bytes >= kLargeBytes;
+  const bool is_large = needed >= kLargeBlockBytes;
   if (is_large) {
     // The sizes have grown. Some room to spare lets them vary a little from here on.
     std::erase_if(blocks_, [&](const Block& block) {
@@ -47,10 +52,14 @@ void BlockPool::allocate(Value& value, DataType type, const Shape& shape) {
 }
 
 void BlockPool::end_run() {
+  // The memory budget does not count a block between runs, so only small ones wait for another branch or
+  // shape.
   constexpr int kMostIdleRuns = 8;
+  std::erase_if(blocks_, [](const Block& block) {
+    return !block.is_free() ||
+           block.idle_runs > (block.memory->size() < kLargeBlockBytes ? kMostIdleRuns : 0);
+  });
   for (Block& block : blocks_) ++block.idle_runs;
-  std::erase_if(blocks_,
-                [](const Block& block) { return !block.is_free() || block.idle_runs > kMostIdleRuns; });
 }
 
 }  // namespace tercel

@@ -13,14 +13,11 @@ namespace tercel {
 /// kept from run to run.
 class BlockPool {
  public:
-  /// From this size on, a tensor is better handed over with its block than copied.
-  static constexpr int64_t kLargeBytes = 64 * 1024;
-
   /// Uninitialised.
   std::shared_ptr<AlignedBuffer> take(int64_t bytes);
   /// Makes `value` an uninitialised tensor. It owns its memory like any other, and may outlive the run.
   void allocate(Value& value, DataType type, const Shape& shape);
-  /// Gives up the blocks that recent runs did not need, and those that the outputs took with them.
+  /// Gives up the blocks that the last runs did not need, and those that the outputs took with them.
   void end_run();
 
  private:

@@ -10,8 +10,9 @@ constexpr std::chrono::microseconds kBriefRun{10};
 
 /// An output that outlives the run. A small one is copied, so that its block stays for the next run.
 Value kept_output(const Value& value) {
+  constexpr size_t kMostCopiedBytes = 4096;
   const bool is_small = value.kind() == Value::Kind::Tensor && value.tensor().type() != DataType::String &&
-                        value.tensor().byte_size() < BlockPool::kLargeBytes;
+                        value.tensor().byte_size() <= kMostCopiedBytes;
   return is_small ? value.tensor().clone() : retained(value);
 }
 
