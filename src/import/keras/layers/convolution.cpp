@@ -30,7 +30,7 @@ KerasWindow read_keras_window(const LayerCall& call, const Ints& kernel, const I
 GraphBuilder::Attributes unpadded_attributes(const KerasWindow& window) {
   GraphBuilder::Attributes attributes{ints_attribute("kernel_shape", window.kernel),
                                       ints_attribute("strides", window.strides)};
-  if (window.dilations != Ints(window.rank(), 1))
+  if (std::ranges::any_of(window.dilations, [](int64_t dilation) { return dilation != 1; }))
     attributes.push_back(ints_attribute("dilations", window.dilations));
   return attributes;
 }
