@@ -23,7 +23,7 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -106,6 +106,9 @@ bench-firmware: test-build .venv/bench.installed ## Count instructions on an emu
 bench-java: test-build .venv/bench.installed ## Time a tiny model's call from Java, against ONNX Runtime's
 	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d
 	$(MAVEN) -Pbench test-compile exec:exec
+
+bench-planning: test-build .venv/bench.installed ## Time a language model's new cache length, and long Loops
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/planning.py
 
 bench-reliability: test-build ## Load 100,000 nodes, and watch memory over 100,000 runs
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/growth.py
