@@ -9,13 +9,8 @@
 #include <map>
 
 #include "base/aligned_buffer.h"
+#include "base/asan.h"
 #include "base/fork.h"
-
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define TERCEL_UNDER_ASAN
-#endif
-#endif
 
 namespace tercel {
 namespace {
@@ -24,8 +19,7 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 /// Addresses are reserved ahead, so that a buffer can start where the last one ended.
 constexpr std::size_t kReservedAhead = 16 * kHugePage;
 
-// ASan sees overruns only on the heap.
-#if defined(MADV_HUGEPAGE) && !defined(__SANITIZE_ADDRESS__) && !defined(TERCEL_UNDER_ASAN)
+#if defined(MADV_HUGEPAGE) && !defined(TERCEL_UNDER_ASAN)
 constexpr bool kUsesHugePages = true;
 void ask_for_huge_pages(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_HUGEPAGE); }
 #else
