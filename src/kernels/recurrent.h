@@ -36,7 +36,7 @@ struct CellStep {
   /// The recurrent weights of all gates, packed for GEMM.
   const float* weights = nullptr;
   /// What the candidate's product starts from, for `GruLinearBeforeReset`.
-  const float* late_bias = nullptr;
+  const float* separate_bias = nullptr;
   /// The gates' sums, which start as the input's share with the biases. They are overwritten.
   float* sums = nullptr;
   const float* previous = nullptr;

@@ -119,7 +119,7 @@ struct GruLinearCell : GruCell<0, 3> {
   static constexpr int kStages = 2;
 
   static HWY_INLINE const float* start(const CellStep& step, int gate) {
-    return gate == Candidate ? step.late_bias : sum(step, gate);
+    return gate == Candidate ? step.separate_bias : sum(step, gate);
   }
   static HWY_INLINE float* target(const CellStep& step, int gate) {
     return gate == Candidate ? step.cell : sum(step, gate);

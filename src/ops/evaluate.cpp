@@ -107,9 +107,10 @@ bool run_within(ModelAllowance& allowance, const Operator& op, const InferContex
   // Shape arithmetic goes on when nothing is left.
   constexpr int64_t kAlwaysAllowed = 1024;
   const uint64_t start = work_counted();
-  const auto spent = [&] { return static_cast<int64_t>(work_counted() - start); };
+  const auto work_done = [&] { return static_cast<int64_t>(work_counted() - start); };
   const auto check = [&] {
-    if (spent() > allowance.operations + kAlwaysAllowed) fail(ErrorCode::LimitExceeded, "too long to fold");
+    if (work_done() > allowance.operations + kAlwaysAllowed)
+      fail(ErrorCode::LimitExceeded, "too long to fold");
   };
   const RunWatch watch(check);
   bool is_done = true;
@@ -125,7 +126,7 @@ bool run_within(ModelAllowance& allowance, const Operator& op, const InferContex
   } catch (const Error&) {
     is_done = false;
   }
-  allowance.operations = std::max<int64_t>(allowance.operations - spent(), 0);
+  allowance.operations = std::max<int64_t>(allowance.operations - work_done(), 0);
   return is_done;
 }
 

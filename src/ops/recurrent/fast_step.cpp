@@ -10,7 +10,7 @@ kernels::CellStep cell_step_of(const FastStep& step, int64_t item) {
           .stride = step.layout.padded,
           .activations = step.activations,
           .weights = step.recurrence.data(),
-          .late_bias = step.late_bias,
+          .separate_bias = step.separate_bias,
           .sums = step.sums + item * step.stride,
           .previous = step.sweep.previous(item),
           .hidden = step.sweep.hidden(item),
@@ -44,7 +44,7 @@ void multiply_batch_states(const FastStep& step, CellUpdate update) {
       kernels::Gemm candidate = product_of_gates(step, previous, 2, 1);
       candidate.c = step.sweep.cell(0);
       candidate.c_stride = step.layout.padded;
-      candidate.epilogue = {.bias = step.late_bias};
+      candidate.epilogue = {.bias = step.separate_bias};
       return parallel_gemm(candidate, step.pool);
     }
   }

@@ -14,7 +14,7 @@ struct FastStep {
   /// This direction's R and activations, and the recurrence bias that is not in `sums` yet.
   const PackedMatrix& recurrence;
   const kernels::GateActivation* activations;
-  const float* late_bias;
+  const float* separate_bias;
   /// The gates' sums, which start as the input's share with the biases. Items are `stride` apart.
   float* sums;
   int64_t stride;

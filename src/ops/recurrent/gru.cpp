@@ -12,12 +12,12 @@ class Gru final : public Recurrent {
   explicit Gru(const NodeContext& node)
       : Recurrent(node, {.gates = 3,
                          .default_functions = {"Sigmoid", "Tanh"},
-                         .has_late_bias = node.get_flag("linear_before_reset")}) {}
+                         .has_separate_bias = node.get_flag("linear_before_reset")}) {}
 
  private:
   enum Gate { Update, Reset, Candidate };
 
-  bool linear_before_reset() const { return cell().has_late_bias; }
+  bool linear_before_reset() const { return cell().has_separate_bias; }
 
   void plain_step(const PlainStep& step) const override {
     for (int64_t unit = 0; unit < step.size; ++unit) {

@@ -173,7 +173,7 @@ void Recurrent::gather_biases(const float* given, const RecurrentLayout& layout,
     const float* of_input = given + gate * layout.hidden;
     const float* of_state = of_input + gates_ * layout.hidden;
     float* bias = biases + gate * layout.padded;
-    if (cell_.has_late_bias && gate == gates_ - 1) {
+    if (cell_.has_separate_bias && gate == gates_ - 1) {
       std::copy_n(of_input, layout.hidden, bias);
       std::copy_n(of_state, layout.hidden, bias + layout.padded);
     } else {

@@ -34,7 +34,7 @@ struct RecurrentCell {
   int64_t gates;
   std::vector<std::string_view> default_functions;
   /// The last gate's recurrence bias cannot be added in advance.
-  bool has_late_bias = false;
+  bool has_separate_bias = false;
   /// False if the node asks for something that `fast_step` does not do.
   bool is_fast = true;
 };
@@ -67,7 +67,7 @@ class Recurrent : public Operator {
   /// Checks the shapes of W and R, and gives the hidden size.
   Dim check_weights(const InputInfos& inputs) const;
   RecurrentLayout layout_for(IntSpan input, int64_t hidden) const;
-  /// Writes each gate's bias, and then the late one, as `FastStep` lays out its sums.
+  /// Writes each gate's bias, and then the separate one, as `FastStep` lays out its sums.
   void gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const;
   void run_packed(RunContext& context, const RecurrentLayout& layout) const;
 
