@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "base/mapped_file.h"
+#include "formats/onnx/writer.h"
 #include "graph/model_access.h"
 #include "kernels/target.h"
+#include "optimize/passes.h"
+#include "optimize/write_back.h"
 #include "runtime/program.h"
 #include "tercel/session.h"
 
@@ -139,12 +142,25 @@ void serve_steps() {
   for (const Step& step : program.steps) send(step.node.op_type);
 }
 
+void serve_written_back() {
+  const std::string bytes = receive_text();
+  const bool simplified = receive_integer() != 0;
+  const Model model = Model::from_bytes(bytes_of(bytes));
+  const ModelDef& original = ModelAccess::definition(model);
+  Analysis analysis = analyze(original);
+  if (simplified) simplify(analysis);
+  const std::vector<std::byte> encoded = encode_model(write_back(std::move(analysis), original));
+  send(kSucceeded);
+  send(std::string_view(reinterpret_cast<const char*>(encoded.data()), encoded.size()));
+}
+
 void serve_request(ServedSessions& sessions) {
   for (const std::int64_t id : receive_list(receive_integer)) sessions.erase(id);
   const std::string request = receive_text();
   if (request == "open") return serve_open(sessions);
   if (request == "run") return serve_run(sessions);
   if (request == "steps") return serve_steps();
+  if (request == "written_back") return serve_written_back();
   if (request != "simd_targets") std::abort();
   send(kSucceeded);
   send_list<std::string>(simd_targets());

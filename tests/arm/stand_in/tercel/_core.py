@@ -87,8 +87,11 @@ class Runner:
     def integer(self):
         return struct.unpack("<q", self._read(8))[0]
 
+    def bytes(self):
+        return self._read(self.integer())
+
     def text(self):
-        return self._read(self.integer()).decode(errors="surrogateescape")
+        return self.bytes().decode(errors="surrogateescape")
 
     def list(self, read_item):
         return [read_item() for _ in range(self.integer())]
@@ -100,7 +103,7 @@ class Runner:
         code, shape = self.integer(), self.list(self.integer)
         if code == TensorProto.STRING:
             return np.array(self.list(self.text), object).reshape(shape)
-        data = bytearray(self._read(self.integer()))
+        data = bytearray(self.bytes())
         return np.frombuffer(data, helper.tensor_dtype_to_np_dtype(code)).reshape(shape)
 
     def value(self):
@@ -159,6 +162,10 @@ class Session:
 
 def steps(model):
     return runner.ask("steps", pack_text(model), lambda: runner.list(runner.text))
+
+
+def written_back(model, simplified):
+    return runner.ask("written_back", pack_text(model) + pack_integer(simplified), runner.bytes)
 
 
 def simd_targets():
