@@ -38,11 +38,13 @@ def print_new_lengths(path: Path) -> None:
     """Each length runs twice. The second run has its plan, so the difference is what the new length costs."""
     session = tercel.Session(path, threads=1)
     caches = [spec for spec in session.get_inputs() if spec.name.startswith("past")]
-    _, heads, _, width = caches[0].shape
+    heads, width = (size for size in caches[0].shape if isinstance(size, int))
     pairs = []
     for length in LENGTHS:
-        feeds = {spec.name: np.ones((1, heads, length, width), np.float32) for spec in caches}
-        feeds |= {"input_ids": np.int64([[5]]), "position_ids": np.int64([[length]])}
+        feeds: dict[str, np.ndarray] = {
+            spec.name: np.ones((1, heads, length, width), np.float32) for spec in caches
+        }
+        feeds |= {"input_ids": np.array([[5]], np.int64), "position_ids": np.array([[length]], np.int64)}
         feeds["attention_mask"] = np.ones((1, length + 1), np.int64)
         pairs.append((milliseconds(session, feeds), milliseconds(session, feeds)))
     warm = statistics.median(second for _, second in pairs)

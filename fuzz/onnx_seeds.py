@@ -25,7 +25,7 @@ def freeze_input(model: onnx.ModelProto, value: onnx.ValueInfoProto, tensor: onn
 
 
 def with_constant_inputs(case: suite.Case, keep_first: bool) -> onnx.ModelProto:
-    model = case.model()
+    model: onnx.ModelProto = case.model()
     for number, value in list(enumerate(suite.fed_inputs(model)))[keep_first:]:
         if value.type.HasField("tensor_type"):
             freeze_input(model, value, onnx.numpy_helper.from_array(case.inputs[number]))

@@ -106,7 +106,10 @@ Node as_step(Node node, Spec spec) {
 
 template <class Spec>
 Node make_step(Spec spec, std::vector<std::string> inputs, std::string output) {
-  return as_step({.inputs = std::move(inputs), .outputs = {std::move(output)}}, std::move(spec));
+  Node node;
+  node.inputs = std::move(inputs);
+  node.outputs.push_back(std::move(output));
+  return as_step(std::move(node), std::move(spec));
 }
 
 }  // namespace tercel

@@ -83,7 +83,11 @@ class SegmentTracer {
       const SharedTensor& before = guards_.empty() ? kNoTensor : guards_.back().tensor;
       const bool repeats = before && !before->info.constant && !info.constant &&
                            before->info.type == info.type && before->info.shape == info.shape;
-      tensor = repeats ? before : std::make_shared<const KnownTensor>(std::move(info));
+      if (repeats) {
+        tensor = before;
+      } else {
+        tensor = std::make_shared<const KnownTensor>(std::move(info));
+      }
     }
     return guards_.emplace_back(Guard{slot, std::move(tensor)}).tensor;
   }

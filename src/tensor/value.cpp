@@ -29,8 +29,9 @@ std::span<const Value> Value::items() const {
 
 std::vector<Value> TensorAccess::take_items(Value sequence) {
   const std::span<const Value> items = sequence.items();
+  const auto list = std::move(sequence.items_);
   // `Value::sequence` makes the list, which is not const itself.
-  if (sequence.items_.use_count() == 1) return std::move(const_cast<std::vector<Value>&>(*sequence.items_));
+  if (list.use_count() == 1) return std::move(const_cast<std::vector<Value>&>(*list));
   return {items.begin(), items.end()};
 }
 
