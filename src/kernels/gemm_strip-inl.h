@@ -9,7 +9,6 @@
 #include "kernels/gemm_prefetch-inl.h"
 #include "kernels/tile-inl.h"
 
-HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 
 /// Tiles of one height, one below the other.
@@ -30,6 +29,5 @@ template <class Input>
 using StripFunction = void (*)(const Strip<Input>&);
 
 }  // namespace tercel::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
 #endif
