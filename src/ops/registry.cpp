@@ -27,7 +27,7 @@ int64_t newest_opset(std::string_view domain) {
   if (domain.empty()) return 29;
   if (domain == kMlDomain) return 5;
   const OpRegistry::Table& table = OpRegistry::instance().table();
-  return domain != kInternalDomain && table.contains(domain) ? 1 : 0;
+  return table.contains(domain) ? 1 : 0;
 }
 
 const OpRegistry& OpRegistry::instance() {

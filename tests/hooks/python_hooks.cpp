@@ -37,7 +37,6 @@ nb::bytes written_back(const nb::bytes& bytes, bool simplified) {
 nb::list operators_to_python() {
   nb::list rows;
   for (const auto& [domain, operators] : OpRegistry::instance().table()) {
-    if (domain == kInternalDomain) continue;
     for (const auto& [name, definition] : operators) {
       rows.append(nb::make_tuple(python_text(domain), newest_opset(domain), python_text(name),
                                  definition.schema.since));
