@@ -144,45 +144,45 @@ struct BlockProducts {
   int64_t tap_stride;
 };
 
-template <int kRows>
+template <int kRows, int kVectors>
 void multiply_patches(const BlockProducts& products, int64_t first) {
   auto [inputs, weights, out, channels, accumulates, next_taps, tap_stride] = products;
   inputs += first * kPatchInputs;
   out += first * kPatchSums;
-  const auto sum_offset = [](int i) { return i / kTileVectors * kPatchSums + i % kTileVectors * kLanes; };
+  const auto sum_offset = [](int i) { return i / kVectors * kPatchSums + i % kVectors * kLanes; };
   for (int64_t point = 0; point < kWinogradPoints; ++point) {
     constexpr int64_t kQuarter = kBlockChannels * kPanelWidth / 4;
     for (int64_t i = 0; next_taps && i < kQuarter; i += kCacheLineFloats) {
       __builtin_prefetch(next_taps + point / 4 * tap_stride + point % 4 * kQuarter + i, 0, 2);
     }
-    Vec sums[kRows * kTileVectors];
-    TERCEL_UNROLL for (int i = 0; i < kRows * kTileVectors; ++i) {
+    Vec sums[kRows * kVectors];
+    TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i] = accumulates ? load(out + sum_offset(i)) : splat(0);
     }
 #pragma GCC unroll 4
     for (int64_t k = 0; k < channels; ++k) {
-      Vec row[kTileVectors];
-      TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) row[v] =
-          load(weights + k * kPanelWidth + v * kLanes);
-      TERCEL_UNROLL for (int i = 0; i < kRows * kTileVectors; ++i) {
-        sums[i] =
-            hn::MulAdd(splat(inputs[i / kTileVectors * kPatchInputs + k]), row[i % kTileVectors], sums[i]);
+      Vec row[kVectors];
+      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = load(weights + k * kPanelWidth + v * kLanes);
+      TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
+        sums[i] = hn::MulAdd(splat(inputs[i / kVectors * kPatchInputs + k]), row[i % kVectors], sums[i]);
       }
     }
-    TERCEL_UNROLL for (int i = 0; i < kRows * kTileVectors; ++i) store(sums[i], out + sum_offset(i));
+    TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], out + sum_offset(i));
     inputs += kBlockChannels;
     weights += kPointWeights;
     out += kPanelWidth;
   }
 }
 
-template <int... kHeights>
+template <int kVectors, int... kHeights>
 constexpr auto patch_functions(std::integer_sequence<int, kHeights...> /*heights*/) {
-  return std::array{multiply_patches<kHeights + 1>...};
+  return std::array{multiply_patches<kHeights + 1, kVectors>...};
 }
 
-/// By rows less one.
-constexpr auto kPatchFunctions = patch_functions(std::make_integer_sequence<int, kTileRows>());
+/// By vectors less one, and then by rows less one.
+constexpr std::array kPatchFunctions{
+    patch_functions<1>(std::make_integer_sequence<int, kTileRows>()),
+    patch_functions<kTileVectors>(std::make_integer_sequence<int, kTileRows>())};
 
 int64_t count_blocks(int64_t channels) { return (channels + kBlockChannels - 1) / kBlockChannels; }
 
@@ -190,6 +190,7 @@ void multiply_panel(const Winograd& problem, const WinogradStrip& strip, int64_t
                     float* sums) {
   const TileHeights rows(strip.patches);
   const int64_t blocks = count_blocks(problem.channels);
+  const auto& functions = kPatchFunctions[problem.filters - filter > kLanes ? 1 : 0];
   for (int64_t block = 0; block < blocks; ++block) {
     const int64_t channel = block * kBlockChannels;
     BlockProducts products{strip.inputs + block * strip.patches * kPatchInputs,
@@ -209,7 +210,7 @@ void multiply_panel(const Winograd& problem, const WinogradStrip& strip, int64_t
     }
     for (int64_t tile = 0, first = 0; tile < rows.tiles; ++tile, products.next_taps = nullptr) {
       const int64_t height = rows.height + (tile < rows.taller ? 1 : 0);
-      kPatchFunctions[height - 1](products, first);
+      functions[height - 1](products, first);
       first += height;
     }
   }
@@ -221,11 +222,13 @@ HWY_NOINLINE Vec finish_patch(const Winograd& problem, const PatchCursor& at, in
                               const float* sums) {
   constexpr int64_t kLine = kSide * kPanelWidth;
   alignas(64) std::array<float, kWinogradPatch * kLine> lines;
-  for (int64_t i = 0; i < kLine; i += kLanes)
-    store_all(output_pixels(load_points(sums + i, kLine)), &lines[i], kLine);
-
   const int64_t filters = problem.filters;
   const int64_t count = std::min(kPanelWidth, filters - filter);
+  for (int64_t column = 0; column < kLine; column += kPanelWidth) {
+    for (int64_t i = column; i < column + count; i += kLanes)
+      store_all(output_pixels(load_points(sums + i, kLine)), &lines[i], kLine);
+  }
+
   const int64_t line = at.width * filters;
   const int64_t corner = (at.image * at.height + at.row) * line + at.column * filters + filter;
   const int64_t height = std::min(kWinogradPatch, at.height - at.row);
