@@ -142,6 +142,26 @@ def test_a_near_miss_says_why_it_did_not_fuse(outputs, nodes, reason):
     assert f"y: {steps['y'][1]}" in tercel("inspect", save_model(text), "--ops").stdout
 
 
+@pytest.mark.parametrize(
+    ("outputs", "nodes", "reason"),
+    [
+        ("y, p", "s = MatMul(x, x)  p = Softmax(s)", "also read elsewhere"),
+        ("y", "s = MatMul(x, x)  p = Softmax<axis = 1>(s)", "along the last axis"),
+        ("y", "s = MatMul(x, x)  t = Tanh(s)  p = Softmax(t)", "at most scaled and masked"),
+    ],
+)
+def test_attention_says_why_it_did_not_fuse(outputs, nodes, reason):
+    steps = steps_of(f"g (float[2, 4, 4] x) => ({outputs}) {{ {nodes}  y = MatMul(p, x) }}")
+    assert reason in steps["y"][1]
+
+
+def test_a_gate_says_why_it_did_not_fuse():
+    steps = steps_of("""g (float[1, 2, 5] x) => (y)
+        <float[2, 2, 1] v = {1, 2, 3, 4}, float[1, 2, 2] w = {1, 2, 3, 4}>
+        { c = Conv(x, v)  g = GlobalAveragePool(c)  m = Mul(c, g)  y = Conv(m, w) }""")
+    assert "only a 1x1 convolution" in steps["y"][1]
+
+
 def test_a_convolution_says_why_it_has_no_fast_kernel():
     steps = steps_of("g (float[1, 2, 5] x, float[3, 2, 3] w) => (y) { y = Conv(x, w) }")
     assert "not constant" in steps["y"][1]

@@ -115,10 +115,11 @@ bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
   if (!source) return false;
   const Dims whole = rewriter.info(grouping->inputs[0]).shape.value_or(Dims());
   const int64_t groups = shuffle_groups(*grouping, whole, rewriter);
-  if (groups < 2 || groups > kMostGroups || !reshapes_to(node, whole, rewriter)) return false;
+  if (groups < 2 || !reshapes_to(node, whole, rewriter)) return false;
   std::vector<int64_t> permutation = permutation_of(*swap, rewriter);
   std::swap(permutation[1], permutation[2]);
   if (!std::is_sorted(permutation.begin(), permutation.end())) return false;
+  if (groups > kMostGroups) return rewriter.decline("a channel shuffle is fused only for up to 8 groups");
 
   const int64_t count = whole[1].value() / groups;
   std::vector<int64_t> starts(groups);

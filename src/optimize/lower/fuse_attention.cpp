@@ -72,13 +72,21 @@ bool replace_attention_pattern(const Node& node, Rewriter& rewriter) {
   const Node* guarded = guarded_softmax(node.inputs[0], rewriter);
   const Node* softmax = guarded ? guarded : rewriter.sole_producer(node.inputs[0], "Softmax");
   const int64_t rank = rewriter.rank(node.outputs[0]);
-  if (!softmax || rank < 3) return false;
+  if (!softmax) {
+    return rewriter.producer(node.inputs[0], "Softmax") &&
+           rewriter.decline("the Softmax's result is also read elsewhere, so this is not fused as attention");
+  }
   const int64_t axis = int_of(*softmax, "axis", softmax->opset < 13 ? 1 : -1);
   const MatchedScores scores = biased_scores(softmax->inputs[0], rewriter);
-  if (!scores.product || (axis != -1 && axis != rank - 1)) return false;
+  if (!scores.product)
+    return rewriter.decline(
+        "attention needs scores that are a MatMul's, at most scaled and masked, and read once");
+  if (axis != -1 && axis != rank - 1)
+    return rewriter.decline("attention needs a Softmax along the last axis");
   const std::array names{scores.product->inputs[0], scores.product->inputs[1], node.inputs[1]};
   const auto has_full_rank = [&](const std::string& name) { return rewriter.rank(name) == rank; };
-  if (!std::all_of(names.begin(), names.end(), has_full_rank)) return false;
+  if (rank < 3 || !std::all_of(names.begin(), names.end(), has_full_rank))
+    return rewriter.decline("attention needs queries, keys and values of one rank, which is at least 3");
 
   const AttentionOperand q = trace_operand(names[0], {.scales = true}, rewriter);
   const AttentionOperand k = trace_operand(names[1], {.scales = true, .moves_last_axis = true}, rewriter);
@@ -115,7 +123,7 @@ bool replace_attention_operator(const Node& node, Rewriter& rewriter) {
   const std::unique_ptr<Operator> op = definition_of(node).make(context);
   const AttentionOptions& options = dynamic_cast<const DotProductAttention&>(*op).options();
   if (options.needs_doubles || context.type(0) == DataType::Float64 || context.type(2) == DataType::Float64)
-    return false;
+    return rewriter.decline("the fast kernel does not compute in float64");
   rewriter.add(as_step(node, OperatorAttentionSpec{options}));
   return true;
 }

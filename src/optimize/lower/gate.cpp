@@ -30,12 +30,16 @@ bool gates_channels(const std::string& gate, const std::string& x, int64_t chann
 
 bool fuse_gate(const Node& node, Rewriter& rewriter) {
   const auto* conv = spec_of<ConvSpec>(node);
-  if (!conv || !is_pointwise_conv(conv->shape, rewriter.constant(node.inputs[1])->shape())) return false;
-  if (conv->epilogue != EpilogueSpec() || !input_name(node, kFusedResidual).empty()) return false;
-  const Node* product = rewriter.sole_producer(node.inputs[0], "Mul");
+  const Node* product = conv ? rewriter.producer(node.inputs[0], "Mul") : nullptr;
   if (!product || !is_binary(*product, "Mul")) return false;
+  if (conv->epilogue != EpilogueSpec() || !input_name(node, kFusedResidual).empty()) return false;
+  const Shape& weights = rewriter.constant(node.inputs[1])->shape();
   for (const auto& [x, gate] : either_order(*product)) {
-    if (!gates_channels(gate, x, rewriter.constant(node.inputs[1])->shape()[1], rewriter)) continue;
+    if (!gates_channels(gate, x, weights[1], rewriter)) continue;
+    if (!is_pointwise_conv(conv->shape, weights))
+      return rewriter.decline("only a 1x1 convolution takes in the gate before it");
+    if (!rewriter.sole_producer(node.inputs[0]))
+      return rewriter.decline("the gated tensor is also read elsewhere");
     rewriter.add_absorbing(make_step(
         GatedConvSpec(), {x, node.inputs[1], input_name(node, kFusedBias), "", gate}, node.outputs[0]));
     return true;
