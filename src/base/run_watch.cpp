@@ -17,8 +17,14 @@ RunWatch::RunWatch(FunctionRef<void()> check)
 
 RunWatch::~RunWatch() { innermost_watch() = outer_; }
 
-void RunWatch::check() {
-  for (const RunWatch* watch = innermost_watch(); watch; watch = watch->outer_) watch->check_();
+void RunWatch::check() const {
+  for (const RunWatch* watch = this; watch; watch = watch->outer_) watch->check_();
+}
+
+const RunWatch* RunWatch::of_caller() { return innermost_watch(); }
+
+void RunWatch::check_caller() {
+  if (const RunWatch* watch = innermost_watch()) watch->check();
 }
 
 RunWatch::Pause::Pause() : hidden_(std::exchange(innermost_watch(), nullptr)) {}

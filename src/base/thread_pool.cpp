@@ -10,7 +10,6 @@
 #include "base/aligned_buffer.h"
 #include "base/error.h"
 #include "base/fork.h"
-#include "base/run_watch.h"
 
 namespace tercel {
 namespace {
@@ -187,20 +186,7 @@ ThreadPool::ThreadPool(int threads)
 
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::run_in_slices(std::int64_t count, double cost, Body body) {
-  if (cost < kSliceCost) return share(count, body);
-  const auto items = static_cast<std::int64_t>(static_cast<double>(count) * (kSliceCost / cost));
-  const std::int64_t slice = std::max<std::int64_t>(items / threads_, 1) * threads_;
-  for (std::int64_t first = 0; first < count; first += slice) {
-    RunWatch::check();
-    share(std::min(slice, count - first), [&](std::int64_t begin, std::int64_t end, int thread) {
-      body(first + begin, first + end, thread);
-    });
-  }
-}
-
 void ThreadPool::share(std::int64_t count, Body body) {
-  const RunWatch::Pause pause;
   if (!workers_ || !workers_->try_run(count, body)) body(0, count, 0);
 }
 

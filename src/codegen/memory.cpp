@@ -11,14 +11,6 @@
 #include "tensor/data_type.h"
 
 namespace tercel {
-namespace {
-
-std::string_view raw_bytes_of(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.data()), tensor.byte_size()};
-}
-
-}  // namespace
-
 void require_c_array(DataType type, int64_t count) {
   c_type(type);
   if (bytes_for(type, count) > INT32_MAX)
@@ -27,10 +19,10 @@ void require_c_array(DataType type, int64_t count) {
 
 CPointer FirmwareMemory::add_constant(std::string role, const Tensor& values) {
   require_c_array(values.type(), values.size());
-  const size_t hash = std::hash<std::string_view>()(raw_bytes_of(values));
+  const size_t hash = std::hash<std::string_view>()(raw_bytes(values));
   for (auto [entry, end] = constants_by_hash_.equal_range(hash); entry != end; ++entry) {
     const Tensor& stored = constants_[entry->second].values;
-    if (stored.type() == values.type() && raw_bytes_of(stored) == raw_bytes_of(values)) {
+    if (stored.type() == values.type() && raw_bytes(stored) == raw_bytes(values)) {
       return {CPointer::Memory::Constant, entry->second, values.type()};
     }
   }

@@ -49,7 +49,7 @@ class AssignmentSolver {
   };
 
   void add_row(std::int64_t start) {
-    RunWatch::check();
+    RunWatch::check_caller();
     std::priority_queue<Path, std::vector<Path>, std::greater<>> open;
     std::unordered_map<std::int64_t, Path> shortest;
     Path last;

@@ -52,7 +52,7 @@ class AxisTracer {
   }
 
   void walk(const Graph& graph) {
-    RunWatch::check();
+    RunWatch::check_caller();
     for (const Node& node : graph.nodes) {
       if (result_.use == Use::Along) return;
       if (has_subgraphs(node)) {

@@ -78,8 +78,8 @@ class Scorer {
   void collect_job() {
     ScoringJob& job = running_.front();
     constexpr std::chrono::milliseconds kPatience{20};
-    RunWatch::check();
-    while (job.results.wait_for(kPatience) == std::future_status::timeout) RunWatch::check();
+    RunWatch::check_caller();
+    while (job.results.wait_for(kPatience) == std::future_status::timeout) RunWatch::check_caller();
     const Tensor results = job.results.get();
     for (size_t row = 0; row < job.places.size(); ++row) {
       if (result_.mode == DataMode::Regression) {

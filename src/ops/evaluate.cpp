@@ -102,31 +102,34 @@ FoldCost cost_of_fold(const Operator& op, const InferContext& context) {
   return cost;
 }
 
-/// Runs the step that `run` has begun. Returns false if it fails, or takes more than is allowed.
-bool run_within(ModelAllowance& allowance, const Operator& op, const InferContext& context, RunContext& run) {
+/// Runs one step on `slots`. Returns false if it fails, or takes more than is allowed.
+bool run_within(ModelAllowance& allowance, const Operator& op, const InferContext& context,
+                const StepSlots& step, std::span<Value> slots) {
   // Shape arithmetic goes on when nothing is left.
   constexpr int64_t kAlwaysAllowed = 1024;
-  const uint64_t start = work_counted();
-  const auto work_done = [&] { return static_cast<int64_t>(work_counted() - start); };
+  const double allowed = work_of(allowance.operations + kAlwaysAllowed);
+  ThreadPool caller_only(1);
+  std::optional<WatchedPool> pool;
   const auto check = [&] {
-    if (work_done() > allowance.operations + kAlwaysAllowed)
-      fail(ErrorCode::LimitExceeded, "too long to fold");
+    if (pool->work_counted() > allowed) fail(ErrorCode::LimitExceeded, "too long to fold");
   };
   const RunWatch watch(check);
+  Scratch scratch;
+  RunContext run(slots, scratch, pool.emplace(caller_only, &watch));
+  run.begin_step(step);
   bool is_done = true;
   try {
     const FoldCost cost = cost_of_fold(op, context);
-    if (cost.bytes > work_of(allowance.constant_bytes + kAlwaysAllowed) ||
-        cost.operations > work_of(allowance.operations + kAlwaysAllowed))
+    if (cost.bytes > work_of(allowance.constant_bytes + kAlwaysAllowed) || cost.operations > allowed)
       return false;
-    count_work(cost.operations);
+    run.count_work(cost.operations);
     allocate_and_run(op, context, run, /*fast=*/false);
   } catch (const MemoryRefusal&) {
     throw;  // Each run would need the same memory, and take far longer.
   } catch (const Error&) {
     is_done = false;
   }
-  allowance.operations = std::max<int64_t>(allowance.operations - work_done(), 0);
+  allowance.operations -= static_cast<int64_t>(std::min(pool->work_counted(), work_of(allowance.operations)));
   return is_done;
 }
 
@@ -201,17 +204,14 @@ void fold_outputs(const Operator& op, InferContext& context, int64_t byte_limit,
   for (size_t i = 0; i < context.output_count(); ++i)
     step.outputs.push_back(add_slot(context.has_output(i), {}));
 
-  Scratch scratch;
-  ThreadPool caller_only(1);
-  RunContext run(slots, scratch, caller_only);
-  run.begin_step(step);
-  if (!run_within(allowance, op, context, run)) return;
+  if (!run_within(allowance, op, context, step, slots)) return;
   for (size_t i = 0; i < context.output_count(); ++i) {
     if (!context.has_output(i)) continue;
-    context.set_output(i, constant_info(run.output(i)));
+    const Tensor& result = slots[step.outputs[i]].tensor();
+    context.set_output(i, constant_info(result));
     if (!op.is_view())
       allowance.constant_bytes -=
-          std::min(allowance.constant_bytes, static_cast<int64_t>(run.output(i).byte_size()));
+          std::min(allowance.constant_bytes, static_cast<int64_t>(result.byte_size()));
   }
 }
 

@@ -64,6 +64,7 @@ Value RunContext::take_input(size_t i) {
 
 std::vector<Value> RunContext::run_subgraph(std::string_view attribute, std::vector<Value> inputs) const {
   if (!subgraphs_) fail(ErrorCode::Internal, "this step has no subgraph '{}'", attribute);
+  check_watches();  // A loop's body may have no steps.
   return subgraphs_->run(attribute, std::move(inputs), slots_);
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/scratch.h"
-#include "base/thread_pool.h"
+#include "base/watched_pool.h"
 #include "tensor/access.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
@@ -36,7 +36,7 @@ class SubgraphRunner {
 /// the rest.
 class RunContext {
  public:
-  RunContext(std::span<Value> slots, Scratch& scratch, ThreadPool& pool)
+  RunContext(std::span<Value> slots, Scratch& scratch, WatchedPool& pool)
       : slots_(slots), scratch_(scratch), pool_(pool) {}
 
   size_t input_count() const { return step_->inputs.size(); }
@@ -79,7 +79,10 @@ class RunContext {
   std::span<T> scratch(int64_t count) {
     return scratch_.take<T>(count);
   }
-  ThreadPool& pool() const { return pool_; }
+  WatchedPool& pool() const { return pool_; }
+  /// These throw if the run must stop: see `WatchedPool`.
+  void check_watches() const { pool_.check_watches(); }
+  void count_work(double operations) const { pool_.count_work(operations); }
 
   /// For an operator that `makes_outputs`. `set_output` does nothing for an output that is left out.
   Tensor& allocate(size_t i, DataType type, Shape shape);
@@ -121,7 +124,7 @@ class RunContext {
 
   std::span<Value> slots_;
   Scratch& scratch_;
-  ThreadPool& pool_;
+  WatchedPool& pool_;
   const StepSlots* step_ = nullptr;
   const SubgraphRunner* subgraphs_ = nullptr;
   SmallVector<DeferredOutput, 4> deferred_;

@@ -112,7 +112,7 @@ bool Rewriter::infer_or_expand(Node& node) {
     return infer_subgraph(node, attribute, std::move(graph_inputs));
   });
   infer_or_defer(*op, inferred);
-  if (!fails_if_reached_ && node.domain != kInternalDomain) fold(*op, inferred);
+  if (!fails_if_reached_ && !node.step) fold(*op, inferred);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (inferred.has_output(i)) analysis_.facts[node.outputs[i]] = std::move(inferred.outputs()[i]);
   }

@@ -87,8 +87,7 @@ std::vector<OpsetImport> common_opsets(Graph& graph, int64_t imported) {
   std::map<std::string, std::set<int64_t>> versions;
   for_each_graph(graph, [&](const Graph& each) {
     for (const Node& node : each.nodes) {
-      if (node.domain == kInternalDomain)
-        fail(ErrorCode::Internal, "a lowered graph cannot be written as ONNX");
+      if (node.step) fail(ErrorCode::Internal, "a lowered graph cannot be written as ONNX");
       versions[node.domain].insert(node.opset);
       // ONNX Runtime's optimiser writes it into models of earlier opsets.
       if (is_op(node, "LayerNormalization") && node.opset < kLayerNormalizationOpset)

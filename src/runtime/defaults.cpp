@@ -91,7 +91,7 @@ const Executable& InputsWithDefaults::executable(const std::shared_ptr<ThreadPoo
   if (!executable_) {
     Analysis analysis = analyze(model_, /*allow_newer_opset=*/true);  // The session has checked.
     require_supported(analysis, model_.source);
-    executable_ = std::make_unique<Executable>(compile(std::move(analysis), pool, optimize), pool);
+    executable_ = std::make_unique<Executable>(compile(std::move(analysis), pool->threads(), optimize), pool);
   }
   return *executable_;
 }

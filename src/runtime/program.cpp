@@ -35,13 +35,12 @@ void note_written_types(const Graph& graph, WrittenTypes& types) {
 
 class ProgramBuilder {
  public:
-  ProgramBuilder(Analysis& analysis, const WrittenTypes& written_types,
-                 const std::shared_ptr<ThreadPool>& pool, bool fast, bool top_level)
+  ProgramBuilder(Analysis& analysis, const WrittenTypes& written_types, int threads, bool fast,
+                 bool top_level)
       : analysis_(analysis),
         written_types_(written_types),
-        pool_(pool),
         top_level_(top_level),
-        program_{.fast = fast, .is_subgraph = !top_level, .threads = pool->threads()} {}
+        program_{.fast = fast, .is_subgraph = !top_level, .threads = threads} {}
 
   Program build(const Graph& graph, std::span<const std::string> captures) {
     slots_.reserve(graph.nodes.size());
@@ -201,8 +200,9 @@ class ProgramBuilder {
       std::vector<int> slots;
       for (const std::string& name : captures)
         slots.push_back(reads.emplace_back(use(name, /*packed=*/false)));
-      Program program = ProgramBuilder(analysis_, written_types_, pool_, program_.fast, /*top_level=*/false)
-                            .build(graph, captures);
+      Program program =
+          ProgramBuilder(analysis_, written_types_, program_.threads, program_.fast, /*top_level=*/false)
+              .build(graph, captures);
       subgraphs.push_back({attribute.name, std::move(slots), std::make_unique<Program>(std::move(program))});
     }
     return subgraphs;
@@ -210,7 +210,6 @@ class ProgramBuilder {
 
   Analysis& analysis_;
   const WrittenTypes& written_types_;
-  const std::shared_ptr<ThreadPool>& pool_;
   bool top_level_;
   Program program_;
   StepKinds kinds_;
@@ -236,7 +235,7 @@ int chosen_branch(const Step& step, const Value& condition) {
   return step.branches[truth_of(condition) ? 0 : 1].front().position;
 }
 
-Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize) {
+Program compile(Analysis analysis, int threads, bool optimize) {
   const AlignedBuffer::OffTheHeap off_the_heap;
   WrittenTypes written_types;
   note_written_types(analysis.graph, written_types);
@@ -246,7 +245,7 @@ Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool
     require_supported(analysis, {});
   }
   remove_dead_nodes(analysis.graph);
-  return ProgramBuilder(analysis, written_types, pool, optimize, /*top_level=*/true)
+  return ProgramBuilder(analysis, written_types, threads, optimize, /*top_level=*/true)
       .build(analysis.graph, {});
 }
 

@@ -111,6 +111,6 @@ struct Program {
 
 /// Simplifies and lowers the graph if `optimize`, and builds its operators. Each constant is dropped once its
 /// last user has packed it, so that loading never holds all weights twice.
-Program compile(Analysis analysis, const std::shared_ptr<ThreadPool>& pool, bool optimize);
+Program compile(Analysis analysis, int threads, bool optimize);
 
 }  // namespace tercel

@@ -47,7 +47,8 @@ class Session::Impl {
       outputs.push_back(spec_of(output, analysis.facts.at(output.name)));
     warnings = analysis.warnings;
     try {
-      executable = std::make_unique<Executable>(compile(std::move(analysis), pool, optimize), pool);
+      executable =
+          std::make_unique<Executable>(compile(std::move(analysis), pool->threads(), optimize), pool);
       defaults = InputsWithDefaults::of(model);
     } catch (const Error& error) {
       rethrow_in_source(model.source, error);

@@ -20,7 +20,7 @@ bool add_to_kind_key(std::string& key, std::span<const T> values) {
 bool add_to_kind_key(std::string& key, const Tensor& tensor) {
   key += std::to_string(static_cast<int>(tensor.type())) + ' ';
   return tensor.type() != DataType::String && add_to_kind_key<int64_t>(key, tensor.shape()) &&
-         add_to_kind_key<char>(key, {static_cast<const char*>(tensor.data()), tensor.byte_size()});
+         add_to_kind_key<char>(key, raw_bytes(tensor));
 }
 
 bool add_to_kind_key(std::string& key, const Attribute& attribute) {

@@ -14,10 +14,6 @@ bool is_comparable(const Tensor& tensor) {
   return tensor.type() != DataType::String && tensor.byte_size() <= kShapeDataBytes;
 }
 
-std::string_view raw_contents(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.data()), tensor.byte_size()};
-}
-
 StepPlan::Outcome outcome_of(const Operator& op, const InferContext& context) {
   bool folded = true;
   bool holds_strings = false;
@@ -67,7 +63,7 @@ KnownTensor::KnownTensor(ValueInfo described)
   for (const int64_t length : shape) hash = hash * 1'000'003 + length;
   if (!info.constant) return;
   contents = *info.constant;
-  if (is_comparable(*info.constant)) hash ^= std::hash<std::string_view>()(raw_contents(*info.constant));
+  if (is_comparable(*info.constant)) hash ^= std::hash<std::string_view>()(raw_bytes(*info.constant));
 }
 
 bool KnownTensor::equals(const KnownTensor& other) const {
@@ -80,7 +76,7 @@ bool KnownTensor::describes(const Value& value) const {
   if (value.kind() != Value::Kind::Tensor) return false;
   const Tensor& tensor = value.tensor();
   return tensor.type() == info.type && tensor.shape() == shape &&
-         (!info.constant || (is_comparable(tensor) && raw_contents(tensor) == raw_contents(*info.constant)));
+         (!info.constant || (is_comparable(tensor) && raw_bytes(tensor) == raw_bytes(*info.constant)));
 }
 
 std::shared_ptr<StepPlan> plan_step(const Program& program, const Step& step, KnownTensors inputs,
@@ -94,7 +90,7 @@ std::shared_ptr<StepPlan> plan_step(const Program& program, const Step& step, Kn
   }
   InferContext context(step.node, infos);
   infer_outputs(*step.op, context);
-  if (step.node.domain != kInternalDomain && has_only_small_inputs(context))
+  if (!step.node.step && has_only_small_inputs(context))
     fold_outputs(*step.op, context, kShapeDataBytes, allowance);
   plan->outcome = outcome_of(*step.op, context);
   if (plan->outcome == StepPlan::Outcome::DataDependent) return plan;

@@ -168,7 +168,7 @@ void count_memory(const ModelDef& model, ModelSummary& summary) {
       const std::optional<Shape> shape = static_shape(info);
       inputs.push_back(shape ? InputSignature{info.type, *shape} : InputSignature{});
     }
-    program = compile(std::move(analysis), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+    program = compile(std::move(analysis), /*threads=*/1, /*optimize=*/true);
     defaults = InputsWithDefaults::of(model);
   }
   record_steps(program, summary);

@@ -14,7 +14,6 @@ class Workspace::Subgraphs final : public SubgraphRunner {
 
   std::vector<Value> run(std::string_view attribute, std::vector<Value> inputs,
                          std::span<const Value> slots) const override {
-    RunWatch::check();  // A loop's body may have no steps.
     for (const Subgraph& graph : step_.subgraphs) {
       if (graph.attribute != attribute) continue;
       std::unique_ptr<Workspace>& inner = outer_.subgraphs_[graph.program.get()];
@@ -134,11 +133,12 @@ void Workspace::execute(StepObserver* observer) {
 }
 
 int Workspace::run_segment(const Plan& plan, StepObserver* observer) {
-  RunContext context(slots_, scratch_, pool_);
+  WatchedPool pool(pool_, RunWatch::of_caller());
+  RunContext context(slots_, scratch_, pool);
   for (const PlannedStep& planned : plan.steps) {
     if (!planned.task) break;
     try {
-      RunWatch::check();
+      context.check_watches();
       context.begin_step(*planned.step);
       (*planned.task)(context);
       context.end_step();
@@ -160,7 +160,7 @@ int Workspace::run_boundary(const PlannedStep& planned, RunContext& context, Ste
   for (size_t i = 0; observer && i < step.reads.size(); ++i) observed.push_back(slots_[step.reads[i]]);
   std::string_view kernel = step.subgraphs.empty() ? kPlainKernel : "subgraph";
   try {
-    RunWatch::check();
+    context.check_watches();
     if (!step.branches.empty()) return chosen_branch(step, slots_[step.inputs.front()]);
     for (const int slot : step.outputs) {
       if (slot != StepSlots::kNoSlot) owners_.push_back(slot);

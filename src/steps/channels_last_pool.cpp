@@ -83,11 +83,10 @@ class SlidingPoolStep final : public PoolStep {
   }
 
   std::shared_ptr<const SpanTable> spans_along(const WindowAxis& axis, int64_t stride) const {
-    constexpr int kSpanWork = 16;
     const auto table = std::make_shared<SpanTable>();
     table->charge =
         MemoryCharge(checked_mul(axis.output, sizeof(kernels::PoolSpan)), MemoryCharge::Term::Session);
-    count_work(work_of(kSpanWork, axis.output));
+    RunWatch::check_caller();
     table->spans.resize(axis.output);
     for (int64_t i = 0; i < axis.output; ++i) table->spans[i] = span_of(axis, i, stride);
     return table;

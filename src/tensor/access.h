@@ -77,4 +77,9 @@ std::vector<T> to_vector(const Tensor& tensor) {
 /// One element as text: the shortest digits that read back the same, or a quoted string.
 std::string element_text(const Tensor& tensor, int64_t position);
 
+/// For comparing and hashing the contents of a tensor that holds no strings.
+inline std::string_view raw_bytes(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.data()), tensor.byte_size()};
+}
+
 }  // namespace tercel

@@ -135,8 +135,7 @@ void serve_run(const ServedSessions& sessions) {
 void serve_steps() {
   const std::string bytes = receive_text();
   const Model model = Model::from_bytes(bytes_of(bytes));
-  const Program program =
-      compile(analyze(ModelAccess::definition(model)), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+  const Program program = compile(analyze(ModelAccess::definition(model)), /*threads=*/1, /*optimize=*/true);
   send(kSucceeded);
   send(std::ssize(program.steps));
   for (const Step& step : program.steps) send(step.node.op_type);

@@ -16,8 +16,7 @@ namespace {
 /// The operator types of the optimised program, in order.
 nb::list step_types(const nb::bytes& bytes) {
   const Model model = Model::from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
-  const Program program =
-      compile(analyze(ModelAccess::definition(model)), std::make_shared<ThreadPool>(1), /*optimize=*/true);
+  const Program program = compile(analyze(ModelAccess::definition(model)), /*threads=*/1, /*optimize=*/true);
   nb::list types;
   for (const Step& step : program.steps) types.append(python_text(step.node.op_type));
   return types;

@@ -57,8 +57,7 @@ TEST(Arena, RefusesASizeThatOverflows) {
 /// In tensors of the input's size.
 int64_t planned_buffers(std::string_view nodes) {
   const Model model = text_model(fmt::format("g (float[16, 16] x) => (y) {{ {} }}", nodes));
-  const Program program =
-      compile(analyze(ModelAccess::definition(model)), std::make_shared<ThreadPool>(1), /*optimize=*/false);
+  const Program program = compile(analyze(ModelAccess::definition(model)), /*threads=*/1, /*optimize=*/false);
   return make_plan(program, {{DataType::Float32, {16, 16}}}).arena_bytes / 1024;
 }
 

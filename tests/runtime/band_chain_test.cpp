@@ -19,7 +19,7 @@ class InvertedResidual : public testing::Test {
                      filled_weights("filters", "96, 1, 3, 3") + filled_weights("project", "8, 96, 1, 1") +
                      "e = Conv(x, expand) d = Conv<group = 96, pads = [1, 1, 1, 1]>(e, filters) y = Conv(d, "
                      "project) }"))),
-      std::make_shared<ThreadPool>(1), /*optimize=*/true);
+      /*threads=*/1, /*optimize=*/true);
 };
 
 TEST_F(InvertedResidual, KeepsItsStepsWhileTheTensorsFitTheCache) {

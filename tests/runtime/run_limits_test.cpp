@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/run_watch.h"
-#include "base/thread_pool.h"
+#include "base/watched_pool.h"
 #include "runtime/session_access.h"
 #include "support/errors.h"
 #include "support/text_models.h"
@@ -41,18 +41,19 @@ TEST(RunLimits, ALongLoopIsWatchedBetweenItsSlices) {
   constexpr int64_t kItems = 1001;
   constexpr int64_t kCostly = 1'000'000'000;
   for (const int threads : {1, 3}) {
-    ThreadPool pool(threads);
     std::vector<int> visits(kItems);
+    const auto stop_in_second_loop = [&] {
+      if (visits.front() > 1) fail(ErrorCode::Cancelled, "enough");
+    };
+    const RunWatch watch(stop_in_second_loop);
+    ThreadPool workers(threads);
+    WatchedPool pool(workers, &watch);
     const auto visit = [&](int64_t begin, int64_t end, int /*thread*/) {
-      RunWatch::check();  // It must not throw in here.
       for (int64_t i = begin; i < end; ++i) ++visits[i];
+      pool.check_watches();  // It must not throw in here.
     };
     pool.parallel_for(kItems, kCostly, visit);
     EXPECT_EQ(visits, std::vector<int>(kItems, 1));
-    const auto stop_once_begun = [&] {
-      if (visits.front() > 1) fail(ErrorCode::Cancelled, "enough");
-    };
-    const RunWatch watch(stop_once_begun);
     EXPECT_TRUE(fails_with([&] { pool.parallel_for(kItems, kCostly, visit); }, {"enough"}));
     EXPECT_EQ(visits.back(), 1);
   }

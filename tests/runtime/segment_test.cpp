@@ -12,7 +12,7 @@ namespace tercel {
 namespace {
 
 Program program_of_text(const std::string& text) {
-  return compile(analyze(ModelAccess::definition(text_model(text))), std::make_shared<ThreadPool>(1),
+  return compile(analyze(ModelAccess::definition(text_model(text))), /*threads=*/1,
                  /*optimize=*/true);
 }
 

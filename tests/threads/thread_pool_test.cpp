@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/watched_pool.h"
 #include "threads/callers.h"
 
 namespace tercel {
@@ -21,7 +22,7 @@ constexpr int64_t kCostlyItem = 1'000'000;
 void expect_each_item_once(ThreadPool& pool, int64_t count) {
   std::vector<int> visits(count);
   std::vector<std::atomic<bool>> in_use(pool.threads());
-  pool.parallel_for(count, kCostlyItem, [&](int64_t begin, int64_t end, int thread) {
+  WatchedPool(pool, nullptr).parallel_for(count, kCostlyItem, [&](int64_t begin, int64_t end, int thread) {
     EXPECT_FALSE(in_use.at(thread).exchange(true));
     for (int64_t i = begin; i < end; ++i) ++visits.at(i);
     in_use.at(thread) = false;
@@ -39,11 +40,12 @@ TEST(ThreadPool, VisitsEachItemOnce) {
 TEST(ThreadPool, ASmallLoopRunsInline) {
   ThreadPool pool(2);
   int calls = 0;
-  pool.parallel_for(100, 1, [&, caller = std::this_thread::get_id()](int64_t begin, int64_t end, int) {
-    EXPECT_EQ(std::this_thread::get_id(), caller);
-    EXPECT_EQ(end - begin, 100);
-    ++calls;
-  });
+  WatchedPool(pool, nullptr)
+      .parallel_for(100, 1, [&, caller = std::this_thread::get_id()](int64_t begin, int64_t end, int) {
+        EXPECT_EQ(std::this_thread::get_id(), caller);
+        EXPECT_EQ(end - begin, 100);
+        ++calls;
+      });
   EXPECT_EQ(calls, 1);
 }
 
@@ -57,7 +59,7 @@ TEST(ThreadPool, IdleWorkersSleepAndWakeForTheNextLoop) {
   // Neither item ends until both have begun, which takes two threads.
   std::atomic<int> begun{0};
   const auto deadline = std::chrono::steady_clock::now() + 10s;
-  pool.parallel_for(2, kCostlyItem, [&](int64_t, int64_t, int) {
+  pool.share(2, [&](int64_t, int64_t, int) {
     ++begun;
     while (begun < 2 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     EXPECT_EQ(begun, 2);
@@ -66,7 +68,7 @@ TEST(ThreadPool, IdleWorkersSleepAndWakeForTheNextLoop) {
 
 TEST(ThreadPool, LoopsMayNestAndComeFromManyThreads) {
   ThreadPool pool(3);
-  pool.parallel_for(4, kCostlyItem, [&](int64_t, int64_t, int) { expect_each_item_once(pool, 10); });
+  pool.share(4, [&](int64_t, int64_t, int) { expect_each_item_once(pool, 10); });
   call_at_once([&](int) {
     for (int64_t count = 0; count < 100; ++count) expect_each_item_once(pool, count);
   });

@@ -99,7 +99,7 @@ class DataSet::Reading {
         fail(ErrorCode::InvalidArgument, "{}{}", message,
              options_.advice(" (--skip-bad-rows leaves such rows out)"));
       }
-      RunWatch::check();
+      RunWatch::check_caller();
       if (counts_.skipped++ == 0) first_bad_ = message;
       if (misfits == 0 && misfits_ == 1) first_misfit_ = message;
       options_.on_bad_row(message);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/thread_pool.h"
+#include "base/watched_pool.h"
 #include "ops/common/strided_copy.h"
 #include "tensor/access.h"
 
@@ -42,7 +42,8 @@ Tensor permuted(const Tensor& weight, const Ints& permutation) {
   for (const int64_t axis : permutation) shape.push_back(weight.shape()[axis]);
   Tensor result = TensorAccess::allocate(weight.type(), shape);
   if (result.size() == 0) return result;
-  ThreadPool pool(1);
+  ThreadPool caller_only(1);
+  WatchedPool pool(caller_only, RunWatch::of_caller());
   const StridedCopy copy(weight.type(), CopyLayout::permuting(weight.shape(), permutation));
   copy(weight.data(), result.mutable_data(), pool);
   return result;

@@ -49,14 +49,14 @@ class CausalConvWithState final : public Operator {
     const double work =
         work_of(context.input(0).size(), taps) + work_of(channels.outer, channels.length, kept);
     const bool is_watched = is_long_work(work);
-    count_work(work);
+    context.count_work(work);
     for (int64_t line = 0; line < channels.outer * channels.length; ++line) {
       const int64_t channel = line % channels.length;
-      if (is_watched) count_work(work_of(kept));
+      if (is_watched) context.count_work(work_of(kept));
       for (int64_t i = 0; i < kept; ++i) padded[i] = past ? past[line * kept + i] : 0;
       std::copy_n(x + line * length, length, padded + kept);
       for (int64_t i = 0; i < length; ++i) {
-        if (is_watched) count_work(work_of(taps));
+        if (is_watched) context.count_work(work_of(taps));
         double sum = bias ? bias[channel] : 0;
         for (int64_t tap = 0; tap < taps; ++tap)
           sum += weights[channel * taps + tap] * padded[i + tap * dilation_];

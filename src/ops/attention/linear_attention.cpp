@@ -127,7 +127,7 @@ class LinearAttention final : public Operator {
     const auto run_head = [&](int64_t head) {
       const LinearAttentionState state{states + head * state_size, keys.size, width};
       for (int64_t time = 0; time < keys.length; ++time) {
-        if (is_watched) count_work(step_work);
+        if (is_watched) context.count_work(step_work);
         const int64_t token = head / value_heads_ * keys.length + time;
         const int64_t at = token * value_heads_ + head % value_heads_;
         const double* key = k + at / states_per_key * keys.size;
@@ -145,7 +145,7 @@ class LinearAttention final : public Operator {
     const auto run_heads = [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t head = begin; head < end; ++head) run_head(head);
     };
-    count_work(step_work * work_of(heads, keys.length));
+    context.count_work(step_work * work_of(heads, keys.length));
     if (is_watched) return run_heads(0, heads, 0);
     context.pool().parallel_for(heads, 64 * keys.length * state_size, run_heads);
   }

@@ -19,7 +19,7 @@ bool is_worth_sharing(const kernels::Gemm& problem) {
 }
 
 /// Calls `multiply` with ranges of `count` panels or tiles, each of which takes `cost` operations.
-void share_product(ThreadPool& pool, int64_t count, int64_t cost,
+void share_product(WatchedPool& pool, int64_t count, int64_t cost,
                    FunctionRef<void(int64_t, int64_t)> multiply) {
   constexpr double kMostPiecesPerThread = 4;
   const double worth = static_cast<double>(count) * static_cast<double>(cost) / kWorthwhileCost;
@@ -36,7 +36,7 @@ double operations_of(const kernels::Gemm& problem) {
 }
 
 /// In many blocks of rows, between which the run can be stopped.
-void multiply_in_blocks(const kernels::Gemm& problem, ThreadPool& pool) {
+void multiply_in_blocks(const kernels::Gemm& problem, WatchedPool& pool) {
   const int64_t rows = problem.a.count;
   const int64_t block =
       std::min(32 * kernels::gemm_tile(problem.format).rows, ceil_div(rows, pool.threads()));
@@ -53,7 +53,7 @@ bool is_long_product(double operations) {
   return is_long_work(operations / kKernelSpeedUp);
 }
 
-void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
+void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
   if (is_long_product(operations_of(problem))) return multiply_in_blocks(problem, pool);
   const int64_t rows = problem.a.count;
   if (pool.threads() == 1 || !is_worth_sharing(problem))
@@ -77,7 +77,7 @@ void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool) {
   }
 }
 
-void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, ThreadPool& pool) {
+void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, WatchedPool& pool) {
   if (count < 2 * int64_t{pool.threads()} || is_long_product(operations_of(problem_of(0)))) {
     for (int64_t i = 0; i < count; ++i) parallel_gemm(problem_of(i), pool);
     return;

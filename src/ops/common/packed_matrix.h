@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/lasting_buffer.h"
-#include "base/thread_pool.h"
+#include "base/watched_pool.h"
 #include "kernels/gemm.h"
 
 namespace tercel {
@@ -11,10 +11,10 @@ namespace tercel {
 bool is_long_product(double operations);
 
 /// Computes all of `problem`, on as many threads as it is worth.
-void parallel_gemm(const kernels::Gemm& problem, ThreadPool& pool);
+void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool);
 
 /// The same for `count` problems of one size.
-void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, ThreadPool& pool);
+void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, WatchedPool& pool);
 
 /// Weights, laid out once for the GEMM kernel of their format and of the instruction set in use.
 class PackedMatrix {

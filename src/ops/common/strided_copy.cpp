@@ -124,7 +124,7 @@ void StridedCopy::choose_pieces() {
   for (size_t axis = 0; axis + 1 < outer_.size(); ++axis) piece_count_ *= outer_[axis].size;
 }
 
-void StridedCopy::operator()(const void* source, void* target, ThreadPool& pool) const {
+void StridedCopy::operator()(const void* source, void* target, WatchedPool& pool) const {
   if (piece_count_ == 0) return;
   const std::byte* from = static_cast<const std::byte*>(source) + source_offset_ * element_bytes_;
   std::byte* to = static_cast<std::byte*>(target) + target_offset_ * element_bytes_;

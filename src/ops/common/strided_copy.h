@@ -53,7 +53,7 @@ class StridedCopy {
   StridedCopy(DataType type, const CopyLayout& layout, Loops loops = Loops::Plain);
 
   /// `source` may be `target`, if no element is both read and written. One run onto itself costs nothing.
-  void operator()(const void* source, void* target, ThreadPool& pool) const;
+  void operator()(const void* source, void* target, WatchedPool& pool) const;
 
  private:
   /// How the two innermost axes are copied.

@@ -156,7 +156,7 @@ class Scan final : public ControlOperator {
       for (size_t i = states_; i < results.size(); ++i) {
         while (std::ssize(results[i]) < (sample + 1) * longest) add_scan_row(results[i], {});
       }
-      count_work(1);
+      context.count_work(1);
     }
     for (size_t i = 0; i < states_; ++i)
       context.set_output(i, batch == 0 ? inputs[i] : stacked(results[i], 0));

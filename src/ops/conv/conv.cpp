@@ -105,7 +105,7 @@ class PlainConv final : public Operator {
       std::fill_n(out, y_plane, bias.empty() ? 0 : bias[filter]);
       if (group_inputs == 0) return;
       for_each_tap_run(axes, [&](const TapRun& run) {
-        if (is_watched) count_work(work_of(run.count + 1, group_inputs));
+        if (is_watched) context.count_work(work_of(run.count + 1, group_inputs));
         if (run.count == 0) return;
         for (int64_t channel = 0; channel < group_inputs; ++channel) {
           const double* in = x.data() + (plane / y_shape[1] * x_shape[1] + first_input + channel) * x_plane;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/run_watch.h"
 #include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/strided_copy.h"
@@ -37,7 +36,7 @@ IndexedAxes dense_axes(IndexedAxes axes, const IndexedAxes& middle, const Indexe
 }
 
 template <class T, class Sum = T>
-void multiply_rows_plainly(const RowProducts& p, ThreadPool& pool) {
+void multiply_rows_plainly(const RowProducts& p, WatchedPool& pool) {
   pool.parallel_for(p.count * p.rows, 8 * p.columns * p.depth,
                     [&](int64_t begin, int64_t end, int /*thread*/) {
                       for (int64_t row = begin; row < end; ++row) {
@@ -57,7 +56,7 @@ void multiply_rows_with_gemm(const RowProducts& p, RunContext& context) {
       .depth = p.depth, .columns = p.columns, .depth_stride = 1, .column_stride = p.depth};
   float* packed = context.scratch<float>(kernels::packed_floats(source)).data();
   for (int64_t i = 0; i < p.count; ++i) {
-    RunWatch::check();
+    context.check_watches();
     source.data = static_cast<const float*>(p.b) + i * p.columns * p.depth;
     kernels::pack_matrix(source, packed);
     parallel_gemm({.a = {static_cast<const float*>(p.a) + i * p.rows * p.depth, p.rows, p.depth, p.depth},
@@ -70,7 +69,7 @@ void multiply_rows_with_gemm(const RowProducts& p, RunContext& context) {
 }
 
 void multiply_rows(const RowProducts& products, DataType type, RunContext& context) {
-  count_work(work_of(products.count, products.rows, products.columns, products.depth));
+  context.count_work(work_of(products.count, products.rows, products.columns, products.depth));
   if (type == DataType::Float64) return multiply_rows_plainly<double>(products, context.pool());
   if (type != DataType::Float32) return multiply_rows_plainly<uint64_t>(products, context.pool());
   // Packing does not pay for a product with a vector.

@@ -8,10 +8,10 @@ namespace tercel {
 namespace {
 
 /// Gaussian elimination with partial pivoting, in place.
-double determinant_by_elimination(double* matrix, int64_t size) {
+double determinant_by_elimination(const RunContext& context, double* matrix, int64_t size) {
   double determinant = 1;
   for (int64_t column = 0; column < size; ++column) {
-    count_work(work_of(size - column, size - column));
+    context.count_work(work_of(size - column, size - column));
     double* top = matrix + column * size;
     double* pivot = top;
     for (double* row = top + size; row < matrix + size * size; row += size) {
@@ -49,7 +49,7 @@ class Det final : public Operator {
     double* matrix = context.scratch<double>(size * size).data();
     for (double& determinant : context.write<double>(0)) {
       std::copy_n(x, size * size, matrix);
-      determinant = determinant_by_elimination(matrix, size);
+      determinant = determinant_by_elimination(context, matrix, size);
       x += size * size;
     }
   }

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "base/run_watch.h"
 #include "ops/common/broadcast.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/registry.h"
@@ -76,7 +75,7 @@ class Gemm final : public Operator {
     SmallInts index(shape.size());
     for (int64_t row = 0; row < rows; ++row) {
       if (row == next_check) {
-        RunWatch::check();
+        context.check_watches();
         next_check += rows_between_checks;
       }
       const int64_t a_start = row / a_step * a_step * depth + row % a_step;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/run_watch.h"
 #include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/registry.h"
@@ -48,7 +47,7 @@ class GroupedMatMul final : public Operator {
     const double* bias = context.has_input(kBias) ? context.read<double>(kBias).data() : nullptr;
     double* y = context.write<double>(0).data();
     for (int64_t i = 0; i < std::ssize(groups); ++i) {
-      count_work(work_of(depth, columns));
+      context.count_work(work_of(depth, columns));
       const double* row = x + i / selections * depth;
       const double* matrix = weights + groups[i] * depth * columns;
       for (int64_t column = 0; column < columns; ++column) {
@@ -103,7 +102,7 @@ class GroupedMatMul final : public Operator {
     float* products = context.scratch<float>(context.output(0).size()).data();
 
     for (int64_t first = 0, end = 0; first < std::ssize(order); first = end) {
-      RunWatch::check();
+      context.check_watches();
       const int64_t group = groups[order[first]];
       for (; end < std::ssize(order) && groups[order[end]] == group; ++end)
         std::copy_n(context.floats(0) + order[end] / selections * depth, depth, rows + (end - first) * depth);

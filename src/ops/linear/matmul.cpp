@@ -41,7 +41,7 @@ class MatMul final : public Operator {
     const int64_t packed_floats = round_up(kernels::packed_floats(layout), kAlignment / sizeof(float));
 
     return Task("gemm", [batch, layout, packed_floats, count = batch.count()](RunContext& run) {
-      ThreadPool& pool = run.pool();
+      WatchedPool& pool = run.pool();
       const bool shares_batch =
           count >= 2 * int64_t{pool.threads()} && !is_long_product(work_of(2, batch.rows, packed_floats));
       float* packed = run.scratch<float>(packed_floats * (shares_batch ? pool.threads() : 1)).data();

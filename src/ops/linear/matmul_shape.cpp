@@ -45,7 +45,7 @@ MatMulBatch::MatMulBatch(IntSpan a, IntSpan b)
 }
 
 template <class T>
-void MatMulBatch::multiply(const T* a, const T* b, T* c, ThreadPool& pool) const {
+void MatMulBatch::multiply(const T* a, const T* b, T* c, WatchedPool& pool) const {
   pool.parallel_for(count() * rows, 8 * depth * columns, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (int64_t row = begin; row < end; ++row) {
       const T* left = a + a_offset(row / rows) + row % rows * depth;
@@ -60,8 +60,8 @@ void MatMulBatch::multiply(const T* a, const T* b, T* c, ThreadPool& pool) const
   });
 }
 
-template void MatMulBatch::multiply(const double*, const double*, double*, ThreadPool&) const;
-template void MatMulBatch::multiply(const uint64_t*, const uint64_t*, uint64_t*, ThreadPool&) const;
+template void MatMulBatch::multiply(const double*, const double*, double*, WatchedPool&) const;
+template void MatMulBatch::multiply(const uint64_t*, const uint64_t*, uint64_t*, WatchedPool&) const;
 
 int64_t MatMulBatch::matrix_number(int64_t i, const SmallInts& strides) const {
   int64_t number = 0;

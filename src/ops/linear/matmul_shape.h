@@ -19,7 +19,7 @@ class MatMulBatch {
 
   /// The plain way, for double and uint64_t.
   template <class T>
-  void multiply(const T* a, const T* b, T* c, ThreadPool& pool) const;
+  void multiply(const T* a, const T* b, T* c, WatchedPool& pool) const;
 
   int64_t rows;
   int64_t depth;

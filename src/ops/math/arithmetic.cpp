@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/run_watch.h"
 #include "ops/common/broadcast.h"
 #include "ops/common/sharing.h"
 #include "ops/math/broadcast_loop.h"
@@ -171,7 +170,7 @@ class Arithmetic final : public Operator, public SharesMemory {
       const auto input_count = static_cast<float>(run.input_count());
       float* y = run.output_floats(0);
       for (size_t i = 0; i < loops.size(); ++i) {
-        if (i > 0) RunWatch::check();
+        if (i > 0) run.check_watches();
         const bool divides = i + 1 == run.input_count();
         const float* a = i == 0 ? run.floats(0) : y;
         const float* b = divides ? &input_count : run.floats(i + 1);
@@ -206,7 +205,7 @@ class Arithmetic final : public Operator, public SharesMemory {
     const std::span<T> y = context.write<T>(0);
     const Shape& shape = context.output(0).shape();
     for (size_t i = 1; i < context.input_count(); ++i) {
-      if (i > 1) RunWatch::check();
+      if (i > 1) context.check_watches();
       const BroadcastLoop loop(shape, {i == 1 ? context.input(0).shape() : shape, context.input(i).shape()});
       const T* a = i == 1 ? context.read<T>(0).data() : y.data();
       loop.transform(a, context.read<T>(i).data(), y.data(), function);

@@ -28,7 +28,7 @@ BroadcastLoop::BroadcastLoop(IntSpan output, std::initializer_list<IntSpan> inpu
   first_block_ = block_at(0, count_);
 }
 
-void BroadcastLoop::run(ThreadPool& pool, Body body) const {
+void BroadcastLoop::run(WatchedPool& pool, Body body) const {
   constexpr int64_t kBytesPerElement = 3 * sizeof(float);
   share_elements(pool, count_, kBytesPerElement,
                  [&](int64_t begin, int64_t end) { run_range(begin, end, body); });

@@ -19,7 +19,7 @@ class BroadcastLoop {
 
   void run(Body body) const { run_range(0, count_, body); }
   /// The same on several threads, so `body` must not throw.
-  void run(ThreadPool& pool, Body body) const;
+  void run(WatchedPool& pool, Body body) const;
 
   /// y = function(a, b)
   template <class A, class B, class Y, class Function>

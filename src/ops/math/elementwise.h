@@ -12,7 +12,7 @@ namespace tercel {
 
 /// Calls `body(begin, end)` for ranges that cover `count` elements, and that start at whole cache lines.
 template <class Body>
-void share_elements(ThreadPool& pool, int64_t count, int64_t element_cost, const Body& body) {
+void share_elements(WatchedPool& pool, int64_t count, int64_t element_cost, const Body& body) {
   constexpr int64_t kGrain = 256;
   pool.parallel_for(ceil_div(count, kGrain), kGrain * element_cost,
                     [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -23,7 +23,7 @@ void share_elements(ThreadPool& pool, int64_t count, int64_t element_cost, const
 /// For work along the middle axis of `split`: calls `body(outer, column, columns)` for strips that cover the
 /// other two.
 template <class Body>
-void share_columns(ThreadPool& pool, const AxisSplit& split, int64_t element_cost, const Body& body) {
+void share_columns(WatchedPool& pool, const AxisSplit& split, int64_t element_cost, const Body& body) {
   constexpr int64_t kStrip = 64;
   const int64_t strips = ceil_div(split.inner, kStrip);
   const int64_t cost = element_cost * split.length * std::min(kStrip, split.inner);

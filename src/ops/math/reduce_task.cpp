@@ -28,7 +28,7 @@ std::vector<AxisSplit> reduction_passes(IntSpan shape, IntSpan kept) {
   return passes;
 }
 
-void run_reduction_pass(ThreadPool& pool, Reduction reduction, const AxisSplit& split, const float* x,
+void run_reduction_pass(WatchedPool& pool, Reduction reduction, const AxisSplit& split, const float* x,
                         float* y) {
   if (split.inner == 1) {
     pool.parallel_for(split.outer, 4 * split.length, [&](int64_t begin, int64_t end, int /*thread*/) {

@@ -67,7 +67,7 @@ class FeatureVectorizer final : public Operator {
     std::fill(y.begin(), y.end(), 0);
     int64_t column = 0;
     for (size_t i = 0; i < widths_.size(); column += widths_[i++]) {
-      count_work(work_of(std::ssize(y) / total_));
+      context.count_work(work_of(std::ssize(y) / total_));
       const float* x = context.read<float>(i).data();
       const int64_t features = context.input(i).shape().back();
       for (int64_t row = 0; row < std::ssize(y) / total_; ++row)

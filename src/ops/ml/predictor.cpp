@@ -30,7 +30,7 @@ void Predictor::run(RunContext& context) const {
   const std::span<double> y = context.write<double>(score_output());
   const std::span<int64_t> classes = context.scratch<int64_t>(samples);
   const std::span<double> work = context.scratch<double>(checked_mul(sizes_.work, context.pool().threads()));
-  count_work(work_of(samples, sizes_.cost) / 8);
+  context.count_work(work_of(samples, sizes_.cost) / 8);
   context.pool().parallel_for(samples, sizes_.cost, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t i = begin; i < end; ++i) {
       const std::span<double> scores = y.subspan(i * sizes_.scores, sizes_.scores);

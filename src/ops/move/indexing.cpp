@@ -16,7 +16,7 @@ void reject_index(int64_t index, int64_t size) {
 }
 
 void gather_slices(const Tensor& source, AxisSplit split, IntSpan positions, Tensor& target,
-                   ThreadPool& pool) {
+                   WatchedPool& pool) {
   if (target.size() == 0) return;
   const int64_t count = std::ssize(positions);
   const int64_t bytes = split.inner * static_cast<int64_t>(element_size(source.type()));

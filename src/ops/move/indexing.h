@@ -21,7 +21,7 @@ inline int64_t resolve_index(int64_t index, int64_t size) {
 /// Fills `target`, seen as [outer, positions, inner], from `source`, seen as `split`. The positions are in
 /// range.
 void gather_slices(const Tensor& source, AxisSplit split, IntSpan positions, Tensor& target,
-                   ThreadPool& pool);
+                   WatchedPool& pool);
 
 /// The attribute `axis`, for operators that flatten their input without it.
 std::optional<int64_t> optional_axis(const NodeContext& node);

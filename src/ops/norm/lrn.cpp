@@ -31,7 +31,7 @@ class Lrn final : public Operator {
     const int64_t window = std::min(size_, split.length);
     // Each neighbour has a fixed cost, which matters where the planes are tiny.
     const int64_t plane_cost = 200 * split.inner + 8 * window * (split.inner + 32);
-    count_work(work_of(context.input(0).size(), window));
+    context.count_work(work_of(context.input(0).size(), window));
     context.pool().parallel_for(
         split.outer * split.length, plane_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
           for (int64_t plane = begin; plane < end; ++plane) {

@@ -119,8 +119,8 @@ void SlidingPool::for_each_patch(RunContext& context,
       PoolPatch patch = patch_at(axes, position, room);
       patch.x = x;
       // A patch that turns out empty along an outer axis has listed its inner ones all the same.
-      count_work(work_of(kTapWork, patch.offsets.size() + 1, std::min(kPlanes, planes - first) + 1) +
-                 work_of(largest_patch));
+      context.count_work(work_of(kTapWork, patch.offsets.size() + 1, std::min(kPlanes, planes - first) + 1) +
+                         work_of(largest_patch));
       for (int64_t plane = first; plane < std::min(first + kPlanes, planes); ++plane) {
         patch.plane = plane * input_size;
         visit(plane * output_size + i, patch);

@@ -101,7 +101,7 @@ class IntegerConvolution : public Operator {
       locate_taps(axes, kernel, pixel, offsets);
       // The groups of all images follow each other, in the input as in the output.
       for (int64_t group = 0; group < y_shape[0] * rule_.groups(); ++group) {
-        count_work(work_of(filters + 1, std::ssize(window) + 1));
+        context.count_work(work_of(filters + 1, std::ssize(window) + 1));
         int16_t* next = window.data();
         for (int64_t channel = group * channels; channel < (group + 1) * channels; ++channel) {
           for (const int64_t offset : offsets)

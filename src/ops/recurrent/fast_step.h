@@ -10,7 +10,7 @@ namespace tercel {
 struct FastStep {
   const Sweep<float>& sweep;
   const RecurrentLayout& layout;
-  ThreadPool& pool;
+  WatchedPool& pool;
   /// This direction's R and activations, and the recurrence bias that is not in `sums` yet.
   const PackedMatrix& recurrence;
   const kernels::GateActivation* activations;

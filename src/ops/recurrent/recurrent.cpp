@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numeric>
-#include "base/run_watch.h"
 #include "base/work.h"
 
 namespace tercel {
@@ -29,7 +28,7 @@ PackedMatrix pack_gates(const Tensor& weights, int64_t pass, int64_t gates) {
   return PackedMatrix::from_rows(rows.data(), depth, gates * padded, /*transposed=*/true);
 }
 
-void project_inputs(const kernels::Gemm& problem, ThreadPool& pool) {
+void project_inputs(const kernels::Gemm& problem, WatchedPool& pool) {
   // A shorter sum is quicker to compute than to fetch from another core.
   constexpr int64_t kSharedDepth = 48;
   if (problem.a.depth >= kSharedDepth) return parallel_gemm(problem, pool);
@@ -129,7 +128,7 @@ void Recurrent::run(RunContext& context) const {
     sweep.run(pass, [&](int64_t time) {
       for (int64_t item = 0; item < layout.batch; ++item) {
         if (!sweep.is_active(item, time)) continue;
-        count_work(work_of(rows, features + size));
+        context.count_work(work_of(rows, features + size));
         const double* input = x + layout.input_row(time, item) * features;
         for (int64_t row = 0; row < rows; ++row) {
           projected[row] =
@@ -183,7 +182,7 @@ void Recurrent::gather_biases(const float* given, const RecurrentLayout& layout,
 }
 
 void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) const {
-  ThreadPool& pool = context.pool();
+  WatchedPool& pool = context.pool();
   const int64_t width = gates_ * layout.padded;
   const int64_t rows = layout.steps * layout.batch;
   const int64_t step_cost = 2 * width * layout.hidden * std::max<int64_t>(layout.batch, 2);
@@ -212,7 +211,7 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
     }
     const kernels::GateActivation* activations = &activations_[pass * cell_.default_functions.size()];
     room.sweep.run(pass, [&](int64_t time) {
-      if (is_watched) RunWatch::check();
+      if (is_watched) context.check_watches();
       fast_step({room.sweep, layout, pool, packed_[pass].recurrence, activations, room.biases + width,
                  room.sums + layout.input_row(time, 0) * width, layout.input_row(0, 1) * width, time});
     });

@@ -1,6 +1,7 @@
 #include "ops/text/regex.h"
 
 #include "base/work.h"
+#include "ops/run_context.h"
 #include "ops/text/unicode.h"
 
 namespace tercel {
@@ -36,7 +37,7 @@ void RegexMatcher::advance(int before, int after) {
     if (kind == Jump || kind == Fork) pending_.push_back(at + argument);
     if (passes(kind, before, after)) pending_.push_back(at + 1);
   }
-  count_work(work_of(visits));
+  context_.count_work(work_of(visits));
 }
 
 bool RegexMatcher::passes(RegexState::Kind kind, int before, int after) const {

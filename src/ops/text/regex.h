@@ -8,6 +8,8 @@
 
 namespace tercel {
 
+class RunContext;
+
 /// One state of a nondeterministic automaton. All but `Jump` may lead on to the next state.
 struct RegexState {
   enum class Kind { Char, Jump, Fork, TextStart, TextEnd, LineStart, LineEnd, WordEdge, NoWordEdge };
@@ -29,7 +31,8 @@ inline constexpr std::string_view kWordCharacters = "09AZ__az";
 /// Follows all paths through the automaton at once. It keeps its memory from one text to the next.
 class RegexMatcher {
  public:
-  explicit RegexMatcher(const Regex& regex) : regex_(regex), seen_at_(regex.states.size() + 1) {}
+  RegexMatcher(const Regex& regex, const RunContext& context)
+      : regex_(regex), context_(context), seen_at_(regex.states.size() + 1) {}
 
   /// False for text that is not UTF-8.
   bool matches_whole(std::string_view text);
@@ -40,6 +43,7 @@ class RegexMatcher {
   bool passes(RegexState::Kind kind, int before, int after) const;
 
   const Regex& regex_;
+  const RunContext& context_;
   CharSet word_{kWordCharacters};
   std::vector<int> pending_;
   std::vector<int> waiting_;

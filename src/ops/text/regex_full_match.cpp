@@ -16,7 +16,7 @@ class RegexFullMatch final : public Operator {
   void infer_shapes(InferContext& context) const override { context.set_shape(0, context.shape(0)); }
 
   void run(RunContext& context) const override {
-    RegexMatcher matcher(regex_);
+    RegexMatcher matcher(regex_, context);
     const std::span<const std::string> texts = context.input(0).values<std::string>();
     const std::span<bool> y = context.write<bool>(0);
     for (size_t i = 0; i < y.size(); ++i) y[i] = matcher.matches_whole(texts[i]);

@@ -52,7 +52,7 @@ class TfIdfVectorizer final : public Operator {
     const int64_t rows = std::ssize(y) / width_;
     const int64_t length = std::ssize(tokens) / rows;
     for (int64_t row = 0; row < rows; ++row)
-      count_ngrams(tokens.subspan(row * length, length), y.subspan(row * width_, width_));
+      count_ngrams(context, tokens.subspan(row * length, length), y.subspan(row * width_, width_));
   }
 
  private:
@@ -107,7 +107,7 @@ class TfIdfVectorizer final : public Operator {
     return tokens;
   }
 
-  void count_ngrams(IntSpan tokens, std::span<double> counts) const {
+  void count_ngrams(const RunContext& context, IntSpan tokens, std::span<double> counts) const {
     constexpr double kLookUpWork = 8;
     const int64_t size = std::ssize(tokens);
     for (int64_t skipped = 0; skipped <= (longest_ > 1 ? most_skipped_ : 0) && skipped < size; ++skipped) {
@@ -116,7 +116,7 @@ class TfIdfVectorizer final : public Operator {
       for (int64_t first = 0; first < size; ++first) {
         int64_t prefix = 0;
         for (int64_t length = 1, at = first; length <= longest_ && at < size; ++length, at += skipped + 1) {
-          count_work(kLookUpWork);
+          context.count_work(kLookUpWork);
           const auto edge = longer_.find({prefix, tokens[at]});
           if (edge == longer_.end()) break;
           prefix = edge->second;

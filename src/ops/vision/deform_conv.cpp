@@ -138,7 +138,7 @@ class DeformConv final : public Operator {
       }
     };
     const int64_t sampling = checked_mul(size, room);
-    count_work(work_of(std::ssize(y) / filters, sampling));
+    context.count_work(work_of(std::ssize(y) / filters, sampling));
     context.pool().parallel_for(std::ssize(y) / filters,
                                 checked_add(8 * std::ssize(weights), checked_mul(32, sampling)), convolve);
   }

@@ -101,7 +101,7 @@ class GridSample final : public Operator {
         for (int64_t c = first; c < first + channels; ++c) visit(stencil, c * pixels, c * points + place);
       }
     };
-    count_work(work_of(x.shape()[0], points, channels + 1, room));
+    context.count_work(work_of(x.shape()[0], points, channels + 1, room));
     context.pool().parallel_for(x.shape()[0] * points, cost_of_moving(x.type(), (channels + 16) * room),
                                 sample);
   }

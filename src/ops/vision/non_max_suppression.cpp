@@ -126,7 +126,7 @@ class NonMaxSuppression final : public Operator {
         const auto suppresses = [&](const DetectionBox& better) {
           return better.overlap(box) > most_overlap;
         };
-        count_work(work_of(4, kept_count));
+        context.count_work(work_of(4, kept_count));
         if (std::any_of(kept, kept + kept_count, suppresses)) continue;
         kept[kept_count++] = box;
         selected.insert(selected.end(), {row / classes, row % classes, index});

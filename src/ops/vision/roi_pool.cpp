@@ -114,14 +114,14 @@ class RoiAlign final : public RegionPool {
           const double* channel = x + (images[r] * shape[1] + c) * shape[2] * shape[3];
           for (int64_t i = 0; i < height(); ++i) {
             for (int64_t j = 0; j < width(); ++j) {
-              if (is_watched) count_work(work_of(8, rows.bin(i).size(), columns.bin(j).size()));
+              if (is_watched) context.count_work(work_of(8, rows.bin(i).size(), columns.bin(j).size()));
               *to++ = pool(channel, shape[3], rows.bin(i), columns.bin(j), rows.per_bin * columns.per_bin);
             }
           }
         }
       };
-      count_work(channel_work * work_of(shape[1]) +
-                 work_of(height() + width(), std::max(rows.per_bin, columns.per_bin)));
+      context.count_work(channel_work * work_of(shape[1]) +
+                         work_of(height() + width(), std::max(rows.per_bin, columns.per_bin)));
       if (is_watched) {
         pool_channels(0, shape[1], 0);
       } else {
@@ -207,7 +207,7 @@ class MaxRoiPool final : public RegionPool {
         const double* channel =
             x + (static_cast<int64_t>(regions[5 * r]) * shape[1] + c) * shape[2] * shape[3];
         for (const Bin& row : rows) {
-          for (const Bin& column : columns) *y++ = largest(channel, shape[3], row, column);
+          for (const Bin& column : columns) *y++ = largest(context, channel, shape[3], row, column);
         }
       }
     }
@@ -231,9 +231,10 @@ class MaxRoiPool final : public RegionPool {
     }
   }
 
-  static double largest(const double* channel, int64_t stride, Bin row, Bin column) {
+  static double largest(const RunContext& context, const double* channel, int64_t stride, Bin row,
+                        Bin column) {
     if (row.begin >= row.end || column.begin >= column.end) return 0;
-    count_work(work_of(4, row.end - row.begin, column.end - column.begin));
+    context.count_work(work_of(4, row.end - row.begin, column.end - column.begin));
     double most = -HUGE_VAL;
     for (int64_t i = row.begin; i < row.end; ++i) {
       for (int64_t j = column.begin; j < column.end; ++j) {

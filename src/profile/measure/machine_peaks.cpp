@@ -5,7 +5,6 @@
 
 #include "base/fork.h"
 #include "base/lasting_buffer.h"
-#include "base/run_watch.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "kernels/peak.h"
@@ -19,7 +18,7 @@ double best_rate(ThreadPool& pool, int trials, int64_t amount, FunctionRef<void(
   double best = 0;
   for (int trial = 0; trial < trials; ++trial) {
     const Stopwatch watch;
-    pool.parallel_for(pool.threads(), INT64_MAX, [&](int64_t begin, int64_t end, int /*thread*/) {
+    pool.share(pool.threads(), [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t part = begin; part < end; ++part) work(part);
     });
     best = std::max(best, static_cast<double>(amount) * pool.threads() / watch.seconds());
@@ -66,7 +65,6 @@ double MachinePeaks::reading_seconds(int64_t amount, int64_t working_set) const 
 MachinePeaks machine_peaks(int threads) {
   static ForkSafeMutex mutex;
   static std::map<int, MachinePeaks> measured;
-  const RunWatch::Pause pause;
   const std::scoped_lock lock(mutex);
   if (!measured.contains(threads)) measured.emplace(threads, measure_peaks(threads));
   return measured.at(threads);

@@ -85,7 +85,7 @@ class KernelHeads {
 }  // namespace
 
 void run_tiled_attention(const TiledAttention& attention, RunContext& run) {
-  ThreadPool& pool = run.pool();
+  WatchedPool& pool = run.pool();
   const KernelHeads heads(attention);
   const kernels::AttentionHead sizes = heads.at(0);
   const int64_t queries = sizes.query_count;

@@ -1,7 +1,6 @@
 // A convolution as one GEMM for each group, whose rows are the input's windows. Where Winograd's method pays,
 // it hands over to that.
 
-#include "base/run_watch.h"
 #include "ops/common/lanes.h"
 #include "ops/common/packed_matrix.h"
 #include "steps/conv/conv_step.h"
@@ -101,7 +100,7 @@ class DirectConv final : public ConvStep {
             context.scratch<float>(part.window.is_padded() ? padded_line_floats(part.window, layout) : 0)
                 .data();
         for (int64_t image = 0; image < window.images; ++image) {
-          RunWatch::check();
+          context.check_watches();
           const Band band{
               .x = context.floats(0) + (image * window.horizontal.input + part.first_input) * channels,
               .output_offset = (image * window.horizontal.output + part.first_output) * filters(),

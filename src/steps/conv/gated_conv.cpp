@@ -1,6 +1,5 @@
 // A gated convolution scales its weights if they are fewer than the pixels, and otherwise its input.
 
-#include "base/run_watch.h"
 #include "kernels/binary.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/share_runs.h"
@@ -54,7 +53,7 @@ class GatedPointwiseConv final : public FusedOperator {
                                         .rows = channels_,
                                         .columns = width};
     for (int64_t image = 0; image < images; ++image) {
-      RunWatch::check();
+      context.check_watches();
       const float* gate = context.floats(kFusedGate) + image * channels_;
       for (int64_t i = 0; i < floats; i += width * channels_) {
         kernels::combine(kernels::Binary::Mul, panel, weights_.data() + i, gate, scaled + i);

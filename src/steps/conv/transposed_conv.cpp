@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/run_watch.h"
 #include "ops/common/packed_matrix.h"
 #include "steps/conv/conv_specs.h"
 #include "steps/conv/image.h"
@@ -108,7 +107,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
       const int64_t input_line = input.padded_width() * channels_;
       const int64_t output_line = window.horizontal.input * filters_;
       for (const Phase& phase : phases) {
-        RunWatch::check();
+        run.check_watches();
         const auto problem_of = [&](int64_t line) {
           const int64_t image = line / phase.lines;
           const int64_t row = line % phase.lines;

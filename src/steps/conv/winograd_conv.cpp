@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "base/cache_size.h"
-#include "base/run_watch.h"
 #include "kernels/long_sum.h"
 #include "ops/common/packed_matrix.h"
 
@@ -100,7 +99,7 @@ class DirectPixels {
     kernels::Epilogue epilogue = problem_.epilogue;
     if (residual) epilogue.residual = sums_;
     for (int64_t first = 0; first < count; first += batch_) {
-      RunWatch::check();
+      pool_.check_watches();
       const int64_t rows = std::min(batch_, count - first);
       for (int64_t i = 0; i < rows; ++i) {
         gather_window(pixel_at(first + i), windows_ + i * depth_);
@@ -135,14 +134,14 @@ class DirectPixels {
   }
 
   const kernels::Winograd& problem_;
-  ThreadPool& pool_;
+  WatchedPool& pool_;
   int64_t depth_;
   int64_t batch_;
   float* windows_;
   float* sums_;
 };
 
-void activate_in_place(const kernels::Activation& activation, float* y, int64_t count, ThreadPool& pool) {
+void activate_in_place(const kernels::Activation& activation, float* y, int64_t count, WatchedPool& pool) {
   constexpr int64_t kElementCost = 16;
   pool.parallel_for(count, kElementCost, [&](int64_t begin, int64_t end, int /*thread*/) {
     kernels::activate(activation, y + begin, y + begin, end - begin);
