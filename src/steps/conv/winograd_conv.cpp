@@ -18,8 +18,10 @@ int64_t count_patches(const ImageWindow& window) {
 /// The memory of a run, and the two ways to share its work.
 class WinogradRun {
  public:
-  WinogradRun(const kernels::Winograd& problem, RunContext& context, int64_t patches, int64_t strips)
+  WinogradRun(const kernels::Winograd& problem, const WinogradGuard::Check& check, RunContext& context,
+              int64_t patches, int64_t strips)
       : problem_(problem),
+        check_(check),
         context_(context),
         patches_(patches),
         strips_(strips),
@@ -33,6 +35,7 @@ class WinogradRun {
     context_.pool().parallel_for(strips_, cost, [&](int64_t begin, int64_t end, int thread) {
       for (int64_t i = begin; i < end; ++i) {
         const kernels::WinogradStrip patches = strip(i, inputs + thread * input_floats_);
+        check_.measure(i, i + 1, strips_);
         kernels::transform_winograd_inputs(problem_, patches, 0, patches.patches);
         finish(patches, 0, problem_.filters, thread);
       }
@@ -48,6 +51,7 @@ class WinogradRun {
       const kernels::WinogradStrip patches = strip(i, inputs);
       context_.pool().parallel_for(patches.patches, kTransformCost * problem_.channels,
                                    [&](int64_t begin, int64_t end, int /*thread*/) {
+                                     check_.measure(patches.first + begin, patches.first + end, patches_);
                                      kernels::transform_winograd_inputs(problem_, patches, begin, end);
                                    });
       context_.pool().parallel_for(ceil_div(problem_.filters, width), 2 * input_floats_ * width,
@@ -72,6 +76,7 @@ class WinogradRun {
   }
 
   const kernels::Winograd& problem_;
+  const WinogradGuard::Check& check_;
   RunContext& context_;
   int64_t patches_;
   int64_t strips_;
@@ -217,23 +222,25 @@ void WinogradConv::run(RunContext& context, const ImageWindow& window,
   whole.y = context.output_floats(0);
   whole.epilogue = epilogue;
 
-  const IntSpan unsafe = guard_.find_unsafe_pixels(context, window);
+  const WinogradGuard::Check check(guard_, context, window);
   const DirectPixels direct(whole, context);
   const int64_t pixels = window.output_pixels();
-  if (!run_patches(context, whole, count_patches(window)))
+  if (!run_patches(context, whole, check, count_patches(window)))
     return direct.compute(pixels, [](int64_t i) { return i; });
   if (!epilogue.activation.fits_in_registers())
     activate_in_place(epilogue.activation, whole.y, pixels * filters_, context.pool());
+  const IntSpan unsafe = check.unsafe_pixels();
   direct.compute(std::ssize(unsafe), [&](int64_t i) { return unsafe[i]; });
 }
 
-bool WinogradConv::run_patches(RunContext& context, const kernels::Winograd& whole, int64_t patches) const {
+bool WinogradConv::run_patches(RunContext& context, const kernels::Winograd& whole,
+                               const WinogradGuard::Check& check, int64_t patches) const {
   const int64_t threads = context.pool().threads();
   const int64_t strips = ceil_div(patches, strip_patches());
   const int64_t shortest = transformed_weights_.data() ? kernels::gemm_tile().rows : strip_patches() * 2 / 3;
   return patches >= threads * shortest
-             ? WinogradRun(whole, context, patches, round_up(strips, threads)).by_strips()
-             : WinogradRun(whole, context, patches, strips).by_filters();
+             ? WinogradRun(whole, check, context, patches, round_up(strips, threads)).by_strips()
+             : WinogradRun(whole, check, context, patches, strips).by_filters();
 }
 
 }  // namespace tercel

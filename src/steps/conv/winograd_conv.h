@@ -24,7 +24,8 @@ class WinogradConv {
   WinogradConv(int64_t channels, int64_t filters, const float* packed, WinogradGuard guard);
 
   /// False if not all sums are finite.
-  bool run_patches(RunContext& context, const kernels::Winograd& whole, int64_t patches) const;
+  bool run_patches(RunContext& context, const kernels::Winograd& whole, const WinogradGuard::Check& check,
+                   int64_t patches) const;
   kernels::Winograd problem() const;
   int64_t strip_patches() const;
 

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "kernels/gemm.h"
-#include "kernels/magnitude.h"
 #include "kernels/winograd.h"
 
 namespace tercel {
@@ -121,27 +120,33 @@ std::optional<WinogradGuard> WinogradGuard::for_weights(const Tensor& weights, c
   return WinogradGuard(std::move(channel_weights));
 }
 
-IntSpan WinogradGuard::find_unsafe_pixels(RunContext& context, const ImageWindow& window) const {
-  const int64_t channels = std::ssize(channel_weights_);
-  const int64_t height = window.vertical.input;
-  const int64_t width = window.horizontal.input;
-  float* magnitudes = context.scratch<float>(window.images * height * width).data();
-  auto* lines = context.scratch<kernels::MagnitudeRange>(window.images * height).data();
-  context.pool().parallel_for(
-      window.images * height, 4 * width * channels, [&](int64_t begin, int64_t end, int /*thread*/) {
-        for (int64_t line = begin; line < end; ++line) {
-          lines[line] = kernels::measure_pixels(context.floats(0) + line * width * channels, width, channels,
-                                                channel_weights_.data(), magnitudes + line * width);
-        }
-      });
+WinogradGuard::Check::Check(const WinogradGuard& guard, RunContext& context, const ImageWindow& window)
+    : channel_weights_(guard.channel_weights_),
+      window_(window),
+      x_(context.floats(0)),
+      magnitudes_(
+          context.scratch<float>(window.images * window.vertical.input * window.horizontal.input).data()),
+      lines_(context.scratch<kernels::MagnitudeRange>(window.images * window.vertical.input)),
+      unsafe_(context.scratch<int64_t>(window.output_pixels()).data()) {}
 
-  int64_t* const list = context.scratch<int64_t>(window.output_pixels()).data();
-  int64_t* end = list;
-  for (int64_t image = 0; image < window.images; ++image) {
-    end = list_uneven_patches({magnitudes + image * height * width, lines + image * height, width}, window,
-                              image * window.vertical.output * window.horizontal.output, end);
+void WinogradGuard::Check::measure(int64_t begin, int64_t end, int64_t shares) const {
+  const int64_t channels = std::ssize(channel_weights_);
+  const int64_t width = window_.horizontal.input;
+  for (int64_t line = std::ssize(lines_) * begin / shares; line < std::ssize(lines_) * end / shares; ++line) {
+    lines_[line] = kernels::measure_pixels(x_ + line * width * channels, width, channels,
+                                           channel_weights_.data(), magnitudes_ + line * width);
   }
-  return {list, end};
+}
+
+IntSpan WinogradGuard::Check::unsafe_pixels() const {
+  const int64_t height = window_.vertical.input;
+  const int64_t width = window_.horizontal.input;
+  int64_t* end = unsafe_;
+  for (int64_t image = 0; image < window_.images; ++image) {
+    end = list_uneven_patches({magnitudes_ + image * height * width, lines_.data() + image * height, width},
+                              window_, image * window_.vertical.output * window_.horizontal.output, end);
+  }
+  return {unsafe_, end};
 }
 
 }  // namespace tercel

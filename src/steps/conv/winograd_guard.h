@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/magnitude.h"
 #include "steps/conv/image.h"
 
 namespace tercel {
@@ -15,9 +16,27 @@ class WinogradGuard {
   /// is `weights` packed for the direct way.
   static std::optional<WinogradGuard> for_weights(const Tensor& weights, const float* packed);
 
-  /// The output pixels, counted through all images, of the patches whose pixels in input 0 differ too much in
-  /// size. They must be computed the direct way. No window may lie wholly in the padding.
-  IntSpan find_unsafe_pixels(RunContext& context, const ImageWindow& window) const;
+  /// The check of one run's input 0. Each thread should measure the lines that it reads anyway, as a pass on
+  /// one core would pull the whole input into that core's cache.
+  class Check {
+   public:
+    Check(const WinogradGuard& guard, RunContext& context, const ImageWindow& window);
+
+    /// Measures the shares from `begin` up to `end`, of the input's lines cut into `shares`.
+    void measure(int64_t begin, int64_t end, int64_t shares) const;
+    /// Once all is measured: the output pixels, counted through all images, of the patches whose inputs
+    /// differ too much in size. They must be computed the direct way. No window may lie wholly in the
+    /// padding.
+    IntSpan unsafe_pixels() const;
+
+   private:
+    std::span<const float> channel_weights_;
+    const ImageWindow& window_;
+    const float* x_;
+    float* magnitudes_;
+    std::span<kernels::MagnitudeRange> lines_;
+    int64_t* unsafe_;
+  };
 
  private:
   explicit WinogradGuard(std::vector<float> channel_weights) : channel_weights_(std::move(channel_weights)) {}
