@@ -19,12 +19,16 @@ struct Traits {
 
   /// Each output element depends only on the input elements at its position, after broadcasting.
   bool elementwise = false;
+  /// Each output element is a copy of an element of input 0, or of any input of a Concat. Which one does not
+  /// depend on their values, so an element-wise function may as well come before as after.
+  bool moves_data = false;
   Rounding rounding = Rounding::Passes;
   /// The kernel that computes it from two float inputs.
   std::optional<kernels::Binary> binary_kernel;
 };
 
 inline constexpr Traits kElementwise{.elementwise = true};
+inline constexpr Traits kMovesData{.moves_data = true};
 inline constexpr Traits kHidesRounding{.rounding = Traits::Rounding::Hides};
 inline constexpr Traits kMagnifiesRounding{.rounding = Traits::Rounding::Magnifies};
 

@@ -200,8 +200,9 @@ class Split final : public Operator, public SharesMemory {
 }  // namespace
 
 void register_concat(OpRegistry& registry) {
-  registry.add<Concat>("Concat", {.inputs = {1, Arity::kMany}});
-  registry.add<Split>("Split", {.since = 2, .inputs = {1, 2}, .outputs = {1, Arity::kMany}});
+  registry.add<Concat>("Concat", {.inputs = {1, Arity::kMany}, .traits = kMovesData});
+  registry.add<Split>("Split",
+                      {.since = 2, .inputs = {1, 2}, .outputs = {1, Arity::kMany}, .traits = kMovesData});
 }
 
 }  // namespace tercel

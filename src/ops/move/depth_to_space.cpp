@@ -81,8 +81,8 @@ class SpaceToDepth final : public RearrangingOperator {
 }  // namespace
 
 void register_depth_to_space(OpRegistry& registry) {
-  registry.add<DepthToSpace>("DepthToSpace", {});
-  registry.add<SpaceToDepth>("SpaceToDepth", {});
+  registry.add<DepthToSpace>("DepthToSpace", {.traits = kMovesData});
+  registry.add<SpaceToDepth>("SpaceToDepth", {.traits = kMovesData});
 }
 
 }  // namespace tercel

@@ -86,8 +86,8 @@ class Tile final : public RearrangingOperator {
 }  // namespace
 
 void register_expand(OpRegistry& registry) {
-  registry.add<Expand>("Expand", {.since = 8, .inputs = {2}});
-  registry.add<Tile>("Tile", {.since = 6, .inputs = {2}});
+  registry.add<Expand>("Expand", {.since = 8, .inputs = {2}, .traits = kMovesData});
+  registry.add<Tile>("Tile", {.since = 6, .inputs = {2}, .traits = kMovesData});
 }
 
 }  // namespace tercel

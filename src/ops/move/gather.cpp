@@ -103,9 +103,9 @@ class GatherND final : public Operator {
 }  // namespace
 
 void register_gather(OpRegistry& registry) {
-  registry.add<Gather>("Gather", {.inputs = {2}});
-  registry.add<GatherElements>("GatherElements", {.since = 11, .inputs = {2}});
-  registry.add<GatherND>("GatherND", {.since = 11, .inputs = {2}});
+  registry.add<Gather>("Gather", {.inputs = {2}, .traits = kMovesData});
+  registry.add<GatherElements>("GatherElements", {.since = 11, .inputs = {2}, .traits = kMovesData});
+  registry.add<GatherND>("GatherND", {.since = 11, .inputs = {2}, .traits = kMovesData});
 }
 
 }  // namespace tercel

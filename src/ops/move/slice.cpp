@@ -148,6 +148,8 @@ class Slice final : public Operator, public SharesMemory {
 
 }  // namespace
 
-void register_slice(OpRegistry& registry) { registry.add<Slice>("Slice", {.inputs = {1, 5}}); }
+void register_slice(OpRegistry& registry) {
+  registry.add<Slice>("Slice", {.inputs = {1, 5}, .traits = kMovesData});
+}
 
 }  // namespace tercel

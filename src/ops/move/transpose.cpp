@@ -62,6 +62,8 @@ class Transpose final : public RearrangingOperator, public SharesMemory {
 
 }  // namespace
 
-void register_transpose(OpRegistry& registry) { registry.add<Transpose>("Transpose", {}); }
+void register_transpose(OpRegistry& registry) {
+  registry.add<Transpose>("Transpose", {.traits = kMovesData});
+}
 
 }  // namespace tercel

@@ -109,8 +109,8 @@ class Flatten final : public ViewOperator {
 }  // namespace
 
 void register_reshape(OpRegistry& registry) {
-  registry.add<Reshape>("Reshape", {.inputs = {1, 2}});
-  registry.add<Flatten>("Flatten", {});
+  registry.add<Reshape>("Reshape", {.inputs = {1, 2}, .traits = kMovesData});
+  registry.add<Flatten>("Flatten", {.traits = kMovesData});
 }
 
 }  // namespace tercel

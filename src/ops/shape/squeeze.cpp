@@ -75,8 +75,8 @@ class Unsqueeze final : public ViewOperator {
 }  // namespace
 
 void register_squeeze(OpRegistry& registry) {
-  registry.add<Squeeze>("Squeeze", {.inputs = {1, 2}});
-  registry.add<Unsqueeze>("Unsqueeze", {.inputs = {1, 2}});
+  registry.add<Squeeze>("Squeeze", {.inputs = {1, 2}, .traits = kMovesData});
+  registry.add<Unsqueeze>("Unsqueeze", {.inputs = {1, 2}, .traits = kMovesData});
 }
 
 }  // namespace tercel
