@@ -1,4 +1,4 @@
-// ONNX Runtime's MultiHeadAttention, and its Attention, which is the same after a projection.
+// ONNX Runtime's MultiHeadAttention, and its Attention and QAttention, which are the same after a projection.
 
 #include "ops/attention/dot_product_attention.h"
 #include "ops/registry.h"
@@ -64,13 +64,21 @@ std::string decompose_multi_head_bias(const NodeContext& node) {
                      kMultiHeadCall);
 }
 
-std::string decompose_projecting_attention(const NodeContext& node) {
+/// What differs between Attention and QAttention.
+struct AttentionProjection {
+  std::string_view inputs;
+  size_t past_input;
+  /// Defines Product from the inputs.
+  std::string_view product;
+  std::string_view score_bias;
+};
+
+std::string projecting_attention_text(const NodeContext& node, const AttentionProjection& projection) {
   multi_head_options(node);
   node.ignore({"rotary_embedding_dim"});
   for (const std::string_view flag : {"do_rotary", "past_present_share_buffer"}) {
     if (node.get_flag(flag)) unsupported("'{}' is not supported", flag);
   }
-  if (node.has_input(6)) unsupported("'past_sequence_length', which shares a cache, is not supported");
   const size_t widths = node.get_ints("qkv_hidden_sizes").size();
   require(widths == 0 || widths == 3, "'qkv_hidden_sizes' must have 3 sizes, but has {}", widths);
 
@@ -85,22 +93,45 @@ std::string decompose_projecting_attention(const NodeContext& node) {
   constexpr std::string_view kJoinPresent = R"(Keys = Unsqueeze(PresentKey, First)
       Values = Unsqueeze(PresentValue, First)
       Present = Concat <axis = 0> (Keys, Values))";
-  const bool has_past = node.has_input(4);
+  const bool has_past = node.has_input(projection.past_input);
   return fmt::format(R"(attention <{}, qkv_hidden_sizes>
-        (X, Weights, Bias, Mask, Past, ScoreBias, Shared) => (Y, Present) {{
-      Product = MatMul(X, Weights)
+        ({}) => (Y, Present) {{
+      {}
       Projected = {}
       {}
       Q, K, V = Split <axis = -1> (Projected, Widths)
       First = Constant <value_ints = [0]> ()
       {}
-      {} = {} (Q, K, V, "", Mask, ScoreBias{})
+      {} = {} (Q, K, V, "", Mask, {}{})
       {}
     }})",
-                     kMultiHeadAttributes, node.has_input(2) ? "Add(Product, Bias)" : "Identity(Product)",
+                     kMultiHeadAttributes, projection.inputs, projection.product,
+                     node.has_input(2) ? "Add(Product, Bias)" : "Identity(Product)",
                      widths == 0 ? kEqualWidths : kGivenWidths, has_past ? kSplitPast : "",
                      node.has_output(1) ? "Y, PresentKey, PresentValue" : "Y", kMultiHeadCall,
-                     has_past ? ", PastKey, PastValue" : "", node.has_output(1) ? kJoinPresent : "");
+                     projection.score_bias, has_past ? ", PastKey, PastValue" : "",
+                     node.has_output(1) ? kJoinPresent : "");
+}
+
+std::string decompose_projecting_attention(const NodeContext& node) {
+  if (node.has_input(6)) unsupported("'past_sequence_length', which shares a cache, is not supported");
+  return projecting_attention_text(node, {.inputs = "X, Weights, Bias, Mask, Past, ScoreBias, Shared",
+                                          .past_input = 4,
+                                          .product = "Product = MatMul(X, Weights)",
+                                          .score_bias = "ScoreBias"});
+}
+
+std::string decompose_quantized_attention(const NodeContext& node) {
+  if (node.type(3) == DataType::Float16) unsupported("float16 scales are not supported; use float32");
+  constexpr std::string_view kScaledSums = R"(Sums = MatMulInteger(X, Weights, XZero, WeightZero)
+      Scale = Mul(XScale, WeightScale)
+      Real = Cast <to = 1> (Sums)
+      Product = Mul(Real, Scale))";
+  return projecting_attention_text(
+      node, {.inputs = "X, Weights, Bias, XScale, WeightScale, Mask, XZero, WeightZero, Past",
+             .past_input = 8,
+             .product = kScaledSums,
+             .score_bias = R"("")"});
 }
 
 }  // namespace
@@ -111,6 +142,8 @@ void register_multi_head_attention(OpRegistry& registry) {
   registry.add_decomposition("MultiHeadAttention", schema, decompose_multi_head_bias);
   registry.add_decomposition("Attention", {.inputs = {2, 7}, .outputs = {1, 2}, .domain = kMicrosoftDomain},
                              decompose_projecting_attention);
+  registry.add_decomposition("QAttention", {.inputs = {5, 9}, .outputs = {1, 2}, .domain = kMicrosoftDomain},
+                             decompose_quantized_attention);
 }
 
 }  // namespace tercel
