@@ -62,6 +62,8 @@ struct Analysis {
   Folding folding = Folding::SmallValues;
   /// The products in QDQ form that the model defines on integers, by their outputs. Their sums must be exact.
   std::unordered_map<std::string, SumScaling> integer_sums;
+  /// The float32 values that are copies of half-precision ones, with that type.
+  std::unordered_map<std::string, DataType> widened_from;
   std::vector<Missing> missing;
   std::vector<std::string> warnings;
 };

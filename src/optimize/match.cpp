@@ -5,8 +5,19 @@
 
 #include "tensor/access.h"
 #include "tensor/data_type.h"
+#include "tensor/narrow_float.h"
 
 namespace tercel {
+namespace {
+
+/// True if the constant `name` was widened from a half type, in which `value` is the nearest to `exact`.
+bool is_widened_rounding_of(double exact, double value, const std::string& name, const Rewriter& rewriter) {
+  const DataType type = rewriter.written_type(name);
+  return type != rewriter.info(name).type &&
+         value == decode_narrow_float(type, encode_narrow_float(type, exact, Overflow::ToInfinityOrNan));
+}
+
+}  // namespace
 
 bool is_binary(const Node& node, std::string_view op_type) {
   return is_op(node, op_type) && node.inputs.size() == 2 && node.attributes.empty();
@@ -33,6 +44,7 @@ const std::string* operand_with_scalar(const Node& node, std::string_view op_typ
   for (const auto& [operand, number] : either_order(node)) {
     const std::optional<double> value = scalar_beside(number, operand, rewriter);
     if (value && std::abs(*value - expected) <= tolerance) return &operand;
+    if (value && is_widened_rounding_of(expected, *value, number, rewriter)) return &operand;
     if (op_type != "Add" && op_type != "Mul") break;
   }
   return nullptr;

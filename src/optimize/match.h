@@ -16,6 +16,8 @@ bool is_binary(const Node& node, std::string_view op_type);
 /// True if the node's first output is a float32 tensor.
 bool gives_floats(const Node& node, const Rewriter& rewriter);
 
+inline bool is_half(DataType type) { return type == DataType::Float16 || type == DataType::BFloat16; }
+
 /// The two orders of a commutative node's inputs.
 struct Operands {
   const std::string& first;
@@ -30,7 +32,8 @@ std::optional<double> scalar_beside(const std::string& name, const std::string& 
                                     const Rewriter& rewriter);
 
 /// If `name` is `x op number` (or, for Add and Mul, `number op x`) and nothing else uses it: `x`.
-/// The number may differ from `expected` by the rounding to float32.
+/// The number may differ from `expected` by the rounding to float32, or to the half type that it was
+/// widened from.
 const std::string* operand_with_scalar(const std::string& name, std::string_view op_type, double expected,
                                        const Rewriter& rewriter);
 const std::string* operand_with_scalar(const Node& node, std::string_view op_type, double expected,

@@ -13,8 +13,6 @@ void simplify(Analysis& analysis);
 /// all have.
 struct Target {
   bool attention = false;
-  /// It may compute a float16 convolution or product in float32.
-  bool widens_half = false;
   bool channel_shuffle = false;
   bool gated_conv = false;
   bool winograd = false;
@@ -24,7 +22,6 @@ struct Target {
 };
 
 inline constexpr Target kCpuTarget{.attention = true,
-                                   .widens_half = true,
                                    .channel_shuffle = true,
                                    .gated_conv = true,
                                    .winograd = true,

@@ -35,6 +35,11 @@ class Rewriter {
   const Tensor* constant(const std::string& name) const;
   /// The rank of a tensor, or -1 if it is unknown.
   int64_t rank(const std::string& name) const;
+  /// The type that the model gives a value: see `Analysis::widened_from`.
+  DataType written_type(const std::string& name) const {
+    const auto found = analysis_.widened_from.find(name);
+    return found == analysis_.widened_from.end() ? info(name).type : found->second;
+  }
 
   /// False if no node and no output of the graph reads `name`.
   bool is_used(const std::string& name) const;

@@ -39,8 +39,6 @@ bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);
 
 /// An attention operator, or the pattern of one with the Transposes around it, becomes one step.
 bool fuse_attention(const Node& node, Rewriter& rewriter);
-/// A float16 convolution or product is computed in float32, and rounded once.
-bool widen_half(const Node& node, Rewriter& rewriter);
 /// Convolution and pooling go channels-last, between two Transposes.
 bool use_channels_last(const Node& node, Rewriter& rewriter);
 /// A Transpose back to channels-first moves past the next operator, until it meets its inverse.

@@ -7,6 +7,8 @@
 #include "graph/scope.h"
 #include "ops/control/body.h"
 #include "ops/registry.h"
+#include "optimize/half_precision.h"
+#include "optimize/narrow_tables.h"
 #include "optimize/nodes.h"
 #include "optimize/operator_bytes.h"
 #include "optimize/passes.h"
@@ -240,6 +242,8 @@ Program compile(Analysis analysis, int threads, bool optimize) {
   WrittenTypes written_types;
   note_written_types(analysis.graph, written_types);
   if (optimize) {
+    gather_before_widening(analysis);
+    compute_halves_as_floats(analysis);
     simplify(analysis);
     lower(analysis);
     require_supported(analysis, {});

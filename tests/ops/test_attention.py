@@ -62,7 +62,9 @@ def test_two_threads(queries, key_heads):
     )
 
 
-@pytest.mark.parametrize(("dtype", "step"), [(np.float16, "FusedAttention"), (np.float64, "Attention")])
+@pytest.mark.parametrize(
+    ("dtype", "step"), [(np.float16, "Cast FusedAttention Cast"), (np.float64, "Attention")]
+)
 def test_only_doubles_stay_on_the_plain_path(dtype, step):
     feeds = {"x": random([1, 2, 3, 4], dtype)}
     assert steps_of("y = Attention(x, x, x)", feeds, oracle="reference", opset=23) == step

@@ -148,6 +148,23 @@ bool recognise_distributed_form(const Node& node, Rewriter& rewriter) {
   return false;
 }
 
+/// For a half-precision model before opset 17, PyTorch takes the variance and the quotient in float64.
+bool recognise_rounded_quotient(const Node& cast, Rewriter& rewriter) {
+  const Node* quotient = binary_producer(cast.inputs[0], "Div", rewriter);
+  const Node* widening = quotient ? rewriter.producer(quotient->inputs[0], "Cast") : nullptr;
+  const std::string* x = widening ? centred_value(widening->inputs[0], rewriter) : nullptr;
+  if (!x || rewriter.info(*x).type != DataType::Float32 ||
+      rewriter.info(cast.inputs[0]).type != DataType::Float64) {
+    return false;
+  }
+  const Deviation deviation = as_deviation(quotient->inputs[1], rewriter);
+  if (!points_to_name(deviation.mean_square_of, quotient->inputs[0])) return false;
+  const Node unrounded{.outputs = {rewriter.fresh(cast.outputs[0])}};
+  if (!add_normalisation(*x, /*centres=*/true, deviation, "", unrounded, rewriter)) return false;
+  rewriter.add(make_node("Cast", unrounded.outputs, cast.outputs[0], cast.attributes));
+  return true;
+}
+
 bool absorb_scale_or_bias(const Node& node, Rewriter& rewriter) {
   const bool scales = is_op(node, "Mul");
   for (const auto& [data, constant] : either_order(node)) {
@@ -175,6 +192,8 @@ bool absorb_scale_or_bias(const Node& node, Rewriter& rewriter) {
 }  // namespace
 
 bool recognise_layer_norm(const Node& node, Rewriter& rewriter) {
+  if (is_op(node, "Cast"))
+    return is_half(rewriter.info(node.outputs[0]).type) && recognise_rounded_quotient(node, rewriter);
   if (!gives_floats(node, rewriter)) return false;
   if (is_binary(node, "Div"))
     return recognise_quotient(node.inputs[0], as_deviation(node.inputs[1], rewriter), node, rewriter);
