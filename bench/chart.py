@@ -1,20 +1,23 @@
-"""The README's chart: a bar for each model and number of threads, which grows from the line at 1."""
+"""The README's chart: a row for each model and a panel for each number of threads, with bars from 1."""
 
 import math
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from results import Result, by_threads, threads_text
+from engines import PEERS
+from results import Result, by_precision, by_threads, mean_speedup, threads_text
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 640, 150, 44, 54, 26
-BAR, GAP = 11, 8
+LEFT, PANEL, TOP, BOTTOM = 190, 310, 72, 24
+LABEL = 118  # Of a panel's width, for the words after its longest bar.
+ROW, BAR, GROUP_GAP = 17, 12, 10
 # Middle tones on no background, which can be read on both white and black.
 INK = "#778089"
-COLOURS = ("#2f81f7", "#d9730d", "#2da44e", "#a371f7")
+COLOURS = dict(zip(PEERS, ("#2f81f7", "#d9730d", "#2da44e", "#a371f7"), strict=True))
 
 
-def text(x: float, y: float, content: str, anchor: str = "start", size: int = 12) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" font-size="{size}">{escape(content)}</text>'
+def text(x: float, y: float, content: str, anchor: str = "start", size: int = 12, bold: bool = False) -> str:
+    style = f'text-anchor="{anchor}" font-size="{size}"' + ' font-weight="bold"' * bold
+    return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{escape(content)}</text>'
 
 
 def box(x: float, y: float, width: float, height: float, colour: str, opacity: float = 1) -> str:
@@ -26,41 +29,61 @@ class Chart:
     """The scale is logarithmic, so that half as fast is as long a bar as twice as fast."""
 
     def __init__(self, results: Sequence[Result]) -> None:
-        self.series = by_threads(results)
-        self.models = list(dict.fromkeys(result.model for result in results))
+        self.panels = by_threads(results)
         doublings = [math.log2(result.speedup() or 1) for result in results]
         self.lowest, self.highest = min(-0.25, min(doublings) - 0.05), max(1.0, *doublings)
-        self.row_height = BAR * len(self.series) + GAP
-        self.height = TOP + self.row_height * len(self.models) + BOTTOM
+        # The top of each row. A precision's own row, with its mean, comes before those of its models.
+        self.rows: dict[tuple[str, str | None], int] = {}
+        for group, (precision, members) in enumerate(by_precision(results).items()):
+            for model in [None, *dict.fromkeys(result.model for result in members)]:
+                self.rows[precision, model] = TOP + ROW * len(self.rows) + GROUP_GAP * group
+        self.width = LEFT + PANEL * len(self.panels)
+        self.height = max(self.rows.values()) + ROW + BOTTOM
 
-    def x(self, speedup: float) -> float:
+    def x(self, panel: int, speedup: float) -> float:
         share = (math.log2(speedup) - self.lowest) / (self.highest - self.lowest)
-        return LEFT + share * (WIDTH - LEFT - RIGHT)
+        return LEFT + PANEL * panel + share * (PANEL - LABEL)
 
-    def axes(self) -> Iterator[str]:
-        yield text(8, 18, "Speed-up over the faster of ONNX Runtime and OpenVINO", size=15)
-        for doublings in range(math.ceil(self.lowest), math.floor(self.highest) + 1):
-            x = self.x(2.0**doublings)
-            yield box(x - 0.5, TOP - GAP / 2, 1, self.height - TOP - BOTTOM, INK, 0.3 if doublings else 1)
-            yield text(x, self.height - BOTTOM + 12, f"{2.0**doublings:g}\N{MULTIPLICATION SIGN}", "middle")
-        for row, model in enumerate(self.models):
-            yield text(LEFT - 8, TOP + (row + 0.5) * self.row_height, model, "end")
+    def labels(self) -> Iterator[str]:
+        yield text(8, 18, "Speed-up over the fastest peer on each model", size=15)
+        x = 8
+        for peer, colour in COLOURS.items():
+            yield box(x, 29, BAR, BAR, colour)
+            yield text(x + BAR + 5, 39, peer)
+            x += BAR + 24 + 8 * len(peer)
+        for (precision, model), y in self.rows.items():
+            yield text(LEFT - 8, y + BAR - 2, model or f"{precision}, geometric mean", "end", bold=not model)
 
-    def bars(self) -> Iterator[str]:
-        for index, (threads, results) in enumerate(self.series.items()):
-            colour = COLOURS[index % len(COLOURS)]
-            yield box(self.x(1) + 100 * index, 30, BAR, BAR, colour)
-            yield text(self.x(1) + 100 * index + BAR + 5, 40, threads_text(threads))
-            for result in results:
-                y = TOP + self.models.index(result.model) * self.row_height + index * BAR
-                speedup = result.speedup()
-                begin, end = sorted((self.x(1), self.x(speedup or 1)))
-                yield box(begin, y, end - begin, BAR - 1, colour)
-                yield text(end + 4, y + BAR - 2, f"{speedup:.2f}" if speedup else "failed", size=11)
+    def axis(self, panel: int, threads: int) -> Iterator[str]:
+        yield text(self.x(panel, 1), TOP - 10, threads_text(threads), bold=True)
+        step = math.ceil((self.highest - self.lowest) / 5)
+        for doublings in range(step * math.ceil(self.lowest / step), math.floor(self.highest) + 1, step):
+            x = self.x(panel, 2.0**doublings)
+            yield box(x - 0.5, TOP - 4, 1, self.height - BOTTOM - TOP + 4, INK, 0.2 if doublings else 1)
+            tick = f"{2**doublings}\N{MULTIPLICATION SIGN}" if doublings >= 0 else f"1/{2**-doublings}"
+            yield text(x, self.height - BOTTOM + 14, tick, "middle", size=11)
+
+    def bar(self, panel: int, y: float, speedup: float | None, peer: str | None) -> Iterator[str]:
+        """Without a peer, it is a mean."""
+        begin, end = sorted((self.x(panel, 1), self.x(panel, speedup or 1)))
+        yield box(begin, y, end - begin, BAR, COLOURS[peer] if peer else INK)
+        label = f"{speedup:.2f} {peer or ''}".strip() if speedup else "failed"
+        yield text(end + 4, y + BAR - 2, label, size=11, bold=not peer)
+
+    def shapes(self) -> Iterator[str]:
+        yield from self.labels()
+        for panel, (threads, results) in enumerate(self.panels.items()):
+            yield from self.axis(panel, threads)
+            for precision, members in by_precision(results).items():
+                yield from self.bar(panel, self.rows[precision, None], mean_speedup(members), None)
+                for each in members:
+                    yield from self.bar(
+                        panel, self.rows[precision, each.model], each.speedup(), each.best_peer()
+                    )
 
 
 def speedup_chart(results: Sequence[Result]) -> str:
     chart = Chart(results)
-    size = f'width="{WIDTH}" height="{chart.height}" viewBox="0 0 {WIDTH} {chart.height}"'
+    size = f'width="{chart.width}" height="{chart.height}" viewBox="0 0 {chart.width} {chart.height}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" fill="{INK}">'
-    return "\n".join([opening, *chart.axes(), *chart.bars(), "</svg>\n"])
+    return "\n".join([opening, *chart.shapes(), "</svg>\n"])

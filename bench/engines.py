@@ -1,12 +1,16 @@
 """The engines in the race. Each is imported only in the process that runs it."""
 
+import json
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from paths import PYTHON_DIR
@@ -17,6 +21,18 @@ Feeds: TypeAlias = Mapping[str, NDArray[Any]]
 TERCEL = "Tercel"
 ONNX_RUNTIME = "ONNX Runtime"
 OPENVINO = "OpenVINO"
+MNN = "MNN"
+NCNN = "ncnn"
+PEERS = (ONNX_RUNTIME, OPENVINO, MNN, NCNN)
+ORACLE = "ONNX Runtime with exact sums"
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: Path
+    threads: int
+    float32: bool
+    """Forbids the narrower floats that some engines use by default."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +43,11 @@ class Loaded:
     arrays_of: Callable[[Any], Arrays] = list
 
 
-Loader: TypeAlias = Callable[[Path, int], Loaded]
-"""Takes a model and a number of threads."""
+Loader: TypeAlias = Callable[[Setup], Loaded]
+
+
+def converted_folder(model: Path, engine: str) -> Path:
+    return model.resolve().with_suffix(".converted") / f"{engine}-{metadata.version(engine)}"
 
 
 def import_tercel() -> Loader:
@@ -38,23 +57,33 @@ def import_tercel() -> Loader:
     targets = tercel._core.simd_targets()  # type: ignore[attr-defined]  # A test hook.
     version = f"{tercel.__version__} ({targets[0]})"
 
-    def load(model: Path, threads: int) -> Loaded:
-        session = tercel.Session(model, threads=threads)
+    def load(setup: Setup) -> Loaded:
+        session = tercel.Session(setup.model, threads=setup.threads)
         return Loaded(version, lambda feeds: partial(session.run, None, feeds))
 
     return load
 
 
-def import_onnx_runtime() -> Loader:
+def quiet_onnx_runtime() -> Any:
+    """The module, without its usage reports and warnings."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The first report would go before a call could stop it.
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(3)
+    return onnxruntime
 
-    def load(model: Path, threads: int) -> Loaded:
+
+def import_onnx_runtime(exact_sums: bool = False) -> Loader:
+    onnxruntime = quiet_onnx_runtime()
+
+    def load(setup: Setup) -> Loaded:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = setup.threads
         options.inter_op_num_threads = 1
-        session = onnxruntime.InferenceSession(str(model), options, ["CPUExecutionProvider"])
+        if exact_sums:  # Without VNNI, its sums of 8-bit products otherwise saturate.
+            options.add_session_config_entry("session.x64quantprecision", "1")
+        session = onnxruntime.InferenceSession(str(setup.model), options, ["CPUExecutionProvider"])
         names = [output.name for output in session.get_outputs()]  # None would look them up on every call.
         return Loaded(onnxruntime.__version__, lambda feeds: partial(session.run, names, feeds))
 
@@ -87,17 +116,100 @@ def import_openvino() -> Loader:
 
         return run
 
-    def load(model: Path, threads: int) -> Loaded:
+    def load(setup: Setup) -> Loaded:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "NUM_STREAMS": "1",
-            "INFERENCE_NUM_THREADS": threads,
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": setup.threads,
             # Latency mode would otherwise use fewer threads than asked where two of them share a core.
             "ENABLE_HYPER_THREADING": True,
         }
-        compiled = core.compile_model(str(model), "CPU", settings)
+        if setup.float32:
+            settings["INFERENCE_PRECISION_HINT"] = "f32"  # The default is bfloat16 where the CPU has it.
+        compiled = core.compile_model(str(setup.model), "CPU", settings)
         return Loaded(openvino.__version__, partial(bind, compiled), lambda results: list(results.to_tuple()))
+
+    return load
+
+
+def narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """MNN and ncnn take only 32-bit floats and integers, and bytes."""
+    wanted = {"int64": np.int32, "bool": np.int32, "float16": np.float32}.get(array.dtype.name)
+    return array.astype(wanted) if wanted else array
+
+
+def import_mnn() -> Loader:
+    modules: dict[str, Any] = sys.modules
+    modules["MNN.tools"] = None  # Importing it installs a package with pip, to report usage.
+    from MNN import expr, nn, version
+
+    types = {"float32": expr.float, "int32": expr.int, "uint8": expr.uint8}
+
+    def bind(module: Any, arrays: Arrays) -> Callable[[], Any]:
+        inputs = [expr.placeholder(array.shape, expr.NCHW, types[array.dtype.name]) for array in arrays]
+        copies = list(zip(inputs, arrays, strict=True))
+
+        def run() -> Any:
+            for target, source in copies:
+                target.write(source)
+            outputs = module.forward(inputs)
+            return outputs, [output.read() for output in outputs]  # The arrays borrow the outputs' memory.
+
+        return run
+
+    def load(setup: Setup) -> Loaded:
+        folder = converted_folder(setup.model, MNN)
+        record = json.loads((folder / "conversion.json").read_text())
+        settings = {
+            "backend": 0,
+            "numThread": setup.threads,
+            "precision": "high" if setup.float32 else "normal",
+        }
+        runtime = nn.create_runtime_manager((settings,))
+        module = nn.load_module_from_file(
+            str(folder / "model.mnn"),
+            record["inputs"],
+            record["outputs"],
+            runtime_manager=runtime,
+            shape_mutable=False,  # Its manual's advice for fixed shapes.
+        )
+        return Loaded(
+            version(),
+            lambda feeds: bind(module, [narrowed(feeds[name]) for name in record["inputs"]]),
+            lambda results: [array.copy() for array in results[1]],
+        )
+
+    return load
+
+
+def import_ncnn() -> Loader:
+    import ncnn
+
+    def bind(net: Any, record: dict[str, Any], feeds: Feeds) -> Callable[[], Any]:
+        axes = record["batch_axes"]
+        inputs = [(f"in{index}", narrowed(feeds[name])) for index, name in enumerate(record["inputs"])]
+        outputs = [f"out{index}" for index in range(len(record["outputs"]))]
+
+        def run() -> Arrays:
+            extractor = net.create_extractor()
+            for blob, array in inputs:
+                extractor.input(blob, ncnn.Mat(array, axes[blob]).clone())  # The clone aligns the channels.
+            return [extractor.extract(blob)[1].numpy(batch_index=axes[blob]) for blob in outputs]
+
+        return run
+
+    def load(setup: Setup) -> Loaded:
+        folder = converted_folder(setup.model, NCNN)
+        net = ncnn.Net()
+        net.opt.num_threads = setup.threads
+        if setup.float32:
+            net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+            net.opt.use_bf16_packed = net.opt.use_bf16_storage = False
+        if net.load_param(str(folder / "model.ncnn.param")) or net.load_model(str(folder / "model.ncnn.bin")):
+            raise RuntimeError("cannot load what pnnx wrote")
+        return Loaded(
+            ncnn.__version__, partial(bind, net, json.loads((folder / "conversion.json").read_text()))
+        )
 
     return load
 
@@ -106,4 +218,7 @@ ENGINES: dict[str, Callable[[], Loader]] = {
     TERCEL: import_tercel,
     ONNX_RUNTIME: import_onnx_runtime,
     OPENVINO: import_openvino,
+    MNN: import_mnn,
+    NCNN: import_ncnn,
+    ORACLE: partial(import_onnx_runtime, exact_sums=True),
 }

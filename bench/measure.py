@@ -1,134 +1,153 @@
 """The measurements. Engines take turns, so that a busy machine slows them alike."""
 
 import json
-import math
 import os
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
-from engines import ENGINES, ONNX_RUNTIME, TERCEL, Arrays, Feeds
+import conversions
+from engines import ONNX_RUNTIME, ORACLE, TERCEL, Arrays, Feeds, Setup
+from models import FLOAT32
 from paths import BUILD_DIR, COMMAND
-from results import GemmResult, Result
-from worker import Start, Worker
+from results import TWIN, GemmResult, Result
+from worker import EngineError, Start, Worker
+from workloads import Workload, relative_error
 
 SHORTEST_TURN = 0.04  # Seconds.
 FEWEST_CALLS_PER_TURN = 8
+LONGEST_REASON = 160
 
 
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    model: Path
-    sample: Feeds
-    """The input on which the engines must agree."""
-    tolerance: float = 1e-4
+class Oracle:
+    """The expected outputs, each worked out once."""
 
+    def __init__(self) -> None:
+        self._worker = Worker(ORACLE)
+        self._outputs: dict[Path, Arrays] = {}
 
-def relative_error(outputs: Arrays, expected: Arrays) -> float:
-    """The largest difference in any output, over that output's largest value. NaN stays NaN."""
-    if [(array.shape, array.dtype) for array in outputs] != [
-        (array.shape, array.dtype) for array in expected
-    ]:
-        return math.inf
-    errors = [
-        np.abs(output - wanted.astype(np.float64)).max(initial=0) / (np.abs(wanted).max(initial=0) or 1)
-        for output, wanted in zip(outputs, expected, strict=True)
-    ]
-    return float(np.max(errors))
-
-
-@contextmanager
-def started(
-    workload: Workload, engines: Iterable[str], result: Result
-) -> Iterator[tuple[dict[str, Worker], dict[str, Start]]]:
-    """Fresh processes of the engines that run the model and agree with ONNX Runtime, and how each started."""
-    with ExitStack() as stack:
-        workers = {engine: stack.enter_context(closing(Worker(engine))) for engine in engines}
-        starts = {}
-        for engine, worker in workers.items():
+    def outputs(self, workload: Workload) -> Arrays:
+        if workload.model not in self._outputs:
             try:
-                starts[engine] = worker.start(workload.model, result.threads, workload.sample)
-            except RuntimeError as error:  # A refusal or a crash. The other models should still race.
-                if engine == ONNX_RUNTIME:
-                    raise
-                result.failure[engine] = str(error)
-        for engine, start in starts.items():
+                start = self._worker.start(Setup(workload.model, 1, float32=True), workload.sample)
+            except EngineError as error:
+                raise SystemExit(f"{workload.model}: {ONNX_RUNTIME}, the oracle, fails: {error}") from error
+            self._outputs[workload.model] = start.outputs
+        return self._outputs[workload.model]
+
+    def close(self) -> None:
+        self._worker.close()
+
+
+class Field:
+    """The engines' processes for one number of threads, which go on from model to model."""
+
+    def __init__(self, oracle: Oracle, threads: int) -> None:
+        self._oracle, self._threads = oracle, threads
+        self._workers: dict[str, Worker] = {}
+
+    @contextmanager
+    def _noting_failure(self, entrant: str, result: Result) -> Iterator[None]:
+        try:
+            yield
+        except EngineError as error:
+            result.failure[entrant] = " ".join(str(error).split())[:LONGEST_REASON]
+            if worker := self._workers.pop(entrant, None):  # The next model gets a sound process.
+                worker.close()
+
+    def _enter(self, entrant: str, workload: Workload, result: Result) -> Start | None:
+        """Loads the model and checks the answer. None if the entrant is out."""
+        engine = TERCEL if entrant == TWIN else entrant
+        expected = self._oracle.outputs(workload)
+        if reason := conversions.prepare(engine, workload.model, workload.sample):
+            result.failure[entrant] = reason
+            return None
+        if entrant not in self._workers:
+            self._workers[entrant] = Worker(engine)
+        with self._noting_failure(entrant, result):
+            setup = Setup(workload.model, self._threads, workload.precision == FLOAT32)
+            start = self._workers[entrant].start(setup, workload.sample)
             result.version[engine] = start.version
-            difference = relative_error(start.outputs, starts[ONNX_RUNTIME].outputs)
-            if difference <= workload.tolerance:
-                result.error[engine] = difference
-            else:
-                result.failure[engine] = (
-                    f"differs from ONNX Runtime by {difference:.1e} of the largest output"
-                )
-        yield {engine: worker for engine, worker in workers.items() if engine not in result.failure}, starts
+            result.error[entrant] = error = relative_error(start.outputs, expected, engine == TERCEL)
+            if workload.accepts(engine, error):
+                return start
+            result.failure[entrant] = f"is wrong by {error:.1e} of the largest output"
+        return None
 
+    def _line_up(self, workload: Workload, peers: Sequence[str], twin: Workload | None) -> Result:
+        result = Result(workload.name, workload.precision, self._threads)
+        entries = [
+            (TERCEL, workload),
+            *([(TWIN, twin)] if twin else []),
+            *((peer, workload) for peer in peers),
+        ]
+        for entrant, entry in entries:
+            if self._enter(entrant, entry, result) and self._threads == 1:
+                # Each core of a shared machine has its own noise.
+                self._workers[entrant].move_to(min(os.sched_getaffinity(0)))
+        return result
 
-def level_the_field(workers: dict[str, Worker], threads: int) -> None:
-    """Single threads take their turns on one core, since each core of a shared machine has its own noise."""
-    if threads == 1:
-        for worker in workers.values():
-            worker.move_to(min(os.sched_getaffinity(0)))
+    def _turns(
+        self, result: Result, rounds: int, turn: Callable[[Worker, int], list[float]]
+    ) -> dict[str, list[float]]:
+        """The samples of each entrant that stays in to the end. Each round begins with another."""
+        samples: dict[str, list[float]] = {each: [] for each in result.error if each not in result.failure}
+        for round_number in range(rounds):
+            order, first = list(samples), round_number % max(len(samples), 1)
+            for entrant in order[first:] + order[:first]:
+                with self._noting_failure(entrant, result):
+                    samples[entrant] += turn(self._workers[entrant], round_number)
+                if entrant in result.failure:
+                    del samples[entrant]
+        return samples
 
+    def latency(self, workload: Workload, peers: Sequence[str], seconds: float, rounds: int) -> Result:
+        """The median seconds of a warm call."""
+        result = self._line_up(workload, peers, workload.twin)
+        # A shared core changes speed within a second. Unless turns are shorter than that, one engine's median
+        # may fall among its fast calls and another's among its slow ones.
+        if trial := self._turns(result, 1, lambda worker, _: worker.take_turn(SHORTEST_TURN)):
+            call = median(map(median, trial.values()))
+            rounds = max(rounds, round(seconds / max(SHORTEST_TURN, FEWEST_CALLS_PER_TURN * call)))
+        return medians(
+            self._turns(result, rounds, lambda worker, _: worker.take_turn(seconds / rounds)), result
+        )
 
-def in_turn(workers: dict[str, Worker], round_number: int) -> list[tuple[str, Worker]]:
-    """Each round begins with another engine."""
-    order, first = list(workers.items()), round_number % max(len(workers), 1)
-    return order[first:] + order[:first]
+    def changing_shapes(self, workload: Workload, calls: Sequence[Feeds], rounds: int) -> Result:
+        """The mean seconds of `calls`, none of which an engine sees twice."""
+        result = self._line_up(workload, [ONNX_RUNTIME], None)
+        rounds = min(rounds, len(calls))
+        samples = self._turns(result, rounds, lambda worker, first: [worker.run_each(calls[first::rounds])])
+        return replace(result, values={engine: sum(each) / len(calls) for engine, each in samples.items()})
+
+    def startup(self, workload: Workload, peers: Sequence[str], repeats: int) -> tuple[Result, Result]:
+        """The median seconds from a path to a first result, and the median peak of resident bytes."""
+        result = Result(workload.name, workload.precision, self._threads)
+        seconds: dict[str, list[float]] = defaultdict(list)
+        peaks: dict[str, list[float]] = defaultdict(list)
+        workload.model.read_bytes()  # So that the first engine too finds it in the page cache.
+        for engine in [TERCEL, *peers] * repeats:
+            self.close()  # Each start is in a fresh process.
+            if engine not in result.failure and (start := self._enter(engine, workload, result)):
+                seconds[engine].append(start.seconds)
+                with self._noting_failure(engine, result):
+                    peaks[engine].append(self._workers[engine].peak_bytes())
+        return medians(seconds, result), medians(peaks, result)
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.popitem()[1].close()
 
 
 def medians(samples: dict[str, list[float]], result: Result) -> Result:
     values = {engine: median(each) for engine, each in samples.items() if engine not in result.failure}
     return replace(result, values=values)
-
-
-def latency(workload: Workload, threads: int, seconds: float, rounds: int) -> Result:
-    """The median seconds of a warm call."""
-    result = Result(workload.name, threads)
-    samples: dict[str, list[float]] = defaultdict(list)
-    with started(workload, ENGINES, result) as (workers, _):
-        level_the_field(workers, threads)
-        # A shared core changes speed within a second. Unless turns are shorter than that, one engine's median
-        # may fall among its fast calls and another's among its slow ones.
-        call = median(workers[ONNX_RUNTIME].take_turn(SHORTEST_TURN))
-        rounds = max(rounds, round(seconds / max(SHORTEST_TURN, FEWEST_CALLS_PER_TURN * call)))
-        for round_number in range(rounds):
-            for engine, worker in in_turn(workers, round_number):
-                samples[engine] += worker.take_turn(seconds / rounds)
-    return medians(samples, result)
-
-
-def changing_shapes(workload: Workload, calls: Sequence[Feeds], threads: int, rounds: int) -> Result:
-    """The mean seconds of `calls`, none of which an engine sees twice."""
-    result = Result(workload.name, threads)
-    with started(workload, [TERCEL, ONNX_RUNTIME], result) as (workers, _):
-        level_the_field(workers, threads)
-        result.values = dict.fromkeys(workers, 0.0)
-        for round_number in range(min(rounds, len(calls))):
-            for engine, worker in in_turn(workers, round_number):
-                result.values[engine] += worker.run_each(calls[round_number::rounds]) / len(calls)
-    return result
-
-
-def startup(workload: Workload, threads: int, repeats: int) -> tuple[Result, Result]:
-    """The median seconds from a path to a first result, and the median peak of resident bytes."""
-    result = Result(workload.name, threads)
-    seconds: dict[str, list[float]] = defaultdict(list)
-    peaks: dict[str, list[float]] = defaultdict(list)
-    workload.model.read_bytes()  # So that the first engine too finds it in the page cache.
-    for _ in range(repeats):
-        with started(workload, ENGINES, result) as (workers, starts):
-            for engine, worker in workers.items():
-                seconds[engine].append(starts[engine].seconds)
-                peaks[engine].append(worker.peak_bytes())
-    return medians(seconds, result), medians(peaks, result)
 
 
 def flops(model: Path) -> int | None:

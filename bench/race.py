@@ -1,82 +1,83 @@
-"""Races Tercel against ONNX Runtime and OpenVINO, from Python, in float32.
+"""Races Tercel against ONNX Runtime, OpenVINO, MNN and ncnn, from Python, in float32, int8 and float16.
 
-Prints the results as Markdown, and ends with the targets that they meet and miss. Tercel comes from the build
-in TERCEL_BUILD_DIR (by default build/release).
+Prints the results as Markdown. Tercel comes from the build in TERCEL_BUILD_DIR (by default build/release).
 """
 
 import argparse
 import json
-import math
 import os
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 import measure
 import models
+import workloads
 from chart import speedup_chart
-from engines import TERCEL, Feeds
-from measure import Workload
-from paths import ROOT
-from results import Report, Result
-from tables import markdown
+from engines import ONNX_RUNTIME, OPENVINO, PEERS, TERCEL
+from models import FLOAT32, PRECISIONS
+from results import TWIN, Report, Result
+from tables import markdown, ratio_text
+from workloads import Workload
 
 PARTS = ("gemm", "latency", "shapes", "batch", "load")
-
-
-def from_file(model: Path) -> Workload:
-    with np.load(models.inputs_path(model)) as archive:
-        return Workload(model.stem, model, dict(archive))
-
-
-def trained_workloads(seconds: float) -> Iterator[tuple[Workload, list[Feeds]]]:
-    """Each with calls of distinct lengths, in no order, that take roughly `seconds`."""
-    sys.path.insert(0, str(ROOT / "tests"))
-    from support.real_models import PIPER_TOLERANCE, minilm, piper, sentences, utterance
-
-    def lengths(shortest: int, longest: int, per_second: int) -> list[int]:
-        spread = np.linspace(shortest, longest, max(2, math.ceil(seconds * per_second))).round()
-        return [int(length) for length in np.random.default_rng(0).permutation(np.unique(spread))]
-
-    yield (
-        Workload("all-MiniLM-L6-v2, 8 to 256 tokens", minilm(), sentences(7)),
-        [sentences(length) for length in lengths(8, 256, per_second=30)],
-    )
-    yield (
-        Workload("Piper, 10 to 60 sounds", piper(), utterance(3), PIPER_TOLERANCE),
-        [utterance(length) for length in lengths(10, 60, per_second=6)],
-    )
+PEER_OPTIONS = {peer.lower().replace(" ", ""): peer for peer in PEERS}
 
 
 def noted(part: str, result: Result) -> Result:
-    ratio = f"{speedup:.2f}" if (speedup := result.speedup()) else "failed"
+    ratio = f"{ratio_text(result.speedup())} to {result.best_peer()}"
     print(f"{part:<8}{result.model:<36}threads {result.threads}  ratio {ratio}", file=sys.stderr)
     return result
 
 
-def run_parts(arguments: argparse.Namespace) -> Report:
-    report = Report(processor_name())
-    parts, seconds, rounds = arguments.parts, arguments.seconds, arguments.rounds
-    if "gemm" in parts:
-        report.gemm = measure.large_gemm(4 * seconds)
-        report.flops = {model.stem: measure.flops(model) for model in arguments.models}
-    for threads in arguments.threads:
-        for model in arguments.models if "latency" in parts else ():
-            report.latency.append(
-                noted("latency", measure.latency(from_file(model), threads, seconds, rounds))
-            )
-        for workload, calls in trained_workloads(seconds) if "shapes" in parts else ():
-            report.shapes.append(noted("shapes", measure.changing_shapes(workload, calls, threads, rounds)))
-        for model in arguments.batched:
-            report.batch.append(noted("batch", measure.latency(from_file(model), threads, seconds, rounds)))
-    for model in arguments.models if "load" in parts else ():
-        time, memory = measure.startup(from_file(model), arguments.threads[0], arguments.starts)
+def time_calls(field: measure.Field, arguments: argparse.Namespace, report: Report) -> None:
+    parts, peers, seconds, rounds = arguments.parts, arguments.peers, arguments.seconds, arguments.rounds
+    for workload in arguments.workloads if "latency" in parts else ():
+        report.latency.append(noted("latency", field.latency(workload, peers, seconds, rounds)))
+    for workload, calls in workloads.with_changing_shapes(seconds) if "shapes" in parts else ():
+        report.shapes.append(noted("shapes", field.changing_shapes(workload, calls, rounds)))
+    for workload in arguments.batched:
+        report.batch.append(noted("batch", field.latency(workload, peers, seconds, rounds)))
+
+
+def with_twins(chosen: Sequence[Workload]) -> list[Workload]:
+    """With each QOperator form after its QDQ form."""
+    both = (
+        each
+        for workload in chosen
+        for each in (workload, workload.twin)
+        if each and each.precision == workload.precision
+    )
+    return list({each.model: each for each in both}.values())
+
+
+def time_loads(field: measure.Field, arguments: argparse.Namespace, report: Report) -> None:
+    for workload in with_twins(arguments.workloads):
+        # MNN and ncnn do part of this work when a model is converted.
+        also_openvino = workload.precision == FLOAT32 and OPENVINO in arguments.peers
+        peers = [ONNX_RUNTIME, OPENVINO] if also_openvino else [ONNX_RUNTIME]
+        time, memory = field.startup(workload, peers, arguments.starts)
         report.load.append(noted("load", time))
         report.memory.append(noted("memory", memory))
+
+
+def run_parts(arguments: argparse.Namespace) -> Report:
+    report = Report(processor_name())
+    if "gemm" in arguments.parts:
+        report.gemm = measure.large_gemm(4 * arguments.seconds)
+        report.flops = {
+            each.name: measure.flops(each.model) for each in arguments.workloads if each.precision == FLOAT32
+        }
+    with closing(measure.Oracle()) as oracle:
+        for threads in arguments.threads:
+            with closing(measure.Field(oracle, threads)) as field:
+                time_calls(field, arguments, report)
+        if "load" in arguments.parts:
+            with closing(measure.Field(oracle, arguments.threads[0])) as field:
+                time_loads(field, arguments, report)
     return report
 
 
@@ -87,14 +88,31 @@ def processor_name() -> str:
     return next(names, platform.machine())
 
 
-def find_model(text: str) -> Path:
-    path = Path(text) if text.endswith(".onnx") else models.model_path(models.model_name(text))
-    for needed in (path, models.inputs_path(path)):
-        if not needed.exists():
-            raise argparse.ArgumentTypeError(
-                f"{needed} is missing; bench/models.py exports the standard models"
-            )
-    return path
+def find_workload(text: str) -> Workload:
+    try:
+        if text.endswith(".onnx"):
+            return workloads.from_file(Path(text))
+        return workloads.standard(models.model_name(text))
+    except FileNotFoundError as error:
+        advice = "FILE.onnx needs its inputs in FILE.npz" if text.endswith(".onnx") else "run bench/models.py"
+        raise argparse.ArgumentTypeError(f"{error.filename} is missing; {advice}") from error
+
+
+def choose_work(arguments: argparse.Namespace) -> None:
+    parts = arguments.parts or (["latency"] if arguments.models else PARTS)
+    if FLOAT32 not in arguments.precisions:
+        parts = [part for part in parts if part in ("latency", "load")]
+    names = arguments.models or [
+        name for name in models.RACED if models.MODELS[name].precision in arguments.precisions
+    ]
+    arguments.parts = parts
+    arguments.peers = [peer for option, peer in PEER_OPTIONS.items() if option in arguments.peers]
+    arguments.workloads = [
+        each for each in map(find_workload, names) if each.precision in arguments.precisions
+    ]
+    arguments.batched = [find_workload(name) for name in models.BATCHED if "batch" in parts]
+    if not parts or not arguments.workloads:
+        raise argparse.ArgumentTypeError("--precisions leaves nothing to measure")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -111,9 +129,23 @@ def parse_arguments() -> argparse.Namespace:
         help="load includes memory; gemm adds shares of the peak (default: all, or named models' latency)",
     )
     parser.add_argument(
+        "--precisions",
+        nargs="+",
+        choices=PRECISIONS,
+        default=PRECISIONS,
+        help="gemm, shapes and batch are float32 alone (default: all)",
+    )
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        choices=PEER_OPTIONS,
+        default=PEER_OPTIONS,
+        help="shapes and load always have ONNX Runtime (default: all)",
+    )
+    parser.add_argument(
         "--threads", type=int, nargs="+", default=[1, 2], help="default: 1 2; load uses the first"
     )
-    parser.add_argument("--seconds", type=float, default=1.5, help="for each engine and model (default: 1.5)")
+    parser.add_argument("--seconds", type=float, default=1, help="for each engine and model (default: 1)")
     parser.add_argument("--rounds", type=int, default=9, help="the fewest turns for that time (default: 9)")
     parser.add_argument("--starts", type=int, default=3, help="fresh processes for each load (default: 3)")
     parser.add_argument(
@@ -122,10 +154,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if min(*arguments.threads, arguments.seconds, arguments.rounds, arguments.starts) <= 0:
         parser.error("--threads, --seconds, --rounds and --starts must be positive")
-    arguments.parts = arguments.parts or (["latency"] if arguments.models else PARTS)
     try:
-        arguments.models = [find_model(text) for text in arguments.models or models.NAMES]
-        arguments.batched = [find_model(name) for name in models.BATCHED if "batch" in arguments.parts]
+        choose_work(arguments)
     except argparse.ArgumentTypeError as error:
         parser.error(str(error))
     return arguments
@@ -146,7 +176,7 @@ def main() -> int:
     print(markdown(report), end="")
     if arguments.output:
         write_files(report, arguments.output)
-    return int(any(TERCEL in result.failure for result in report.all_results()))
+    return int(any({TERCEL, TWIN} & result.failure.keys() for result in report.all_results()))
 
 
 if __name__ == "__main__":

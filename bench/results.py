@@ -1,29 +1,43 @@
 """What a race finds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-from engines import TERCEL
+from engines import PEERS, TERCEL
+
+TWIN = "Tercel on the twin"
+"""The same network in another form: QOperator beside QDQ, and float32 beside float16."""
+MILLISECOND = 1e-3
 
 
 @dataclass
 class Result:
     model: str
+    precision: str
     threads: int
     values: dict[str, float] = field(default_factory=dict)
     """Each engine's seconds or bytes."""
     error: dict[str, float] = field(default_factory=dict)
-    """The largest difference from ONNX Runtime, over the largest output."""
+    """The largest difference from the oracle, over the largest output."""
     failure: dict[str, str] = field(default_factory=dict)
     version: dict[str, str] = field(default_factory=dict)
 
-    def speedup(self, peer: str | None = None) -> float | None:
-        """The value of `peer`, or else of the best one, over Tercel's. None if Tercel failed."""
-        if TERCEL not in self.values:
-            return None
-        best = min(value for engine, value in self.values.items() if engine != TERCEL)
-        return (self.values[peer] if peer else best) / self.values[TERCEL]
+    def best_peer(self) -> str | None:
+        return min((peer for peer in PEERS if peer in self.values), key=self.values.__getitem__, default=None)
+
+    def ratio(self, above: str | None, below: str) -> float | None:
+        """None unless both finished."""
+        return (
+            self.values[above] / self.values[below] if above in self.values and below in self.values else None
+        )
+
+    def speedup(self) -> float | None:
+        return self.ratio(self.best_peer(), TERCEL)
+
+    def entered(self, engine: str) -> bool:
+        return engine in self.values or engine in self.failure
 
 
 @dataclass
@@ -59,10 +73,20 @@ def by_threads(results: Sequence[Result]) -> dict[int, list[Result]]:
     return groups
 
 
+def by_precision(results: Sequence[Result]) -> dict[str, list[Result]]:
+    precisions = dict.fromkeys(result.precision for result in results)
+    return {precision: [each for each in results if each.precision == precision] for precision in precisions}
+
+
+def over_a_millisecond(results: Sequence[Result]) -> list[Result]:
+    """Where Python's call is no real part of the time. A model that Tercel fails stays, to void the mean."""
+    return [result for result in results if result.values.get(TERCEL, math.inf) > MILLISECOND]
+
+
 def mean_speedup(results: Sequence[Result]) -> float | None:
     """None if any model failed: a mean over the rest would flatter."""
     speedups = [speedup for result in results if (speedup := result.speedup())]
-    return geometric_mean(speedups) if len(speedups) == len(results) else None
+    return geometric_mean(speedups) if results and len(speedups) == len(results) else None
 
 
 def threads_text(threads: int) -> str:

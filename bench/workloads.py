@@ -1,0 +1,90 @@
+"""What the engines are given to run, and how their answers are judged."""
+
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engines import ONNX_RUNTIME, TERCEL, Arrays, Feeds
+from models import FLOAT16, FLOAT32, INT8, MODELS, model_path, sample_of
+from paths import TESTS_DIR
+
+# Of the largest output. In an int8 network, a value that rounds the other way moves every later layer.
+TOLERANCES = {FLOAT32: 1e-4, FLOAT16: 2e-2, INT8: 1e-1}
+# MNN approximates GELU. To drop a peer for so little would flatter Tercel.
+LEAST_TOLERANCE_FOR_PEERS = 1e-3
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    model: Path
+    sample: Feeds
+    """The input on which the engines must agree."""
+    precision: str
+    tolerance: float
+    twin: "Workload | None" = None
+
+    def accepts(self, engine: str, error: float) -> bool:
+        if engine == TERCEL:
+            return error <= self.tolerance
+        if engine == ONNX_RUNTIME and self.precision == INT8:
+            return math.isfinite(error)  # It is timed as people run it, even where its sums saturate.
+        return error <= max(self.tolerance, LEAST_TOLERANCE_FOR_PEERS)
+
+
+def relative_error(outputs: Arrays, expected: Arrays, same_types: bool) -> float:
+    """The largest difference in any output, over that output's largest value. NaN stays NaN."""
+    if [array.shape for array in outputs] != [array.shape for array in expected]:
+        return math.inf
+    if same_types and [array.dtype for array in outputs] != [array.dtype for array in expected]:
+        return math.inf
+    errors = [
+        np.abs(output - wanted.astype(np.float64)).max(initial=0) / (np.abs(wanted).max(initial=0) or 1)
+        for output, wanted in zip(outputs, expected, strict=True)
+    ]
+    return float(np.max(errors))
+
+
+def precision_of(model: Path) -> str:
+    import onnx
+
+    graph = onnx.load(model, load_external_data=False).graph
+    if any(word in node.op_type for node in graph.node for word in ("Quantize", "QLinear", "Integer")):
+        return INT8
+    return (
+        FLOAT16 if any(each.data_type == onnx.TensorProto.FLOAT16 for each in graph.initializer) else FLOAT32
+    )
+
+
+def from_file(model: Path) -> Workload:
+    precision = precision_of(model)
+    return Workload(model.stem, model, sample_of(model), precision, TOLERANCES[precision])
+
+
+def standard(name: str) -> Workload:
+    model, path = MODELS[name], model_path(name)
+    twin = standard(model.twin) if model.twin else None
+    return Workload(name, path, sample_of(path), model.precision, TOLERANCES[model.precision], twin)
+
+
+def with_changing_shapes(seconds: float) -> Iterator[tuple[Workload, list[Feeds]]]:
+    """Each with calls of distinct lengths, in no order, that take roughly `seconds`."""
+    sys.path.insert(0, str(TESTS_DIR))
+    from support.real_models import PIPER_TOLERANCE, minilm, piper, sentences, utterance
+
+    def lengths(shortest: int, longest: int, per_second: int) -> list[int]:
+        spread = np.linspace(shortest, longest, max(2, math.ceil(seconds * per_second))).round()
+        return [int(length) for length in np.random.default_rng(0).permutation(np.unique(spread))]
+
+    yield (
+        Workload("all-MiniLM-L6-v2, 8 to 256 tokens", minilm(), sentences(7), FLOAT32, TOLERANCES[FLOAT32]),
+        [sentences(length) for length in lengths(8, 256, per_second=30)],
+    )
+    yield (
+        Workload("Piper, 10 to 60 sounds", piper(), utterance(3), FLOAT32, PIPER_TOLERANCE),
+        [utterance(length) for length in lengths(10, 60, per_second=6)],
+    )
