@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import resource
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -126,7 +128,13 @@ def import_openvino() -> Loader:
         }
         if setup.float32:
             settings["INFERENCE_PRECISION_HINT"] = "f32"  # The default is bfloat16 where the CPU has it.
-        compiled = core.compile_model(str(setup.model), "CPU", settings)
+        try:
+            compiled = core.compile_model(str(setup.model), "CPU", settings)
+        except RuntimeError as error:  # The cause comes after a trail of its source files.
+            missing = re.search(r"No conversion rule found for operations: (.*)", str(error))
+            raise RuntimeError(
+                f"has no {missing[1]}" if missing else str(error).strip().splitlines()[-1]
+            ) from error
         return Loaded(openvino.__version__, partial(bind, compiled), lambda results: list(results.to_tuple()))
 
     return load
@@ -194,12 +202,21 @@ def import_ncnn() -> Loader:
             extractor = net.create_extractor()
             for blob, array in inputs:
                 extractor.input(blob, ncnn.Mat(array, axes[blob]).clone())  # The clone aligns the channels.
-            return [extractor.extract(blob)[1].numpy(batch_index=axes[blob]) for blob in outputs]
+            arrays = []
+            for blob in outputs:
+                status, matrix = extractor.extract(blob)
+                if status or matrix.empty():
+                    raise RuntimeError("fails, or runs out of memory")
+                arrays.append(matrix.numpy(batch_index=axes[blob]))
+            return arrays
 
         return run
 
     def load(setup: Setup) -> Loaded:
         folder = converted_folder(setup.model, NCNN)
+        # Where pnnx mistakes a batch axis, tensors grow from layer to layer until the machine has no memory.
+        most_bytes = (2 << 30) + 5 * (folder / "model.ncnn.bin").stat().st_size
+        resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, resource.getrlimit(resource.RLIMIT_DATA)[1]))
         net = ncnn.Net()
         net.opt.num_threads = setup.threads
         if setup.float32:

@@ -13,36 +13,17 @@ from statistics import median
 import numpy as np
 
 import conversions
-from engines import ONNX_RUNTIME, ORACLE, TERCEL, Arrays, Feeds, Setup
+from engines import ONNX_RUNTIME, TERCEL, Feeds, Setup
 from models import FLOAT32
+from oracle import Oracle
 from paths import BUILD_DIR, COMMAND
 from results import TWIN, GemmResult, Result
 from worker import EngineError, Start, Worker
-from workloads import Workload, relative_error
+from workloads import Workload
 
 SHORTEST_TURN = 0.04  # Seconds.
 FEWEST_CALLS_PER_TURN = 8
 LONGEST_REASON = 160
-
-
-class Oracle:
-    """The expected outputs, each worked out once."""
-
-    def __init__(self) -> None:
-        self._worker = Worker(ORACLE)
-        self._outputs: dict[Path, Arrays] = {}
-
-    def outputs(self, workload: Workload) -> Arrays:
-        if workload.model not in self._outputs:
-            try:
-                start = self._worker.start(Setup(workload.model, 1, float32=True), workload.sample)
-            except EngineError as error:
-                raise SystemExit(f"{workload.model}: {ONNX_RUNTIME}, the oracle, fails: {error}") from error
-            self._outputs[workload.model] = start.outputs
-        return self._outputs[workload.model]
-
-    def close(self) -> None:
-        self._worker.close()
 
 
 class Field:
@@ -64,7 +45,7 @@ class Field:
     def _enter(self, entrant: str, workload: Workload, result: Result) -> Start | None:
         """Loads the model and checks the answer. None if the entrant is out."""
         engine = TERCEL if entrant == TWIN else entrant
-        expected = self._oracle.outputs(workload)
+        expected = self._oracle.expected(workload)
         if reason := conversions.prepare(engine, workload.model, workload.sample):
             result.failure[entrant] = reason
             return None
@@ -74,10 +55,10 @@ class Field:
             setup = Setup(workload.model, self._threads, workload.precision == FLOAT32)
             start = self._workers[entrant].start(setup, workload.sample)
             result.version[engine] = start.version
-            result.error[entrant] = error = relative_error(start.outputs, expected, engine == TERCEL)
-            if workload.accepts(engine, error):
+            result.error[entrant] = error = expected.error(engine, start.outputs)
+            if expected.accepts(engine, error):
                 return start
-            result.failure[entrant] = f"is wrong by {error:.1e} of the largest output"
+            result.failure[entrant] = f"is wrong by {error:.2g} of the largest output"
         return None
 
     def _line_up(self, workload: Workload, peers: Sequence[str], twin: Workload | None) -> Result:

@@ -19,8 +19,9 @@ import workloads
 from chart import speedup_chart
 from engines import ONNX_RUNTIME, OPENVINO, PEERS, TERCEL
 from models import FLOAT32, PRECISIONS
+from oracle import Oracle
 from results import TWIN, Report, Result
-from tables import markdown, ratio_text
+from tables import markdown
 from workloads import Workload
 
 PARTS = ("gemm", "latency", "shapes", "batch", "load")
@@ -28,7 +29,7 @@ PEER_OPTIONS = {peer.lower().replace(" ", ""): peer for peer in PEERS}
 
 
 def noted(part: str, result: Result) -> Result:
-    ratio = f"{ratio_text(result.speedup())} to {result.best_peer()}"
+    ratio = f"{speedup:.2f} to {result.best_peer()}" if (speedup := result.speedup()) else "failed"
     print(f"{part:<8}{result.model:<36}threads {result.threads}  ratio {ratio}", file=sys.stderr)
     return result
 
@@ -71,7 +72,7 @@ def run_parts(arguments: argparse.Namespace) -> Report:
         report.flops = {
             each.name: measure.flops(each.model) for each in arguments.workloads if each.precision == FLOAT32
         }
-    with closing(measure.Oracle()) as oracle:
+    with closing(Oracle()) as oracle:
         for threads in arguments.threads:
             with closing(measure.Field(oracle, threads)) as field:
                 time_calls(field, arguments, report)

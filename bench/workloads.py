@@ -1,4 +1,4 @@
-"""What the engines are given to run, and how their answers are judged."""
+"""What the engines are given to run."""
 
 import math
 import sys
@@ -8,14 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from engines import ONNX_RUNTIME, TERCEL, Arrays, Feeds
+from engines import Feeds
 from models import FLOAT16, FLOAT32, INT8, MODELS, model_path, sample_of
 from paths import TESTS_DIR
 
 # Of the largest output. In an int8 network, a value that rounds the other way moves every later layer.
 TOLERANCES = {FLOAT32: 1e-4, FLOAT16: 2e-2, INT8: 1e-1}
-# MNN approximates GELU. To drop a peer for so little would flatter Tercel.
-LEAST_TOLERANCE_FOR_PEERS = 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,26 +25,6 @@ class Workload:
     precision: str
     tolerance: float
     twin: "Workload | None" = None
-
-    def accepts(self, engine: str, error: float) -> bool:
-        if engine == TERCEL:
-            return error <= self.tolerance
-        if engine == ONNX_RUNTIME and self.precision == INT8:
-            return math.isfinite(error)  # It is timed as people run it, even where its sums saturate.
-        return error <= max(self.tolerance, LEAST_TOLERANCE_FOR_PEERS)
-
-
-def relative_error(outputs: Arrays, expected: Arrays, same_types: bool) -> float:
-    """The largest difference in any output, over that output's largest value. NaN stays NaN."""
-    if [array.shape for array in outputs] != [array.shape for array in expected]:
-        return math.inf
-    if same_types and [array.dtype for array in outputs] != [array.dtype for array in expected]:
-        return math.inf
-    errors = [
-        np.abs(output - wanted.astype(np.float64)).max(initial=0) / (np.abs(wanted).max(initial=0) or 1)
-        for output, wanted in zip(outputs, expected, strict=True)
-    ]
-    return float(np.max(errors))
 
 
 def precision_of(model: Path) -> str:
