@@ -16,21 +16,40 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     target_compile_options(tercel PRIVATE -Wno-psabi) # Notes on how GCC 9 passed some arguments.
   endif()
 endif()
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "${simd_targets}")
 # On a core that another thread shares, an inner loop that starts on a cache line is up to a tenth faster.
-set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
+set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp kernels/int8/gemm.cpp APPEND PROPERTY
+  COMPILE_OPTIONS -falign-loops=64)
+# The integer kernels round each product and sum of floats as the plain operators do.
+file(GLOB integer_kernel_sources CONFIGURE_DEPENDS kernels/int8/*.cpp)
+set_property(SOURCE ${integer_kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+# Where this processor lacks a form of VNNI, a build with tests runs those kernels through SIMDe.
+if(TERCEL_BUILD_TESTS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND EXISTS /proc/cpuinfo)
+  file(READ /proc/cpuinfo cpu_info)
+  if(TERCEL_EMULATE_VNNI OR NOT cpu_info MATCHES "avx(512)?_vnni")
+    set(emulated_lanes 8+16)
+  elseif(NOT cpu_info MATCHES "avx_vnni")
+    set(emulated_lanes 8)
+  endif()
+  if(emulated_lanes)
+    tercel_require_header(simde simde/x86/avx512/dpbusd.h libsimde-dev)
+    target_link_libraries(tercel PRIVATE $<BUILD_INTERFACE:simde>)
+    set_property(SOURCE kernels/target.cpp ${integer_kernel_sources} APPEND PROPERTY
+      COMPILE_DEFINITIONS "TERCEL_EMULATE_VNNI=(${emulated_lanes})")
+  endif()
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
   # On x86, GCC interleaves independent chains of instructions only when asked to.
   set_property(SOURCE kernels/activation.cpp APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # On Arm it does so unasked, loads too far ahead, and then has to move sums between registers.
-  set_property(SOURCE kernels/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
+  set_property(SOURCE kernels/gemm.cpp kernels/int8/gemm.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
   # These checks keep a tile's sums out of registers, and make a kernel several times as large and as slow to

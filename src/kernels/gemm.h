@@ -9,7 +9,15 @@
 namespace tercel::kernels {
 
 /// How weights are held once packed. It also settles the element types of a product's other side and result.
-enum class WeightFormat { Float32 };
+enum class WeightFormat {
+  Float32,
+  /// These three multiply floats too. Each block is widened in the cache as it is used.
+  Float16,
+  BFloat16,
+  Int8AsFloats,
+  /// It multiplies unsigned bytes, and its sums are exact. `Epilogue::integers` says what becomes of them.
+  Int8,
+};
 
 /// The block of the result that is held in registers. Work is best split at multiples of it.
 struct GemmTile {
@@ -26,6 +34,8 @@ struct MatrixSource {
   std::int64_t column_stride = 0;
   std::int64_t segments = 1;
   std::int64_t segment_stride = 0;
+  /// Unsigned bytes are packed as signed ones, each 128 less.
+  bool is_unsigned = false;
 };
 
 /// A packed matrix is a series of panels, each one tile wide and all rows deep, padded with zeros.
@@ -47,7 +57,8 @@ struct PanelLayout {
 };
 
 /// The left-hand side. Each row is `segments` runs of `depth` elements, which start at `segment_offsets` from
-/// the row's position. Rows lie `stride` apart, or, for an image's pixels, on a grid of lines and images.
+/// the row's position. Rows lie `stride` apart, or, for an image's pixels, on a grid of lines and images. A
+/// kernel reads each run to the end of its last `PanelLayout::depth_group`.
 struct GemmRows {
   template <class Input>
   const Input* first() const {
@@ -84,6 +95,8 @@ struct Gemm {
   /// The depth of the packed matrix, if the product takes only some of its rows.
   std::int64_t packed_depth = 0;
   WeightFormat format = WeightFormat::Float32;
+  /// For a format that is widened: see `widen_rows`.
+  const float* column_scales = nullptr;
 };
 
 /// The rows in each panel of `packed_b`.

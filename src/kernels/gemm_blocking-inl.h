@@ -47,7 +47,7 @@ HWY_INLINE Blocking choose_blocking(const Gemm& problem, int64_t rows, int64_t c
   const int64_t cache = level2_cache_bytes();
   const int64_t depth = a.segments * a.depth;
   const int64_t weight_bytes = depth * columns * Tile::kPanel.row_bytes / Tile::kPanel.width;
-  const int64_t result_row_bytes = problem.c_stride * int64_t{sizeof(typename Tile::Result)};
+  const int64_t result_row_bytes = problem.c_stride * problem.epilogue.result_bytes();
   Blocking blocking{
       .block_rows = rows,
       .fetches_result = a.count * result_row_bytes > room_for_rows(cache) && depth >= kShortDepth,

@@ -13,9 +13,6 @@ namespace tercel::kernels::HWY_NAMESPACE {
 
 inline constexpr PanelLayout kFloatPanel{.width = kPanelWidth, .row_bytes = kPanelWidth * sizeof(float)};
 
-/// The segment offsets of rows that are one run of memory.
-inline constexpr int64_t kNoOffset = 0;
-
 /// `offset` is the tile's place in the result and in the residual. Its last vector has `last` columns.
 template <int kRows, int kVectors>
 HWY_INLINE void finish_tile(const Gemm& problem, Vec (&sums)[kRows][kVectors], int64_t offset, int64_t last) {
@@ -154,9 +151,8 @@ void multiply_strip(const Strip<float>& strip) {
 }
 
 /// The `Tile` of gemm_loops-inl.h for float32.
-struct FloatTile {
+struct FloatTile : ReadsPanels {
   using Input = float;
-  using Result = float;
   static constexpr PanelLayout kPanel = kFloatPanel;
 
   /// An odd last vector joins the panel before it, in tiles of about as many sums.

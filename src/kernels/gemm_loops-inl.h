@@ -1,10 +1,12 @@
 // The loops of a GEMM around its tile: over blocks of rows, then panels, then tiles. They serve every format
 // through a `Tile`, which has these members:
 //
-//     Input, Result                the elements of the left-hand side and of the result
+//     Input                        the elements of the left-hand side
 //     kPanel                       its `PanelLayout`, which is `kTileVectors` vectors of sums wide
 //     most_rows(vectors)           the height of the tallest tile of that width
 //     kMultiply<kRows, kVectors>   the `StripFunction` for tiles of that size
+//     with_panels(strip, vectors, tiles, multiply)   calls `multiply` on the strip, or on each part of its
+//     depth
 #if defined(TERCEL_KERNELS_GEMM_LOOPS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_KERNELS_GEMM_LOOPS_INL_H
 #undef TERCEL_KERNELS_GEMM_LOOPS_INL_H
@@ -68,7 +70,7 @@ void multiply_row(const Gemm& problem, int64_t row, const typename Tile::Input* 
   StripOf<Tile> strip{problem, &data, row, 1, column};
   const auto take = [&](int vectors, StripFunction<typename Tile::Input> multiply) {
     for (; column_end - strip.column > (vectors - 1) * kLanes; strip.column += vectors * kLanes)
-      multiply(strip);
+      Tile::with_panels(strip, vectors, 1, multiply);
   };
   take(8, Tile::template kMultiply<1, 8>);
   take(4, Tile::template kMultiply<1, 4>);
@@ -123,14 +125,15 @@ void multiply_block(const RowBlock<typename Tile::Input>& block) {
           column;
     }
     const auto& functions = kStripFunctions<Tile>[vectors - 1];
-    if (heights.taller > 0) functions[heights.height](strip);
-
-    strip.rows += heights.taller_rows();
-    strip.first_row += heights.taller_rows();
-    strip.tiles = heights.tiles - heights.taller;
-    strip.prefetch.due = strip.prefetch.done =
-        heights.taller * problem.a.segments * problem.a.depth * strip.prefetch.step;
-    functions[heights.height - 1](strip);
+    Tile::with_panels(strip, vectors, heights.tiles, [&](StripOf<Tile> part) {
+      if (heights.taller > 0) functions[heights.height](part);
+      part.rows += heights.taller_rows();
+      part.first_row += heights.taller_rows();
+      part.tiles = heights.tiles - heights.taller;
+      part.prefetch.due = part.prefetch.done =
+          heights.taller * part.problem.a.segments * part.problem.a.depth * part.prefetch.step;
+      functions[heights.height - 1](part);
+    });
     column = next_column;
   }
 }
@@ -142,11 +145,10 @@ void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int6
   using Input = typename Tile::Input;
   const int64_t columns = column_end - column_begin;
   // A small layer on one sample is over so soon that it should not pay for setting up blocks.
-  if (problem.a.count == 1 && row_begin < row_end && problem.epilogue.activation.fits_in_registers()) {
+  if (problem.a.count == 1 && row_begin < row_end && !problem.epilogue.needs_pass()) {
     return multiply_row<Tile>(problem, 0, problem.a.first<Input>(), column_begin, column_end);
   }
   const Blocking blocking = choose_blocking<Tile>(problem, row_end - row_begin, columns);
-  const Activation& activation = problem.epilogue.activation;
   std::array<const Input*, kMostBlockTiles * Tile::most_rows(kTileVectors)> starts;
   for (int64_t first = row_begin; first < row_end; first += blocking.block_rows) {
     const int64_t rows = std::min(blocking.block_rows, row_end - first);
@@ -158,12 +160,10 @@ void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int6
                             first > row_begin && blocking.keeps_weights, blocking.fetches_result});
     }
 
-    if (activation.fits_in_registers()) continue;
+    if (!problem.epilogue.needs_pass()) continue;
     const int64_t rows_per_run = columns == problem.c_stride ? rows : 1;
-    for (int64_t row = first; row < first + rows; row += rows_per_run) {
-      auto* c = static_cast<typename Tile::Result*>(problem.c) + row * problem.c_stride + column_begin;
-      kernels::activate(activation, c, c, rows_per_run * columns);
-    }
+    for (int64_t row = first; row < first + rows; row += rows_per_run)
+      finish_pass(problem.epilogue, problem.c, row * problem.c_stride + column_begin, rows_per_run * columns);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "kernels/gemm_prefetch-inl.h"
 #include "kernels/tile-inl.h"
 
+HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 
 /// Tiles of one height, one below the other.
@@ -28,6 +29,19 @@ struct Strip {
 template <class Input>
 using StripFunction = void (*)(const Strip<Input>&);
 
+/// The segment offsets of rows that are one run of memory.
+inline constexpr int64_t kNoOffset = 0;
+
+/// The base of a tile that reads the panels as they are packed.
+struct ReadsPanels {
+  template <class Input, class Multiply>
+  static HWY_INLINE void with_panels(const Strip<Input>& strip, int64_t /*vectors*/, int64_t /*tiles*/,
+                                     const Multiply& multiply) {
+    multiply(strip);
+  }
+};
+
 }  // namespace tercel::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
 #endif

@@ -53,26 +53,21 @@ float measure_pixel(const float* x, int64_t channels, const float* weights) {
 
 }  // namespace
 
-void survey_panels(const float* packed, int64_t taps, int64_t channels, int64_t filters, float* largest,
-                   float* zeros) {
-  std::fill_n(largest, channels, 0.0F);
-  for (int64_t filter = 0; filter < filters; filter += kPanelWidth) {
-    const float* panel = packed + filter * taps * channels;
-    Vec counts[kTileVectors];
-    TERCEL_UNROLL for (Vec& count : counts) count = splat(0);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      Vec high = splat(largest[channel]);
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) {
-          const Vec weight = hn::Abs(load(panel + (tap * channels + channel) * kPanelWidth + v * kLanes));
-          high = hn::Max(high, weight);
-          counts[v] = hn::Add(counts[v], hn::IfThenElseZero(hn::Eq(weight, splat(0)), splat(1)));
-        }
+void survey_panel(const float* panel, int64_t taps, int64_t channels, float* largest, float* zeros) {
+  Vec counts[kTileVectors];
+  TERCEL_UNROLL for (Vec& count : counts) count = splat(0);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    Vec high = splat(largest[channel]);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) {
+        const Vec weight = hn::Abs(load(panel + (tap * channels + channel) * kPanelWidth + v * kLanes));
+        high = hn::Max(high, weight);
+        counts[v] = hn::Add(counts[v], hn::IfThenElseZero(hn::Eq(weight, splat(0)), splat(1)));
       }
-      largest[channel] = hn::GetLane(hn::MaxOfLanes(kFloats, high));
     }
-    TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) store(counts[v], zeros + filter + v * kLanes);
+    largest[channel] = hn::GetLane(hn::MaxOfLanes(kFloats, high));
   }
+  TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) store(counts[v], zeros + v * kLanes);
 }
 
 HWY_FLATTEN MagnitudeRange measure_line(const float* x, int64_t pixels, int64_t channels,
@@ -102,12 +97,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tercel::kernels {
 
-HWY_EXPORT(survey_panels);
+HWY_EXPORT(survey_panel);
 HWY_EXPORT(measure_line);
 
-void survey_weights(const float* packed, std::int64_t taps, std::int64_t channels, std::int64_t filters,
-                    float* largest, float* zeros) {
-  HWY_DYNAMIC_DISPATCH(survey_panels)(packed, taps, channels, filters, largest, zeros);
+void survey_weights(const float* panel, std::int64_t taps, std::int64_t channels, float* largest,
+                    float* zeros) {
+  HWY_DYNAMIC_DISPATCH(survey_panel)(panel, taps, channels, largest, zeros);
 }
 
 MagnitudeRange measure_pixels(const float* x, std::int64_t pixels, std::int64_t channels,

@@ -5,10 +5,10 @@
 
 namespace tercel::kernels {
 
-/// For a packed matrix with a segment of `channels` rows for each of `taps`: gives each channel's largest
-/// weight, and how many zeros each filter has. `zeros` needs room for whole panels.
-void survey_weights(const float* packed, std::int64_t taps, std::int64_t channels, std::int64_t filters,
-                    float* largest, float* zeros);
+/// For a panel with a segment of `channels` rows for each of `taps`: raises `largest` to each channel's
+/// largest weight, and gives how many zeros each of the panel's filters has.
+void survey_weights(const float* panel, std::int64_t taps, std::int64_t channels, float* largest,
+                    float* zeros);
 
 struct MagnitudeRange {
   float low;

@@ -93,6 +93,36 @@ void pack_float_panels(const MatrixSource& source, const PanelLayout& panel, voi
   PanelPacker(source, panel.width, static_cast<float*>(packed)).pack();
 }
 
+template <class Stored>
+void pack_narrow_panels(const MatrixSource& source, const PanelLayout& panel, void* packed) {
+  const Stored flip = source.is_unsigned ? 0x80 : 0;
+  const int64_t stride = source.column_stride * int64_t{sizeof(Stored)};
+  const int64_t width = panel.width;
+  auto* to = static_cast<Stored*>(packed);
+  for (int64_t column = 0; column < source.columns; column += width) {
+    const int64_t count = std::min(width, source.columns - column);
+    for (int64_t segment = 0; segment < source.segments; ++segment) {
+      for (int64_t k = 0; k < source.depth; ++k, to += width) {
+        const char* from = static_cast<const char*>(source.data) + column * stride +
+                           (segment * source.segment_stride + k * source.depth_stride) * sizeof(Stored);
+        if (source.column_stride == 1 && flip == 0) {
+          std::memcpy(to, from, count * sizeof(Stored));
+        } else {
+          for (int64_t i = 0; i < count; ++i, from += stride) {
+            Stored element = 0;
+            std::memcpy(&element, from, sizeof(Stored));
+            to[i] = element ^ flip;
+          }
+        }
+        std::fill(to + count, to + width, 0);
+      }
+    }
+  }
+}
+
+template void pack_narrow_panels<std::uint8_t>(const MatrixSource&, const PanelLayout&, void*);
+template void pack_narrow_panels<std::uint16_t>(const MatrixSource&, const PanelLayout&, void*);
+
 std::int64_t packed_floats(const MatrixSource& source) {
   return gemm_kernel(WeightFormat::Float32).packed_bytes(source) / kFloatBytes;
 }

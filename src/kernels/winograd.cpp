@@ -1,9 +1,11 @@
 #include "kernels/winograd.h"
 
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "base/cache_size.h"
+#include "kernels/widen.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/winograd.cpp"
@@ -110,15 +112,22 @@ HWY_NOINLINE void transform_patch(const Winograd& problem, const PatchCursor& at
   }
 }
 
-/// Where a panel's block of channels starts in the packed weights, at its first tap.
-const float* block_taps(const Winograd& problem, int64_t filter, int64_t channel) {
-  return problem.packed_weights + filter * 9 * problem.channels + channel * kPanelWidth;
-}
+/// The packed weights of one panel and one block of channels.
+struct BlockTaps {
+  BlockTaps(const Winograd& problem, int64_t filter, int64_t channel)
+      : row_bytes(gemm_kernel(problem.format).panel.row_bytes),
+        tap_bytes(problem.channels * row_bytes),
+        first(static_cast<const char*>(problem.packed_weights) + filter / kPanelWidth * 9 * tap_bytes +
+              channel * row_bytes) {}
 
-void transform_block(const Winograd& problem, int64_t filter, int64_t channel, float* HWY_RESTRICT points) {
-  const float* HWY_RESTRICT taps = block_taps(problem, filter, channel);
-  const int64_t tap_stride = problem.channels * kPanelWidth;
-  const int64_t count = std::min(kBlockChannels, problem.channels - channel) * kPanelWidth;
+  int64_t row_bytes;
+  int64_t tap_bytes;
+  const char* first;
+};
+
+/// `count` floats of each tap.
+void transform_taps(const float* HWY_RESTRICT taps, int64_t tap_stride, int64_t count,
+                    float* HWY_RESTRICT points) {
   for (int64_t i = 0; i < count; i += kLanes) {
     std::array<Points, 3> columns;
     TERCEL_UNROLL for (int c = 0; c < 3; ++c) {
@@ -132,6 +141,27 @@ void transform_block(const Winograd& problem, int64_t filter, int64_t channel, f
   }
 }
 
+void transform_block(const Winograd& problem, int64_t filter, int64_t channel, float* points) {
+  const BlockTaps taps(problem, filter, channel);
+  const int64_t rows = std::min(kBlockChannels, problem.channels - channel);
+  if (problem.format == WeightFormat::Float32) {
+    return transform_taps(reinterpret_cast<const float*>(taps.first), problem.channels * kPanelWidth,
+                          rows * kPanelWidth, points);
+  }
+  // A few rows at a time, which stay in the level 1 cache beside the points.
+  constexpr int64_t kRows = 8;
+  alignas(64) std::array<float, 9 * kRows * kPanelWidth> wide;
+  for (int64_t row = 0; row < rows; row += kRows) {
+    const int64_t count = std::min(kRows, rows - row);
+    for (int64_t tap = 0; tap < 9; ++tap) {
+      widen_rows(problem.format, problem.column_scales, filter,
+                 taps.first + tap * taps.tap_bytes + row * taps.row_bytes, count,
+                 &wide[tap * kRows * kPanelWidth]);
+    }
+    transform_taps(wide.data(), kRows * kPanelWidth, count * kPanelWidth, points + row * kPanelWidth);
+  }
+}
+
 /// The products of one block of channels and one panel of filters.
 struct BlockProducts {
   const float* inputs;
@@ -140,20 +170,20 @@ struct BlockProducts {
   int64_t channels;
   bool accumulates;
   /// The taps to fetch from memory meanwhile, or null.
-  const float* next_taps;
-  int64_t tap_stride;
+  const BlockTaps* next_taps;
 };
 
 template <int kRows, int kVectors>
 void multiply_patches(const BlockProducts& products, int64_t first) {
-  auto [inputs, weights, out, channels, accumulates, next_taps, tap_stride] = products;
+  auto [inputs, weights, out, channels, accumulates, next_taps] = products;
   inputs += first * kPatchInputs;
   out += first * kPatchSums;
   const auto sum_offset = [](int i) { return i / kVectors * kPatchSums + i % kVectors * kLanes; };
   for (int64_t point = 0; point < kWinogradPoints; ++point) {
-    constexpr int64_t kQuarter = kBlockChannels * kPanelWidth / 4;
-    for (int64_t i = 0; next_taps && i < kQuarter; i += kCacheLineFloats) {
-      __builtin_prefetch(next_taps + point / 4 * tap_stride + point % 4 * kQuarter + i, 0, 2);
+    if (next_taps) {
+      const int64_t quarter = kBlockChannels / 4 * next_taps->row_bytes;
+      const char* part = next_taps->first + point / 4 * next_taps->tap_bytes + point % 4 * quarter;
+      for (int64_t i = 0; i < quarter; i += kCacheLineBytes) __builtin_prefetch(part + i, 0, 2);
     }
     Vec sums[kRows * kVectors];
     TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
@@ -193,20 +223,16 @@ void multiply_panel(const Winograd& problem, const WinogradStrip& strip, int64_t
   const auto& functions = kPatchFunctions[problem.filters - filter > kLanes ? 1 : 0];
   for (int64_t block = 0; block < blocks; ++block) {
     const int64_t channel = block * kBlockChannels;
-    BlockProducts products{strip.inputs + block * strip.patches * kPatchInputs,
-                           weights,
-                           sums,
-                           std::min(kBlockChannels, problem.channels - channel),
-                           block > 0,
-                           nullptr,
-                           problem.channels * kPanelWidth};
+    BlockProducts products{strip.inputs + block * strip.patches * kPatchInputs,  weights,   sums,
+                           std::min(kBlockChannels, problem.channels - channel), block > 0, nullptr};
+    std::optional<BlockTaps> next_taps;
     if (problem.transformed_weights) {
       products.weights =
           problem.transformed_weights + (filter / kPanelWidth * blocks + block) * kBlockWeights;
     } else {
       transform_block(problem, filter, channel, weights);
-      products.next_taps = block + 1 < blocks ? block_taps(problem, filter, channel + kBlockChannels)
-                                              : block_taps(problem, filter + kPanelWidth, 0);
+      products.next_taps = block + 1 < blocks ? &next_taps.emplace(problem, filter, channel + kBlockChannels)
+                                              : &next_taps.emplace(problem, filter + kPanelWidth, 0);
     }
     for (int64_t tile = 0, first = 0; tile < rows.tiles; ++tile, products.next_taps = nullptr) {
       const int64_t height = rows.height + (tile < rows.taller ? 1 : 0);
@@ -233,7 +259,9 @@ HWY_NOINLINE Vec finish_patch(const Winograd& problem, const PatchCursor& at, in
   const int64_t corner = (at.image * at.height + at.row) * line + at.column * filters + filter;
   const int64_t height = std::min(kWinogradPatch, at.height - at.row);
   const int64_t width = at.width - at.column;
-  const auto [biases, residual, activation] = problem.epilogue;
+  const float* const biases = problem.epilogue.bias;
+  const float* const residual = problem.epilogue.residual;
+  const Activation activation = problem.epilogue.activation;
   const bool clamps = activation.kind == Activation::Kind::Clamp;
   const Vec low = splat(clamps ? activation.alpha : -std::numeric_limits<float>::infinity());
   const Vec high = splat(clamps ? activation.beta : std::numeric_limits<float>::infinity());

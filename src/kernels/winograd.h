@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#include "kernels/epilogue.h"
+#include "kernels/gemm.h"
 #include "kernels/window.h"
 
 namespace tercel::kernels {
@@ -23,12 +23,15 @@ struct Winograd {
   std::int64_t filters = 0;
   const float* x = nullptr;
   /// As for the direct convolution: a packed matrix with a segment for each tap.
-  const float* packed_weights = nullptr;
+  const void* packed_weights = nullptr;
   float* y = nullptr;
   /// The bias is required. An activation other than a clamp is left to the caller.
   Epilogue epilogue;
   /// From `transform_winograd_weights`, or null.
   const float* transformed_weights = nullptr;
+  /// Of `packed_weights`, as in a `Gemm`.
+  WeightFormat format = WeightFormat::Float32;
+  const float* column_scales = nullptr;
 };
 
 /// Consecutive patches, and room for their transformed inputs.

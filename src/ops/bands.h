@@ -13,21 +13,22 @@ namespace tercel {
 struct Band {
   /// As if the lines that the band reads and writes were all that there is.
   kernels::WindowAxis vertical;
-  const float* x = nullptr;
-  float* y = nullptr;
-  /// Where `y` would lie in the whole output, in floats.
-  int64_t output_offset = 0;
-  float* scratch = nullptr;
+  const void* x = nullptr;
+  void* y = nullptr;
+  /// The line of the whole output at which `y` would lie, counted through all images.
+  int64_t first_line = 0;
+  void* scratch = nullptr;
 };
 
-/// Sizes are in floats.
+/// Sizes are in bytes.
 struct BandTask {
   int64_t images = 0;
   kernels::WindowAxis vertical;
   int64_t input_image = 0;
   int64_t input_line = 0;
   int64_t output_line = 0;
-  /// For each line of a band's input, padding included.
+  /// A band's scratch memory: this much, and more for each line of its input, padding included.
+  int64_t scratch = 0;
   int64_t scratch_line = 0;
   /// Every band reads all of them.
   int64_t weights = 0;

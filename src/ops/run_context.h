@@ -74,6 +74,12 @@ class RunContext {
   }
   float* output_floats(size_t i) { return static_cast<float*>(output(i).mutable_data()); }
 
+  /// The same for 8-bit tensors, signed or not.
+  const uint8_t* bytes(size_t i) const {
+    return has_input(i) ? static_cast<const uint8_t*>(input(i).data()) : nullptr;
+  }
+  uint8_t* output_bytes(size_t i) { return static_cast<uint8_t*>(output(i).mutable_data()); }
+
   /// Uninitialised memory that lasts until the step ends. Take it before a parallel loop, not inside one.
   template <class T>
   std::span<T> scratch(int64_t count) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/function_ref.h"
+#include "optimize/integer/bytes.h"
 #include "optimize/rules.h"
 
 namespace tercel {
@@ -46,6 +47,48 @@ std::optional<Quantization> quantization_of(const Node* node, const Rewriter& re
   if (!node) return std::nullopt;
   const std::vector<const ValueInfo*> inputs = rewriter.input_infos(*node);
   return quantization_of(NodeContext(*node, inputs));
+}
+
+std::optional<int64_t> weights_channel_axis(const Node& node) {
+  if (is_op(node, "Conv")) return 0;
+  if (is_op(node, "Gemm")) return int_of(node, "transB", 0) != 0 ? 0 : 1;
+  if (is_op(node, "MatMul") || (is_op(node, "ConvTranspose") && int_of(node, "group", 1) == 1)) return 1;
+  return std::nullopt;
+}
+
+void note_qdq_groups(Analysis& analysis) {
+  if (!has_node_that(analysis.graph, [](const Node& node) { return is_op(node, "DequantizeLinear"); }))
+    return;
+  Rewriter::apply(analysis, std::array{note_quantized_result});
+  // Only now is it known which products no QuantizeLinear follows.
+  const auto is_unnoted = [&](const Node& node) {
+    return weights_channel_axis(node) && !analysis.integer_sums.contains(node.outputs[0]);
+  };
+  if (has_node_that(analysis.graph, is_unnoted)) Rewriter::apply(analysis, std::array{note_real_result});
+}
+
+void restore_integer_operators(Analysis& analysis) {
+  if (!analysis.integer_sums.empty()) Rewriter::apply(analysis, std::array{restore_integer_sums});
+  analysis.integer_sums.clear();
+}
+
+void lower_narrow_types(Analysis& analysis) {
+  const auto has_bytes = [&](const Node& node) {
+    const auto is_bytes = [&](const std::string& name) {
+      const auto found = analysis.facts.find(name);
+      return found != analysis.facts.end() && is_byte_type(found->second.type);
+    };
+    return std::ranges::any_of(node.inputs, is_bytes) || std::ranges::any_of(node.outputs, is_bytes);
+  };
+  if (has_node_that(analysis.graph, has_bytes)) {
+    // A pass of its own, because it would move the Transposes that the next adds.
+    Rewriter::apply(analysis, std::array{use_unsigned_bytes, tabulate_bytes});
+  } else if (!has_node_that(analysis.graph,
+                            [&](const Node& node) { return widens_weights(node, analysis); })) {
+    return;
+  }
+  Rewriter::apply(analysis, std::array{lower_integers, restore_integer_sums, keep_weights_narrow});
+  analysis.integer_sums.clear();
 }
 
 void canonicalize_quantization(Analysis& analysis) {

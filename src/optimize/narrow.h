@@ -18,6 +18,20 @@ bool is_integer_product(const Node& node);
 /// The description of a QuantizeLinear or DequantizeLinear. It takes null, as from a search for a producer.
 std::optional<Quantization> quantization_of(const Node* node, const Rewriter& rewriter);
 
+/// For a Conv, Gemm, MatMul or ConvTranspose of one group: the axis of a weight matrix or filter bank that
+/// runs over the channels of the result.
+std::optional<int64_t> weights_channel_axis(const Node& node);
+
+/// Finds the integer operators that the model writes in QDQ form. Their products are noted in
+/// `Analysis::integer_sums`, and round as QLinearConv does.
+void note_qdq_groups(Analysis& analysis);
+
+/// For the plain path: each noted product goes back to integer operators.
+void restore_integer_operators(Analysis& analysis);
+
+/// The stage of lowering that makes steps of whatever has a narrow kernel.
+void lower_narrow_types(Analysis& analysis);
+
 /// The first stage of `simplify`. Each product of integers that is then scaled becomes a Conv, MatMul or Gemm
 /// of DequantizeLinear nodes, and is noted in `Analysis::integer_sums`.
 void canonicalize_quantization(Analysis& analysis);

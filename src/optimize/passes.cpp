@@ -21,13 +21,15 @@ void lower(Analysis& analysis, const Target& target) {
   };
   const auto only_if = [](bool has_kernel, Rule rule) { return has_kernel ? rule : nullptr; };
 
+  if (target.narrow_types) lower_narrow_types(analysis);
   widen(analysis);
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
   apply({drop_no_op, merge_transposes, only_if(target.attention, fuse_attention), use_channels_last,
          sink_transpose, only_if(target.channel_shuffle, lower_channel_shuffle)});
   if (target.winograd && analysis.missing.empty()) require_direct_sums(analysis);
   apply({merge_transposes, read_channels_first, only_if(target.gated_conv, fuse_gate), pack_matmul,
-         fuse_epilogue, only_if(target.channel_shuffle, fuse_channel_shuffle)});
+         fuse_epilogue, only_if(target.narrow_types, fuse_byte_epilogue),
+         only_if(target.channel_shuffle, fuse_channel_shuffle)});
   // These come last, because they would hide the patterns that other rules look for.
   if (!analysis.missing.empty()) return;
   merge_repeats(analysis);

@@ -13,6 +13,8 @@ void simplify(Analysis& analysis);
 /// all have.
 struct Target {
   bool attention = false;
+  /// Steps on 8-bit tensors, and products by narrow weights.
+  bool narrow_types = false;
   bool channel_shuffle = false;
   bool gated_conv = false;
   bool winograd = false;
@@ -22,6 +24,7 @@ struct Target {
 };
 
 inline constexpr Target kCpuTarget{.attention = true,
+                                   .narrow_types = true,
                                    .channel_shuffle = true,
                                    .gated_conv = true,
                                    .winograd = true,

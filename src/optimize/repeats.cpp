@@ -18,7 +18,9 @@ void append_to_key(std::string& key, std::span<const T> values) {
 
 /// Equal only for nodes that do the same. Empty for those that are not compared.
 std::string repeat_key(const Node& node, const Analysis& analysis) {
-  std::string key = fmt::format("{} {} {} {} ", node.domain, node.op_type, node.opset, node.inputs.size());
+  // Decompositions add this one at their own opset, and it means the same in each.
+  const int64_t opset = is_op(node, "DynamicQuantizeLinear") ? 0 : node.opset;
+  std::string key = fmt::format("{} {} {} {} ", node.domain, node.op_type, opset, node.inputs.size());
   for (const std::string& input : node.inputs) append_to_key<char>(key, input);
   for (const std::string& output : node.outputs) {
     if (output.empty()) return {};

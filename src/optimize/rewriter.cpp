@@ -335,7 +335,8 @@ std::string Rewriter::add_cast(const std::string& name, DataType type) {
   return add_value("Cast", {name}, {int_attribute("to", static_cast<int64_t>(type))});
 }
 
-void Rewriter::add_final(Node node) {
+void Rewriter::add_final(Node node, bool absorbing) {
+  if (absorbing && !absorber_) absorber_ = replacement_.size();
   for (const std::string& output : node.outputs) {
     if (!output.empty()) final_.insert(output);
   }

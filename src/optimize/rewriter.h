@@ -68,7 +68,7 @@ class Rewriter {
                         std::vector<Attribute> attributes = {});
   std::string add_cast(const std::string& name, DataType type);
   /// Adds a node that no rule of this pass is offered, because one might undo what was just done.
-  void add_final(Node node);
+  void add_final(Node node, bool absorbing = false);
   /// Adds a node that also stands for the earlier ones which the replacement leaves unused.
   void add_absorbing(Node node);
   /// Adds `producer` again, now with the outputs of the node being replaced, which it has absorbed.

@@ -1,4 +1,4 @@
-// Every rewrite. Each has a file in simplify/ or lower/, and near-miss tests in tests/optimize/.
+// Every rewrite. Each has a file in simplify/, integer/ or lower/, and near-miss tests in tests/optimize/.
 #pragma once
 
 #include <array>
@@ -32,7 +32,21 @@ inline constexpr std::array kSimplifyRules{
     fold_channel_affine,  fold_pad_into_conv, recognise_gated_activation, recognise_gelu,
     recognise_layer_norm, recognise_softmax};
 
-/// What `write_as_qdq` made goes back to a product of integers, whose sums are exact.
+/// Notes a product of bytes whose result is quantised, and brings it and an average of bytes into one form.
+bool note_quantized_result(const Node& node, Rewriter& rewriter);
+/// Notes any other product of bytes.
+bool note_real_result(const Node& node, Rewriter& rewriter);
+/// Quantised tensors become unsigned, and stay 8-bit through operators that only move or pick elements.
+bool use_unsigned_bytes(const Node& node, Rewriter& rewriter);
+/// Element-wise operators that lead from one 8-bit tensor to another become a table.
+bool tabulate_bytes(const Node& node, Rewriter& rewriter);
+/// A product, an Add, Sub or Mul, or a pool of bytes becomes a step.
+bool lower_integers(const Node& node, Rewriter& rewriter);
+/// A table, a residual, a factor or a QuantizeLinear joins the product of integers before it.
+bool fuse_byte_epilogue(const Node& node, Rewriter& rewriter);
+/// A product of floats by many 8-bit or 16-bit weights becomes a step that keeps them so.
+bool keep_weights_narrow(const Node& node, Rewriter& rewriter);
+/// A noted product goes back to a product of integers, whose sums are exact.
 bool restore_integer_sums(const Node& node, Rewriter& rewriter);
 /// ConvInteger becomes up to three float32 convolutions whose sums are exact.
 bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);

@@ -23,7 +23,7 @@ class BandChain {
   struct Stage {
     const Step* step;
     BandTask task;
-    /// Where a thread keeps the stage's lines, in floats from the start of its memory.
+    /// Where a thread keeps the stage's lines, in bytes from the start of its memory.
     int64_t buffer = 0;
   };
   struct LineRange;
@@ -40,7 +40,7 @@ class BandChain {
   std::vector<Stage> stages_;
   int64_t band_lines_ = 0;
   int64_t scratch_ = 0;
-  int64_t thread_floats_ = 0;
+  int64_t thread_bytes_ = 0;
 };
 
 }  // namespace tercel

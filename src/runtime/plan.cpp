@@ -88,7 +88,7 @@ class Planner {
     const KnownTensors& outputs = member.plan->outputs;
     return member.plan->bands && outputs.size() == 1 &&
            program_.uses[member.outline->step->outputs[0]].readers == 1 &&
-           outputs[0]->info.type == DataType::Float32 && BandChain::is_large(outputs[0]->bytes);
+           BandChain::is_large(outputs[0]->bytes);
   }
 
   /// Merges the step into the one before it, whose result then needs no memory.

@@ -8,6 +8,7 @@
 #include "ops/control/body.h"
 #include "ops/registry.h"
 #include "optimize/half_precision.h"
+#include "optimize/narrow.h"
 #include "optimize/narrow_tables.h"
 #include "optimize/nodes.h"
 #include "optimize/operator_bytes.h"
@@ -244,9 +245,13 @@ Program compile(Analysis analysis, int threads, bool optimize) {
   if (optimize) {
     gather_before_widening(analysis);
     compute_halves_as_floats(analysis);
+    note_qdq_groups(analysis);
     simplify(analysis);
     lower(analysis);
     require_supported(analysis, {});
+  } else {
+    note_qdq_groups(analysis);
+    restore_integer_operators(analysis);
   }
   remove_dead_nodes(analysis.graph);
   return ProgramBuilder(analysis, written_types, threads, optimize, /*top_level=*/true)

@@ -10,7 +10,7 @@ namespace {
 
 class PoolStep : public StepOperator {
  public:
-  explicit PoolStep(PoolSpec spec) : spec_(std::move(spec)) {}
+  PoolStep(PoolSpec spec, DataType type) : spec_(std::move(spec)), element_bytes_(bytes_for(type, 1)) {}
 
   void infer_shapes(InferContext& context) const override {
     context.set_shape(0, spec_.output_shape(context.shape(0)));
@@ -18,9 +18,22 @@ class PoolStep : public StepOperator {
 
  protected:
   const PoolSpec& spec() const { return spec_; }
+  int64_t element_bytes() const { return element_bytes_; }
+  std::string_view kernel_name() const { return element_bytes_ == 1 ? "int8 pool" : "pool"; }
+
+  /// The offsets into `x` and `y` are in elements.
+  void pool_row(const kernels::PoolRowLayout& layout, const kernels::PoolSpan& row, const void* x,
+                int64_t image, void* y, int64_t at) const {
+    if (element_bytes_ > 1)
+      return kernels::pool_row(spec_.pooling, layout, row, static_cast<const float*>(x) + image,
+                               static_cast<float*>(y) + at);
+    kernels::pool_byte_row(spec_.byte_average ? &*spec_.byte_average : nullptr, layout, row,
+                           static_cast<const uint8_t*>(x) + image, static_cast<uint8_t*>(y) + at);
+  }
 
  private:
   PoolSpec spec_;
+  int64_t element_bytes_;
 };
 
 class SlidingPoolStep final : public PoolStep {
@@ -34,16 +47,15 @@ class SlidingPoolStep final : public PoolStep {
     if (spec().counts_padding) return std::nullopt;
     const Geometry pool = geometry_of(context.sizes(0));
     const auto compute = [this, pool](const RunContext& /*run*/, const Band& band) {
-      for (int64_t i = 0; i < band.vertical.output; ++i) {
-        kernels::pool_row(spec().pooling, pool.layout(), span_of(band.vertical, i, pool.input_line), band.x,
-                          band.y + i * pool.output_line);
-      }
+      for (int64_t i = 0; i < band.vertical.output; ++i)
+        pool_row(pool.layout(), span_of(band.vertical, i, pool.input_line), band.x, 0, band.y,
+                 i * pool.output_line);
     };
     return BandTask{.images = pool.images,
                     .vertical = pool.down,
-                    .input_image = pool.down.input * pool.input_line,
-                    .input_line = pool.input_line,
-                    .output_line = pool.output_line,
+                    .input_image = checked_mul(pool.down.input * pool.input_line, element_bytes()),
+                    .input_line = checked_mul(pool.input_line, element_bytes()),
+                    .output_line = checked_mul(pool.output_line, element_bytes()),
                     .line_cost = work_of(pool.across.output, pool.pixel_cost()),
                     .compute = compute};
   }
@@ -55,7 +67,7 @@ class SlidingPoolStep final : public PoolStep {
     std::vector<kernels::PoolSpan> spans;
   };
 
-  /// Distances are in floats.
+  /// Distances are in elements.
   struct Geometry {
     int64_t images;
     WindowAxis down;
@@ -79,7 +91,7 @@ class SlidingPoolStep final : public PoolStep {
   kernels::PoolSpan span_of(const WindowAxis& axis, int64_t output, int64_t stride) const {
     const WindowTaps taps = taps_of(axis, output);
     const int64_t divisor = spec().counts_padding ? taps.padded_count : taps.count;
-    return {taps.first * stride, taps.count, 1 / static_cast<float>(divisor)};
+    return {taps.first * stride, taps.count, 1 / static_cast<float>(divisor), divisor};
   }
 
   std::shared_ptr<const SpanTable> spans_along(const WindowAxis& axis, int64_t stride) const {
@@ -112,16 +124,16 @@ class SlidingPoolStep final : public PoolStep {
 
   /// In parts of rows, between which the run can be stopped.
   Task long_task(const Geometry& pool) const {
-    return Task("pool", [this, pool](RunContext& run) {
+    return Task(kernel_name(), [this, pool](RunContext& run) {
       const int64_t height = pool.down.output;
-      const float* x = run.floats(0);
-      float* y = run.output_floats(0);
+      const void* x = run.input(0).data();
+      void* y = run.output(0).mutable_data();
       const auto pool_columns = [&](int64_t row, int64_t first, int64_t count) {
         kernels::PoolRowLayout part = pool.layout();
         part.columns = part.columns.subspan(first, count);
-        kernels::pool_row(spec().pooling, part, span_of(pool.down, row % height, pool.input_line),
-                          x + row / height * pool.down.input * pool.input_line,
-                          y + row * pool.output_line + first * pool.channels);
+        pool_row(part, span_of(pool.down, row % height, pool.input_line), x,
+                 row / height * pool.down.input * pool.input_line, y,
+                 row * pool.output_line + first * pool.channels);
       };
       share_runs(run.pool(), pool.images * height, pool.across.output, pool.pixel_cost(), pool_columns);
     });
@@ -131,20 +143,20 @@ class SlidingPoolStep final : public PoolStep {
     const Geometry pool = geometry_of(shape);
     if (is_long_work(work_of(pool.images, pool.down.output, pool.across.output, pool.pixel_cost())))
       return long_task(pool);
-    const int64_t row_cost = pool.output_line * (pool.most_taps() + 4);
-    return Task("pool", [this, pool, row_cost,
-                         rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
-      const int64_t height = pool.down.output;
-      const float* x = run.floats(0);
-      float* y = run.output_floats(0);
-      run.pool().parallel_for(
-          pool.images * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-            for (int64_t i = begin; i < end; ++i) {
-              kernels::pool_row(spec().pooling, pool.layout(), rows->spans[i % height],
-                                x + i / height * pool.down.input * pool.input_line, y + i * pool.output_line);
-            }
-          });
-    });
+    const int64_t row_cost = pool.output_line * (pool.most_taps() + 4) * element_bytes() / 4;
+    return Task(kernel_name(),
+                [this, pool, row_cost, rows = spans_along(pool.down, pool.input_line)](RunContext& run) {
+                  const int64_t height = pool.down.output;
+                  const void* x = run.input(0).data();
+                  void* y = run.output(0).mutable_data();
+                  run.pool().parallel_for(
+                      pool.images * height, row_cost, [&](int64_t begin, int64_t end, int /*thread*/) {
+                        for (int64_t i = begin; i < end; ++i) {
+                          pool_row(pool.layout(), rows->spans[i % height], x,
+                                   i / height * pool.down.input * pool.input_line, y, i * pool.output_line);
+                        }
+                      });
+                });
   }
 };
 
@@ -153,7 +165,18 @@ class GlobalPoolStep final : public PoolStep {
   using PoolStep::PoolStep;
 
   Task prepare(const InferContext& context) const override {
-    return global_pool_task(spec().pooling, context.sizes(0), context.output_sizes(0));
+    const Shape x = context.sizes(0);
+    if (element_bytes() > 1) return global_pool_task(spec().pooling, x, context.output_sizes(0));
+    const int64_t pixels = element_count(IntSpan(x).subspan(1, x.size() - 2));
+    return Task(kernel_name(), [this, images = x[0], pixels, channels = x.back()](RunContext& run) {
+      const kernels::PoolSpan all{.taps = pixels, .divisor = pixels};
+      void* y = run.output(0).mutable_data();
+      run.pool().parallel_for(images, pixels * channels, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t i = begin; i < end; ++i)
+          pool_row({channels, 0, channels, {&all, 1}}, {}, run.input(0).data(), i * pixels * channels, y,
+                   i * channels);
+      });
+    });
   }
 };
 
@@ -183,9 +206,9 @@ std::string_view PoolSpec::familiar_type() const {
   return window ? "AveragePool" : "GlobalAveragePool";
 }
 
-std::unique_ptr<Operator> PoolSpec::make(const NodeContext& /*node*/) const {
-  if (window) return std::make_unique<SlidingPoolStep>(*this);
-  return std::make_unique<GlobalPoolStep>(*this);
+std::unique_ptr<Operator> PoolSpec::make(const NodeContext& node) const {
+  if (window) return std::make_unique<SlidingPoolStep>(*this, node.type(0));
+  return std::make_unique<GlobalPoolStep>(*this, node.type(0));
 }
 
 }  // namespace tercel

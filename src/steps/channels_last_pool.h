@@ -2,17 +2,20 @@
 
 #include <optional>
 
+#include "kernels/int8/pool.h"
 #include "ops/pool/pooling.h"
 #include "ops/step_spec.h"
 
 namespace tercel {
 
-/// A max or average pool of floats over [N, spatial..., C], in one or two dimensions.
+/// A max or average pool of floats or of unsigned bytes over [N, spatial..., C], in one or two dimensions.
 struct PoolSpec {
   Pooling pooling = Pooling::Max;
   /// Without one, the pool is global.
   std::optional<Window> window;
   bool counts_padding = false;
+  /// Only for an average of bytes.
+  std::optional<kernels::ByteAverage> byte_average;
 
   /// Nothing unless `node` is one of the standard's max or average pools.
   static std::optional<PoolSpec> of(const NodeContext& node);

@@ -11,7 +11,7 @@ namespace {
 class PackedMatMul final : public FusedOperator {
  public:
   PackedMatMul(const MatMulSpec& spec, const NodeContext& node)
-      : FusedOperator(spec.epilogue),
+      : FusedOperator(spec.epilogue, node),
         transposed_(spec.transposed),
         depth_(spec.depth(node)),
         columns_(spec.columns(node)) {}
@@ -27,35 +27,46 @@ class PackedMatMul final : public FusedOperator {
   }
 
   SmallInts pack(const InputInfos& inputs) override {
-    weights_ = PackedMatrix::from_rows(inputs.constant(kFusedWeights)->data(), depth_, columns_, transposed_);
-    return pack_bias(inputs, columns_);
+    weights_ =
+        pack_weights(matrix_in_rows(inputs.constant(kFusedWeights)->data(), depth_, columns_, transposed_));
+    overrun_ = overrun(depth_);
+    return pack_channels(inputs, columns_);
   }
 
   Task prepare(const InferContext& context) const override {
     if (context.has_input(kFusedResidual) && context.shape(kFusedResidual) != context.output(0).shape)
       return prepare_for_short_residual(context.sizes(kFusedResidual), context.output_sizes(0));
-    return Task("gemm", [this, rows = element_count(context.output_sizes(0)) / columns_](RunContext& run) {
-      parallel_gemm(weights_.product(run.floats(0), rows, run.output_floats(0), epilogue(run)), run.pool());
+    return Task(kernel_name("gemm"), [this, rows = element_count(context.output_sizes(0)) /
+                                                   columns_](RunContext& run) {
+      parallel_gemm(weights_.product(left_side(run), rows, output_at(run), epilogue(run)), run.pool());
     });
   }
 
  private:
+  const void* left_side(RunContext& context) const {
+    if (overrun_ == 0) return context.bytes(0);
+    uint8_t* copy = context.scratch<uint8_t>(context.input(0).size() + overrun_).data();
+    std::copy_n(context.bytes(0), context.input(0).size(), copy);
+    return copy;
+  }
+
   /// Repeats the residual into the output, and adds to that.
   Task prepare_for_short_residual(const Shape& residual, const Shape& shape) const {
     const StridedCopy repeat(DataType::Float32,
                              CopyLayout::reading(shape, broadcast_strides(residual, shape)));
-    return Task("gemm", [this, repeat, rows = element_count(shape) / columns_](RunContext& run) {
+    return Task(kernel_name("gemm"), [this, repeat, rows = element_count(shape) / columns_](RunContext& run) {
       float* output = run.output_floats(0);
       repeat(run.floats(kFusedResidual), output, run.pool());
       kernels::Epilogue finish = epilogue(run);
       finish.residual = output;
-      parallel_gemm(weights_.product(run.floats(0), rows, output, finish), run.pool());
+      parallel_gemm(weights_.product(left_side(run), rows, output, finish), run.pool());
     });
   }
 
   bool transposed_;
   int64_t depth_;
   int64_t columns_;
+  int64_t overrun_ = 0;
   PackedMatrix weights_;
 };
 

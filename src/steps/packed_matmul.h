@@ -4,7 +4,7 @@
 
 namespace tercel {
 
-/// A product of floats by one constant matrix. fused.h has its inputs, but here the residual may broadcast.
+/// A product by one constant matrix. fused.h has its inputs, but here a residual of floats may broadcast.
 struct MatMulSpec {
   /// The matrix is stored as [columns, depth].
   bool transposed = false;
@@ -13,7 +13,7 @@ struct MatMulSpec {
   int64_t depth(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 1 : 0]; }
   int64_t columns(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 0 : 1]; }
 
-  static std::string_view name() { return "PackedMatMul"; }
+  std::string_view name() const { return epilogue.integers ? "IntegerMatMul" : "PackedMatMul"; }
   static std::string_view familiar_type() { return "MatMul"; }
   static Traits traits() { return kHidesRounding; }
   std::unique_ptr<Operator> make(const NodeContext& node) const;

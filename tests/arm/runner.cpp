@@ -160,9 +160,14 @@ void serve_request(ServedSessions& sessions) {
   if (request == "run") return serve_run(sessions);
   if (request == "steps") return serve_steps();
   if (request == "written_back") return serve_written_back();
-  if (request != "simd_targets") std::abort();
+  if (request == "use_simd_target") {
+    const std::string name = receive_text();
+    use_simd_target(name.empty() ? std::nullopt : std::optional<std::string_view>(name));
+    return send(kSucceeded);
+  }
+  if (request != "simd_targets" && request != "integer_targets") std::abort();
   send(kSucceeded);
-  send_list<std::string>(simd_targets());
+  send_list<std::string>(request == "simd_targets" ? simd_targets() : integer_targets());
 }
 
 }  // namespace

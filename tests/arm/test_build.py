@@ -20,7 +20,7 @@ def binutils(tool, *arguments):
 @pytest.fixture(scope="module")
 def kernels():
     """The instructions of each function in the kernels."""
-    listing = binutils("objdump", "-d", "--no-show-raw-insn", *BUILD_DIR.glob("src/**/kernels/*.o"))
+    listing = binutils("objdump", "-d", "--no-show-raw-insn", *BUILD_DIR.glob("src/**/kernels/**/*.o"))
     functions = re.findall(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n)+)", listing, re.MULTILINE)
     return [(name, re.findall(r"^ *[0-9a-f]+:\t(.*)", body, re.MULTILINE)) for name, body in functions]
 

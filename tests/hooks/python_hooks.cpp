@@ -68,6 +68,7 @@ void bind_test_hooks(nb::module_& module) {
   module.def("operators", operators_to_python);
   module.def("scan_data_set", scan_data_set);
   module.def("simd_targets", [] { return python_texts(simd_targets()); });
+  module.def("integer_targets", [] { return python_texts(integer_targets()); });
   module.def(
       "use_simd_target",
       [](nb::handle name) {

@@ -11,11 +11,18 @@ namespace {
 /// than sharing saves, and shorter pieces than this lose more at their edges than they gain in balance.
 constexpr double kWorthwhileCost = 450'000;
 
+/// For one element of the result, in the operations of a float product that takes as long.
+int64_t cost_of_sum(const kernels::Gemm& problem) {
+  constexpr int64_t kRequantization = 16;
+  const int64_t depth = problem.a.segments * problem.a.depth;
+  return problem.format == kernels::WeightFormat::Int8 ? depth / 2 + kRequantization : 2 * depth;
+}
+
 bool is_worth_sharing(const kernels::Gemm& problem) {
   // Fewer rows are bound by loading the weights, and take as long as this many.
   constexpr int64_t kFewestRows = 3;
-  const auto weights = static_cast<double>(problem.a.segments * problem.a.depth * problem.columns);
-  return 2 * weights * static_cast<double>(std::max(problem.a.count, kFewestRows)) >= kWorthwhileCost;
+  return work_of(cost_of_sum(problem), problem.columns, std::max(problem.a.count, kFewestRows)) >=
+         kWorthwhileCost;
 }
 
 /// Calls `multiply` with ranges of `count` panels or tiles, each of which takes `cost` operations.
@@ -61,7 +68,7 @@ void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
 
   // Each piece reads all of the side that is not split, so that should be the smaller one.
   const kernels::GemmTile tile = kernels::gemm_tile(problem.format);
-  const int64_t operations = 2 * problem.a.segments * problem.a.depth;
+  const int64_t operations = cost_of_sum(problem);
   const int64_t panels = ceil_div(problem.columns, tile.columns);
   if (problem.columns * problem.a.segments >= rows && panels >= pool.threads()) {
     // A few rows are bound by loading the weights, not by arithmetic.
@@ -83,7 +90,7 @@ void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_o
     return;
   }
   const kernels::Gemm first = problem_of(0);
-  const int64_t cost = 2 * first.a.count * first.a.segments * first.a.depth * first.columns;
+  const int64_t cost = first.a.count * first.columns * cost_of_sum(first);
   pool.parallel_for(count, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (int64_t i = begin; i < end; ++i) kernels::gemm(problem_of(i), 0, first.a.count, 0, first.columns);
   });
@@ -98,12 +105,22 @@ PackedMatrix::PackedMatrix(const kernels::MatrixSource& source, kernels::WeightF
   kernel.pack(source, kernel.panel, panels_.data());
 }
 
-PackedMatrix PackedMatrix::from_rows(const void* data, int64_t depth, int64_t columns, bool transposed) {
-  return PackedMatrix({.data = data,
-                       .depth = depth,
-                       .columns = columns,
-                       .depth_stride = transposed ? 1 : columns,
-                       .column_stride = transposed ? depth : 1});
+void PackedMatrix::scale_columns(std::span<const float> scales, std::span<const int32_t> zero_points) {
+  const int64_t width = kernels::gemm_tile(format_).columns;
+  column_scales_.assign(2 * round_up(columns_, width), 0);
+  for (int64_t i = 0; i < columns_; ++i) {
+    const int64_t at = i / width * 2 * width + i % width;
+    column_scales_[at] = scales[i];
+    column_scales_[at + width] = static_cast<float>(zero_points[i]);
+  }
+}
+
+kernels::MatrixSource matrix_in_rows(const void* data, int64_t depth, int64_t columns, bool transposed) {
+  return {.data = data,
+          .depth = depth,
+          .columns = columns,
+          .depth_stride = transposed ? 1 : columns,
+          .column_stride = transposed ? depth : 1};
 }
 
 }  // namespace tercel

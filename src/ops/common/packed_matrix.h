@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "base/arithmetic.h"
 #include "base/lasting_buffer.h"
 #include "base/watched_pool.h"
@@ -16,6 +19,9 @@ void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool);
 /// The same for `count` problems of one size.
 void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, WatchedPool& pool);
 
+/// A row-major matrix: [depth, columns], or [columns, depth] if `transposed`.
+kernels::MatrixSource matrix_in_rows(const void* data, int64_t depth, int64_t columns, bool transposed);
+
 /// Weights, laid out once for the GEMM kernel of their format and of the instruction set in use.
 class PackedMatrix {
  public:
@@ -23,8 +29,13 @@ class PackedMatrix {
   explicit PackedMatrix(const kernels::MatrixSource& source,
                         kernels::WeightFormat format = kernels::WeightFormat::Float32);
 
-  /// From row-major floats at any alignment: [depth, columns], or [columns, depth] if `transposed`.
-  static PackedMatrix from_rows(const void* data, int64_t depth, int64_t columns, bool transposed);
+  /// From floats at any alignment.
+  static PackedMatrix from_rows(const void* data, int64_t depth, int64_t columns, bool transposed) {
+    return PackedMatrix(matrix_in_rows(data, depth, columns, transposed));
+  }
+
+  /// For a format that is widened: real = (stored - zero point) * scale.
+  void scale_columns(std::span<const float> scales, std::span<const int32_t> zero_points);
 
   kernels::WeightFormat format() const { return format_; }
   int64_t depth() const { return depth_; }
@@ -41,7 +52,8 @@ class PackedMatrix {
             .c = c,
             .c_stride = columns_,
             .epilogue = epilogue,
-            .format = format_};
+            .format = format_,
+            .column_scales = column_scales_.empty() ? nullptr : column_scales_.data()};
   }
 
  private:
@@ -49,6 +61,7 @@ class PackedMatrix {
   int64_t depth_ = 0;
   int64_t columns_ = 0;
   LastingBuffer panels_;
+  std::vector<float> column_scales_;
 };
 
 }  // namespace tercel

@@ -1,12 +1,25 @@
 // QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
 
 #include <algorithm>
+#include <numeric>
 
+#include "kernels/int8/elementwise.h"
+#include "ops/common/share_runs.h"
 #include "ops/quantize/quantized_type.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
+
+/// What one element costs a kernel, as `parallel_for` counts it.
+constexpr int64_t kConversionCost = 8;
+
+std::optional<kernels::StoredType> stored_type_of(DataType type) {
+  using enum kernels::StoredType;
+  if (type == DataType::UInt8 || type == DataType::Int8) return type == DataType::UInt8 ? UInt8 : Int8;
+  if (type == DataType::UInt16 || type == DataType::Int16) return type == DataType::UInt16 ? UInt16 : Int16;
+  return std::nullopt;
+}
 
 /// Each element takes a scale (input 1) and a zero point (input 2): one for all, one for each position
 /// along an axis, or one for each block along it.
@@ -50,6 +63,37 @@ class ScaledConversion : public Operator {
         for (int64_t i = 0; i < inner; ++i) visit(element++, first + i * step);
       }
     }
+  }
+
+  /// Shares the elements among threads, and calls `convert(run, first element)` for runs of them.
+  template <class Convert>
+  void for_each_run(RunContext& context, kernels::StoredType type, const Convert& convert) const {
+    const Tensor& x = context.input(0);
+    const int64_t count = context.input(1).size();
+    const float* scales = context.read<float>(1).data();
+    const std::span<float> zeros = context.scratch<float>(context.has_input(2) ? 0 : count);
+    std::ranges::fill(zeros, 0.0F);
+    const float* zero_points = context.has_input(2) ? context.read<float>(2).data() : zeros.data();
+    const auto [outer, length, inner] =
+        count == 1 ? AxisSplit{1, 1, x.size()} : split_at_axis(x.shape(), resolve_axis(axis_, x.rank()));
+    const int64_t block = count == 1 ? 0 : block_;
+    // A row either shares one scale, or has a scale for each element.
+    const bool varies = count > 1 && (block > 0) == (inner > 1);
+    const int64_t row_size = inner > 1 || count == 1 ? inner : length;
+    const auto convert_row = [&, length = length, inner = inner](int64_t row, int64_t first, int64_t size) {
+      for (const int64_t end = first + size; first < end; first += size) {
+        int64_t at = varies ? first : row % length;
+        if (block > 0 && inner > 1)
+          at += (row / length * ceil_div(length, block) + row % length / block) * inner;
+        if (block > 0 && inner == 1) {
+          at = row * ceil_div(length, block) + first / block;
+          size = std::min(end - first, block - first % block);
+        }
+        convert(kernels::QuantizedRun{type, size, scales + at, zero_points + at, varies},
+                row * row_size + first);
+      }
+    };
+    share_runs(context.pool(), x.size() / row_size, row_size, kConversionCost, convert_row);
   }
 
  private:
@@ -104,6 +148,17 @@ class QuantizeLinear final : public ScaledConversion {
                      overflow_);
   }
 
+  Task prepare(const InferContext& context) const override {
+    const std::optional<kernels::StoredType> stored = stored_type_of(type_);
+    if (!stored || context.type(0) != DataType::Float32 || precision_ != DataType::Float32) return {};
+    return [this, stored = *stored](RunContext& run) {
+      void* y = run.output(0).mutable_data();
+      for_each_run(run, stored, [&](const kernels::QuantizedRun& part, int64_t first) {
+        kernels::quantize(part, run.floats(0) + first, static_cast<std::byte*>(y) + bytes_for(type_, first));
+      });
+    };
+  }
+
  private:
   DataType type_;
   DataType precision_;
@@ -137,6 +192,18 @@ class DequantizeLinear final : public ScaledConversion {
     });
   }
 
+  Task prepare(const InferContext& context) const override {
+    const std::optional<kernels::StoredType> stored = stored_type_of(context.type(0));
+    if (!stored) return {};
+    return [this, stored = *stored](RunContext& run) {
+      const Tensor& x = run.input(0);
+      float* y = run.write<float>(0).data();
+      for_each_run(run, stored, [&](const kernels::QuantizedRun& part, int64_t first) {
+        kernels::dequantize(part, skip_elements(x.type(), x.data(), first), y + first);
+      });
+    };
+  }
+
  private:
   DataType type_;
 };
@@ -160,14 +227,49 @@ class DynamicQuantizeLinear final : public Operator {
       low = std::min(low, value);
       high = std::max(high, value);
     }
-    // The formula gives 0 for an input of zeros, which nothing could be divided by.
-    const float scale = high == low ? 1 : (high - low) / 255;
+    const kernels::ByteScale output = set_parameters(context, {low, high});
     const Quantizer quantizer(DataType::UInt8);
-    const double zero_point = quantizer.shift(-low / scale, 0);
     std::transform(x.begin(), x.end(), context.write<double>(0).begin(),
-                   [&](float value) { return quantizer.shift(value / scale, zero_point); });
+                   [&](float value) { return quantizer.shift(value / output.scale, output.zero_point); });
+  }
+
+  Task prepare(const InferContext& /*context*/) const override {
+    return [](RunContext& run) {
+      const float* x = run.floats(0);
+      const int64_t count = run.input(0).size();
+      const kernels::ByteScale output = set_parameters(run, range_of(run, x, count));
+      const auto zero_point = static_cast<float>(output.zero_point);
+      uint8_t* y = run.output_bytes(0);
+      run.pool().parallel_for(count, kConversionCost, [&](int64_t begin, int64_t end, int /*thread*/) {
+        kernels::quantize({kernels::StoredType::UInt8, end - begin, &output.scale, &zero_point}, x + begin,
+                          y + begin);
+      });
+    };
+  }
+
+ private:
+  static kernels::FloatRange range_of(RunContext& context, const float* x, int64_t count) {
+    const auto joined = [](kernels::FloatRange a, kernels::FloatRange b) {
+      return kernels::FloatRange{std::min(a.low, b.low), std::max(a.high, b.high)};
+    };
+    const std::span<kernels::FloatRange> ranges =
+        context.scratch<kernels::FloatRange>(context.pool().threads());
+    std::ranges::fill(ranges, kernels::FloatRange());
+    // The same cost as quantising, so that each thread meets the same elements twice.
+    context.pool().parallel_for(count, kConversionCost, [&](int64_t begin, int64_t end, int thread) {
+      ranges[thread] = joined(ranges[thread], kernels::range_with_zero(x + begin, end - begin));
+    });
+    return std::accumulate(ranges.begin(), ranges.end(), kernels::FloatRange(), joined);
+  }
+
+  /// Writes outputs 1 and 2, and returns them.
+  static kernels::ByteScale set_parameters(RunContext& context, kernels::FloatRange range) {
+    // The formula gives 0 for an input of zeros, which nothing could be divided by.
+    const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;
+    const auto zero_point = static_cast<uint8_t>(Quantizer(DataType::UInt8).shift(-range.low / scale, 0));
     context.write<float>(1)[0] = scale;
-    context.write<double>(2)[0] = zero_point;
+    context.write<uint8_t>(2)[0] = zero_point;
+    return {scale, zero_point};
   }
 };
 

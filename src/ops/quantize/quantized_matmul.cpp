@@ -1,9 +1,10 @@
-// MatMulInteger and QLinearMatMul. Sums are taken in doubles, which hold them exactly.
+// MatMulInteger and QLinearMatMul. The plain way takes sums in doubles, which hold them exactly.
 
 #include <algorithm>
 
 #include "ops/common/broadcast.h"
 #include "ops/linear/matmul_shape.h"
+#include "ops/quantize/byte_matmul.h"
 #include "ops/quantize/quantized_type.h"
 #include "ops/registry.h"
 
@@ -110,6 +111,8 @@ class MatMulInteger final : public QuantizedProduct {
   }
 
   void run(RunContext& context) const override { multiply(context); }
+
+  Task prepare(const InferContext& context) const override { return byte_matmul_task(context); }
 };
 
 class QLinearMatMul final : public QuantizedProduct {

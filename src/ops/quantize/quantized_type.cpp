@@ -17,6 +17,7 @@ Quantizer::Quantizer(DataType type) : is_integer_(is_integer(type)) {
 }
 
 double Quantizer::shift(double scaled, double zero_point) const {
+  if (is_integer_ && std::isnan(scaled)) return lowest_;
   if (is_integer_) return std::clamp(std::rint(scaled) + zero_point, lowest_, highest_);
   return zero_point == 0 ? scaled : scaled + zero_point;  // Adding 0 would lose the sign of -0.
 }

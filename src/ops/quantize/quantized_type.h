@@ -15,7 +15,8 @@ class Quantizer {
  public:
   explicit Quantizer(DataType type);
 
-  /// For an integer type, this rounds to even before the shift, and saturates after it.
+  /// For an integer type, this rounds to even before the shift, and saturates after it. NaN gives the
+  /// lowest number, as in ONNX Runtime.
   double shift(double scaled, double zero_point) const;
 
  private:

@@ -84,8 +84,9 @@ class Resize final : public Operator {
   void run(RunContext& context) const override { resample(context, method_, resolve(context), false); }
 
   Task prepare(const InferContext& context) const override {
-    if (context.type(0) != DataType::Float32) return {};
-    return [this](RunContext& run) { resample(run, method_, resolve(run), true); };
+    const bool in_float = context.type(0) == DataType::Float32;
+    if (!in_float && method_.mode != Interpolation::Nearest) return {};
+    return [this, in_float](RunContext& run) { resample(run, method_, resolve(run), in_float); };
   }
 
  private:

@@ -1,4 +1,7 @@
+#include "optimize/lower/channels_last.h"
+
 #include "optimize/lower/layout.h"
+#include "optimize/lower/stored_weights.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
 #include "steps/conv/conv_specs.h"
@@ -24,33 +27,25 @@ bool suits_lines(const Node& node) {
   return product_of_attribute(node, "kernel_shape") <= kMostOverlap * product_of_attribute(node, "strides");
 }
 
-constexpr std::string_view kOnlyFloats = "only float32 and float16 have a fast kernel";
+constexpr std::string_view kOnlyFloats = "only floats of up to 32 bits have a fast kernel";
 constexpr std::string_view kOnlyImages = "only one or two spatial axes have a fast kernel";
 
 bool is_image_rank(int64_t rank) { return rank == 3 || rank == 4; }
 
-template <class Spec>
-bool add_channels_last_step(const Node& node, Spec spec, int64_t rank, Rewriter& rewriter) {
-  Node step = as_step(node, std::move(spec));
-  step.inputs[0] = add_to_channels_last(node.inputs[0], rank, rewriter);
-  add_with_channels_last_outputs(std::move(step), rank, rewriter);
-  return true;
-}
-
 bool lower_convolution(const Node& node, Rewriter& rewriter) {
-  const Tensor* weights = rewriter.constant(node.inputs[1]);
-  const std::string& bias = input_name(node, 2);
   if (!gives_floats(node, rewriter)) return rewriter.decline(kOnlyFloats);
+  std::optional<StoredWeights> weights = stored_weights(node, rewriter);
+  const std::string& bias = input_name(node, 2);
   if (!weights || (!bias.empty() && !rewriter.constant(bias)))
     return rewriter.decline("the weights or the bias are not constant, so they cannot be packed");
-  if (!is_image_rank(weights->rank())) return rewriter.decline(kOnlyImages);
-  if (weights->size() == 0) return false;
-  const NodeContext attributes(node, {});
-  if (is_op(node, "Conv"))
-    return add_channels_last_step(node, ConvSpec{ConvShape(attributes)}, weights->rank(), rewriter);
-  if (!suits_phases(node)) return rewriter.decline("groups and very large strides have no fast kernel");
-  return add_channels_last_step(node, ConvTransposeSpec{ConvTransposeShape(attributes)}, weights->rank(),
-                                rewriter);
+  const int64_t rank = rewriter.rank(weights->name);
+  if (!is_image_rank(rank)) return rewriter.decline(kOnlyImages);
+  if (!has_fast_convolution(node, rank))
+    return rewriter.decline("groups and very large strides have no fast kernel");
+  Node step = node;
+  step.inputs[kFusedWeights] = weights->name;
+  add_convolution_step(step, {.weights = std::move(weights->scales)}, rank, rewriter);
+  return true;
 }
 
 bool lower_pool(const Node& node, PoolSpec pool, Rewriter& rewriter) {
@@ -61,10 +56,33 @@ bool lower_pool(const Node& node, PoolSpec pool, Rewriter& rewriter) {
   const int64_t rank = rewriter.rank(node.inputs[0]);
   if (!is_image_rank(rank)) return rewriter.decline(kOnlyImages);
   if (!suits_lines(node)) return rewriter.decline("the windows overlap too much for the fast kernel");
-  return add_channels_last_step(node, std::move(pool), rank, rewriter);
+  add_channels_last_step(as_step(node, std::move(pool)), rank, rewriter);
+  return true;
 }
 
 }  // namespace
+
+bool has_fast_convolution(const Node& node, int64_t rank) {
+  return is_image_rank(rank) && (!is_op(node, "ConvTranspose") || suits_phases(node));
+}
+
+bool has_fast_pool(const Node& node, int64_t rank) { return is_image_rank(rank) && suits_lines(node); }
+
+void add_channels_last_step(Node step, int64_t rank, Rewriter& rewriter) {
+  step.inputs[0] = add_to_channels_last(step.inputs[0], rank, rewriter);
+  // A step on bytes stands for the conversions around its operator too.
+  const bool absorbs = rewriter.info(step.outputs[0]).type == DataType::UInt8 ||
+                       (epilogue_of(&step) && epilogue_of(&step)->integers);
+  add_with_channels_last_outputs(std::move(step), rank, rewriter, absorbs);
+}
+
+void add_convolution_step(const Node& node, const EpilogueSpec& epilogue, int64_t rank, Rewriter& rewriter) {
+  const NodeContext attributes(node, {});
+  add_channels_last_step(is_op(node, "ConvTranspose")
+                             ? as_step(node, ConvTransposeSpec{ConvTransposeShape(attributes), epilogue})
+                             : as_step(node, ConvSpec{.shape = ConvShape(attributes), .epilogue = epilogue}),
+                         rank, rewriter);
+}
 
 bool use_channels_last(const Node& node, Rewriter& rewriter) {
   if (is_op(node, "Conv") || is_op(node, "ConvTranspose")) return lower_convolution(node, rewriter);

@@ -12,8 +12,8 @@ namespace {
 const Node* open_epilogue(const std::string& name, Rewriter& rewriter) {
   const Node* step = rewriter.producer(name);
   const EpilogueSpec* epilogue = epilogue_of(step);
-  if (!epilogue) return nullptr;
-  if (*epilogue != EpilogueSpec()) {
+  if (!epilogue || !gives_floats(*step, rewriter)) return nullptr;
+  if (!epilogue->is_open()) {
     rewriter.decline("the step before it already ends in an activation");
   } else if (!rewriter.sole_producer(name)) {
     rewriter.decline("the result of the step before it is also read elsewhere");
@@ -76,7 +76,8 @@ bool fuse_epilogue(const Node& node, Rewriter& rewriter) {
   if (!gives_floats(node, rewriter) || node.inputs.empty()) return false;
   if (is_binary(node, "Add") || is_binary(node, "Sum")) return fuse_addend(node, rewriter);
 
-  if (!epilogue_of(rewriter.producer(node.inputs[0]))) return false;
+  const Node* before = rewriter.producer(node.inputs[0]);
+  if (!epilogue_of(before) || !gives_floats(*before, rewriter)) return false;
   const std::vector<const ValueInfo*> inputs = rewriter.input_infos(node);
   const std::optional<kernels::Activation> activation = activation_of(NodeContext(node, inputs));
   if (!activation)
@@ -84,7 +85,9 @@ bool fuse_epilogue(const Node& node, Rewriter& rewriter) {
   const Node* producer = open_epilogue(node.inputs[0], rewriter);
   if (!producer) return false;
   Node fused = *producer;
-  fused.step = producer->step->with_epilogue({*activation});
+  EpilogueSpec epilogue = *epilogue_of(producer);
+  epilogue.activation = *activation;
+  fused.step = producer->step->with_epilogue(epilogue);
   rewriter.add_fused(std::move(fused));
   return true;
 }

@@ -32,7 +32,8 @@ bool fuse_gate(const Node& node, Rewriter& rewriter) {
   const auto* conv = spec_of<ConvSpec>(node);
   const Node* product = conv ? rewriter.producer(node.inputs[0], "Mul") : nullptr;
   if (!product || !is_binary(*product, "Mul")) return false;
-  if (conv->epilogue != EpilogueSpec() || !input_name(node, kFusedResidual).empty()) return false;
+  if (!conv->epilogue.is_open() || conv->epilogue.integers || !input_name(node, kFusedResidual).empty())
+    return false;
   const Shape& weights = rewriter.constant(node.inputs[1])->shape();
   for (const auto& [x, gate] : either_order(*product)) {
     if (!gates_channels(gate, x, weights[1], rewriter)) continue;
@@ -40,8 +41,9 @@ bool fuse_gate(const Node& node, Rewriter& rewriter) {
       return rewriter.decline("only a 1x1 convolution takes in the gate before it");
     if (!rewriter.sole_producer(node.inputs[0]))
       return rewriter.decline("the gated tensor is also read elsewhere");
-    rewriter.add_absorbing(make_step(
-        GatedConvSpec(), {x, node.inputs[1], input_name(node, kFusedBias), "", gate}, node.outputs[0]));
+    rewriter.add_absorbing(make_step(GatedConvSpec{conv->epilogue},
+                                     {x, node.inputs[1], input_name(node, kFusedBias), "", gate},
+                                     node.outputs[0]));
     return true;
   }
   return false;

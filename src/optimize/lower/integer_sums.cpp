@@ -22,22 +22,45 @@ DequantizedOperands dequantized_operands(const Node& product, const Rewriter& re
   return {*source(0), *source(1), source(2)};
 }
 
+/// ONNX has no transposed convolution of integers, but float64 holds its sums exactly.
+std::string add_transposed_sums(const Node& product, const DequantizedOperands& operands,
+                                Rewriter& rewriter) {
+  const auto centred = [&](const Node& dequantize) {
+    std::vector<std::string> inputs = dequantize.inputs;
+    inputs[1] = rewriter.add_value(
+        "Expand", {rewriter.add_constant(scalar_tensor(1.0F)), rewriter.add_value("Shape", {inputs[1]})});
+    return rewriter.add_cast(rewriter.add_value("DequantizeLinear", inputs, dequantize.attributes),
+                             DataType::Float64);
+  };
+  const std::string sums = rewriter.fresh(product.outputs[0]);
+  rewriter.add_absorbing(make_node("ConvTranspose", {centred(operands.left), centred(operands.right)}, sums,
+                                   product.attributes));
+  return rewriter.add_cast(sums, DataType::Int32);
+}
+
+std::string add_sums(const Node& product, const DequantizedOperands& operands, Rewriter& rewriter) {
+  if (is_op(product, "ConvTranspose")) return add_transposed_sums(product, operands, rewriter);
+  const auto& [left, right, bias] = operands;
+  std::string sums = rewriter.fresh(product.outputs[0]);
+  rewriter.add_absorbing(
+      make_node(is_op(product, "Conv") ? "ConvInteger" : "MatMulInteger",
+                {left.inputs[0], right.inputs[0], input_name(left, 2), input_name(right, 2)}, sums,
+                product.attributes));
+  return sums;
+}
+
 /// Returns the sums, as floats, times `factor`, which is one number or one for each filter or column.
 std::string add_scaled_sums(const Node& product, const DequantizedOperands& operands,
                             const std::string& factor, Rewriter& rewriter) {
   const auto& [left, right, bias] = operands;
-  const bool convolves = is_op(product, "Conv");
+  const bool convolves = is_op(product, "Conv") || is_op(product, "ConvTranspose");
   const auto along_channels = [&](const std::string& name) {
     if (!convolves) return name;
     Shape shape(rewriter.rank(product.inputs[1]) - 1, 1);
     shape.front() = -1;
     return rewriter.add_value("Reshape", {name, rewriter.add_constant(vector_tensor(shape))});
   };
-  Node integers = make_node(convolves ? "ConvInteger" : "MatMulInteger",
-                            {left.inputs[0], right.inputs[0], input_name(left, 2), input_name(right, 2)},
-                            rewriter.fresh(product.outputs[0]), product.attributes);
-  std::string sums = integers.outputs[0];
-  rewriter.add_absorbing(std::move(integers));
+  std::string sums = add_sums(product, operands, rewriter);
   if (bias) sums = rewriter.add_value("Add", {sums, along_channels(bias->inputs[0])});
   const bool is_single = rewriter.rank(right.inputs[1]) == 0;
   return rewriter.add_value(
@@ -51,17 +74,19 @@ std::string add_scale_of_sums(const DequantizedOperands& operands, Rewriter& rew
 void requantize_sums(const Node& quantize, const Node& product, Rewriter& rewriter) {
   const DequantizedOperands operands = dequantized_operands(product, rewriter);
   const std::string& scale = quantize.inputs[1];
-  const std::string& zero_point = quantize.inputs[2];
-  if (is_op(product, "MatMul")) {
+  // Only QLinearMatMul can have a scale for each row.
+  if (const std::optional<Quantization> left = quantization_of(&operands.left, rewriter);
+      left && left->axis) {
     std::vector<std::string> inputs = operands.left.inputs;
     inputs.insert(inputs.end(), operands.right.inputs.begin(), operands.right.inputs.end());
-    inputs.insert(inputs.end(), {scale, zero_point});
+    inputs.insert(inputs.end(), {scale, quantize.inputs[2]});
     return rewriter.add_absorbing(make_node("QLinearMatMul", std::move(inputs), quantize.outputs[0]));
   }
   const std::string multiplier = rewriter.add_value("Div", {add_scale_of_sums(operands, rewriter), scale});
-  const std::string steps = add_scaled_sums(product, operands, multiplier, rewriter);
-  rewriter.add(make_node("QuantizeLinear", {steps, rewriter.add_constant(scalar_tensor(1.0F)), zero_point},
-                         quantize.outputs[0]));
+  Node rounding = quantize;
+  rounding.inputs[0] = add_scaled_sums(product, operands, multiplier, rewriter);
+  rounding.inputs[1] = rewriter.add_constant(scalar_tensor(1.0F));
+  rewriter.add(std::move(rounding));
 }
 
 }  // namespace
@@ -72,7 +97,8 @@ bool restore_integer_sums(const Node& node, Rewriter& rewriter) {
     if (product) requantize_sums(node, *product, rewriter);
     return product != nullptr;
   }
-  if (node.outputs.size() != 1 || rewriter.integer_sums(node.outputs[0]) != SumScaling::ToReal) return false;
+  if (!weights_channel_axis(node)) return false;
+  if (rewriter.integer_sums(node.outputs[0]) != SumScaling::ToReal) return false;
   const DequantizedOperands operands = dequantized_operands(node, rewriter);
   return rewriter.forward(add_scaled_sums(node, operands, add_scale_of_sums(operands, rewriter), rewriter));
 }

@@ -35,7 +35,7 @@ std::string add_to_channels_last(const std::string& name, int64_t rank, Rewriter
   return result;
 }
 
-void add_with_channels_last_outputs(Node node, int64_t rank, Rewriter& rewriter) {
+void add_with_channels_last_outputs(Node node, int64_t rank, Rewriter& rewriter, bool absorbing) {
   std::vector<Node> transposes;
   for (std::string& output : node.outputs) {
     if (output.empty()) continue;
@@ -44,7 +44,7 @@ void add_with_channels_last_outputs(Node node, int64_t rank, Rewriter& rewriter)
         make_node("Transpose", {output}, original, {ints_attribute("perm", to_channels_first(rank))}));
   }
   // At rank 3 the Transpose into channels-last is also the one out of it, and would be sunk back without end.
-  rewriter.add_final(std::move(node));
+  rewriter.add_final(std::move(node), absorbing);
   for (Node& transpose : transposes) rewriter.add(std::move(transpose));
 }
 

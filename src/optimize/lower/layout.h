@@ -16,7 +16,7 @@ const std::string* channels_last_source(const std::string& name, const Rewriter&
 std::string add_to_channels_last(const std::string& name, int64_t rank, Rewriter& rewriter);
 
 /// Adds `node`, whose outputs are now channels-last, with a Transpose back after each.
-void add_with_channels_last_outputs(Node node, int64_t rank, Rewriter& rewriter);
+void add_with_channels_last_outputs(Node node, int64_t rank, Rewriter& rewriter, bool absorbing = false);
 
 /// Where an axis of a channels-first tensor lies once it is channels-last.
 int64_t channels_last_axis(int64_t axis, int64_t rank);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "optimize/lower/stored_weights.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
 #include "steps/packed_matmul.h"
@@ -9,9 +10,12 @@
 namespace tercel {
 namespace {
 
-bool can_pack(const std::string& weights, const Rewriter& rewriter) {
-  const Tensor* tensor = rewriter.constant(weights);
-  return tensor && tensor->rank() == 2 && tensor->size() > 0;
+/// The step for `a` times the weights of `node`, if they can be packed.
+std::optional<Node> packed_product(const Node& node, const std::string& a, const Rewriter& rewriter) {
+  std::optional<StoredWeights> weights = stored_weights(node, rewriter);
+  if (!weights || rewriter.rank(weights->name) != 2) return std::nullopt;
+  return make_step(MatMulSpec{int_of(node, "transB", 0) != 0, {.weights = std::move(weights->scales)}},
+                   {a, weights->name}, node.outputs[0]);
 }
 
 bool takes_any_rank(const Node& gemm) { return gemm.opset >= 29; }
@@ -56,11 +60,9 @@ void lower_gemm(const Node& node, Rewriter& rewriter) {
 
   const std::string a =
       takes_any_rank(node) ? oriented_stack(node.inputs[0]) : oriented(node.inputs[0], "transA");
-  const std::string& b = node.inputs[1];
+  const std::optional<Node> packed = packed_product(node, a, rewriter);
   std::string result =
-      can_pack(b, rewriter)
-          ? add(make_step(MatMulSpec{.transposed = int_of(node, "transB", 0) != 0}, {a, b}, ""))
-          : add(make_node("MatMul", {a, oriented(b, "transB")}, ""));
+      add(packed ? *packed : make_node("MatMul", {a, oriented(node.inputs[1], "transB")}, ""));
   result = scaled(result, float_of(node, "alpha", 1));
   if (const float beta = float_of(node, "beta", 1); beta != 0 && !input_name(node, 2).empty()) {
     const std::string sum = add(make_node("Add", {result, scaled(node.inputs[2], beta)}, ""));
@@ -84,8 +86,10 @@ bool pack_matmul(const Node& node, Rewriter& rewriter) {
     lower_gemm(node, rewriter);
     return true;
   }
-  if (!is_op(node, "MatMul") || !can_pack(node.inputs[1], rewriter)) return false;
-  rewriter.add(make_step(MatMulSpec(), node.inputs, node.outputs[0]));
+  std::optional<Node> step =
+      is_op(node, "MatMul") ? packed_product(node, node.inputs[0], rewriter) : std::nullopt;
+  if (!step) return false;
+  rewriter.add(std::move(*step));
   return true;
 }
 

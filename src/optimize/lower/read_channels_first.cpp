@@ -8,7 +8,8 @@ bool read_channels_first(const Node& node, Rewriter& rewriter) {
   // With more planes than the cache has ways, a window's lines would evict each other.
   constexpr int64_t kMostChannels = 7;
   const auto* conv = spec_of<ConvSpec>(node);
-  if (!conv || conv->shape.groups() != 1 || conv->reads_channels_first) return false;
+  if (!conv || conv->shape.groups() != 1 || conv->reads_channels_first || conv->epilogue.integers)
+    return false;
   const Node* transpose = rewriter.sole_producer(node.inputs[0], "Transpose");
   if (!transpose) return false;
   const Shape& weights = rewriter.constant(node.inputs[1])->shape();

@@ -17,7 +17,9 @@ bool is_one_of(const Node& node, const std::array<std::string_view, kCount>& op_
 }
 
 /// Before opset 7, operators did not broadcast as NumPy does.
-bool is_elementwise(const Node& node) { return node.opset >= 7 && traits_of(node).elementwise; }
+bool is_elementwise(const Node& node) {
+  return (node.step || node.opset >= 7) && traits_of(node).elementwise;
+}
 
 /// An input of lower rank gains leading axes first, as broadcasting would give it.
 std::string add_broadcast_to_channels_last(const std::string& name, int64_t rank, Rewriter& rewriter) {

@@ -16,17 +16,29 @@ struct WeightedLayer {
   std::vector<float> bias;
 };
 
+/// True for stored weights that are widened for a product of floats. A product in QDQ form must keep that
+/// form.
+bool has_narrow_weights(const Node& product, const Rewriter& rewriter) {
+  const Node* source = rewriter.producer(product.inputs[1]);
+  if (source && is_binary(*source, "Mul") && rewriter.constant(source->inputs[1]))
+    source = rewriter.producer(source->inputs[0]);
+  return source && (is_op(*source, "Cast") || is_op(*source, "DequantizeLinear")) &&
+         rewriter.constant(source->inputs[0]) && !rewriter.producer(product.inputs[0], "DequantizeLinear");
+}
+
 std::optional<WeightedLayer> weighted_layer(const std::string& name, const Rewriter& rewriter) {
   const Node* node = nullptr;
   for (const std::string_view op_type : {"Conv", "ConvTranspose", "Gemm", "MatMul"}) {
     if (!node) node = rewriter.sole_producer(name, op_type);
   }
-  const Tensor* weights = node ? rewriter.constant(node->inputs[1]) : nullptr;
-  if (!weights || weights->size() == 0) return std::nullopt;
+  if (!node || (!rewriter.constant(node->inputs[1]) && !has_narrow_weights(*node, rewriter)))
+    return std::nullopt;
+  const Shape shape = static_shape(rewriter.info(node->inputs[1])).value_or(Shape{0});
+  if (element_count(shape) == 0) return std::nullopt;
 
   WeightedLayer layer{.node = *node};
   if (is_op(*node, "MatMul")) {
-    if (rewriter.rank(node->inputs[0]) != 2 || weights->rank() != 2) return std::nullopt;
+    if (rewriter.rank(node->inputs[0]) != 2 || std::ssize(shape) != 2) return std::nullopt;
     layer.node.op_type = "Gemm";
     layer.node.opset = std::max<int64_t>(node->opset, 11);
   }
@@ -37,9 +49,9 @@ std::optional<WeightedLayer> weighted_layer(const std::string& name, const Rewri
     if (int_of(*node, "group", 1) != 1) return std::nullopt;
     layer.weights_axis = 1;
   }
-  if (weights->rank() < 2 || rewriter.rank(name) != weights->rank()) return std::nullopt;
+  if (std::ssize(shape) < 2 || rewriter.rank(name) != std::ssize(shape)) return std::nullopt;
 
-  const int64_t channels = weights->shape()[layer.weights_axis];
+  const int64_t channels = shape[layer.weights_axis];
   if (input_name(*node, 2).empty()) {
     layer.bias.resize(channels);
   } else if (auto bias = per_channel(node->inputs[2], 2, 1, channels, rewriter)) {
@@ -61,6 +73,20 @@ Tensor scale_channels(const Tensor& weights, int64_t axis, std::span<const float
   return scaled;
 }
 
+/// Narrow weights stay as they are stored, and get a Mul.
+std::string add_scaled_weights(const std::string& name, int64_t axis, const std::vector<float>& factors,
+                               Rewriter& rewriter) {
+  if (const Tensor* weights = rewriter.constant(name))
+    return rewriter.add_constant(scale_channels(*weights, axis, factors));
+  Shape shape(rewriter.rank(name), 1);
+  shape[axis] = std::ssize(factors);
+  const std::string scales = rewriter.add_constant(vector_tensor(factors).reshape(shape));
+  const Node* earlier = rewriter.producer(name, "Mul");
+  if (!earlier) return rewriter.add_value("Mul", {name, scales});
+  return rewriter.add_value("Mul",
+                            {earlier->inputs[0], rewriter.add_value("Mul", {earlier->inputs[1], scales})});
+}
+
 }  // namespace
 
 bool fold_channel_affine(const Node& node, Rewriter& rewriter) {
@@ -77,9 +103,7 @@ bool fold_channel_affine(const Node& node, Rewriter& rewriter) {
       continue;
 
     std::vector<std::string>& inputs = layer->node.inputs;
-    if (scales)
-      inputs[1] =
-          rewriter.add_constant(scale_channels(*rewriter.constant(inputs[1]), layer->weights_axis, *values));
+    if (scales) inputs[1] = add_scaled_weights(inputs[1], layer->weights_axis, *values, rewriter);
     for (size_t channel = 0; channel < values->size(); ++channel) {
       float& bias = layer->bias[channel];
       bias = scales ? bias * (*values)[channel] : bias + (*values)[channel];

@@ -1,4 +1,4 @@
-// The convolutions of channels-last floats by constant weights, in one or two dimensions. fused.h has their
+// The convolutions of channels-last data by constant weights, in one or two dimensions. fused.h has their
 // inputs.
 #pragma once
 
@@ -15,7 +15,7 @@ struct ConvSpec {
   bool needs_direct_sums = false;
   EpilogueSpec epilogue;
 
-  static std::string_view name() { return "ChannelsLastConv"; }
+  std::string_view name() const { return epilogue.integers ? "IntegerConv" : "ChannelsLastConv"; }
   static std::string_view familiar_type() { return "Conv"; }
   static Traits traits() { return kHidesRounding; }
   std::unique_ptr<Operator> make(const NodeContext& node) const;
@@ -27,7 +27,9 @@ struct ConvTransposeSpec {
   ConvTransposeShape shape;
   EpilogueSpec epilogue;
 
-  static std::string_view name() { return "ChannelsLastConvTranspose"; }
+  std::string_view name() const {
+    return epilogue.integers ? "IntegerConvTranspose" : "ChannelsLastConvTranspose";
+  }
   static std::string_view familiar_type() { return "ConvTranspose"; }
   static Traits traits() { return kHidesRounding; }
   std::unique_ptr<Operator> make(const NodeContext& node) const;

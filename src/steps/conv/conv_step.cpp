@@ -5,18 +5,24 @@
 namespace tercel {
 
 std::unique_ptr<Operator> ConvSpec::make(const NodeContext& node) const {
-  Shape weights = node.sizes(kFusedWeights);
-  const bool is_depthwise = weights[1] == 1 && weights[0] == shape.groups() && weights[0] > 1;
-  return (is_depthwise ? make_depthwise_conv : make_direct_conv)(*this, std::move(weights));
+  // The kernel for bytes cannot be stopped within a line, so larger filters are a GEMM for each channel.
+  constexpr int64_t kMostByteTaps = 1024;
+  const Shape weights = node.sizes(kFusedWeights);
+  if (weights[1] != 1 || weights[0] != shape.groups() || weights[0] == 1)
+    return make_direct_conv(*this, node);
+  if (!epilogue.integers) return make_depthwise_conv(*this, node);
+  return (element_count(weights) / weights[0] <= kMostByteTaps ? make_byte_depthwise_conv : make_direct_conv)(
+      *this, node);
 }
 
-ConvStep::ConvStep(const ConvSpec& spec, Shape weights_shape)
-    : FusedOperator(spec.epilogue),
-      spec_(spec),
-      weights_shape_(std::move(weights_shape)),
+ConvStep::ConvStep(const ConvSpec& spec, const NodeContext& node)
+    : FusedOperator(spec.epilogue, node),
+      spec_{spec.shape, spec.reads_channels_first, spec.needs_direct_sums},
+      weights_shape_(node.sizes(kFusedWeights)),
       taps_(element_count(kernel())) {}
 
 void ConvStep::infer_types(InferContext& context) const {
+  FusedOperator::infer_types(context);
   // `pack` relies on the shape rule's checks, even if the input's rank is unknown.
   if (!context.input(0).shape) infer_shapes(context);
 }
@@ -48,10 +54,10 @@ BandTask ConvStep::band_geometry(const ImageWindow& window, int64_t pixel_cost) 
   const ImageLayout layout = layout_of(window);
   return {.images = window.images,
           .vertical = window.vertical,
-          .input_image = layout.image(),
-          .input_line = layout.line,
-          .output_line = window.horizontal.output * filters(),
-          .weights = element_count(weights_shape_),
+          .input_image = checked_mul(layout.image(), input_bytes()),
+          .input_line = checked_mul(layout.line, input_bytes()),
+          .output_line = checked_mul(window.horizontal.output * filters(), output_bytes()),
+          .weights = bytes_for(weights_type(), element_count(weights_shape_)),
           .line_cost = work_of(window.horizontal.output, pixel_cost)};
 }
 

@@ -30,7 +30,7 @@ class DepthwiseConv final : public ConvStep {
         weights_.as<float>()[tap * filters() + filter] = by_channel[filter * taps() + tap];
       }
     }
-    return pack_bias(inputs, filters());
+    return pack_channels(inputs, filters());
   }
 
   Task prepare(const InferContext& context) const override {
@@ -43,9 +43,10 @@ class DepthwiseConv final : public ConvStep {
     const ImageWindow window = window_of(context);
     BandTask task = band_geometry(window, pixel_cost());
     task.compute = [this, across = window.horizontal](const RunContext& run, const Band& band) {
-      kernels::depthwise({band.vertical, across, filters(), band.x, weights_.as<float>(), band.y,
-                          epilogue(run, 0, band.output_offset)},
-                         0, band.vertical.output);
+      kernels::depthwise(
+          {band.vertical, across, filters(), static_cast<const float*>(band.x), weights_.as<float>(),
+           static_cast<float*>(band.y), epilogue(run, 0, band.first_line * across.output * filters())},
+          0, band.vertical.output);
     };
     return task;
   }
@@ -92,8 +93,8 @@ class DepthwiseConv final : public ConvStep {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_depthwise_conv(const ConvSpec& spec, Shape weights_shape) {
-  return std::make_unique<DepthwiseConv>(spec, std::move(weights_shape));
+std::unique_ptr<Operator> make_depthwise_conv(const ConvSpec& spec, const NodeContext& node) {
+  return std::make_unique<DepthwiseConv>(spec, node);
 }
 
 }  // namespace tercel

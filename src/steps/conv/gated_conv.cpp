@@ -11,7 +11,7 @@ namespace {
 class GatedPointwiseConv final : public FusedOperator {
  public:
   GatedPointwiseConv(const GatedConvSpec& spec, const NodeContext& node)
-      : FusedOperator(spec.epilogue),
+      : FusedOperator(spec.epilogue, node),
         filters_(node.sizes(kFusedWeights)[0]),
         channels_(node.sizes(kFusedWeights)[1]) {}
 
@@ -31,15 +31,17 @@ class GatedPointwiseConv final : public FusedOperator {
   }
 
   SmallInts pack(const InputInfos& inputs) override {
-    weights_ = PackedMatrix::from_rows(inputs.constant(kFusedWeights)->data(), channels_, filters_, true);
-    return pack_bias(inputs, filters_);
+    weights_ =
+        pack_weights(matrix_in_rows(inputs.constant(kFusedWeights)->data(), channels_, filters_, true));
+    return pack_channels(inputs, filters_);
   }
 
   Task prepare(const InferContext& context) const override {
     const Shape x = context.sizes(0);
     return Task("gated gemm",
                 [this, images = x[0], pixels = element_count(x) / x[0] / channels_](RunContext& run) {
-                  if (pixels > 2 * filters_) return scale_weights(run, images, pixels);
+                  if (pixels > 2 * filters_ && format() == kernels::WeightFormat::Float32)
+                    return scale_weights(run, images, pixels);
                   scale_input(run, images, pixels);
                 });
   }

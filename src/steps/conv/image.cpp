@@ -8,22 +8,24 @@ namespace tercel {
 namespace {
 
 /// Writes `count` padded lines of one image, from line `first` of the padded image on.
-void pad_lines(const float* image, const ImageWindow& window, const ImageLayout& layout, int64_t first,
-               int64_t count, float* padded) {
-  const int64_t plane_line = window.padded_width() * layout.pixel;
-  const int64_t before = window.horizontal.pad_begin * layout.pixel;
+void pad_lines(const uint8_t* image, const ImageWindow& window, const ImageLayout& layout,
+               const InputElements& elements, int64_t first, int64_t count, uint8_t* padded) {
+  const int64_t size = elements.bytes;
+  const int64_t plane_line = window.padded_width() * layout.pixel * size;
+  const int64_t before = window.horizontal.pad_begin * layout.pixel * size;
   const int64_t top = first - window.vertical.pad_begin;
-  float* const end = padded + count * layout.planes * plane_line;
+  uint8_t* const end = padded + count * layout.planes * plane_line;
   // The padding after one run and before the next is one fill.
-  float* written = padded;
+  uint8_t* written = padded;
   for (int64_t row = std::max<int64_t>(top, 0); row < std::min(top + count, window.vertical.input); ++row) {
     for (int64_t plane = 0; plane < layout.planes; ++plane) {
-      float* run = padded + ((row - top) * layout.planes + plane) * plane_line + before;
-      std::fill(written, run, 0.0F);
-      written = std::copy_n(image + plane * layout.plane + row * layout.line, layout.line, run);
+      uint8_t* run = padded + ((row - top) * layout.planes + plane) * plane_line + before;
+      std::fill(written, run, elements.zero);
+      written =
+          std::copy_n(image + (plane * layout.plane + row * layout.line) * size, layout.line * size, run);
     }
   }
-  std::fill(written, end, 0.0F);
+  std::fill(written, end, elements.zero);
 }
 
 }  // namespace
@@ -68,30 +70,34 @@ Dims channels_first_input(const InferContext& context) {
   return shape;
 }
 
-int64_t padded_line_floats(const ImageWindow& window, const ImageLayout& layout) {
+int64_t padded_line_elements(const ImageWindow& window, const ImageLayout& layout) {
   return checked_mul(window.padded_width(), layout.pixel * layout.planes);
 }
 
-const float* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout) {
-  const float* x = context.floats(0);
-  if (!window.is_padded()) return x;
+const void* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout,
+                         const InputElements& elements) {
+  const uint8_t* x = context.bytes(0);
+  if (!window.is_padded() && elements.overrun == 0) return x;
   const int64_t height = window.padded_height();
   const int64_t lines = checked_mul(window.images, height);
-  const int64_t line_floats = padded_line_floats(window, layout);
-  float* padded = context.scratch<float>(checked_mul(lines, line_floats)).data();
-  share_runs(context.pool(), window.images, height, line_floats * 8,
+  const int64_t line_bytes = checked_mul(padded_line_elements(window, layout), elements.bytes);
+  uint8_t* padded =
+      context.scratch<uint8_t>(checked_add(checked_mul(lines, line_bytes), elements.overrun)).data();
+  share_runs(context.pool(), window.images, height, line_bytes * 2,
              [&](int64_t image, int64_t first, int64_t count) {
-               pad_lines(x + image * layout.image(), window, layout, first, count,
-                         padded + (image * height + first) * line_floats);
+               pad_lines(x + image * layout.image() * elements.bytes, window, layout, elements, first, count,
+                         padded + (image * height + first) * line_bytes);
              });
   return padded;
 }
 
-const float* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout) {
-  if (!window.is_padded()) return band.x;
+const void* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout,
+                        const InputElements& elements) {
+  if (!window.is_padded() && elements.overrun == 0) return band.x;
   ImageWindow part = window;
   part.vertical = band.vertical;
-  pad_lines(band.x, part, layout, 0, part.padded_height(), band.scratch);
+  pad_lines(static_cast<const uint8_t*>(band.x), part, layout, elements, 0, part.padded_height(),
+            static_cast<uint8_t*>(band.scratch));
   return band.scratch;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ops/conv/conv_shape.h"
+#include "steps/fused.h"
 
 namespace tercel {
 
@@ -22,7 +23,7 @@ struct ImageWindow {
   bool is_padded() const { return padded_height() != vertical.input || padded_width() != horizontal.input; }
 };
 
-/// The distances in an input, in floats. Channels first, each channel is a plane; otherwise there is one.
+/// The distances in an input, in elements. Channels first, each channel is a plane; otherwise there is one.
 struct ImageLayout {
   ImageLayout(const ImageWindow& window, int64_t channels, bool channels_first = false)
       : planes(channels_first ? channels : 1),
@@ -58,11 +59,13 @@ Dims channels_last(Dims shape);
 Dims channels_first_input(const InferContext& context);
 
 /// A padded line has that line of each plane in turn.
-int64_t padded_line_floats(const ImageWindow& window, const ImageLayout& layout);
+int64_t padded_line_elements(const ImageWindow& window, const ImageLayout& layout);
 
-/// Input 0 with its padding written out, in scratch memory, or the input itself if it has none.
-const float* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout);
+/// Input 0 with its padding written out, in scratch memory, or the input itself if it needs no copy.
+const void* padded_image(RunContext& context, const ImageWindow& window, const ImageLayout& layout,
+                         const InputElements& elements);
 /// The same for the lines that a band reads.
-const float* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout);
+const void* padded_band(const Band& band, const ImageWindow& window, const ImageLayout& layout,
+                        const InputElements& elements);
 
 }  // namespace tercel

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/common/packed_matrix.h"
+#include "ops/common/block_mover.h"
 #include "steps/conv/conv_specs.h"
 #include "steps/conv/image.h"
 
@@ -57,13 +57,14 @@ WindowAxis padded_input_axis(const WindowAxis& axis) {
 class ChannelsLastConvTranspose final : public FusedOperator {
  public:
   ChannelsLastConvTranspose(const ConvTransposeSpec& spec, const NodeContext& node)
-      : FusedOperator(spec.epilogue),
+      : FusedOperator(spec.epilogue, node),
         rule_(spec.shape),
         weights_shape_(node.sizes(kFusedWeights)),
         channels_(weights_shape_[0]),
         filters_(weights_shape_[1]) {}
 
   void infer_types(InferContext& context) const override {
+    FusedOperator::infer_types(context);
     // `pack` relies on the shape rule's checks, even if the input's rank is unknown.
     if (!context.input(0).shape) infer_shapes(context);
   }
@@ -77,21 +78,18 @@ class ChannelsLastConvTranspose final : public FusedOperator {
   }
 
   SmallInts pack(const InputInfos& inputs) override {
-    const std::vector<float> weights = to_vector<float>(*inputs.constant(kFusedWeights));
+    const Tensor& weights = *inputs.constant(kFusedWeights);
     // Which taps form a phase does not depend on the input's size.
     const ImageWindow window(1, rule_.resolve(SmallInts(kernel().size(), 1), kernel()));
     for (int64_t phase = 0; phase < window.vertical.stride * window.horizontal.stride; ++phase) {
-      std::vector<float> rows;
+      std::vector<int64_t> taps;
       for (const int64_t y : taps_of_phase(window.vertical, phase / window.horizontal.stride)) {
-        for (const int64_t x : taps_of_phase(window.horizontal, phase % window.horizontal.stride)) {
-          for (int64_t i = 0; i < channels_ * filters_; ++i)
-            rows.push_back(weights[i * window.taps() + y * window.horizontal.kernel + x]);
-        }
+        for (const int64_t x : taps_of_phase(window.horizontal, phase % window.horizontal.stride))
+          taps.push_back(y * window.horizontal.kernel + x);
       }
-      phase_weights_.push_back(
-          PackedMatrix::from_rows(rows.data(), std::ssize(rows) / filters_, filters_, false));
+      phase_weights_.push_back(pack_taps(weights, taps, window.taps()));
     }
-    return pack_bias(inputs, filters_);
+    return pack_channels(inputs, filters_);
   }
 
   Task prepare(const InferContext& context) const override {
@@ -102,8 +100,9 @@ class ChannelsLastConvTranspose final : public FusedOperator {
     for (size_t phase = 0; phase < phase_weights_.size(); ++phase)
       phases.push_back(plan_phase(window, input, static_cast<int64_t>(phase)));
 
-    return Task("direct", [this, window, input, phases](RunContext& run) {
-      const float* padded = padded_image(run, input, {input, channels_});
+    return Task(kernel_name("direct"), [this, window, input, phases](RunContext& run) {
+      const void* padded =
+          padded_image(run, input, {input, channels_}, input_elements(run, overrun(channels_)));
       const int64_t input_line = input.padded_width() * channels_;
       const int64_t output_line = window.horizontal.input * filters_;
       for (const Phase& phase : phases) {
@@ -114,11 +113,11 @@ class ChannelsLastConvTranspose final : public FusedOperator {
           const int64_t offset = phase.first_output +
                                  (image * window.vertical.input + row * window.vertical.stride) * output_line;
           kernels::Gemm problem = phase.problem;
-          problem.a.data = padded + (image * input.padded_height() + row) * input_line;
+          problem.a.data = padded;
+          problem.a.offset = (image * input.padded_height() + row) * input_line;
           problem.a.segment_offsets = phase.offsets.data();
-          problem.c = run.output_floats(0) + offset;
-          problem.epilogue = epilogue(run);
-          if (problem.epilogue.residual) problem.epilogue.residual += offset;
+          problem.c = output_at(run, offset);
+          problem.epilogue = epilogue(run, 0, offset);
           return problem;
         };
         if (phase.problem.a.count > 0) parallel_gemms(window.images * phase.lines, problem_of, run.pool());
@@ -136,6 +135,24 @@ class ChannelsLastConvTranspose final : public FusedOperator {
   };
 
   IntSpan kernel() const { return IntSpan(weights_shape_).subspan(2); }
+
+  /// A segment for each of these taps, of the `all_taps` that a filter has.
+  PackedMatrix pack_taps(const Tensor& weights, IntSpan taps, int64_t all_taps) const {
+    const int64_t size = bytes_for(weights.type(), 1);
+    const int64_t count = channels_ * filters_;
+    std::vector<std::byte> rows(taps.size() * count * size);
+    std::byte* next = rows.data();
+    with_block_mover(weights.type(), 1, [&](auto move) {
+      for (const int64_t tap : taps) {
+        for (int64_t i = 0; i < count; ++i, next += size)
+          move(static_cast<const std::byte*>(weights.data()) + (i * all_taps + tap) * size, next);
+      }
+    });
+    kernels::MatrixSource source = matrix_in_rows(rows.data(), channels_, filters_, false);
+    source.segments = std::ssize(taps);
+    source.segment_stride = count;
+    return pack_weights(source);
+  }
 
   Phase plan_phase(const ImageWindow& window, const ImageWindow& input, int64_t number) const {
     const AxisPhase vertical(window.vertical, number / window.horizontal.stride);

@@ -4,7 +4,8 @@
 
 namespace tercel {
 
-WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int64_t group_channels)
+WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int64_t group_channels,
+                       bool whole_runs)
     : line_(checked_mul(window.padded_width(), layout.pixel * (window.is_padded() ? layout.planes : 1))),
       image_(window.is_padded() ? 0 : layout.image()) {
   const WindowAxis& across = window.horizontal;
@@ -23,7 +24,7 @@ WindowRows::WindowRows(const ImageWindow& window, const ImageLayout& layout, int
   }
   int64_t depth = taps_per_run * pixel_depth;
   // Looking up each element costs less than starting a short run.
-  if (constexpr int64_t kShortRun = 16; depth < kShortRun && offsets_.size() > 1) {
+  if (constexpr int64_t kShortRun = 16; !whole_runs && depth < kShortRun && offsets_.size() > 1) {
     for (const int64_t start : std::exchange(offsets_, {})) {
       for (int64_t i = 0; i < depth; ++i) offsets_.push_back(start + i);
     }
@@ -48,7 +49,7 @@ kernels::MatrixSource WindowRows::weights(const void* data, int64_t filters, int
           .segment_stride = 1};
 }
 
-kernels::GemmRows WindowRows::rows(const float* x, int64_t images, const WindowAxis& vertical) const {
+kernels::GemmRows WindowRows::rows(const void* x, int64_t images, const WindowAxis& vertical) const {
   kernels::GemmRows rows = rows_;
   rows.data = x;
   rows.count = images * vertical.output * rows.rows_per_line;

@@ -110,9 +110,16 @@ class DirectPixels {
         gather_window(pixel_at(first + i), windows_ + i * depth_);
         if (residual) std::copy_n(residual + pixel_at(first + i) * filters, filters, sums_ + i * filters);
       }
-      parallel_gemm(
-          {{windows_, rows, depth_, depth_}, problem_.packed_weights, filters, sums_, filters, epilogue},
-          pool_);
+      parallel_gemm({{windows_, rows, depth_, depth_},
+                     problem_.packed_weights,
+                     filters,
+                     sums_,
+                     filters,
+                     epilogue,
+                     0,
+                     problem_.format,
+                     problem_.column_scales},
+                    pool_);
       for (int64_t i = 0; i < rows; ++i)
         std::copy_n(sums_ + i * filters, filters, problem_.y + pixel_at(first + i) * filters);
     }
@@ -156,7 +163,7 @@ void activate_in_place(const kernels::Activation& activation, float* y, int64_t 
 }  // namespace
 
 std::optional<WinogradConv> WinogradConv::for_weights(const Tensor& weights, const Window& window,
-                                                      const float* packed) {
+                                                      const PackedMatrix& packed) {
   constexpr int64_t kFewestChannels = 8;
   const auto suits = [&](size_t axis) {
     return weights.shape()[2 + axis] == 3 && window.stride(axis) == 1 && window.dilation(axis) == 1 &&
@@ -167,13 +174,16 @@ std::optional<WinogradConv> WinogradConv::for_weights(const Tensor& weights, con
       kernels::is_long_sum(channels)) {
     return std::nullopt;
   }
-  std::optional<WinogradGuard> guard = WinogradGuard::for_weights(weights, packed);
+  std::optional<WinogradGuard> guard = WinogradGuard::for_weights(packed, channels);
   if (!guard) return std::nullopt;
   return WinogradConv(channels, weights.shape()[0], packed, std::move(*guard));
 }
 
-WinogradConv::WinogradConv(int64_t channels, int64_t filters, const float* packed, WinogradGuard guard)
-    : channels_(channels), filters_(filters), packed_(packed), guard_(std::move(guard)) {
+WinogradConv::WinogradConv(int64_t channels, int64_t filters, const PackedMatrix& packed, WinogradGuard guard)
+    : channels_(channels),
+      filters_(filters),
+      packed_(packed.product(nullptr, 0, nullptr)),
+      guard_(std::move(guard)) {
   const int64_t bytes = kernels::winograd_weight_floats(channels, filters) * int64_t{sizeof(float)};
   if (bytes > level2_cache_bytes() * 5 / 4) return;
   transformed_weights_ = LastingBuffer(bytes);
@@ -183,8 +193,10 @@ WinogradConv::WinogradConv(int64_t channels, int64_t filters, const float* packe
 kernels::Winograd WinogradConv::problem() const {
   return {.channels = channels_,
           .filters = filters_,
-          .packed_weights = packed_,
-          .transformed_weights = transformed_weights_.as<float>()};
+          .packed_weights = packed_.packed_b,
+          .transformed_weights = transformed_weights_.as<float>(),
+          .format = packed_.format,
+          .column_scales = packed_.column_scales};
 }
 
 /// A strip's inputs should stay in the cache, but each strip pays for reading or transforming all weights.

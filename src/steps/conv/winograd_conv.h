@@ -13,7 +13,7 @@ class WinogradConv {
  public:
   /// Nothing if the method does not suit. `packed` is `weights` packed for the direct way, and must last.
   static std::optional<WinogradConv> for_weights(const Tensor& weights, const Window& window,
-                                                 const float* packed);
+                                                 const PackedMatrix& packed);
 
   bool beats_direct(const ImageWindow& window) const;
 
@@ -21,7 +21,7 @@ class WinogradConv {
   void run(RunContext& context, const ImageWindow& window, const kernels::Epilogue& epilogue) const;
 
  private:
-  WinogradConv(int64_t channels, int64_t filters, const float* packed, WinogradGuard guard);
+  WinogradConv(int64_t channels, int64_t filters, const PackedMatrix& packed, WinogradGuard guard);
 
   /// False if not all sums are finite.
   bool run_patches(RunContext& context, const kernels::Winograd& whole, const WinogradGuard::Check& check,
@@ -31,7 +31,8 @@ class WinogradConv {
 
   int64_t channels_;
   int64_t filters_;
-  const float* packed_;
+  /// Only its weights are set.
+  kernels::Gemm packed_;
   WinogradGuard guard_;
   /// Empty unless they are few.
   LastingBuffer transformed_weights_;

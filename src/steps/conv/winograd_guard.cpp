@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "kernels/gemm.h"
+#include "kernels/widen.h"
 #include "kernels/winograd.h"
 
 namespace tercel {
@@ -17,17 +17,40 @@ constexpr float kUnevenRatio = 16;
 
 /// Whole numbers, or whole multiples of one power of two, as in quantised and hand-made filters. Their sums
 /// are exact the direct way.
-bool lies_on_coarse_grid(const Tensor& weights, float largest) {
+bool lies_on_coarse_grid(std::span<const float> weights, float largest) {
   constexpr int kGridBits = 16;
   const double steps = std::ldexp(1.0, std::max(kGridBits - std::ilogb(largest), 0));
-  const auto* bytes = static_cast<const std::byte*>(weights.data());
-  for (int64_t i = 0; i < weights.size(); ++i) {
-    float weight = 0;
-    std::memcpy(&weight, bytes + i * sizeof(float), sizeof(float));
-    if (weight * steps != std::trunc(weight * steps)) return false;
-  }
-  return true;
+  return std::ranges::all_of(weights,
+                             [&](float weight) { return weight * steps == std::trunc(weight * steps); });
 }
+
+/// The panels of a packed matrix, one at a time, as floats.
+class FloatPanels {
+ public:
+  explicit FloatPanels(const PackedMatrix& weights)
+      : weights_(weights),
+        product_(weights.product(nullptr, 0, nullptr)),
+        panel_(kernels::gemm_kernel(weights.format()).panel) {}
+
+  /// It lasts until the next call.
+  std::span<const float> at(int64_t column) {
+    const int64_t depth = weights_.depth();
+    if (product_.format == kernels::WeightFormat::Float32)
+      return {weights_.data() + column * depth, static_cast<size_t>(depth * panel_.width)};
+    wide_.resize(depth * panel_.width);
+    kernels::widen_rows(
+        product_.format, product_.column_scales, column,
+        static_cast<const char*>(product_.packed_b) + column / panel_.width * panel_.bytes(depth), depth,
+        wide_.data());
+    return wide_;
+  }
+
+ private:
+  const PackedMatrix& weights_;
+  kernels::Gemm product_;
+  kernels::PanelLayout panel_;
+  std::vector<float> wide_;
+};
 
 /// A masked, pruned or block-diagonal filter ignores part of its window, which the check of pixels cannot
 /// see. Channels that no filter reads do not count, and neither do the few zeros that rounding makes.
@@ -105,16 +128,19 @@ int64_t* list_uneven_patches(const MeasuredImage& image, const ImageWindow& wind
 
 }  // namespace
 
-std::optional<WinogradGuard> WinogradGuard::for_weights(const Tensor& weights, const float* packed) {
-  const int64_t filters = weights.shape()[0];
-  const int64_t channels = weights.shape()[1];
-  const int64_t taps = weights.size() / filters / channels;
+std::optional<WinogradGuard> WinogradGuard::for_weights(const PackedMatrix& weights, int64_t channels) {
+  const int64_t taps = weights.depth() / channels;
+  const int64_t width = kernels::gemm_tile().columns;
+  FloatPanels panels(weights);
   std::vector<float> channel_weights(channels);
-  std::vector<float> zeros(round_up(filters, kernels::gemm_tile().columns));
-  kernels::survey_weights(packed, taps, channels, filters, channel_weights.data(), zeros.data());
+  std::vector<float> zeros(round_up(weights.columns(), width));
+  for (int64_t filter = 0; filter < weights.columns(); filter += width)
+    kernels::survey_weights(panels.at(filter).data(), taps, channels, channel_weights.data(), &zeros[filter]);
   const float largest = std::ranges::max(channel_weights);
-  if (!std::isnormal(largest) || lies_on_coarse_grid(weights, largest) ||
-      has_sparse_filter(zeros, channel_weights, taps)) {
+  bool is_coarse = true;
+  for (int64_t filter = 0; filter < weights.columns() && is_coarse && std::isnormal(largest); filter += width)
+    is_coarse = lies_on_coarse_grid(panels.at(filter), largest);
+  if (is_coarse || has_sparse_filter(zeros, channel_weights, taps)) {
     return std::nullopt;
   }
   return WinogradGuard(std::move(channel_weights));

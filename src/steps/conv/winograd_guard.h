@@ -12,9 +12,9 @@ namespace tercel {
 
 class WinogradGuard {
  public:
-  /// Nothing if the direct way gives exact results with these weights, which Winograd's would blur. `packed`
-  /// is `weights` packed for the direct way.
-  static std::optional<WinogradGuard> for_weights(const Tensor& weights, const float* packed);
+  /// Nothing if the direct way gives exact results with these weights, which Winograd's would blur. They are
+  /// packed with a segment of `channels` rows for each tap.
+  static std::optional<WinogradGuard> for_weights(const PackedMatrix& weights, int64_t channels);
 
   /// The check of one run's input 0. Each thread should measure the lines that it reads anyway, as a pass on
   /// one core would pull the whole input into that core's cache.

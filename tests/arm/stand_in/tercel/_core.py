@@ -172,6 +172,9 @@ def simd_targets():
     return runner.ask("simd_targets", b"", lambda: runner.list(runner.text))
 
 
+def integer_targets():
+    return runner.ask("integer_targets", b"", lambda: runner.list(runner.text))
+
+
 def use_simd_target(name):
-    """A build for Arm has only one."""
-    assert name is None or simd_targets() == [name]
+    runner.ask("use_simd_target", pack_text(name or ""), lambda: None)

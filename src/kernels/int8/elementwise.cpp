@@ -1,0 +1,197 @@
+#include "kernels/int8/elementwise.h"
+
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/int8/elementwise.cpp"
+#include <hwy/foreach_target.h>  // Must precede highway.h.
+
+#include "kernels/int8/finish-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::kernels::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vec real_of(Ints bytes, const ByteScale& scale) {
+  return hn::Mul(hn::ConvertTo(kFloats, hn::Sub(bytes, splat_int(scale.zero_point))), splat(scale.scale));
+}
+
+/// Stores the bytes of `real_at(i, available)`, for each `i` that starts a vector.
+template <class RealAt>
+HWY_INLINE void quantize_bytes(const ByteOutput output, const RealAt& real_at, uint8_t* y, int64_t count) {
+  const BytePacker packer(output);
+  const auto steps_at = [&](int64_t i, int64_t available)
+                            HWY_ATTR { return steps_of(real_at(i, available), output); };
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    packer.store(steps_at(i, kLanes), steps_at(i + kLanes, kLanes), steps_at(i + 2 * kLanes, kLanes),
+                 steps_at(i + 3 * kLanes, kLanes), y + i);
+  }
+  for (; i < count; i += kLanes) packer.store_up_to(steps_at(i, count - i), y + i, count - i);
+}
+
+template <Binary kOperation>
+HWY_FLATTEN void combine_rows(const ByteBinary binary, const BroadcastBlock& block, const uint8_t* a,
+                              const uint8_t* b, uint8_t* y) {
+  const bool a_varies = block.inputs[0].step != 0;
+  const bool b_varies = block.inputs[1].step != 0;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    const uint8_t* left = a + block.inputs[0].at(row);
+    const uint8_t* right = b + block.inputs[1].at(row);
+    const auto real_at = [&](int64_t i, int64_t available) HWY_ATTR {
+      const Vec first =
+          real_of(HWY_LIKELY(a_varies) ? widen_bytes(left + i, available) : splat_int(*left), binary.a);
+      const Vec second =
+          real_of(HWY_LIKELY(b_varies) ? widen_bytes(right + i, available) : splat_int(*right), binary.b);
+      return kOperation == Binary::Mul ? hn::Mul(first, second) : hn::Add(first, second);
+    };
+    quantize_bytes(binary.y, real_at, y + block.output_at(row), block.columns);
+  }
+}
+
+HWY_INLINE Vec parameter_at(const float* values, bool varies, int64_t i, int64_t available) {
+  return varies ? load_up_to(values + i, available) : splat(*values);
+}
+
+template <class T>
+void quantize_as(const QuantizedRun run, const float* x, T* y) {
+  constexpr hn::Rebind<T, IntTag> kStored;
+  for (int64_t i = 0; i < run.count; i += kLanes) {
+    const int64_t available = run.count - i;
+    const Vec zero_point = parameter_at(run.zero_points, run.varies, i, available);
+    const Vec real =
+        hn::Div(load_up_to(x + i, available), parameter_at(run.scales, run.varies, i, available));
+    const Vec bounded = hn::Min(hn::Max(real, hn::Sub(splat(std::numeric_limits<T>::min()), zero_point)),
+                                hn::Sub(splat(std::numeric_limits<T>::max()), zero_point));
+    const auto stored = hn::DemoteTo(kStored, hn::Add(round_to_ints(bounded), round_to_ints(zero_point)));
+    std::array<T, kLanes> last;
+    hn::StoreU(stored, kStored, available >= kLanes ? y + i : last.data());
+    if (available < kLanes) std::copy_n(last.data(), available, y + i);
+  }
+}
+
+template <class T>
+void dequantize_as(const QuantizedRun run, const T* x, float* y) {
+  constexpr hn::Rebind<T, IntTag> kStored;
+  std::array<T, kLanes> last{};
+  for (int64_t i = 0; i < run.count; i += kLanes) {
+    const int64_t available = run.count - i;
+    if (available < kLanes) std::copy_n(x + i, available, last.data());
+    const Ints stored = hn::PromoteTo(kInts, hn::LoadU(kStored, available >= kLanes ? x + i : last.data()));
+    const Vec centred =
+        hn::Sub(hn::ConvertTo(kFloats, stored), parameter_at(run.zero_points, run.varies, i, available));
+    store_up_to(hn::Mul(centred, parameter_at(run.scales, run.varies, i, available)), y + i, available);
+  }
+}
+
+}  // namespace
+
+void look_up_run(const ByteTable& table, const uint8_t* x, uint8_t* y, int64_t count) {
+  look_up_bytes(table, x, y, count);
+}
+
+void combine_bytes(const ByteBinary& binary, const BroadcastBlock& block, const uint8_t* a, const uint8_t* b,
+                   uint8_t* y) {
+  if (binary.operation == Binary::Mul) return combine_rows<Binary::Mul>(binary, block, a, b, y);
+  ByteBinary sum = binary;
+  if (binary.operation == Binary::Sub) sum.b.scale = -sum.b.scale;
+  combine_rows<Binary::Add>(sum, block, a, b, y);
+}
+
+HWY_FLATTEN void quantize_run(const QuantizedRun& run, const float* x, void* y) {
+  if (run.type == StoredType::UInt8 && !run.varies) {
+    return quantize_bytes(
+        {*run.scales, static_cast<int32_t>(*run.zero_points)},
+        [x](int64_t i, int64_t available) HWY_ATTR { return load_up_to(x + i, available); },
+        static_cast<uint8_t*>(y), run.count);
+  }
+  switch (run.type) {
+    case StoredType::UInt8: return quantize_as(run, x, static_cast<uint8_t*>(y));
+    case StoredType::Int8: return quantize_as(run, x, static_cast<int8_t*>(y));
+    case StoredType::UInt16: return quantize_as(run, x, static_cast<uint16_t*>(y));
+    case StoredType::Int16: return quantize_as(run, x, static_cast<int16_t*>(y));
+  }
+}
+
+void dequantize_run(const QuantizedRun& run, const void* x, float* y) {
+  switch (run.type) {
+    case StoredType::UInt8: return dequantize_as(run, static_cast<const uint8_t*>(x), y);
+    case StoredType::Int8: return dequantize_as(run, static_cast<const int8_t*>(x), y);
+    case StoredType::UInt16: return dequantize_as(run, static_cast<const uint16_t*>(x), y);
+    case StoredType::Int16: return dequantize_as(run, static_cast<const int16_t*>(x), y);
+  }
+}
+
+FloatRange range_of_run(const float* x, int64_t count) {
+  constexpr int kChains = 4;
+  Vec lows[kChains];
+  Vec highs[kChains];
+  TERCEL_UNROLL for (int c = 0; c < kChains; ++c) lows[c] = highs[c] = splat(0);
+  const auto include = [&](int chain, Vec low, Vec high) HWY_ATTR {
+    lows[chain] = hn::Min(low, lows[chain]);
+    highs[chain] = hn::Max(high, highs[chain]);
+  };
+  int64_t i = 0;
+  for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
+    TERCEL_UNROLL for (int c = 0; c < kChains; ++c)
+        include(c, load(x + i + c * kLanes), load(x + i + c * kLanes));
+  }
+  for (; i < count; i += kLanes) include(0, load_up_to(x + i, count - i), load_up_to(x + i, count - i));
+  TERCEL_UNROLL for (int c = 1; c < kChains; ++c) include(0, lows[c], highs[c]);
+  return {hn::GetLane(hn::MinOfLanes(kFloats, lows[0])), hn::GetLane(hn::MaxOfLanes(kFloats, highs[0]))};
+}
+
+void interleave_bytes(const uint8_t* x, int64_t stride, int64_t planes, int64_t count, uint8_t* y) {
+  int64_t i = 0;
+  for (; i + kByteLanes <= count; i += kByteLanes) {
+    const auto plane = [&](int p) HWY_ATTR { return hn::LoadU(kBytes, x + p * stride + i); };
+    if (planes == 2) hn::StoreInterleaved2(plane(0), plane(1), kBytes, y + 2 * i);
+    if (planes == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), kBytes, y + 3 * i);
+    if (planes == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), kBytes, y + 4 * i);
+  }
+  for (; i < count; ++i) {
+    for (int64_t p = 0; p < planes; ++p) y[i * planes + p] = x[p * stride + i];
+  }
+}
+
+}  // namespace tercel::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercel::kernels {
+
+HWY_EXPORT(look_up_run);
+HWY_EXPORT(combine_bytes);
+HWY_EXPORT(quantize_run);
+HWY_EXPORT(dequantize_run);
+HWY_EXPORT(range_of_run);
+HWY_EXPORT(interleave_bytes);
+
+void look_up(const ByteTable& table, const std::uint8_t* x, std::uint8_t* y, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(look_up_run)(table, x, y, count);
+}
+
+void combine(const ByteBinary& binary, const BroadcastBlock& block, const std::uint8_t* a,
+             const std::uint8_t* b, std::uint8_t* y) {
+  HWY_DYNAMIC_DISPATCH(combine_bytes)(binary, block, a, b, y);
+}
+
+void quantize(const QuantizedRun& run, const float* x, void* y) {
+  HWY_DYNAMIC_DISPATCH(quantize_run)(run, x, y);
+}
+
+void dequantize(const QuantizedRun& run, const void* x, float* y) {
+  HWY_DYNAMIC_DISPATCH(dequantize_run)(run, x, y);
+}
+
+FloatRange range_with_zero(const float* x, std::int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(range_of_run)(x, count);
+}
+
+void interleave_planes(const std::uint8_t* x, std::int64_t stride, std::int64_t planes, std::int64_t count,
+                       std::uint8_t* y) {
+  HWY_DYNAMIC_DISPATCH(interleave_bytes)(x, stride, planes, count, y);
+}
+
+}  // namespace tercel::kernels
+#endif

@@ -1,0 +1,247 @@
+// The innermost loops of the 8-bit GEMM. What differs by instruction set is a `Steps`, which adds one run of
+// each row to a tile of sums:
+//
+//     kDepthGroup                  the bytes of a row that it takes at once
+//     add(sums, rows, k, end, b, panel_bytes)   for the bytes from `k` up to `end`, and the weights from `b`
+//     on
+#if defined(TERCEL_KERNELS_INT8_GEMM_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
+#undef TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
+#else
+#define TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
+#endif
+
+#include <span>
+
+#include "kernels/gemm_strip-inl.h"
+#include "kernels/int8/finish-inl.h"
+#include "kernels/int8/panel-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercel::kernels::HWY_NAMESPACE {
+
+/// More than `kTileVectors` vectors span several panels.
+HWY_INLINE Ints load_weights(const uint8_t* b, int vector, int64_t panel_bytes) {
+  return load_ints(b + vector / kTileVectors * panel_bytes + vector % kTileVectors * 4 * kLanes);
+}
+
+template <class Dot>
+struct QuadSteps {
+  static constexpr int64_t kDepthGroup = 4;
+
+  template <int kRows, int kVectors>
+  static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
+                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
+    for (; k != end; k += 4, b += kStepBytes) {
+      decltype(Dot::weights(Ints())) weights[kVectors];
+      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] =
+          Dot::weights(load_weights(b, v, panel_bytes));
+      TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+        const auto inputs = Dot::inputs(splat_quad(rows[r] + k));
+        TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+            Dot::add(sums[r][v], inputs, weights[v]);
+      }
+    }
+  }
+};
+
+#if defined(TERCEL_X86)
+struct DoubleSteps : QuadSteps<PairDot> {
+  template <int kRows, int kVectors>
+  static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
+                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
+    for (; k + 8 <= end; k += 8, b += 2 * kStepBytes) {
+      TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+        TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] =
+              PairDot::add(sums[r][v], splat_quad(rows[r] + k), load_weights(b, v, panel_bytes),
+                           splat_quad(rows[r] + k + 4), load_weights(b + kStepBytes, v, panel_bytes));
+        }
+      }
+    }
+    QuadSteps::add(sums, rows, k, end, b, panel_bytes);
+  }
+};
+#elif defined(TERCEL_NEON)
+/// `sdot` multiplies by any one quad of a register, so one load from each row serves four steps.
+struct LaneSteps : QuadSteps<NativeDot> {
+  template <int kRows, int kVectors>
+  static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
+                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
+    for (; k + 16 <= end; k += 16, b += 4 * kStepBytes) {
+      int8x16_t inputs[kRows];
+      TERCEL_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] =
+          NativeDot::inputs(Ints(vreinterpretq_s32_u8(vld1q_u8(rows[r] + k))));
+      add_lanes<0>(sums, inputs, b, panel_bytes);
+    }
+    QuadSteps::add(sums, rows, k, end, b, panel_bytes);
+  }
+
+  template <int kLane, int kRows, int kVectors>
+  static HWY_INLINE void add_lanes(Ints (&sums)[kRows][kVectors], const int8x16_t (&inputs)[kRows],
+                                   const uint8_t* b, int64_t panel_bytes) {
+    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const int8x16_t weights = NativeDot::weights(load_weights(b, v, panel_bytes));
+      TERCEL_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] =
+          NativeDot::add_lane<kLane>(sums[r][v], inputs[r], weights);
+    }
+    if constexpr (kLane < 3) add_lanes<kLane + 1>(sums, inputs, b + kStepBytes, panel_bytes);
+  }
+};
+
+/// For `usmmla`. Of two steps, the first holds the eight weights of each vector's first two columns, and the
+/// second those of its other two.
+struct MatrixSteps {
+  static constexpr int64_t kDepthGroup = 8;
+
+  template <int kRows, int kVectors>
+  static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
+                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
+    constexpr int kPairs = (kRows + 1) / 2;
+    const auto second = [](int pair) { return std::min(2 * pair + 1, kRows - 1); };
+    Ints blocks[kPairs][kVectors][2];
+    TERCEL_UNROLL for (int i = 0; i < kPairs * kVectors; ++i) {
+      const auto [p, v] = std::pair(i / kVectors, i % kVectors);
+      blocks[p][v][0] = hn::ConcatLowerLower(kInts, sums[second(p)][v], sums[2 * p][v]);
+      blocks[p][v][1] = hn::ConcatUpperUpper(kInts, sums[second(p)][v], sums[2 * p][v]);
+    }
+    for (; k != end; k += 8, b += 2 * kStepBytes) {
+      TERCEL_UNROLL for (int p = 0; p < kPairs; ++p) {
+        const Bytes inputs(vcombine_u8(vld1_u8(rows[2 * p] + k), vld1_u8(rows[second(p)] + k)));
+        TERCEL_UNROLL for (int i = 0; i < 2 * kVectors; ++i) {
+          Ints& block = blocks[p][i / 2][i % 2];
+          block = add_matrix_product(block, inputs, load_weights(b + i % 2 * kStepBytes, i / 2, panel_bytes));
+        }
+      }
+    }
+    TERCEL_UNROLL for (int i = 0; i < kPairs * kVectors; ++i) {
+      const auto [p, v] = std::pair(i / kVectors, i % kVectors);
+      sums[second(p)][v] = hn::ConcatUpperUpper(kInts, blocks[p][v][1], blocks[p][v][0]);
+      sums[2 * p][v] = hn::ConcatLowerLower(kInts, blocks[p][v][1], blocks[p][v][0]);
+    }
+  }
+};
+#endif
+
+/// What the tiles of one strip share, whatever their size and their dot product.
+class Int8Strip {
+ public:
+  static constexpr int kMostVectors = 8;
+
+  HWY_NOINLINE Int8Strip(const Strip<uint8_t>& strip, int64_t depth_group, int64_t vectors)
+      : a(strip.problem.a),
+        depth(round_up(a.depth, depth_group)),
+        segments(a.segment_offsets ? a.segment_offsets : &kNoOffset, a.segments),
+        panel_bytes(quad_panel(depth_group).bytes(a.segments * depth)),
+        panel(static_cast<const uint8_t*>(strip.problem.packed_b) + strip.column / kPanelWidth * panel_bytes),
+        output(strip.problem.epilogue, strip.problem.c, strip.problem.c_stride, strip.column,
+               strip.problem.columns),
+        integers_(strip.problem.epilogue.integers),
+        column_(strip.column) {
+    for (int64_t v = 0; v < vectors; ++v) {
+      const PanelEnd& end =
+          reinterpret_cast<const PanelEnd*>(panel + (v / kTileVectors + 1) * panel_bytes)[-1];
+      const int64_t lane = v % kTileVectors * kLanes;
+      store_ints(first_sums(integers_, column_ + v * kLanes, load_ints(&end.errors[lane]),
+                            load_ints(&end.totals[lane])),
+                 &starts[v * kLanes]);
+    }
+  }
+
+  bool stores_from_registers() const {
+    return output.takes_registers() && !integers_.constants->weight_zero_points;
+  }
+
+  HWY_NOINLINE void finish_in_memory(int32_t* sums, std::span<const uint8_t* const> rows, int64_t first_row,
+                                     int64_t vectors) const {
+    if (const int32_t* zero_points = integers_.constants->weight_zero_points) {
+      int32_t* next = sums;
+      for (const uint8_t* row : rows) {
+        const Ints total = splat_int(centred_total(row));
+        for (int64_t v = 0; v < vectors; ++v, next += kLanes) {
+          const Ints zero_point = load_ints(zero_points + integers_.first_channel + column_ + v * kLanes);
+          store_ints(hn::Sub(load_ints(next), hn::Mul(total, zero_point)), next);
+        }
+      }
+    }
+    output.store_any(sums, first_row, std::ssize(rows), vectors);
+  }
+
+  const GemmRows& a;
+  /// Of a segment, with its padding.
+  int64_t depth;
+  std::span<const int64_t> segments;
+  int64_t panel_bytes;
+  const uint8_t* panel;
+  TileOutput output;
+  alignas(64) std::array<int32_t, kMostVectors * kLanes> starts;
+
+ private:
+  /// The sum of a row's inputs, each less their zero point. Like all sums, it wraps around.
+  HWY_INLINE int32_t centred_total(const uint8_t* row) const {
+    constexpr hn::ScalableTag<uint64_t> kTotals;
+    auto totals = hn::Zero(kTotals);
+    for (const int64_t start : segments) {
+      for (int64_t k = 0; k < a.depth; k += kByteLanes)
+        totals = hn::Add(totals, hn::SumsOf8(load_bytes_up_to(kBytes, row + start + k, a.depth - k)));
+    }
+    return static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTotals, totals)) -
+                                a.segments * a.depth * integers_.input.zero_point);
+  }
+
+  const IntegerEpilogue& integers_;
+  int64_t column_;
+};
+
+template <class Steps, int kRows, int kVectors>
+void multiply_quads(const Strip<uint8_t>& strip) {
+  const Int8Strip shared(strip, Steps::kDepthGroup, kVectors);
+  const int64_t depth = shared.depth;
+  const int64_t panel_bytes = shared.panel_bytes;
+  const bool stores_from_registers = shared.stores_from_registers();
+  Prefetch prefetch = strip.prefetch;
+  for (int64_t first = 0; first < strip.tiles * kRows; first += kRows) {
+    Ints sums[kRows][kVectors];
+    const uint8_t* rows[kRows];
+    TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = strip.rows[first + r];
+      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = load_ints(&shared.starts[v * kLanes]);
+    }
+    const uint8_t* b = shared.panel;
+    for (const int64_t segment : shared.segments) {
+      for (int64_t k = segment, end = k + depth; k != end;) {
+        const int64_t stop = std::min(end, k + 4 * kFetchInterval);
+        if constexpr (kRows > 1) prefetch.advance(stop - k);
+        Steps::add(sums, rows, k, stop, b, panel_bytes);
+        b += (stop - k) * kPanelWidth;
+        k = stop;
+      }
+    }
+    if (HWY_LIKELY(stores_from_registers)) {
+      shared.output.store_bytes(sums, strip.first_row + first);
+    } else {
+      alignas(64) std::array<int32_t, kRows * kVectors * kLanes> spilled;
+      spill(sums, spilled.data());
+      shared.finish_in_memory(spilled.data(), {strip.rows + first, kRows}, strip.first_row + first, kVectors);
+    }
+  }
+}
+
+/// The `Tile` of gemm_loops-inl.h for 8-bit integers.
+template <class Steps, int kTallest>
+struct Int8Tile : ReadsPanels {
+  using Input = uint8_t;
+  static constexpr PanelLayout kPanel = quad_panel(Steps::kDepthGroup);
+
+  static constexpr int most_rows(int64_t vectors) {
+    return vectors > kTileVectors ? kTallest * kTileVectors / (kTileVectors + 1) : kTallest;
+  }
+
+  template <int kRows, int kVectors>
+  static constexpr StripFunction<uint8_t> kMultiply = multiply_quads<Steps, kRows, kVectors>;
+};
+
+}  // namespace tercel::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
