@@ -23,8 +23,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "${simd_targets}")
 # On a core that another thread shares, an inner loop that starts on a cache line is up to a tenth faster.
-set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp kernels/int8/gemm.cpp APPEND PROPERTY
-  COMPILE_OPTIONS -falign-loops=64)
+set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
 # The integer kernels round each product and sum of floats as the plain operators do.
 file(GLOB integer_kernel_sources CONFIGURE_DEPENDS kernels/int8/*.cpp)
 set_property(SOURCE ${integer_kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)

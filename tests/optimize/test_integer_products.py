@@ -37,7 +37,7 @@ CONVOLUTIONS = [
     ([1, 3, 9, 70], [33, 3, 3, 3], "<pads = [1, 1, 1, 1], strides = [2, 2]>"),
     ([1, 1, 8, 6], [8, 1, 5, 3], ""),
     ([2, 12, 6, 5], [17, 12, 3, 3], "<pads = [2, 0, 1, 3]>"),
-    ([1, 6, 9, 9], [4, 6, 2, 3], "<dilations = [2, 3], auto_pad = \"VALID\">"),
+    ([1, 6, 9, 9], [4, 6, 2, 3], '<dilations = [2, 3], auto_pad = "VALID">'),
     ([1, 300, 3, 3], [50, 300, 3, 3], ""),
     ([1, 10, 5, 5], [6, 5, 3, 3], "<group = 2, pads = [1, 1, 1, 1]>"),
     ([1, 3, 5, 5], [6, 1, 3, 3], "<group = 3>"),
@@ -73,11 +73,15 @@ def test_convolution_by_weights_with_zero_points(x, w, attributes):
 def test_depthwise_convolution(x, kernel, attributes, weights_type):
     zero_points = any_bytes([x[1]]) if weights_type == np.uint8 else None
     w = any_bytes([x[1], 1, *kernel], weights_type)
-    check_conv(x, w, f"<group = {x[1]}, {attributes}>", zero_points=zero_points, oracle="onnxruntime", threads=2)
+    check_conv(
+        x, w, f"<group = {x[1]}, {attributes}>", zero_points=zero_points, oracle="onnxruntime", threads=2
+    )
 
 
 @pytest.mark.parametrize("x", [0, 255])
-@pytest.mark.parametrize("w", [[-128], [127], [-128, 127], [64], [-64], [65, 64], [-65, -64], [32], [-32], [33, 32]])
+@pytest.mark.parametrize(
+    "w", [[-128], [127], [-128, 127], [64], [-64], [65, 64], [-65, -64], [32], [-32], [33, 32]]
+)
 def test_no_sum_saturates(x, w):
     """The weights lie on either side of what one or two steps can add up in 16 bits."""
     weights = np.resize(np.int8(w), [35, 70]).T.copy()
@@ -97,7 +101,9 @@ def test_each_tile(rows, largest):
 def test_a_transposed_matrix_and_two_threads():
     nodes = product("Gemm", "<transB = 1>") + q("y")
     constants = layer(any_bytes([200, 260], np.int8), 0, np.int8)
-    assert check_integers(nodes, {"x": any_bytes([90, 260], np.int8)}, constants, threads=2) == "IntegerMatMul"
+    assert (
+        check_integers(nodes, {"x": any_bytes([90, 260], np.int8)}, constants, threads=2) == "IntegerMatMul"
+    )
 
 
 @pytest.mark.parametrize(
@@ -136,7 +142,9 @@ SWISH = dq("c") + " sr = Sigmoid(cf) " + q("s") + dq("s")
 def test_epilogues(kind, dtype, tail):
     x, w, groups = SHAPES[kind]
     constants = layer(any_bytes(w, np.int8), 0, dtype, names="xwbc") | {"low": -3.1, "high": 6.0}
-    constants |= activation("y", dtype, 0.2, 100) | activation("r", dtype, 0.1) | activation("m", dtype, 0.3, 9)
+    constants |= (
+        activation("y", dtype, 0.2, 100) | activation("r", dtype, 0.1) | activation("m", dtype, 0.3, 9)
+    )
     constants |= activation("s", dtype, 1 / 255, 0)
     feeds = {"x": any_bytes(x, dtype)} | ({"r": any_bytes([1, 20, 3, 3], dtype)} if "rf" in tail else {})
     nodes = product("Conv", f"<group = {groups}>", result="cr") + tail + q("y")
@@ -184,7 +192,9 @@ def test_sums_that_scale_past_32_bits_saturate():
 @pytest.mark.parametrize("weights_type", TYPES)
 def test_dynamic_quantization_is_shared(weights_type):
     # ONNX Runtime saturates on larger signed weights where the processor has no VNNI.
-    w, v = (random([50, 37], np.int8, -64, 65) if weights_type == np.int8 else any_bytes([50, 37]) for _ in "wv")
+    w, v = (
+        random([50, 37], np.int8, -64, 65) if weights_type == np.int8 else any_bytes([50, 37]) for _ in "wv"
+    )
     constants = {"w": w, "v": v, "ws": random([37]), "wz": any_bytes([37], weights_type), "b": random([37])}
     nodes = """p = com.microsoft.DynamicQuantizeMatMul(x, w, ws, wz, b)
                q, s, z = DynamicQuantizeLinear(x)  sums = MatMulInteger(q, v, z)  real = Cast <to = 1> (sums)
@@ -213,7 +223,9 @@ def test_a_product_of_two_computed_matrices(left, right, a, b):
 def test_large_images_pass_through_bands():
     """Each tensor between the steps is larger than a quarter of any level 2 cache."""
     constants = layer(any_bytes([64, 3, 1, 1], np.int8), names="xwbc")
-    constants |= layer(any_bytes([64, 1, 3, 3], np.int8), names="cuvd") | activation("p", scale=0.18, offset=131)
+    constants |= layer(any_bytes([64, 1, 3, 3], np.int8), names="cuvd") | activation(
+        "p", scale=0.18, offset=131
+    )
     constants |= layer(any_bytes([8, 64, 1, 1], np.int8), names="pmny")
     nodes = product("Conv", result="cr") + q("c")
     nodes += product("Conv", "<group = 64, pads = [1, 1, 1, 1]>", result="dr", names="cuv") + q("d") + dq("d")

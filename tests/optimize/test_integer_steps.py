@@ -113,7 +113,9 @@ def test_padding_that_no_byte_stands_for_stays_float():
 
 @pytest.mark.parametrize("planes", [2, 3, 4, 5])
 def test_bytes_go_channels_last(planes):
-    check_integers("y = Transpose <perm = [0, 2, 1]> (x)", {"x": any_bytes([2, planes, 150])}, {}, steps_off=0)
+    check_integers(
+        "y = Transpose <perm = [0, 2, 1]> (x)", {"x": any_bytes([2, planes, 150])}, {}, steps_off=0
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16])

@@ -11,41 +11,44 @@
 
 #include "kernels/int8/finish-inl.h"
 
-#ifndef TERCEL_KERNELS_INT8_DEPTHWISE_PARTS
-#define TERCEL_KERNELS_INT8_DEPTHWISE_PARTS
-namespace tercel::kernels {
-namespace {
-
-/// A line goes through the level 1 cache in parts of some pixels and some channels.
-struct LineParts {
-  static constexpr std::int64_t kChannels = 128;
-  static constexpr std::int64_t kQuads = 5 * 1024;
-
-  LineParts(const WindowAxis& vertical, const WindowAxis& horizontal, std::int64_t channels)
-      : groups(ceil_div(vertical.kernel, 4)), most_channels(std::min(channels, 2 * kChannels - 1)) {
-    // Neighbouring parts both interleave the columns that they share, which must not be most of them.
-    const std::int64_t reach = (horizontal.kernel - 1) * horizontal.dilation + 1;
-    const std::int64_t usual = channels < 2 * kChannels ? channels : kChannels;
-    const std::int64_t columns = std::max(kQuads / groups / usual, 3 * reach);
-    pixels = std::min(round_up(ceil_div(columns - reach, horizontal.stride), 4), horizontal.output);
-    group_quads = checked_mul(checked_add(checked_mul(pixels - 1, horizontal.stride), reach), most_channels);
-    // A last vector may reach past the channels, as it is written and as it is read.
-    group_quads = round_up(checked_add(group_quads, kCacheLineBytes), kCacheLineFloats);
-  }
-
-  std::int64_t groups;
-  std::int64_t most_channels;
-  std::int64_t pixels;
-  std::int64_t group_quads;
-};
-
-}  // namespace
-}  // namespace tercel::kernels
-#endif
-
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
+
+constexpr int kTilePixels = 4;
+
+/// An image goes through the level 1 cache in parts of some lines, pixels and channels.
+struct ImageParts {
+  static constexpr int64_t kChannels = 128;
+  static constexpr int64_t kQuads = 6 * 1024;
+
+  ImageParts(const WindowAxis& vertical, const WindowAxis& horizontal, int64_t channels)
+      : groups(ceil_div(vertical.kernel, 4)),
+        shared_lines(
+            vertical.kernel < 4 && vertical.dilation == 1 ? (4 - vertical.kernel) / vertical.stride + 1 : 1),
+        most_channels(std::min(channels, 2 * kChannels - 1)) {
+    // Neighbouring parts both interleave the columns that they share, which must not be most of them.
+    const int64_t reach = (horizontal.kernel - 1) * horizontal.dilation + 1;
+    const int64_t usual = channels == most_channels ? channels : kChannels;
+    const int64_t columns = std::max(kQuads / groups / usual, checked_mul(3, reach));
+    pixels = round_up(std::min(ceil_div(columns - reach, horizontal.stride), horizontal.output), kTilePixels);
+    const int64_t line_columns = checked_add(checked_mul(pixels - 1, horizontal.stride), reach);
+    blocks = std::max<int64_t>(kQuads / groups / usual / line_columns, 1);
+    // A last vector may reach past the channels, as it is written and as it is read.
+    group_quads =
+        round_up(checked_add(checked_mul(line_columns, most_channels), kByteLanes), kCacheLineFloats);
+  }
+
+  /// Of four rows of the filter.
+  int64_t groups;
+  /// A filter of fewer than four rows meets the same quads again further down. So a block of groups serves
+  /// this many lines of the output.
+  int64_t shared_lines;
+  int64_t most_channels;
+  int64_t pixels;
+  int64_t blocks;
+  int64_t group_quads;
+};
 
 /// Four lines of the input. One that lies in the padding is a vector of zero points, and does not advance.
 struct FourLines {
@@ -54,8 +57,7 @@ struct FourLines {
       const auto line = [&](int r) HWY_ATTR {
         return load_bytes_up_to(kBytes, starts[r] + ((from + i) & advances[r]), available);
       };
-      hn::StoreInterleaved4(line(0), line(1), line(2), line(3), kBytes,
-                            reinterpret_cast<uint8_t*>(quads + i));
+      store_quads(line(0), line(1), line(2), line(3), quads + i);
     };
     int64_t i = 0;
     for (; i + kByteLanes <= count; i += kByteLanes) write(i, kByteLanes);
@@ -66,84 +68,195 @@ struct FourLines {
   std::array<int64_t, 4> advances;
 };
 
-/// Some pixels and channels of one line of the output, whose inputs are quads.
+/// A part of one image, whose inputs are quads.
 struct QuadPart {
   const ByteDepthwise& problem;
-  /// [group, column, channel]
-  const int32_t* quads;
-  int64_t groups;
-  int64_t group_quads;
-  int64_t first_channel;
-  int64_t channels;
-  /// Counted through the whole output.
+  const ImageParts& parts;
+  /// [block, group, column, channel]
+  int32_t* quads;
+  /// Counted through all images.
+  int64_t first_line;
+  int64_t lines;
   int64_t first_pixel;
   int64_t pixels;
-  /// How far the line's window lies below the top of the quads, in bits.
-  int shift;
+  int64_t first_channel;
+  int64_t channels;
 };
 
-/// Computes `tiles` tiles from the part's `pixel` and `channel` on.
-template <class Dot, int kPixels, int kVectors>
-HWY_INLINE void convolve_tiles(const QuadPart& part, const TileOutput& output, const Ints (&starts)[kVectors],
-                               int64_t channel, int64_t pixel, int64_t tiles) {
-  const ByteFilters& filters = *part.problem.filters;
-  const WindowAxis& axis = part.problem.horizontal;
-  const int64_t pixel_step = axis.stride * part.channels;
-  const int64_t tap_step = axis.dilation * part.channels;
-  const int64_t columns = axis.kernel;
-  const int64_t filter_step = filters.stride;
-  const int64_t rows_of_taps = filters.sets * part.groups;
-  const int32_t* const first_weights = filters.quads.data() + part.first_channel + channel;
-  const bool stores_from_registers = output.takes_registers();
-  for (; tiles > 0; --tiles, pixel += kPixels) {
-    Ints sums[kPixels][kVectors];
-    TERCEL_UNROLL for (int i = 0; i < kPixels * kVectors; ++i) sums[i / kVectors][i % kVectors] =
-        starts[i % kVectors];
-    const int32_t* w = first_weights;
-    for (int64_t row = 0, group = 0; row < rows_of_taps;
-         ++row, group = group + 1 == part.groups ? 0 : group + 1) {
-      const int32_t* x = part.quads + group * part.group_quads + pixel * pixel_step + channel;
-      for (int64_t k = 0; k < columns; ++k, x += tap_step, w += filter_step) {
+/// The weights of some channels, for a filter of a usual size. They stay in registers, and a tile loads each
+/// of its inputs once.
+template <class Dot, int kVectors, int kGroups, int kColumns, int kStride>
+class SlidingTaps {
+ public:
+  /// `shift` is how far the window lies below the top of the quads, in bits.
+  HWY_INLINE SlidingTaps(const QuadPart& part, const int32_t* weights, int shift)
+      : channels_(part.channels), group_quads_(part.parts.group_quads) {
+    TERCEL_UNROLL for (int i = 0; i < kGroups * kColumns * kVectors; ++i) {
+      const Ints quads =
+          load_ints(weights + i / kVectors * part.problem.filters->stride + i % kVectors * kLanes);
+      weights_[i / kVectors][i % kVectors] =
+          Dot::weights(kGroups == 1 ? hn::ShiftLeftSame(quads, shift) : quads);
+    }
+  }
+
+  HWY_INLINE void add(Ints (&sums)[kTilePixels][kVectors], const int32_t* quads) const {
+    TERCEL_UNROLL for (int group = 0; group < kGroups; ++group) {
+      const int32_t* x = quads + group * group_quads_;
+      TERCEL_UNROLL for (int column = 0; column < (kTilePixels - 1) * kStride + kColumns;
+                         ++column, x = opaque(x + channels_)) {
         TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const auto weights = Dot::weights(hn::ShiftLeftSame(load_ints(w + v * kLanes), part.shift));
-          TERCEL_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] =
-              Dot::add(sums[p][v], Dot::inputs(load_ints(x + p * pixel_step + v * kLanes)), weights);
+          const auto inputs = Dot::inputs(load_ints(x + v * kLanes));
+          TERCEL_UNROLL for (int p = 0; p < kTilePixels; ++p) {
+            const int k = column - p * kStride;
+            if (k >= 0 && k < kColumns)
+              sums[p][v] = Dot::add(sums[p][v], inputs, weights_[group * kColumns + k][v]);
+          }
         }
       }
     }
-    if (HWY_LIKELY(stores_from_registers)) {
-      output.store_bytes(sums, part.first_pixel + pixel);
-    } else {
-      alignas(64) std::array<int32_t, kPixels * kVectors * kLanes> spilled;
-      spill(sums, spilled.data());
-      output.store_any(spilled.data(), part.first_pixel + pixel, kPixels, kVectors);
+  }
+
+ private:
+  decltype(Dot::weights(Ints())) weights_[kGroups * kColumns][kVectors];
+  int64_t channels_;
+  int64_t group_quads_;
+};
+
+/// The same for any filter.
+template <class Dot, int kVectors>
+struct AnyTaps {
+  HWY_INLINE void add(Ints (&sums)[kTilePixels][kVectors], const int32_t* quads) const {
+    const ByteFilters& filters = *part.problem.filters;
+    const WindowAxis& axis = part.problem.horizontal;
+    const int64_t pixel_step = axis.stride * part.channels;
+    const int32_t* w = weights;
+    for (int64_t set = 0; set < filters.sets; ++set) {
+      for (int64_t group = 0; group < part.parts.groups; ++group) {
+        for (int64_t k = 0; k < axis.kernel; ++k, w += filters.stride) {
+          const int32_t* x = quads + group * part.parts.group_quads + k * axis.dilation * part.channels;
+          TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+            const auto tap = Dot::weights(hn::ShiftLeftSame(load_ints(w + v * kLanes), shift));
+            TERCEL_UNROLL for (int p = 0; p < kTilePixels; ++p) sums[p][v] =
+                Dot::add(sums[p][v], Dot::inputs(load_ints(x + p * pixel_step + v * kLanes)), tap);
+          }
+        }
+      }
+    }
+  }
+
+  const QuadPart& part;
+  const int32_t* weights;
+  int shift;
+};
+
+/// A line's last tile also computes pixels that it does not store, from whatever the quads hold there.
+template <class Taps, int kVectors>
+void convolve_channels(const QuadPart& part, int64_t channel) {
+  const ByteDepthwise& problem = part.problem;
+  const ByteFilters& filters = *problem.filters;
+  const int64_t first = part.first_channel + channel;
+  const TileOutput output(problem.epilogue, problem.y, problem.channels, first, problem.channels);
+  const bool stores_from_registers = output.takes_registers();
+  Ints starts[kVectors];
+  TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const int64_t at = first + v * kLanes;
+    starts[v] = first_sums(problem.epilogue.integers, at, load_ints(&filters.errors[at]),
+                           load_ints(&filters.totals[at]));
+  }
+  const int64_t shared_lines = part.parts.shared_lines;
+  const int64_t tile_step = kTilePixels * problem.horizontal.stride * part.channels;
+  for (int64_t offset = 0; offset < shared_lines; ++offset) {
+    const Taps taps{part, &filters.quads[first], static_cast<int>(8 * offset * problem.vertical.stride)};
+    const int32_t* block = part.quads + channel;
+    for (int64_t line = offset; line < part.lines;
+         line += shared_lines, block += part.parts.groups * part.parts.group_quads) {
+      int64_t pixel = (part.first_line + line) * problem.horizontal.output + part.first_pixel;
+      const int32_t* x = block;
+      for (int64_t left = part.pixels; left > 0; left -= kTilePixels, pixel += kTilePixels, x += tile_step) {
+        Ints sums[kTilePixels][kVectors];
+        TERCEL_UNROLL for (int i = 0; i < kTilePixels * kVectors; ++i) sums[i / kVectors][i % kVectors] =
+            starts[i % kVectors];
+        taps.add(sums, x);
+        if (HWY_LIKELY(stores_from_registers)) {
+          output.store_bytes(sums, pixel, left);
+        } else {
+          alignas(64) std::array<int32_t, kTilePixels * kVectors * kLanes> spilled;
+          spill(sums, spilled.data());
+          output.store_any(spilled.data(), pixel, std::min<int64_t>(left, kTilePixels), kVectors);
+        }
+      }
     }
   }
 }
 
+using ChannelsFunction = void (*)(const QuadPart&, int64_t);
+
 template <class Dot, int kVectors>
-HWY_INLINE void convolve_channels(const QuadPart& part, int64_t channel) {
-  const ByteDepthwise& problem = part.problem;
-  const int64_t first = part.first_channel + channel;
-  const TileOutput output(problem.epilogue, problem.y, problem.channels, first, problem.channels);
-  Ints starts[kVectors];
-  TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const int64_t at = first + v * kLanes;
-    starts[v] = first_sums(problem.epilogue.integers, at, load_ints(&problem.filters->errors[at]),
-                           load_ints(&problem.filters->totals[at]));
+ChannelsFunction function_for(const ByteDepthwise& problem) {
+  const WindowAxis& axis = problem.horizontal;
+  const int64_t groups = ceil_div(problem.vertical.kernel, 4);
+  // Few x86 processors lack AVX2, so they are not worth the code.
+  if constexpr (kLanes > 4 || HWY_ARCH_ARM_A64) {
+    if (problem.filters->sets == 1 && axis.dilation == 1 && axis.stride <= 2) {
+      if (groups == 1 && axis.kernel == 3) {
+        return axis.stride == 1 ? convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 1>, kVectors>
+                                : convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 2>, kVectors>;
+      }
+      if (groups == 2 && axis.kernel == 5 && axis.stride == 1)
+        return convolve_channels<SlidingTaps<Dot, kVectors, 2, 5, 1>, kVectors>;
+    }
   }
-  const int64_t rest = part.pixels % 4;
-  convolve_tiles<Dot, 4>(part, output, starts, channel, 0, part.pixels / 4);
-  if (rest == 3) convolve_tiles<Dot, 3>(part, output, starts, channel, part.pixels - rest, 1);
-  if (rest == 2) convolve_tiles<Dot, 2>(part, output, starts, channel, part.pixels - rest, 1);
-  if (rest == 1) convolve_tiles<Dot, 1>(part, output, starts, channel, part.pixels - rest, 1);
+  return convolve_channels<AnyTaps<Dot, kVectors>, kVectors>;
 }
 
-template <class Dot>
-void convolve_part(const QuadPart& part) {
-  int64_t channel = 0;
-  for (; channel + kLanes < part.channels; channel += 2 * kLanes) convolve_channels<Dot, 2>(part, channel);
-  if (channel < part.channels) convolve_channels<Dot, 1>(part, channel);
+/// For one vector of channels, and for two.
+std::array<ChannelsFunction, 2> functions_for(const ByteDepthwise& problem) {
+#if defined(TERCEL_HAS_NATIVE_DOT)
+  if (NativeDot::is_usable())
+    return {function_for<NativeDot, 1>(problem), function_for<NativeDot, 2>(problem)};
+#endif
+  return {function_for<ExactDot, 1>(problem), function_for<ExactDot, 2>(problem)};
+}
+
+/// It writes in order, as each last vector spills into what comes next.
+HWY_NOINLINE void fill_quads(const QuadPart& part) {
+  const ByteDepthwise& problem = part.problem;
+  const WindowAxis& down = problem.vertical;
+  const WindowAxis& across = problem.horizontal;
+  const int32_t zero_point = problem.epilogue.integers.input.zero_point;
+  alignas(64) std::array<uint8_t, kByteLanes> padding;
+  hn::Store(hn::Set(kBytes, static_cast<uint8_t>(zero_point)), kBytes, padding.data());
+  const int64_t line_bytes = across.input * problem.channels;
+  const uint8_t* image = problem.x + part.first_line / down.output * down.input * line_bytes;
+  const int64_t first_line = part.first_line % down.output;
+
+  const int64_t start = across.position(part.first_pixel, 0);
+  const int64_t end = across.position(part.first_pixel + part.pixels - 1, across.kernel - 1) + 1;
+  const int64_t first = std::clamp<int64_t>(0, start, end);
+  const int64_t last = std::clamp(across.input, first, end);
+  const int64_t channels = part.channels;
+  const int64_t run = channels == problem.channels ? last - first : 1;
+  int32_t* quads = part.quads;
+  const auto pad = [&](int64_t from, int64_t to) HWY_ATTR {
+    for (int64_t i = (from - start) * channels; i < (to - start) * channels; i += kLanes)
+      store_ints(splat_bytes(zero_point), quads + i);
+  };
+  for (int64_t line = first_line; line < first_line + part.lines; line += part.parts.shared_lines) {
+    for (int64_t tap = 0; tap < down.kernel; tap += 4, quads += part.parts.group_quads) {
+      FourLines lines;
+      TERCEL_UNROLL for (int r = 0; r < 4; ++r) {
+        const int64_t row =
+            tap + r < down.kernel || part.parts.shared_lines > 1 ? down.position(line, tap + r) : -1;
+        const bool is_inside = row >= 0 && row < down.input;
+        lines.starts[r] = is_inside ? image + row * line_bytes + part.first_channel : padding.data();
+        lines.advances[r] = is_inside ? -1 : 0;
+      }
+      pad(start, first);
+      for (int64_t column = first; column < last; column += run)
+        lines.interleave(column * problem.channels, run * channels, quads + (column - start) * channels);
+      pad(last, end);
+    }
+  }
 }
 
 template <class Dot>
@@ -156,90 +269,6 @@ void sum_filters(ByteFilters& filters) {
   }
 }
 
-/// Computes lines of one image that the same quads serve.
-class LinePass {
- public:
-  LinePass(const ByteDepthwise& problem, void* scratch)
-      : problem_(problem),
-        parts_(problem.vertical, problem.horizontal, problem.channels),
-        quads_(static_cast<int32_t*>(scratch)) {
-    padding_.fill(static_cast<uint8_t>(problem.epilogue.integers.input.zero_point));
-#if defined(TERCEL_HAS_NATIVE_DOT)
-    if (NativeDot::is_usable()) convolve_ = convolve_part<NativeDot>;
-#endif
-  }
-
-  void run(int64_t line, int64_t lines) const {
-    const WindowAxis& axis = problem_.horizontal;
-    for (int64_t pixel = 0; pixel < axis.output; pixel += parts_.pixels) {
-      for (int64_t channel = 0; channel < problem_.channels;) {
-        const int64_t left = problem_.channels - channel;
-        QuadPart part{problem_,
-                      quads_,
-                      parts_.groups,
-                      parts_.group_quads,
-                      channel,
-                      left <= parts_.most_channels ? left : LineParts::kChannels,
-                      line * axis.output + pixel,
-                      std::min(parts_.pixels, axis.output - pixel),
-                      0};
-        for (int64_t group = 0; group < parts_.groups; ++group) fill_group(part, line, pixel, group);
-        for (int64_t i = 0; i < lines; ++i, part.first_pixel += axis.output) {
-          part.shift = static_cast<int>(8 * i * problem_.vertical.stride);
-          convolve_(part);
-        }
-        channel += part.channels;
-      }
-    }
-  }
-
- private:
-  HWY_INLINE FourLines lines_of(int64_t line, int64_t group) const {
-    const WindowAxis& axis = problem_.vertical;
-    FourLines lines;
-    for (int r = 0; r < 4; ++r) {
-      const int64_t tap = 4 * group + r;
-      const int64_t row =
-          tap < axis.kernel || axis.dilation == 1 ? axis.position(line % axis.output, tap) : -1;
-      const bool is_inside = row >= 0 && row < axis.input;
-      lines.starts[r] = is_inside ? problem_.x + (line / axis.output * axis.input + row) *
-                                                     problem_.horizontal.input * problem_.channels
-                                  : padding_.data();
-      lines.advances[r] = is_inside ? -1 : 0;
-    }
-    return lines;
-  }
-
-  /// It writes in order, as each last vector spills into what comes next.
-  HWY_INLINE void fill_group(const QuadPart& part, int64_t line, int64_t pixel, int64_t group) const {
-    const WindowAxis& axis = problem_.horizontal;
-    const int64_t start = axis.position(pixel, 0);
-    const int64_t end = axis.position(pixel + part.pixels - 1, axis.kernel - 1) + 1;
-    const int64_t first = std::clamp<int64_t>(0, start, end);
-    const int64_t last = std::clamp(axis.input, first, end);
-    const auto quads_at = [&](int64_t column) {
-      return quads_ + group * part.group_quads + (column - start) * part.channels;
-    };
-    const auto pad = [&](int64_t from, int64_t to) HWY_ATTR {
-      for (int32_t* quad = quads_at(from); quad < quads_at(to); quad += kLanes)
-        store_ints(splat_bytes(padding_[0]), quad);
-    };
-    const FourLines lines = lines_of(line, group);
-    const int64_t run = part.channels == problem_.channels ? last - first : 1;
-    pad(start, first);
-    for (int64_t column = first; column < last; column += run)
-      lines.interleave(column * problem_.channels + part.first_channel, run * part.channels,
-                       quads_at(column));
-    pad(last, end);
-  }
-
-  const ByteDepthwise& problem_;
-  LineParts parts_;
-  int32_t* quads_;
-  void (*convolve_)(const QuadPart&) = convolve_part<ExactDot>;
-  alignas(64) std::array<uint8_t, kByteLanes> padding_;
-};
-
 }  // namespace
 
 void sum_byte_filters(ByteFilters& filters) {
@@ -249,18 +278,34 @@ void sum_byte_filters(ByteFilters& filters) {
   sum_filters<ExactDot>(filters);
 }
 
+int64_t scratch_bytes(const WindowAxis& vertical, const WindowAxis& horizontal, int64_t channels) {
+  const ImageParts parts(vertical, horizontal, channels);
+  return checked_mul(parts.group_quads, parts.blocks * parts.groups * 4);
+}
+
 void byte_depthwise_lines(const ByteDepthwise& problem, int64_t line_begin, int64_t line_end, void* scratch) {
-  const WindowAxis& axis = problem.vertical;
-  // A filter of fewer than four rows also meets the same quads further down.
-  const int64_t most = axis.kernel < 4 && axis.dilation == 1 ? (4 - axis.kernel) / axis.stride + 1 : 1;
-  const int64_t line_size = problem.horizontal.output * problem.channels;
-  const LinePass pass(problem, scratch);
-  for (int64_t line = line_begin; line < line_end;) {
-    const int64_t lines = std::min({most, line_end - line, axis.output - line % axis.output});
-    pass.run(line, lines);
+  const int64_t height = problem.vertical.output;
+  const int64_t width = problem.horizontal.output;
+  const ImageParts parts(problem.vertical, problem.horizontal, problem.channels);
+  const auto [convolve_one, convolve_two] = functions_for(problem);
+  QuadPart part{problem, parts, static_cast<int32_t*>(scratch), line_begin};
+  for (; part.first_line < line_end; part.first_line += part.lines) {
+    part.lines = std::min(
+        {parts.blocks * parts.shared_lines, line_end - part.first_line, height - part.first_line % height});
+    for (part.first_pixel = 0; part.first_pixel < width; part.first_pixel += part.pixels) {
+      part.pixels = std::min(parts.pixels, width - part.first_pixel);
+      for (part.first_channel = 0; part.first_channel < problem.channels;
+           part.first_channel += part.channels) {
+        const int64_t left = problem.channels - part.first_channel;
+        part.channels = left <= parts.most_channels ? left : ImageParts::kChannels;
+        fill_quads(part);
+        for (int64_t channel = 0; channel < part.channels; channel += 2 * kLanes)
+          (channel + kLanes < part.channels ? convolve_two : convolve_one)(part, channel);
+      }
+    }
+    const int64_t line_size = width * problem.channels;
     if (problem.epilogue.needs_pass())
-      finish_pass(problem.epilogue, problem.y, line * line_size, lines * line_size);
-    line += lines;
+      finish_pass(problem.epilogue, problem.y, part.first_line * line_size, part.lines * line_size);
   }
 }
 
@@ -271,6 +316,7 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(sum_byte_filters);
+HWY_EXPORT(scratch_bytes);
 HWY_EXPORT(byte_depthwise_lines);
 
 ByteFilters pack_byte_filters(std::span<const std::int16_t> weights, std::int64_t rows,
@@ -301,8 +347,7 @@ ByteFilters pack_byte_filters(std::span<const std::int16_t> weights, std::int64_
 
 std::int64_t byte_depthwise_scratch(const WindowAxis& vertical, const WindowAxis& horizontal,
                                     std::int64_t channels) {
-  const LineParts parts(vertical, horizontal, channels);
-  return checked_mul(parts.group_quads, parts.groups * 4);
+  return HWY_DYNAMIC_DISPATCH(scratch_bytes)(vertical, horizontal, channels);
 }
 
 void depthwise(const ByteDepthwise& problem, std::int64_t line_begin, std::int64_t line_end, void* scratch) {

@@ -16,37 +16,101 @@ HWY_INLINE Vec real_of(Ints bytes, const ByteScale& scale) {
   return hn::Mul(hn::ConvertTo(kFloats, hn::Sub(bytes, splat_int(scale.zero_point))), splat(scale.scale));
 }
 
-/// Stores the bytes of `real_at(i, available)`, for each `i` that starts a vector.
-template <class RealAt>
-HWY_INLINE void quantize_bytes(const ByteOutput output, const RealAt& real_at, uint8_t* y, int64_t count) {
-  const BytePacker packer(output);
-  const auto steps_at = [&](int64_t i, int64_t available)
-                            HWY_ATTR { return steps_of(real_at(i, available), output); };
-  int64_t i = 0;
-  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-    packer.store(steps_at(i, kLanes), steps_at(i + kLanes, kLanes), steps_at(i + 2 * kLanes, kLanes),
-                 steps_at(i + 3 * kLanes, kLanes), y + i);
+/// Computes a `ByteBinary`, whose operation is Mul or else Add.
+///
+/// Its definition takes a division. So each result is first estimated with constant factors, and only an
+/// estimate that lies within its error of a tie is computed in full.
+template <bool kMultiplies>
+class BinaryOfBytes {
+ public:
+  explicit BinaryOfBytes(const ByteBinary& binary) : binary_(binary) {
+    const double a = double{binary.a.scale} / binary.y.scale;
+    const double b = double{binary.b.scale} / binary.y.scale;
+    a_factor_ = static_cast<float>(kMultiplies ? a * binary.b.scale : a);
+    b_factor_ = static_cast<float>(b);
+    offset_ = static_cast<float>(-a * binary.a.zero_point - b * binary.b.zero_point);
+    // The two ways round fewer than 16 times between them, each time a number no larger than this.
+    const double largest =
+        kMultiplies ? 255 * 255 * std::abs(a * binary.b.scale) : 255 * (std::abs(a) + std::abs(b));
+    const auto is_moderate = [](float scale) {
+      return std::abs(scale) > 0x1p-50F && std::abs(scale) < 0x1p50F;
+    };
+    safe_distance_ = is_moderate(binary.a.scale) && is_moderate(binary.b.scale)
+                         ? static_cast<float>(0.5 - largest * 0x1p-20)
+                         : -1;
   }
-  for (; i < count; i += kLanes) packer.store_up_to(steps_at(i, count - i), y + i, count - i);
+
+  template <int kCount, class Operands>
+  HWY_INLINE void compute(Ints (&steps)[kCount], const Operands& operands_at) const {
+    Vec farthest = splat(0);
+    TERCEL_UNROLL for (int v = 0; v < kCount; ++v) {
+      const auto [a, b] = operands_at(v);
+      const Vec value = estimate(a, b);
+      steps[v] = round_to_ints(value);
+      farthest = hn::Max(farthest, hn::Abs(hn::Sub(value, hn::ConvertTo(kFloats, steps[v]))));
+    }
+    if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Lt(farthest, splat(safe_distance_))))) return;
+    TERCEL_UNROLL for (int v = 0; v < kCount; ++v) {
+      const auto [a, b] = operands_at(v);
+      const Vec first = real_of(a, binary_.a);
+      const Vec second = real_of(b, binary_.b);
+      steps[v] = steps_of(kMultiplies ? hn::Mul(first, second) : hn::Add(first, second), binary_.y);
+    }
+  }
+
+ private:
+  HWY_INLINE Vec estimate(Ints a, Ints b) const {
+    if constexpr (kMultiplies)
+      return hn::Mul(real_of(a, {a_factor_, binary_.a.zero_point}),
+                     hn::ConvertTo(kFloats, hn::Sub(b, splat_int(binary_.b.zero_point))));
+    return hn::MulAdd(hn::ConvertTo(kFloats, a), splat(a_factor_),
+                      hn::MulAdd(hn::ConvertTo(kFloats, b), splat(b_factor_), splat(offset_)));
+  }
+
+  ByteBinary binary_;
+  float a_factor_;
+  float b_factor_;
+  float offset_;
+  float safe_distance_;
+};
+
+template <bool kMultiplies, bool kBothVary>
+HWY_FLATTEN void combine_rows(const ByteBinary& binary, const BroadcastBlock block, const uint8_t* a,
+                              const uint8_t* b, uint8_t* y) {
+  const BinaryOfBytes<kMultiplies> operation(binary);
+  const BytePacker packer(binary.y);
+  y += block.output_start;
+  for (int64_t row = 0; row < block.rows; ++row, y += block.columns) {
+    const auto operands_at = [&](int64_t i, int64_t available) HWY_ATTR {
+      const auto operand = [&](const uint8_t* x, const BroadcastBlock::Walk& walk) HWY_ATTR {
+        return kBothVary || walk.step != 0 ? widen_bytes(x + walk.at(row) + i, available)
+                                           : splat_int(x[walk.at(row)]);
+      };
+      return std::array{operand(a, block.inputs[0]), operand(b, block.inputs[1])};
+    };
+    int64_t i = 0;
+    for (; i + 4 * kLanes <= block.columns; i += 4 * kLanes) {
+      Ints steps[4];
+      operation.compute(steps, [&](int v) HWY_ATTR { return operands_at(i + v * kLanes, kLanes); });
+      packer.store(steps[0], steps[1], steps[2], steps[3], y + i);
+    }
+    for (; i < block.columns; i += kLanes) {
+      Ints steps[1];
+      operation.compute(steps, [&](int /*v*/) HWY_ATTR { return operands_at(i, block.columns - i); });
+      packer.store_up_to(steps[0], y + i, block.columns - i);
+    }
+  }
 }
 
-template <Binary kOperation>
-HWY_FLATTEN void combine_rows(const ByteBinary binary, const BroadcastBlock& block, const uint8_t* a,
-                              const uint8_t* b, uint8_t* y) {
-  const bool a_varies = block.inputs[0].step != 0;
-  const bool b_varies = block.inputs[1].step != 0;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    const uint8_t* left = a + block.inputs[0].at(row);
-    const uint8_t* right = b + block.inputs[1].at(row);
-    const auto real_at = [&](int64_t i, int64_t available) HWY_ATTR {
-      const Vec first =
-          real_of(HWY_LIKELY(a_varies) ? widen_bytes(left + i, available) : splat_int(*left), binary.a);
-      const Vec second =
-          real_of(HWY_LIKELY(b_varies) ? widen_bytes(right + i, available) : splat_int(*right), binary.b);
-      return kOperation == Binary::Mul ? hn::Mul(first, second) : hn::Add(first, second);
-    };
-    quantize_bytes(binary.y, real_at, y + block.output_at(row), block.columns);
-  }
+void quantize_bytes(const ByteOutput output, const float* x, uint8_t* y, int64_t count) {
+  const BytePacker packer(output);
+  const auto steps_at = [&](int64_t i) HWY_ATTR { return steps_of(load(x + i), output); };
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes)
+    packer.store(steps_at(i), steps_at(i + kLanes), steps_at(i + 2 * kLanes), steps_at(i + 3 * kLanes),
+                 y + i);
+  for (; i < count; i += kLanes)
+    packer.store_up_to(steps_of(load_up_to(x + i, count - i), output), y + i, count - i);
 }
 
 HWY_INLINE Vec parameter_at(const float* values, bool varies, int64_t i, int64_t available) {
@@ -92,18 +156,18 @@ void look_up_run(const ByteTable& table, const uint8_t* x, uint8_t* y, int64_t c
 
 void combine_bytes(const ByteBinary& binary, const BroadcastBlock& block, const uint8_t* a, const uint8_t* b,
                    uint8_t* y) {
-  if (binary.operation == Binary::Mul) return combine_rows<Binary::Mul>(binary, block, a, b, y);
+  const bool both_vary = block.inputs[0].step != 0 && block.inputs[1].step != 0;
+  if (binary.operation == Binary::Mul)
+    return (both_vary ? combine_rows<true, true> : combine_rows<true, false>)(binary, block, a, b, y);
   ByteBinary sum = binary;
   if (binary.operation == Binary::Sub) sum.b.scale = -sum.b.scale;
-  combine_rows<Binary::Add>(sum, block, a, b, y);
+  (both_vary ? combine_rows<false, true> : combine_rows<false, false>)(sum, block, a, b, y);
 }
 
-HWY_FLATTEN void quantize_run(const QuantizedRun& run, const float* x, void* y) {
+void quantize_run(const QuantizedRun& run, const float* x, void* y) {
   if (run.type == StoredType::UInt8 && !run.varies) {
-    return quantize_bytes(
-        {*run.scales, static_cast<int32_t>(*run.zero_points)},
-        [x](int64_t i, int64_t available) HWY_ATTR { return load_up_to(x + i, available); },
-        static_cast<uint8_t*>(y), run.count);
+    return quantize_bytes({*run.scales, static_cast<int32_t>(*run.zero_points)}, x, static_cast<uint8_t*>(y),
+                          run.count);
   }
   switch (run.type) {
     case StoredType::UInt8: return quantize_as(run, x, static_cast<uint8_t*>(y));

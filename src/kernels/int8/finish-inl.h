@@ -6,6 +6,8 @@
 #define TERCEL_KERNELS_INT8_FINISH_INL_H
 #endif
 
+#include <numeric>
+
 #include "kernels/epilogue.h"
 #include "kernels/int8/primitives-inl.h"
 
@@ -61,34 +63,36 @@ class TileOutput {
   /// Whether `store_bytes` will do.
   bool takes_registers() const { return constants_.result == IntegerResult::Bytes; }
 
+  /// The first `rows` rows of the tile.
   template <int kRows, int kVectors>
-  HWY_INLINE void store_bytes(const Ints (&sums)[kRows][kVectors], int64_t first_row) const {
+  HWY_INLINE void store_bytes(const Ints (&sums)[kRows][kVectors], int64_t first_row,
+                              int64_t rows = kRows) const {
     constexpr int kCount = kRows * kVectors;
-    constexpr int64_t kWidth = kVectors * kLanes;
-    alignas(64) std::array<uint8_t, (kCount + 3) / 4 * 4 * kLanes> bytes;
-    Vec scales[kVectors];
-    TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) scales[v] = load(scales_ + v * kLanes);
+    PackedBytes packed[(kCount + 3) / 4];
     TERCEL_UNROLL for (int i = 0; i < kCount; i += 4) {
       Ints steps[4];
       TERCEL_UNROLL for (int j = 0; j < 4; ++j) {
         const int at = std::min(i + j, kCount - 1);
-        steps[j] = round_to_ints(
-            hn::Mul(hn::ConvertTo(kFloats, sums[at / kVectors][at % kVectors]), scales[at % kVectors]));
+        const Vec sum = hn::ConvertTo(kFloats, sums[at / kVectors][at % kVectors]);
+        steps[j] = round_to_ints(hn::Mul(sum, load(scales_ + at % kVectors * kLanes)));
       }
-      packer_.store(steps[0], steps[1], steps[2], steps[3], &bytes[i * kLanes]);
+      packed[i / 4] = packer_.pack(steps[0], steps[1], steps[2], steps[3]);
     }
-    const int64_t stride = stride_;
-    const int64_t columns = columns_;
-    uint8_t* y = static_cast<uint8_t*>(y_) + first_row * stride + column_;
-    if (HWY_LIKELY(columns >= kWidth)) {
-      TERCEL_UNROLL for (int r = 0; r < kRows; ++r, y = opaque(y + stride))
-          std::memcpy(y, &bytes[r * kWidth], kWidth);
-    } else if constexpr (kVectors <= 4) {
-      for (int r = 0; r < kRows; ++r, y += stride) copy_first_bytes(&bytes[r * kWidth], y, columns);
-    } else {
-      std::memcpy(y, bytes.data(), columns);
-      static_assert(kRows == 1);
-    }
+    // The most vectors that lie side by side in each row, and in one register.
+    constexpr int kJoined = std::gcd(kVectors, 4);
+    const auto store_rows = [&, stride = stride_](int64_t columns) HWY_ATTR __attribute__((always_inline)) {
+      uint8_t* y = static_cast<uint8_t*>(y_) + first_row * stride + column_;
+      TERCEL_UNROLL for (int r = 0; r < kRows; ++r, y = opaque(y + stride)) {
+        if (r == rows) break;
+        TERCEL_UNROLL for (int v = 0; v < kVectors; v += kJoined) {
+          const int at = r * kVectors + v;
+          store_part<kJoined * kLanes>(packed[at / 4], at % 4 * kLanes, y + v * kLanes,
+                                       v + kJoined < kVectors ? kJoined * kLanes : columns - v * kLanes);
+        }
+      }
+    };
+    if (HWY_LIKELY(columns_ >= kVectors * kLanes)) return store_rows(kVectors * kLanes);
+    store_rows(columns_);
   }
 
   /// For any result, from sums that lie in memory as [rows, vectors, lanes].
@@ -110,8 +114,7 @@ class TileOutput {
                          HWY_ATTR { store_floats(hn::Add(real, bias), at, available); });
       } else if (result == IntegerResult::Sums) {
         for_each_row([&](Ints sum, Vec /*real*/, int64_t at) HWY_ATTR {
-          if (available >= kLanes) return store_ints(sum, static_cast<int32_t*>(y_) + at);
-          copy_first_bytes(&sum, static_cast<int32_t*>(y_) + at, available * 4);
+          store_up_to(hn::BitCast(kFloats, sum), static_cast<float*>(y_) + at, available);
         });
       } else {
         for_each_row([&](Ints /*sum*/, Vec real, int64_t at) HWY_ATTR {

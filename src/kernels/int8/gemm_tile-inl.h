@@ -2,7 +2,7 @@
 // each row to a tile of sums:
 //
 //     kDepthGroup                  the bytes of a row that it takes at once
-//     add(sums, rows, k, end, b, panel_bytes)   for the bytes from `k` up to `end`, and the weights from `b`
+//     add(sums, rows, k, end, b)   for the bytes from `k` up to `end`, and the weights from `b`
 //     on
 #if defined(TERCEL_KERNELS_INT8_GEMM_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
@@ -20,10 +20,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 
-/// More than `kTileVectors` vectors span several panels.
-HWY_INLINE Ints load_weights(const uint8_t* b, int vector, int64_t panel_bytes) {
-  return load_ints(b + vector / kTileVectors * panel_bytes + vector % kTileVectors * 4 * kLanes);
-}
+/// Goes down the panels, and meanwhile fetches a little of what comes next with each step.
+struct WeightCursor {
+  /// More than `kTileVectors` vectors span several panels.
+  HWY_INLINE Ints load(int vector, int step = 0) const {
+    return load_ints(quads + step * kStepBytes + vector / kTileVectors * panel_bytes +
+                     vector % kTileVectors * 4 * kLanes);
+  }
+  HWY_INLINE void advance(int steps) {
+    quads += steps * kStepBytes;
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += steps * ahead_step;
+  }
+
+  const uint8_t* quads;
+  int64_t panel_bytes;
+  const char* ahead;
+  int64_t ahead_step;
+};
 
 template <class Dot>
 struct QuadSteps {
@@ -31,11 +45,10 @@ struct QuadSteps {
 
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
-                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
-    for (; k != end; k += 4, b += kStepBytes) {
+                             int64_t end, WeightCursor& b) {
+    for (; k != end; k += 4, b.advance(1)) {
       decltype(Dot::weights(Ints())) weights[kVectors];
-      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] =
-          Dot::weights(load_weights(b, v, panel_bytes));
+      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = Dot::weights(b.load(v));
       TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
         const auto inputs = Dot::inputs(splat_quad(rows[r] + k));
         TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
@@ -49,17 +62,16 @@ struct QuadSteps {
 struct DoubleSteps : QuadSteps<PairDot> {
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
-                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
-    for (; k + 8 <= end; k += 8, b += 2 * kStepBytes) {
+                             int64_t end, WeightCursor& b) {
+    for (; k + 8 <= end; k += 8, b.advance(2)) {
       TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
         TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] =
-              PairDot::add(sums[r][v], splat_quad(rows[r] + k), load_weights(b, v, panel_bytes),
-                           splat_quad(rows[r] + k + 4), load_weights(b + kStepBytes, v, panel_bytes));
+          sums[r][v] = PairDot::add(sums[r][v], splat_quad(rows[r] + k), b.load(v),
+                                    splat_quad(rows[r] + k + 4), b.load(v, 1));
         }
       }
     }
-    QuadSteps::add(sums, rows, k, end, b, panel_bytes);
+    QuadSteps::add(sums, rows, k, end, b);
   }
 };
 #elif defined(TERCEL_NEON)
@@ -67,25 +79,25 @@ struct DoubleSteps : QuadSteps<PairDot> {
 struct LaneSteps : QuadSteps<NativeDot> {
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
-                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
-    for (; k + 16 <= end; k += 16, b += 4 * kStepBytes) {
+                             int64_t end, WeightCursor& b) {
+    for (; k + 16 <= end; k += 16, b.advance(4)) {
       int8x16_t inputs[kRows];
       TERCEL_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] =
           NativeDot::inputs(Ints(vreinterpretq_s32_u8(vld1q_u8(rows[r] + k))));
-      add_lanes<0>(sums, inputs, b, panel_bytes);
+      add_lanes<0>(sums, inputs, b);
     }
-    QuadSteps::add(sums, rows, k, end, b, panel_bytes);
+    QuadSteps::add(sums, rows, k, end, b);
   }
 
   template <int kLane, int kRows, int kVectors>
   static HWY_INLINE void add_lanes(Ints (&sums)[kRows][kVectors], const int8x16_t (&inputs)[kRows],
-                                   const uint8_t* b, int64_t panel_bytes) {
+                                   WeightCursor& b) {
     TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const int8x16_t weights = NativeDot::weights(load_weights(b, v, panel_bytes));
+      const int8x16_t weights = NativeDot::weights(b.load(v, kLane));
       TERCEL_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] =
           NativeDot::add_lane<kLane>(sums[r][v], inputs[r], weights);
     }
-    if constexpr (kLane < 3) add_lanes<kLane + 1>(sums, inputs, b + kStepBytes, panel_bytes);
+    if constexpr (kLane < 3) add_lanes<kLane + 1>(sums, inputs, b);
   }
 };
 
@@ -96,7 +108,7 @@ struct MatrixSteps {
 
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
-                             int64_t end, const uint8_t* b, int64_t panel_bytes) {
+                             int64_t end, WeightCursor& b) {
     constexpr int kPairs = (kRows + 1) / 2;
     const auto second = [](int pair) { return std::min(2 * pair + 1, kRows - 1); };
     Ints blocks[kPairs][kVectors][2];
@@ -105,12 +117,12 @@ struct MatrixSteps {
       blocks[p][v][0] = hn::ConcatLowerLower(kInts, sums[second(p)][v], sums[2 * p][v]);
       blocks[p][v][1] = hn::ConcatUpperUpper(kInts, sums[second(p)][v], sums[2 * p][v]);
     }
-    for (; k != end; k += 8, b += 2 * kStepBytes) {
+    for (; k != end; k += 8, b.advance(2)) {
       TERCEL_UNROLL for (int p = 0; p < kPairs; ++p) {
         const Bytes inputs(vcombine_u8(vld1_u8(rows[2 * p] + k), vld1_u8(rows[second(p)] + k)));
         TERCEL_UNROLL for (int i = 0; i < 2 * kVectors; ++i) {
           Ints& block = blocks[p][i / 2][i % 2];
-          block = add_matrix_product(block, inputs, load_weights(b + i % 2 * kStepBytes, i / 2, panel_bytes));
+          block = add_matrix_product(block, inputs, b.load(i / 2, i % 2));
         }
       }
     }
@@ -130,9 +142,9 @@ class Int8Strip {
 
   HWY_NOINLINE Int8Strip(const Strip<uint8_t>& strip, int64_t depth_group, int64_t vectors)
       : a(strip.problem.a),
-        depth(round_up(a.depth, depth_group)),
+        depth((a.depth + depth_group - 1) & -depth_group),
         segments(a.segment_offsets ? a.segment_offsets : &kNoOffset, a.segments),
-        panel_bytes(quad_panel(depth_group).bytes(a.segments * depth)),
+        panel_bytes(quad_panel(1).bytes(a.segments * depth)),
         panel(static_cast<const uint8_t*>(strip.problem.packed_b) + strip.column / kPanelWidth * panel_bytes),
         output(strip.problem.epilogue, strip.problem.c, strip.problem.c_stride, strip.column,
                strip.problem.columns),
@@ -146,6 +158,10 @@ class Int8Strip {
                             load_ints(&end.totals[lane])),
                  &starts[v * kLanes]);
     }
+    // The next strip would otherwise start by waiting for these.
+    const int64_t next_end = (ceil_div(vectors, kTileVectors) + 1) * panel_bytes - int64_t{sizeof(PanelEnd)};
+    for (int64_t at = 0; at < 2 * kStepBytes; at += kCacheLineBytes)
+      __builtin_prefetch(panel + next_end + at);
   }
 
   bool stores_from_registers() const {
@@ -197,9 +213,12 @@ template <class Steps, int kRows, int kVectors>
 void multiply_quads(const Strip<uint8_t>& strip) {
   const Int8Strip shared(strip, Steps::kDepthGroup, kVectors);
   const int64_t depth = shared.depth;
-  const int64_t panel_bytes = shared.panel_bytes;
   const bool stores_from_registers = shared.stores_from_registers();
-  Prefetch prefetch = strip.prefetch;
+  const Prefetch& prefetch = strip.prefetch;
+  WeightCursor b{
+      nullptr, shared.panel_bytes,
+      prefetch.start ? prefetch.start + prefetch.done : reinterpret_cast<const char*>(shared.panel),
+      4 * prefetch.step};
   for (int64_t first = 0; first < strip.tiles * kRows; first += kRows) {
     Ints sums[kRows][kVectors];
     const uint8_t* rows[kRows];
@@ -207,16 +226,8 @@ void multiply_quads(const Strip<uint8_t>& strip) {
       rows[r] = strip.rows[first + r];
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = load_ints(&shared.starts[v * kLanes]);
     }
-    const uint8_t* b = shared.panel;
-    for (const int64_t segment : shared.segments) {
-      for (int64_t k = segment, end = k + depth; k != end;) {
-        const int64_t stop = std::min(end, k + 4 * kFetchInterval);
-        if constexpr (kRows > 1) prefetch.advance(stop - k);
-        Steps::add(sums, rows, k, stop, b, panel_bytes);
-        b += (stop - k) * kPanelWidth;
-        k = stop;
-      }
-    }
+    b.quads = shared.panel;
+    for (const int64_t segment : shared.segments) Steps::add(sums, rows, segment, segment + depth, b);
     if (HWY_LIKELY(stores_from_registers)) {
       shared.output.store_bytes(sums, strip.first_row + first);
     } else {

@@ -33,7 +33,7 @@ HWY_INLINE void take_maximum(const ByteWindow& window, uint8_t* y) {
     window.for_each_tap(i, [&](const uint8_t* tap) HWY_ATTR {
       most = hn::Max(most, load_bytes_up_to(kBytes, tap, channels - i));
     });
-    store_bytes_up_to(most, y + i, channels - i);
+    store_bytes_up_to(kBytes, most, y + i, channels - i);
   }
 }
 

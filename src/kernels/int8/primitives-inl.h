@@ -58,16 +58,6 @@ HWY_INLINE Ints splat_quad(const uint8_t* from) {
   return splat_int(quad);
 }
 
-/// Fewer bytes than `Ints` has.
-HWY_INLINE void copy_first_bytes(const void* from, void* to, int64_t count) {
-#if HWY_TARGET == HWY_AVX3
-  const __mmask64 mask = _bzhi_u64(~uint64_t{0}, count);
-  _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));
-#else
-  std::memcpy(to, from, count);
-#endif
-}
-
 /// As many bytes as a vector of `Tag` has lanes, or the `available` ones and zeros.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_bytes_up_to(Tag tag, const uint8_t* from, int64_t available) {
@@ -82,13 +72,15 @@ HWY_INLINE hn::Vec<Tag> load_bytes_up_to(Tag tag, const uint8_t* from, int64_t a
 #endif
 }
 
-HWY_INLINE void store_bytes_up_to(Bytes value, uint8_t* to, int64_t available) {
-  if (HWY_LIKELY(available >= kByteLanes)) return hn::StoreU(value, kBytes, to);
+template <class Tag>
+HWY_INLINE void store_bytes_up_to(Tag tag, hn::Vec<Tag> value, uint8_t* to, int64_t available) {
+  constexpr int64_t kCount = hn::MaxLanes(Tag());
+  if (HWY_LIKELY(available >= kCount)) return hn::StoreU(value, tag, to);
 #if HWY_TARGET == HWY_AVX3
-  hn::BlendedStore(value, hn::FirstN(kBytes, available), kBytes, to);
+  hn::BlendedStore(value, hn::FirstN(tag, available), tag, to);
 #else
-  std::array<uint8_t, kByteLanes> lanes;
-  hn::StoreU(value, kBytes, lanes.data());
+  std::array<uint8_t, kCount> lanes;
+  hn::StoreU(value, tag, lanes.data());
   std::memcpy(to, lanes.data(), available);
 #endif
 }
@@ -112,7 +104,66 @@ HWY_INLINE Ints round_to_ints(Vec value) {
 #endif
 }
 
-/// Adds the zero point to four vectors, and clamps them to bytes, which it stores one after the other.
+#if defined(TERCEL_X86)
+/// Packing and unpacking work within blocks of 128 bits. This moves the quads of a vector, seen as `kRows`
+/// rows, to where that needs them or from where it leaves them.
+template <int kRows>
+HWY_INLINE Bytes transpose_quads(Bytes bytes) {
+  alignas(64) static constexpr auto kOrder = [] {
+    std::array<int32_t, kLanes> order{};
+    for (int i = 0; i < kLanes; ++i) order[i] = i % kRows * (kLanes / kRows) + i / kRows;
+    return order;
+  }();
+  if constexpr (kLanes == 4) return bytes;
+  return hn::BitCast(
+      kBytes, hn::TableLookupLanes(hn::BitCast(kInts, bytes), hn::SetTableIndices(kInts, kOrder.data())));
+}
+#endif
+
+/// Stores `kByteLanes` quads, each with a byte of each vector.
+HWY_INLINE void store_quads(Bytes a, Bytes b, Bytes c, Bytes d, int32_t* to) {
+#if defined(TERCEL_X86)
+  const auto [p, q, r, s] =
+      std::array{transpose_quads<4>(a), transpose_quads<4>(b), transpose_quads<4>(c), transpose_quads<4>(d)};
+  const auto store_pairs = [](Bytes first, Bytes second, int32_t* quads) HWY_ATTR {
+    store_ints(Ints{TERCEL_X86(unpacklo_epi16)(first.raw, second.raw)}, quads);
+    store_ints(Ints{TERCEL_X86(unpackhi_epi16)(first.raw, second.raw)}, quads + kLanes);
+  };
+  store_pairs(hn::InterleaveLower(kBytes, p, q), hn::InterleaveLower(kBytes, r, s), to);
+  store_pairs(hn::InterleaveUpper(kBytes, p, q), hn::InterleaveUpper(kBytes, r, s), to + 2 * kLanes);
+#else
+  hn::StoreInterleaved4(a, b, c, d, kBytes, reinterpret_cast<uint8_t*>(to));
+#endif
+}
+
+#if defined(TERCEL_X86) || defined(TERCEL_NEON)
+/// The lanes of four vectors as bytes, one vector after the other.
+using PackedBytes = Bytes;
+
+/// Stores `kCount` bytes from `first` on, or the `available` ones. `first` must be a constant.
+template <int64_t kCount, class Tag = ByteTag>
+HWY_INLINE void store_part(hn::Vec<Tag> bytes, [[maybe_unused]] int64_t first, uint8_t* to,
+                           int64_t available) {
+  if constexpr (hn::MaxLanes(Tag()) == kCount) {
+    store_bytes_up_to(Tag(), bytes, to, available);
+  } else {
+    constexpr hn::Half<Tag> kHalf;
+    constexpr int64_t kHalfLanes = hn::MaxLanes(kHalf);
+    store_part<kCount, hn::Half<Tag>>(
+        first < kHalfLanes ? hn::LowerHalf(kHalf, bytes) : hn::UpperHalf(kHalf, bytes), first % kHalfLanes,
+        to, available);
+  }
+}
+#else
+using PackedBytes = std::array<uint8_t, 4 * kLanes>;
+
+template <int64_t kCount>
+HWY_INLINE void store_part(const PackedBytes& bytes, int64_t first, uint8_t* to, int64_t available) {
+  std::copy_n(&bytes[first], std::min(kCount, available), to);
+}
+#endif
+
+/// Adds the zero point to each lane, and clamps it to a byte.
 class BytePacker {
  public:
   explicit BytePacker(const ByteOutput& output)
@@ -120,42 +171,35 @@ class BytePacker {
         lows_(static_cast<int32_t>(output.low * 0x01010101U)),
         highs_(static_cast<int32_t>(output.high * 0x01010101U)) {}
 
-  HWY_INLINE void store(Ints a, Ints b, Ints c, Ints d, uint8_t* to) const {
+  HWY_INLINE PackedBytes pack(Ints a, Ints b, Ints c, Ints d) const {
 #if defined(TERCEL_X86)
-    const auto zero_points = splat_int(zero_points_).raw;
-    const Bytes bytes{
-        TERCEL_X86(packus_epi16)(TERCEL_X86(adds_epi16)(TERCEL_X86(packs_epi32)(a.raw, b.raw), zero_points),
-                                 TERCEL_X86(adds_epi16)(TERCEL_X86(packs_epi32)(c.raw, d.raw), zero_points))};
-    // Each 128-bit block now holds its quad of each vector.
-    alignas(64) static constexpr auto kOrder = [] {
-      std::array<int32_t, kLanes> order{};
-      for (int i = 0; i < kLanes; ++i) order[i] = i % (kLanes / 4) * 4 + i / (kLanes / 4);
-      return order;
-    }();
-    const Ints quads = hn::BitCast(kInts, clamped(bytes));
-    store_ints(kLanes == 4 ? quads : hn::TableLookupLanes(quads, hn::SetTableIndices(kInts, kOrder.data())),
-               to);
+    const auto shorts = [this](Ints low, Ints high) HWY_ATTR {
+      return TERCEL_X86(adds_epi16)(TERCEL_X86(packs_epi32)(low.raw, high.raw), splat_int(zero_points_).raw);
+    };
+    return transpose_quads<kLanes / 4>(clamped(Bytes{TERCEL_X86(packus_epi16)(shorts(a, b), shorts(c, d))}));
 #elif defined(TERCEL_NEON)
-    const int16x8_t zero_points = vreinterpretq_s16_s32(vdupq_n_s32(zero_points_));
-    const int16x8_t low = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(a.raw), b.raw), zero_points);
-    const int16x8_t high = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(c.raw), d.raw), zero_points);
-    hn::StoreU(clamped(Bytes(vqmovun_high_s16(vqmovun_s16(low), high))), kBytes, to);
+    const auto shorts = [this](Ints low, Ints high) {
+      return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(low.raw), high.raw),
+                        vreinterpretq_s16_s32(vdupq_n_s32(zero_points_)));
+    };
+    return clamped(Bytes(vqmovun_high_s16(vqmovun_s16(shorts(a, b)), shorts(c, d))));
 #else
     std::array<int32_t, 4 * kLanes> lanes;
     int32_t* next = lanes.data();
     for (const Ints& vector : {a, b, c, d}) store_ints(vector, std::exchange(next, next + kLanes));
-    for (const int64_t lane : lanes)
-      *to++ = static_cast<uint8_t>(
-          std::clamp<int64_t>(lane + (zero_points_ & 0xFF), lows_ & 0xFF, highs_ & 0xFF));
+    PackedBytes bytes;
+    std::ranges::transform(lanes, bytes.begin(), [this](int64_t lane) {
+      return std::clamp<int64_t>(lane + (zero_points_ & 0xFF), lows_ & 0xFF, highs_ & 0xFF);
+    });
+    return bytes;
 #endif
   }
 
-  /// The first `available` lanes of one vector.
+  HWY_INLINE void store(Ints a, Ints b, Ints c, Ints d, uint8_t* to) const {
+    store_part<4 * kLanes>(pack(a, b, c, d), 0, to, 4 * kLanes);
+  }
   HWY_INLINE void store_up_to(Ints a, uint8_t* to, int64_t available) const {
-    alignas(64) std::array<uint8_t, 4 * kLanes> bytes;
-    store(a, a, a, a, bytes.data());
-    if (HWY_UNLIKELY(available < kLanes)) return copy_first_bytes(bytes.data(), to, available);
-    std::memcpy(to, bytes.data(), kLanes);
+    store_part<kLanes>(pack(a, a, a, a), 0, to, available);
   }
 
  private:
@@ -273,9 +317,9 @@ struct NativeDot : DotOfQuads {
     }
 #endif
 #if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(inputs.raw), "v"(weights.raw));
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(inputs.raw), "vm"(weights.raw));
 #else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(inputs.raw), "x"(weights.raw));
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(inputs.raw), "xm"(weights.raw));
 #endif
     return sums;
   }
@@ -359,7 +403,8 @@ HWY_INLINE void look_up_vectors(const Lookup& look_up, const uint8_t* x, uint8_t
   int64_t i = 0;
   for (; i + kByteLanes <= count; i += kByteLanes)
     hn::StoreU(look_up(hn::LoadU(kBytes, x + i)), kBytes, y + i);
-  if (i < count) store_bytes_up_to(look_up(load_bytes_up_to(kBytes, x + i, count - i)), y + i, count - i);
+  if (i < count)
+    store_bytes_up_to(kBytes, look_up(load_bytes_up_to(kBytes, x + i, count - i)), y + i, count - i);
 }
 
 /// y[i] = table[x[i]]

@@ -80,6 +80,8 @@ class Where final : public Operator {
 
 }  // namespace
 
-void register_where(OpRegistry& registry) { registry.add<Where>("Where", {.since = 9, .inputs = {3}}); }
+void register_where(OpRegistry& registry) {
+  registry.add<Where>("Where", {.since = 9, .inputs = {3}, .traits = kElementwise});
+}
 
 }  // namespace tercel
