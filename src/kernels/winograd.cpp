@@ -1,57 +1,30 @@
 #include "kernels/winograd.h"
 
 #include <limits>
-#include <optional>
-#include <utility>
 
-#include "base/cache_size.h"
 #include "kernels/widen.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/winograd.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/tile-inl.h"
 #include "kernels/winograd_transforms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kBlockChannels = 32;
+constexpr int64_t kBlockChannels = kBlockWords;
 
-// Inputs are [block of channels, patch, point, channel], and the sums of one panel of filters are
-// [patch, point, filter], so that the transforms go through them in order.
-constexpr int64_t kPatchInputs = kWinogradPoints * kBlockChannels;
-constexpr int64_t kPatchSums = kWinogradPoints * kPanelWidth;
-// A block of weights is [point, channel, filter]. The gap keeps the points out of one set of the cache.
-constexpr int64_t kPointWeights = kBlockChannels * kPanelWidth + kCacheLineFloats;
-constexpr int64_t kBlockWeights = kWinogradPoints * kPointWeights;
+struct FloatKind {
+  static constexpr int64_t kWordChannels = 1;
 
-/// Walks through the patches, and knows each one's first pixel in the output.
-struct PatchCursor {
-  PatchCursor(const Winograd& problem, int64_t patch)
-      : height(problem.vertical.output), width(problem.horizontal.output) {
-    const int64_t down = (height + kWinogradPatch - 1) / kWinogradPatch;
-    const int64_t across = (width + kWinogradPatch - 1) / kWinogradPatch;
-    image = patch / (down * across);
-    row = patch / across % down * kWinogradPatch;
-    column = patch % across * kWinogradPatch;
+  static HWY_INLINE Vec add_product(Vec sums, Vec inputs, Vec weights) {
+    return hn::MulAdd(inputs, weights, sums);
   }
-
-  void advance() {
-    if ((column += kWinogradPatch) < width) return;
-    column = 0;
-    if ((row += kWinogradPatch) < height) return;
-    row = 0;
-    ++image;
-  }
-
-  int64_t height;
-  int64_t width;
-  int64_t image;
-  int64_t row;
-  int64_t column;
+  static void transform_patch(const Winograd& problem, const PatchCursor& at, int64_t channel, float* points);
+  static void transform_block(const Winograd& problem, int64_t filter, int64_t channel, float* points);
+  static Vec finish_patch(const Winograd& problem, const PatchCursor& at, int64_t filter, const float* sums);
 };
 
 HWY_INLINE Points load_points(const float* from, int64_t stride) {
@@ -82,48 +55,20 @@ HWY_INLINE void transform_line(const std::array<const float*, kSide>& pixels, in
   store_all(input_points(load_points(points + i, kBlockChannels)), points + i, kBlockChannels);
 }
 
-/// For one block of channels.
-HWY_NOINLINE void transform_patch(const Winograd& problem, const PatchCursor& at, int64_t channel,
-                                  float* points) {
+HWY_NOINLINE void FloatKind::transform_patch(const Winograd& problem, const PatchCursor& at, int64_t channel,
+                                             float* points) {
   static constexpr std::array<float, kBlockChannels> kPadding{};
   constexpr int64_t kLine = kSide * kBlockChannels;
-  const int64_t channels = problem.channels;
-  const int64_t count = std::min(kBlockChannels, channels - channel);
-  const int64_t height = problem.vertical.input;
-  const int64_t width = problem.horizontal.input;
-  const int64_t top = at.row - problem.vertical.pad_begin;
-  const int64_t left = at.column - problem.horizontal.pad_begin;
-  const float* const image = problem.x + at.image * height * width * channels + channel;
-
+  const int64_t count = std::min(kBlockChannels, problem.channels - channel);
+  const PatchPixels pixels(problem, at, static_cast<const float*>(problem.x) + channel, kPadding.data());
   alignas(64) std::array<float, kPatchInputs> lines;
-  for (int64_t row = top; row < top + kSide; ++row) {
-    const uint64_t inside = row >= 0 && row < height ? width : 0;
-    std::array<const float*, kSide> pixels;
-    TERCEL_UNROLL for (int c = 0; c < kSide; ++c) {
-      const bool is_inside = static_cast<uint64_t>(left + c) < inside;
-      pixels[c] = is_inside ? image + (row * width + left + c) * channels : kPadding.data();
-    }
-    transform_line(pixels, count, &lines[(row - top) * kLine]);
-  }
+  for (int64_t row = 0; row < kSide; ++row) transform_line(pixels.line(row), count, &lines[row * kLine]);
   for (int64_t column = 0; column < kLine; column += kBlockChannels) {
     for (int64_t i = column; i < column + count; i += kLanes) {
       store_all(input_points(load_points(&lines[i], kLine)), points + i, kLine);
     }
   }
 }
-
-/// The packed weights of one panel and one block of channels.
-struct BlockTaps {
-  BlockTaps(const Winograd& problem, int64_t filter, int64_t channel)
-      : row_bytes(gemm_kernel(problem.format).panel.row_bytes),
-        tap_bytes(problem.channels * row_bytes),
-        first(static_cast<const char*>(problem.packed_weights) + filter / kPanelWidth * 9 * tap_bytes +
-              channel * row_bytes) {}
-
-  int64_t row_bytes;
-  int64_t tap_bytes;
-  const char* first;
-};
 
 /// `count` floats of each tap.
 void transform_taps(const float* HWY_RESTRICT taps, int64_t tap_stride, int64_t count,
@@ -141,7 +86,7 @@ void transform_taps(const float* HWY_RESTRICT taps, int64_t tap_stride, int64_t 
   }
 }
 
-void transform_block(const Winograd& problem, int64_t filter, int64_t channel, float* points) {
+void FloatKind::transform_block(const Winograd& problem, int64_t filter, int64_t channel, float* points) {
   const BlockTaps taps(problem, filter, channel);
   const int64_t rows = std::min(kBlockChannels, problem.channels - channel);
   if (problem.format == WeightFormat::Float32) {
@@ -162,90 +107,8 @@ void transform_block(const Winograd& problem, int64_t filter, int64_t channel, f
   }
 }
 
-/// The products of one block of channels and one panel of filters.
-struct BlockProducts {
-  const float* inputs;
-  const float* weights;
-  float* sums;
-  int64_t channels;
-  bool accumulates;
-  /// The taps to fetch from memory meanwhile, or null.
-  const BlockTaps* next_taps;
-};
-
-template <int kRows, int kVectors>
-void multiply_patches(const BlockProducts& products, int64_t first) {
-  auto [inputs, weights, out, channels, accumulates, next_taps] = products;
-  inputs += first * kPatchInputs;
-  out += first * kPatchSums;
-  const auto sum_offset = [](int i) { return i / kVectors * kPatchSums + i % kVectors * kLanes; };
-  for (int64_t point = 0; point < kWinogradPoints; ++point) {
-    if (next_taps) {
-      const int64_t quarter = kBlockChannels / 4 * next_taps->row_bytes;
-      const char* part = next_taps->first + point / 4 * next_taps->tap_bytes + point % 4 * quarter;
-      for (int64_t i = 0; i < quarter; i += kCacheLineBytes) __builtin_prefetch(part + i, 0, 2);
-    }
-    Vec sums[kRows * kVectors];
-    TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i] = accumulates ? load(out + sum_offset(i)) : splat(0);
-    }
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < channels; ++k) {
-      Vec row[kVectors];
-      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = load(weights + k * kPanelWidth + v * kLanes);
-      TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
-        sums[i] = hn::MulAdd(splat(inputs[i / kVectors * kPatchInputs + k]), row[i % kVectors], sums[i]);
-      }
-    }
-    TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i) store(sums[i], out + sum_offset(i));
-    inputs += kBlockChannels;
-    weights += kPointWeights;
-    out += kPanelWidth;
-  }
-}
-
-template <int kVectors, int... kHeights>
-constexpr auto patch_functions(std::integer_sequence<int, kHeights...> /*heights*/) {
-  return std::array{multiply_patches<kHeights + 1, kVectors>...};
-}
-
-/// By vectors less one, and then by rows less one.
-constexpr std::array kPatchFunctions{
-    patch_functions<1>(std::make_integer_sequence<int, kTileRows>()),
-    patch_functions<kTileVectors>(std::make_integer_sequence<int, kTileRows>())};
-
-int64_t count_blocks(int64_t channels) { return (channels + kBlockChannels - 1) / kBlockChannels; }
-
-void multiply_panel(const Winograd& problem, const WinogradStrip& strip, int64_t filter, float* weights,
-                    float* sums) {
-  const TileHeights rows(strip.patches);
-  const int64_t blocks = count_blocks(problem.channels);
-  const auto& functions = kPatchFunctions[problem.filters - filter > kLanes ? 1 : 0];
-  for (int64_t block = 0; block < blocks; ++block) {
-    const int64_t channel = block * kBlockChannels;
-    BlockProducts products{strip.inputs + block * strip.patches * kPatchInputs,  weights,   sums,
-                           std::min(kBlockChannels, problem.channels - channel), block > 0, nullptr};
-    std::optional<BlockTaps> next_taps;
-    if (problem.transformed_weights) {
-      products.weights =
-          problem.transformed_weights + (filter / kPanelWidth * blocks + block) * kBlockWeights;
-    } else {
-      transform_block(problem, filter, channel, weights);
-      products.next_taps = block + 1 < blocks ? &next_taps.emplace(problem, filter, channel + kBlockChannels)
-                                              : &next_taps.emplace(problem, filter + kPanelWidth, 0);
-    }
-    for (int64_t tile = 0, first = 0; tile < rows.tiles; ++tile, products.next_taps = nullptr) {
-      const int64_t height = rows.height + (tile < rows.taller ? 1 : 0);
-      functions[height - 1](products, first);
-      first += height;
-    }
-  }
-}
-
-/// Writes one panel of filters of one patch. Returns the total of its sums, which shows any that is not
-/// finite.
-HWY_NOINLINE Vec finish_patch(const Winograd& problem, const PatchCursor& at, int64_t filter,
-                              const float* sums) {
+HWY_NOINLINE Vec FloatKind::finish_patch(const Winograd& problem, const PatchCursor& at, int64_t filter,
+                                         const float* sums) {
   constexpr int64_t kLine = kSide * kPanelWidth;
   alignas(64) std::array<float, kWinogradPatch * kLine> lines;
   const int64_t filters = problem.filters;
@@ -265,7 +128,7 @@ HWY_NOINLINE Vec finish_patch(const Winograd& problem, const PatchCursor& at, in
   const bool clamps = activation.kind == Activation::Kind::Clamp;
   const Vec low = splat(clamps ? activation.alpha : -std::numeric_limits<float>::infinity());
   const Vec high = splat(clamps ? activation.beta : std::numeric_limits<float>::infinity());
-  float* const y = problem.y;
+  auto* const y = static_cast<float*>(problem.y);
   Vec total = splat(0);
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vec bias = load_up_to(biases + filter + i, count - i);
@@ -285,51 +148,11 @@ HWY_NOINLINE Vec finish_patch(const Winograd& problem, const PatchCursor& at, in
   return total;
 }
 
+constexpr WinogradKernel kFloatKernel = WinogradLoops<FloatKind>::kernel(1);
+
 }  // namespace
 
-int64_t input_floats(int64_t channels, int64_t patches) {
-  return count_blocks(channels) * patches * kPatchInputs;
-}
-
-int64_t work_floats(int64_t patches) { return kBlockWeights + patches * kPatchSums; }
-
-int64_t weight_floats(int64_t channels, int64_t filters) {
-  return (filters + kPanelWidth - 1) / kPanelWidth * count_blocks(channels) * kBlockWeights;
-}
-
-void transform_weights(const Winograd& problem, float* points) {
-  for (int64_t filter = 0; filter < problem.filters; filter += kPanelWidth) {
-    for (int64_t channel = 0; channel < problem.channels;
-         channel += kBlockChannels, points += kBlockWeights) {
-      transform_block(problem, filter, channel, points);
-    }
-  }
-}
-
-void transform_inputs(const Winograd& problem, const WinogradStrip& strip, int64_t begin, int64_t end) {
-  PatchCursor at(problem, strip.first + begin);
-  for (int64_t patch = begin; patch < end; ++patch, at.advance()) {
-    float* points = strip.inputs + patch * kPatchInputs;
-    for (int64_t channel = 0; channel < problem.channels; channel += kBlockChannels) {
-      transform_patch(problem, at, channel, points + channel * kWinogradPoints * strip.patches);
-    }
-  }
-}
-
-bool finish_strip(const Winograd& problem, const WinogradStrip& strip, int64_t filter_begin,
-                  int64_t filter_end, float* work) {
-  float* sums = work + kBlockWeights;
-  const PatchCursor first(problem, strip.first);
-  Vec total = splat(0);
-  for (int64_t filter = filter_begin; filter < filter_end; filter += kPanelWidth) {
-    multiply_panel(problem, strip, filter, work, sums);
-    PatchCursor at = first;
-    for (int64_t patch = 0; patch < strip.patches; ++patch, at.advance()) {
-      total = hn::Add(total, finish_patch(problem, at, filter, sums + patch * kPatchSums));
-    }
-  }
-  return hn::AllTrue(kFloats, hn::IsFinite(total));
-}
+const WinogradKernel& winograd_of_floats() { return kFloatKernel; }
 
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -337,36 +160,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tercel::kernels {
 
-HWY_EXPORT(input_floats);
-HWY_EXPORT(work_floats);
-HWY_EXPORT(weight_floats);
-HWY_EXPORT(transform_weights);
-HWY_EXPORT(transform_inputs);
-HWY_EXPORT(finish_strip);
+HWY_EXPORT(winograd_of_floats);
 
-std::int64_t winograd_input_floats(std::int64_t channels, std::int64_t patches) {
-  return HWY_DYNAMIC_DISPATCH(input_floats)(channels, patches);
-}
-
-std::int64_t winograd_work_floats(std::int64_t patches) { return HWY_DYNAMIC_DISPATCH(work_floats)(patches); }
-
-std::int64_t winograd_weight_floats(std::int64_t channels, std::int64_t filters) {
-  return HWY_DYNAMIC_DISPATCH(weight_floats)(channels, filters);
-}
-
-void transform_winograd_weights(const Winograd& problem, float* transformed) {
-  HWY_DYNAMIC_DISPATCH(transform_weights)(problem, transformed);
-}
-
-void transform_winograd_inputs(const Winograd& problem, const WinogradStrip& strip, std::int64_t begin,
-                               std::int64_t end) {
-  HWY_DYNAMIC_DISPATCH(transform_inputs)(problem, strip, begin, end);
-}
-
-bool finish_winograd_strip(const Winograd& problem, const WinogradStrip& strip, std::int64_t filter_begin,
-                           std::int64_t filter_end, float* work) {
-  return HWY_DYNAMIC_DISPATCH(finish_strip)(problem, strip, filter_begin, filter_end, work);
-}
+const WinogradKernel& float_winograd_kernel() { return HWY_DYNAMIC_DISPATCH(winograd_of_floats)(); }
 
 }  // namespace tercel::kernels
 #endif

@@ -21,13 +21,13 @@ struct Winograd {
   WindowAxis horizontal;
   std::int64_t channels = 0;
   std::int64_t filters = 0;
-  const float* x = nullptr;
+  const void* x = nullptr;
   /// As for the direct convolution: a packed matrix with a segment for each tap.
   const void* packed_weights = nullptr;
-  float* y = nullptr;
-  /// The bias is required. An activation other than a clamp is left to the caller.
+  void* y = nullptr;
+  /// The bias is required. `finish_pass` is left to the caller.
   Epilogue epilogue;
-  /// From `transform_winograd_weights`, or null.
+  /// From `WinogradKernel::transform_weights`, or null.
   const float* transformed_weights = nullptr;
   /// Of `packed_weights`, as in a `Gemm`.
   WeightFormat format = WeightFormat::Float32;
@@ -41,20 +41,28 @@ struct WinogradStrip {
   float* inputs = nullptr;
 };
 
-/// These are whole cache lines, and the memory must start on one.
-std::int64_t winograd_input_floats(std::int64_t channels, std::int64_t patches);
-std::int64_t winograd_work_floats(std::int64_t patches);
-std::int64_t winograd_weight_floats(std::int64_t channels, std::int64_t filters);
+/// The method for one element type on one instruction set. Transformed numbers are words of 32 bits, held as
+/// floats.
+struct WinogradKernel {
+  std::int64_t word_channels;
+  /// The time of the direct way's products for a word of channels, over that of one of this method's.
+  double direct_cost;
 
-void transform_winograd_weights(const Winograd& problem, float* transformed);
+  /// These are whole cache lines, and the memory must start on one.
+  std::int64_t (*input_words)(std::int64_t channels, std::int64_t patches);
+  std::int64_t (*work_words)(std::int64_t patches);
+  std::int64_t (*weight_words)(std::int64_t channels, std::int64_t filters);
 
-/// Fills in the inputs of some patches, counted from the start of the strip.
-void transform_winograd_inputs(const Winograd& problem, const WinogradStrip& strip, std::int64_t begin,
-                               std::int64_t end);
+  void (*transform_weights)(const Winograd& problem, float* transformed);
+  /// Fills in the inputs of some patches, counted from the start of the strip.
+  void (*transform_inputs)(const Winograd& problem, const WinogradStrip& strip, std::int64_t begin,
+                           std::int64_t end);
+  /// Computes the strip's output for some filters, which must start at a multiple of the GEMM tile's width.
+  /// Returns false if a sum is not finite: the transforms spread that to pixels which it should not reach.
+  bool (*finish_strip)(const Winograd& problem, const WinogradStrip& strip, std::int64_t filter_begin,
+                       std::int64_t filter_end, float* work);
+};
 
-/// Computes the strip's output for some filters, which must start at a multiple of the GEMM tile's width.
-/// Returns false if a sum is not finite: the transforms spread that to pixels which it should not reach.
-bool finish_winograd_strip(const Winograd& problem, const WinogradStrip& strip, std::int64_t filter_begin,
-                           std::int64_t filter_end, float* work);
+const WinogradKernel& float_winograd_kernel();
 
 }  // namespace tercel::kernels

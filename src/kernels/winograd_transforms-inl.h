@@ -7,12 +7,10 @@
 #define TERCEL_KERNELS_WINOGRAD_TRANSFORMS_INL_H
 #endif
 
-#include "kernels/vector-inl.h"
+#include "kernels/winograd_loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
-
-inline constexpr int kSide = 6;
 
 // Points near 1 on either side lose far less precision than the usual 1 and 2, and their powers are exact.
 inline constexpr float kA = 0.625F;

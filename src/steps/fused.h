@@ -97,6 +97,8 @@ class FusedOperator : public StepOperator {
   kernels::WeightFormat format() const { return format_; }
 
   bool has_integers() const { return spec_.integers.has_value(); }
+  /// After `pack_channels`, and for the weights as signed bytes.
+  bool has_weight_zero_points() const { return requantization_.weight_zero_points != nullptr; }
   /// The kernel's name in a profile, for a product of integers or else of floats.
   std::string_view kernel_name(std::string_view of_floats) const {
     return has_integers() ? "int8" : of_floats;

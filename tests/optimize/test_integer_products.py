@@ -89,6 +89,35 @@ def test_no_sum_saturates(x, w):
     assert check_integers("y = MatMulInteger(x, w)", feeds, {"w": weights}, steps_off=0) == "IntegerMatMul"
 
 
+@pytest.mark.parametrize("x", [[2, 32, 13, 18], [1, 100, 16, 16], [1, 260, 16, 16]])
+@pytest.mark.parametrize("pads", [[1, 1, 1, 1], [2, 0, 0, 1]])
+def test_winograd(x, pads):
+    check_conv(
+        x,
+        any_bytes([x[1] // 2 + 9, x[1], 3, 3], np.int8),
+        f"<pads = {pads}>",
+        oracle="onnxruntime",
+        threads=2,
+    )
+
+
+@pytest.mark.parametrize("zero_point", [0, 255])
+@pytest.mark.parametrize("channels", [112, 116])
+def test_winograd_at_its_limits(channels, zero_point):
+    """Sums lie on either side of 2^25, and the other filters and inputs have the transforms' largest gains."""
+    signs = np.array([1, 1, -1, -1, 1, 1, -1, -1])
+    x = np.zeros([3, channels, 16, 16], np.uint8)
+    x[1], x[2] = 255, np.tile(np.outer(signs, signs) > 0, [2, 2]) * 255
+    w = np.empty([64, channels, 3, 3], np.int8)
+    w[0::4], w[1::4] = -128, 127
+    w[2::4], w[3::4] = (
+        np.where(np.outer([1, -1, 1], [1, -1, 1]) > 0, -128, 127),
+        any_bytes(w[3::4].shape, np.int8),
+    )
+    nodes, constants = "y = ConvInteger <pads = [1, 1, 1, 1]> (x, w, z)", {"w": w, "z": np.uint8(zero_point)}
+    assert check_integers(nodes, {"x": x}, constants, steps_off=0) == "IntegerConv"
+
+
 @pytest.mark.parametrize("largest", [32, 64, 127])
 @pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 6, 7, 8, 19])
 def test_each_tile(rows, largest):

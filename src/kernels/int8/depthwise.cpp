@@ -156,7 +156,6 @@ void convolve_channels(const QuadPart& part, int64_t channel) {
   const ByteFilters& filters = *problem.filters;
   const int64_t first = part.first_channel + channel;
   const TileOutput output(problem.epilogue, problem.y, problem.channels, first, problem.channels);
-  const bool stores_from_registers = output.takes_registers();
   Ints starts[kVectors];
   TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
     const int64_t at = first + v * kLanes;
@@ -177,13 +176,7 @@ void convolve_channels(const QuadPart& part, int64_t channel) {
         TERCEL_UNROLL for (int i = 0; i < kTilePixels * kVectors; ++i) sums[i / kVectors][i % kVectors] =
             starts[i % kVectors];
         taps.add(sums, x);
-        if (HWY_LIKELY(stores_from_registers)) {
-          output.store_bytes(sums, pixel, left);
-        } else {
-          alignas(64) std::array<int32_t, kTilePixels * kVectors * kLanes> spilled;
-          spill(sums, spilled.data());
-          output.store_any(spilled.data(), pixel, std::min<int64_t>(left, kTilePixels), kVectors);
-        }
+        output.store(sums, pixel, left);
       }
     }
   }

@@ -29,15 +29,16 @@ class BinaryOfBytes {
     a_factor_ = static_cast<float>(kMultiplies ? a * binary.b.scale : a);
     b_factor_ = static_cast<float>(b);
     offset_ = static_cast<float>(-a * binary.a.zero_point - b * binary.b.zero_point);
-    // The two ways round fewer than 16 times between them, each time a number no larger than this.
+    // The two ways round fewer than 16 times between them, each time a number no larger than `largest`. A
+    // product rounds only 7 times, always in proportion to itself, and beyond 255 steps it is clamped.
     const double largest =
         kMultiplies ? 255 * 255 * std::abs(a * binary.b.scale) : 255 * (std::abs(a) + std::abs(b));
+    const double error = kMultiplies && largest < 0x1p22 ? 0x1p-13 : largest * 0x1p-20;
     const auto is_moderate = [](float scale) {
       return std::abs(scale) > 0x1p-50F && std::abs(scale) < 0x1p50F;
     };
-    safe_distance_ = is_moderate(binary.a.scale) && is_moderate(binary.b.scale)
-                         ? static_cast<float>(0.5 - largest * 0x1p-20)
-                         : -1;
+    safe_distance_ =
+        is_moderate(binary.a.scale) && is_moderate(binary.b.scale) ? static_cast<float>(0.5 - error) : -1;
   }
 
   template <int kCount, class Operands>

@@ -46,6 +46,12 @@ HWY_INLINE Ints first_sums(const IntegerEpilogue& epilogue, int64_t column, Ints
   return hn::Sub(hn::Sub(bias, error), hn::Mul(total, splat_int(epilogue.input.zero_point)));
 }
 
+template <int kRows, int kVectors>
+HWY_INLINE void spill(const Ints (&sums)[kRows][kVectors], int32_t* to) {
+  TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i)
+      store_ints(sums[i / kVectors][i % kVectors], to + i * kLanes);
+}
+
 /// Where the tiles of some columns go.
 class TileOutput {
  public:
@@ -53,6 +59,7 @@ class TileOutput {
   TileOutput(const Epilogue& epilogue, void* y, int64_t stride, int64_t column, int64_t column_end)
       : epilogue_(epilogue),
         constants_(*epilogue.integers.constants),
+        takes_registers_(constants_.result == IntegerResult::Bytes),
         packer_(constants_.output),
         scales_(constants_.scales + epilogue.integers.first_channel + column),
         y_(y),
@@ -61,7 +68,7 @@ class TileOutput {
         columns_(column_end - column) {}
 
   /// Whether `store_bytes` will do.
-  bool takes_registers() const { return constants_.result == IntegerResult::Bytes; }
+  bool takes_registers() const { return takes_registers_; }
 
   /// The first `rows` rows of the tile.
   template <int kRows, int kVectors>
@@ -93,6 +100,15 @@ class TileOutput {
     };
     if (HWY_LIKELY(columns_ >= kVectors * kLanes)) return store_rows(kVectors * kLanes);
     store_rows(columns_);
+  }
+
+  /// The first `rows` rows of a tile, for any result.
+  template <int kRows, int kVectors>
+  HWY_INLINE void store(const Ints (&sums)[kRows][kVectors], int64_t first_row, int64_t rows) const {
+    if (HWY_LIKELY(takes_registers())) return store_bytes(sums, first_row, rows);
+    alignas(64) std::array<int32_t, kRows * kVectors * kLanes> spilled;
+    spill(sums, spilled.data());
+    store_any(spilled.data(), first_row, std::min<int64_t>(rows, kRows), kVectors);
   }
 
   /// For any result, from sums that lie in memory as [rows, vectors, lanes].
@@ -137,6 +153,7 @@ class TileOutput {
 
   const Epilogue& epilogue_;
   const Requantization& constants_;
+  bool takes_registers_;
   BytePacker packer_;
   const float* scales_;
   void* y_;
@@ -144,12 +161,6 @@ class TileOutput {
   int64_t column_;
   int64_t columns_;
 };
-
-template <int kRows, int kVectors>
-HWY_INLINE void spill(const Ints (&sums)[kRows][kVectors], int32_t* to) {
-  TERCEL_UNROLL for (int i = 0; i < kRows * kVectors; ++i)
-      store_ints(sums[i / kVectors][i % kVectors], to + i * kLanes);
-}
 
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -31,6 +31,17 @@
 #define TERCEL_NEON
 #endif
 
+#undef TERCEL_VNNI
+#if defined(TERCEL_EMULATE_VNNI) && (HWY_TARGET == HWY_AVX3 ? TERCEL_EMULATE_VNNI == 512 : 1)
+#define TERCEL_VNNI(name, sums, a, b) emulate_##name(&(sums), &(a), &(b), kLanes)
+#elif HWY_TARGET == HWY_AVX3
+#define TERCEL_VNNI(name, sums, a, b) \
+  asm(#name " %2, %1, %0" : "+v"((sums).raw) : "v"((a).raw), "vm"((b).raw))
+#else
+#define TERCEL_VNNI(name, sums, a, b) \
+  asm("%{vex%} " #name " %2, %1, %0" : "+x"((sums).raw) : "x"((a).raw), "xm"((b).raw))
+#endif
+
 HWY_BEFORE_NAMESPACE();
 // NOLINTBEGIN(portability-simd-intrinsics)
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -269,6 +280,7 @@ struct ExactDot {
   static HWY_INLINE Ints add(Ints sums, Ints inputs, const Weights& weights) {
     return add_halves(sums, pair_sums(weights.sizes, hn::Xor(inputs, weights.flips)));
   }
+  static HWY_INLINE Ints add_shorts(Ints sums, Ints a, Ints b) { return add_pair_products(sums, a, b); }
 };
 
 /// Exact for weights of which `fits` holds.
@@ -302,7 +314,7 @@ struct PairDot : DotOfQuads {
 };
 
 #if HWY_TARGET != HWY_SSE4
-/// `vpdpbusd`, which is exact.
+/// VNNI, which is exact.
 struct NativeDot : DotOfQuads {
   static constexpr int kRows = kTileRows;
 
@@ -310,17 +322,11 @@ struct NativeDot : DotOfQuads {
     return HWY_TARGET == HWY_AVX3 ? current_cpu_features().avx512_vnni : current_cpu_features().avx_vnni;
   }
   static HWY_INLINE Ints add(Ints sums, Ints inputs, Ints weights) {
-#if defined(TERCEL_EMULATE_VNNI)
-    if constexpr ((TERCEL_EMULATE_VNNI & kLanes) != 0) {
-      emulate_vpdpbusd(&sums, &inputs, &weights, kLanes);
-      return sums;
-    }
-#endif
-#if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(inputs.raw), "vm"(weights.raw));
-#else
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(inputs.raw), "xm"(weights.raw));
-#endif
+    TERCEL_VNNI(vpdpbusd, sums, inputs, weights);
+    return sums;
+  }
+  static HWY_INLINE Ints add_shorts(Ints sums, Ints a, Ints b) {
+    TERCEL_VNNI(vpdpwssd, sums, a, b);
     return sums;
   }
 };

@@ -7,6 +7,12 @@
 namespace tercel {
 namespace {
 
+/// The kernel keeps room for the inputs of several pixels, however far apart the stride would put them.
+ImageWindow without_idle_stride(ImageWindow window) {
+  if (window.horizontal.output == 1) window.horizontal.stride = 1;
+  return window;
+}
+
 class ByteDepthwiseConv final : public ConvStep {
  public:
   using ConvStep::ConvStep;
@@ -26,7 +32,7 @@ class ByteDepthwiseConv final : public ConvStep {
   }
 
   Task prepare(const InferContext& context) const override {
-    const ImageWindow window = window_of(context);
+    const ImageWindow window = without_idle_stride(window_of(context));
     const int64_t bytes = kernels::byte_depthwise_scratch(window.vertical, window.horizontal, filters());
     return Task("int8 depthwise", [this, window, bytes](RunContext& run) {
       std::byte* scratch = run.scratch<std::byte>(checked_mul(bytes, run.pool().threads())).data();
@@ -43,7 +49,7 @@ class ByteDepthwiseConv final : public ConvStep {
   }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
-    const ImageWindow window = window_of(context);
+    const ImageWindow window = without_idle_stride(window_of(context));
     BandTask task = band_geometry(window, pixel_cost());
     task.scratch = kernels::byte_depthwise_scratch(window.vertical, window.horizontal, filters());
     task.compute = [this, across = window.horizontal](const RunContext& run, const Band& band) {

@@ -15,15 +15,17 @@ class DirectConv final : public ConvStep {
   using ConvStep::ConvStep;
 
   SmallInts pack(const InputInfos& inputs) override {
+    SmallInts packed = pack_channels(inputs, filters());
     pack_groups(*inputs.constant(kFusedWeights));
-    return pack_channels(inputs, filters());
+    return packed;
   }
 
   Task prepare(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
     if (is_long_padded_signal(window) && !spec().reads_channels_first) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
-    return Task("winograd", [this, window](RunContext& run) { winograd_->run(run, window, epilogue(run)); });
+    return Task(has_integers() ? "int8 winograd" : "winograd",
+                [this, window](RunContext& run) { winograd_->run(run, window, epilogue(run)); });
   }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
@@ -73,7 +75,8 @@ class DirectConv final : public ConvStep {
           WindowRows::weights(data, group_filters, group_inputs(), taps(), spec().reads_channels_first),
           filter));
     }
-    if (groups() > 1 || spec().reads_channels_first || spec().needs_direct_sums || has_integers()) return;
+    if (groups() > 1 || spec().reads_channels_first) return;
+    if (has_integers() ? has_weight_zero_points() : spec().needs_direct_sums) return;
     winograd_ = WinogradConv::for_weights(weights, spec().shape.window(), group_weights_.front());
   }
 

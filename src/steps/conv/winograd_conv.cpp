@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/cache_size.h"
+#include "kernels/int8/winograd.h"
 #include "kernels/long_sum.h"
 #include "ops/common/packed_matrix.h"
 
@@ -18,15 +19,16 @@ int64_t count_patches(const ImageWindow& window) {
 /// The memory of a run, and the two ways to share its work.
 class WinogradRun {
  public:
-  WinogradRun(const kernels::Winograd& problem, const WinogradGuard::Check& check, RunContext& context,
-              int64_t patches, int64_t strips)
-      : problem_(problem),
+  WinogradRun(const kernels::WinogradKernel& kernel, const kernels::Winograd& problem,
+              const WinogradGuard::Check* check, RunContext& context, int64_t patches, int64_t strips)
+      : kernel_(kernel),
+        problem_(problem),
         check_(check),
         context_(context),
         patches_(patches),
         strips_(strips),
-        input_floats_(kernels::winograd_input_floats(problem.channels, ceil_div(patches, strips))),
-        work_floats_(kernels::winograd_work_floats(ceil_div(patches, strips))),
+        input_floats_(kernel.input_words(problem.channels, ceil_div(patches, strips))),
+        work_floats_(kernel.work_words(ceil_div(patches, strips))),
         work_(context.scratch<float>(work_floats_ * context.pool().threads()).data()) {}
 
   bool by_strips() {
@@ -35,8 +37,8 @@ class WinogradRun {
     context_.pool().parallel_for(strips_, cost, [&](int64_t begin, int64_t end, int thread) {
       for (int64_t i = begin; i < end; ++i) {
         const kernels::WinogradStrip patches = strip(i, inputs + thread * input_floats_);
-        check_.measure(i, i + 1, strips_);
-        kernels::transform_winograd_inputs(problem_, patches, 0, patches.patches);
+        if (check_) check_->measure(i, i + 1, strips_);
+        kernel_.transform_inputs(problem_, patches, 0, patches.patches);
         finish(patches, 0, problem_.filters, thread);
       }
     });
@@ -51,8 +53,9 @@ class WinogradRun {
       const kernels::WinogradStrip patches = strip(i, inputs);
       context_.pool().parallel_for(patches.patches, kTransformCost * problem_.channels,
                                    [&](int64_t begin, int64_t end, int /*thread*/) {
-                                     check_.measure(patches.first + begin, patches.first + end, patches_);
-                                     kernels::transform_winograd_inputs(problem_, patches, begin, end);
+                                     if (check_)
+                                       check_->measure(patches.first + begin, patches.first + end, patches_);
+                                     kernel_.transform_inputs(problem_, patches, begin, end);
                                    });
       context_.pool().parallel_for(ceil_div(problem_.filters, width), 2 * input_floats_ * width,
                                    [&](int64_t begin, int64_t end, int thread) {
@@ -70,13 +73,14 @@ class WinogradRun {
   }
 
   void finish(const kernels::WinogradStrip& patches, int64_t begin, int64_t end, int thread) {
-    if (!kernels::finish_winograd_strip(problem_, patches, begin, end, work_ + thread * work_floats_)) {
+    if (!kernel_.finish_strip(problem_, patches, begin, end, work_ + thread * work_floats_)) {
       finite_ = false;
     }
   }
 
+  const kernels::WinogradKernel& kernel_;
   const kernels::Winograd& problem_;
-  const WinogradGuard::Check& check_;
+  const WinogradGuard::Check* check_;
   RunContext& context_;
   int64_t patches_;
   int64_t strips_;
@@ -121,7 +125,8 @@ class DirectPixels {
                      problem_.column_scales},
                     pool_);
       for (int64_t i = 0; i < rows; ++i)
-        std::copy_n(sums_ + i * filters, filters, problem_.y + pixel_at(first + i) * filters);
+        std::copy_n(sums_ + i * filters, filters,
+                    static_cast<float*>(problem_.y) + pixel_at(first + i) * filters);
     }
   }
 
@@ -133,7 +138,8 @@ class DirectPixels {
     const WindowAxis& horizontal = problem_.horizontal;
     const int64_t channels = problem_.channels;
     const int64_t line = pixel / horizontal.output;
-    const float* image = problem_.x + line / vertical.output * vertical.input * horizontal.input * channels;
+    const float* image = static_cast<const float*>(problem_.x) +
+                         line / vertical.output * vertical.input * horizontal.input * channels;
     for (int64_t tap = 0; tap < 9; ++tap, to += channels) {
       const int64_t y = vertical.position(line % vertical.output, tap / 3);
       const int64_t x = horizontal.position(pixel % horizontal.output, tap % 3);
@@ -153,10 +159,10 @@ class DirectPixels {
   float* sums_;
 };
 
-void activate_in_place(const kernels::Activation& activation, float* y, int64_t count, WatchedPool& pool) {
-  constexpr int64_t kElementCost = 16;
-  pool.parallel_for(count, kElementCost, [&](int64_t begin, int64_t end, int /*thread*/) {
-    kernels::activate(activation, y + begin, y + begin, end - begin);
+void finish_all(const kernels::Epilogue& epilogue, void* y, int64_t count, WatchedPool& pool) {
+  if (!epilogue.needs_pass()) return;
+  pool.parallel_for(count, 4 * epilogue.result_bytes(), [&](int64_t begin, int64_t end, int /*thread*/) {
+    kernels::finish_pass(epilogue, y, begin, end - begin);
   });
 }
 
@@ -174,35 +180,35 @@ std::optional<WinogradConv> WinogradConv::for_weights(const Tensor& weights, con
       kernels::is_long_sum(channels)) {
     return std::nullopt;
   }
+  const kernels::Gemm product = packed.product(nullptr, 0, nullptr);
+  const kernels::Winograd problem{.channels = channels,
+                                  .filters = packed.columns(),
+                                  .packed_weights = product.packed_b,
+                                  .format = product.format,
+                                  .column_scales = product.column_scales};
+  if (packed.format() == kernels::WeightFormat::Int8) {
+    const kernels::WinogradKernel* exact = kernels::exact_winograd_kernel(problem);
+    return exact ? std::optional(WinogradConv(*exact, problem, std::nullopt)) : std::nullopt;
+  }
   std::optional<WinogradGuard> guard = WinogradGuard::for_weights(packed, channels);
   if (!guard) return std::nullopt;
-  return WinogradConv(channels, weights.shape()[0], packed, std::move(*guard));
+  return WinogradConv(kernels::float_winograd_kernel(), problem, std::move(guard));
 }
 
-WinogradConv::WinogradConv(int64_t channels, int64_t filters, const PackedMatrix& packed, WinogradGuard guard)
-    : channels_(channels),
-      filters_(filters),
-      packed_(packed.product(nullptr, 0, nullptr)),
-      guard_(std::move(guard)) {
-  const int64_t bytes = kernels::winograd_weight_floats(channels, filters) * int64_t{sizeof(float)};
+WinogradConv::WinogradConv(const kernels::WinogradKernel& kernel, const kernels::Winograd& weights,
+                           std::optional<WinogradGuard> guard)
+    : kernel_(&kernel), weights_(weights), guard_(std::move(guard)) {
+  const int64_t bytes = kernel.weight_words(weights.channels, weights.filters) * int64_t{sizeof(float)};
   if (bytes > level2_cache_bytes() * 5 / 4) return;
   transformed_weights_ = LastingBuffer(bytes);
-  kernels::transform_winograd_weights(problem(), transformed_weights_.as<float>());
-}
-
-kernels::Winograd WinogradConv::problem() const {
-  return {.channels = channels_,
-          .filters = filters_,
-          .packed_weights = packed_.packed_b,
-          .transformed_weights = transformed_weights_.as<float>(),
-          .format = packed_.format,
-          .column_scales = packed_.column_scales};
+  kernel.transform_weights(weights, transformed_weights_.as<float>());
+  weights_.transformed_weights = transformed_weights_.as<float>();
 }
 
 /// A strip's inputs should stay in the cache, but each strip pays for reading or transforming all weights.
 int64_t WinogradConv::strip_patches() const {
   const int64_t rows = kernels::gemm_tile().rows;
-  const int64_t patch_bytes = kernels::winograd_input_floats(channels_, 1) * int64_t{sizeof(float)};
+  const int64_t patch_bytes = kernel_->input_words(weights_.channels, 1) * int64_t{sizeof(float)};
   const int64_t fewest = transformed_weights_.data() ? 2 : 9;
   return rows * std::max(fewest, level2_cache_bytes() / 4 / patch_bytes / rows);
 }
@@ -215,44 +221,47 @@ bool WinogradConv::beats_direct(const ImageWindow& window) const {
   const auto vectors = [&](int64_t count) { return static_cast<double>(ceil_div(2 * count, tile.columns)); };
   const auto busy_rows = [&](int64_t rows) { return static_cast<double>(std::max(rows, tile.rows * 2 / 3)); };
   const int64_t patches = count_patches(window);
-  const auto channels = static_cast<double>(channels_);
-  const double weight_vectors = channels * vectors(round_up(filters_, tile.columns));
+  const int64_t words = weights_.channels / kernel_->word_channels;
+  const double weight_vectors = static_cast<double>(words) * vectors(weights_.filters);
   const int64_t weight_passes = transformed_weights_.data() ? 0 : ceil_div(patches, strip_patches());
   const double cost =
       weight_vectors * (kernels::kWinogradPoints * busy_rows(patches) +
                         kWeightTransform * static_cast<double>(weight_passes)) +
-      kPatchTransform * static_cast<double>(patches) * (vectors(channels_) + vectors(filters_));
-  return cost < 0.9 * 9 * channels * vectors(filters_) * busy_rows(window.output_pixels());
+      kPatchTransform * static_cast<double>(patches) * (vectors(words) + vectors(weights_.filters));
+  return cost < 0.9 * 9 * kernel_->direct_cost * weight_vectors * busy_rows(window.output_pixels());
 }
 
 void WinogradConv::run(RunContext& context, const ImageWindow& window,
                        const kernels::Epilogue& epilogue) const {
-  kernels::Winograd whole = problem();
+  kernels::Winograd whole = weights_;
   whole.vertical = window.vertical;
   whole.horizontal = window.horizontal;
-  whole.x = context.floats(0);
-  whole.y = context.output_floats(0);
+  whole.x = context.input(0).data();
+  whole.y = context.output(0).mutable_data();
   whole.epilogue = epilogue;
-
-  const WinogradGuard::Check check(guard_, context, window);
-  const DirectPixels direct(whole, context);
   const int64_t pixels = window.output_pixels();
-  if (!run_patches(context, whole, check, count_patches(window)))
+  if (!guard_) {
+    run_patches(context, whole, nullptr, count_patches(window));
+    return finish_all(epilogue, whole.y, pixels * whole.filters, context.pool());
+  }
+
+  const WinogradGuard::Check check(*guard_, context, window);
+  const DirectPixels direct(whole, context);
+  if (!run_patches(context, whole, &check, count_patches(window)))
     return direct.compute(pixels, [](int64_t i) { return i; });
-  if (!epilogue.activation.fits_in_registers())
-    activate_in_place(epilogue.activation, whole.y, pixels * filters_, context.pool());
+  finish_all(epilogue, whole.y, pixels * whole.filters, context.pool());
   const IntSpan unsafe = check.unsafe_pixels();
   direct.compute(std::ssize(unsafe), [&](int64_t i) { return unsafe[i]; });
 }
 
 bool WinogradConv::run_patches(RunContext& context, const kernels::Winograd& whole,
-                               const WinogradGuard::Check& check, int64_t patches) const {
+                               const WinogradGuard::Check* check, int64_t patches) const {
   const int64_t threads = context.pool().threads();
   const int64_t strips = ceil_div(patches, strip_patches());
   const int64_t shortest = transformed_weights_.data() ? kernels::gemm_tile().rows : strip_patches() * 2 / 3;
   return patches >= threads * shortest
-             ? WinogradRun(whole, check, context, patches, round_up(strips, threads)).by_strips()
-             : WinogradRun(whole, check, context, patches, strips).by_filters();
+             ? WinogradRun(*kernel_, whole, check, context, patches, round_up(strips, threads)).by_strips()
+             : WinogradRun(*kernel_, whole, check, context, patches, strips).by_filters();
 }
 
 }  // namespace tercel

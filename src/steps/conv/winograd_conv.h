@@ -17,23 +17,22 @@ class WinogradConv {
 
   bool beats_direct(const ImageWindow& window) const;
 
-  /// Pixels that the method would disturb are computed the direct way.
+  /// Pixels that the method would disturb, which only floats have, are computed the direct way.
   void run(RunContext& context, const ImageWindow& window, const kernels::Epilogue& epilogue) const;
 
  private:
-  WinogradConv(int64_t channels, int64_t filters, const PackedMatrix& packed, WinogradGuard guard);
+  WinogradConv(const kernels::WinogradKernel& kernel, const kernels::Winograd& weights,
+               std::optional<WinogradGuard> guard);
 
-  /// False if not all sums are finite.
-  bool run_patches(RunContext& context, const kernels::Winograd& whole, const WinogradGuard::Check& check,
+  /// False if not all sums are finite. `check` may be null.
+  bool run_patches(RunContext& context, const kernels::Winograd& whole, const WinogradGuard::Check* check,
                    int64_t patches) const;
-  kernels::Winograd problem() const;
   int64_t strip_patches() const;
 
-  int64_t channels_;
-  int64_t filters_;
-  /// Only its weights are set.
-  kernels::Gemm packed_;
-  WinogradGuard guard_;
+  const kernels::WinogradKernel* kernel_;
+  /// A problem of which only the weights are set.
+  kernels::Winograd weights_;
+  std::optional<WinogradGuard> guard_;
   /// Empty unless they are few.
   LastingBuffer transformed_weights_;
 };
