@@ -39,16 +39,17 @@ def test_a_constant_that_varies_or_adds_an_axis_makes_no_table(shape):
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("op", ["Add", "Sub", "Mul"])
-def test_each_pair_of_bytes(op, dtype):
-    """These scales make many results lie near the middle between two steps."""
+@pytest.mark.parametrize("scale", [0.2, 0.0731, 0.9137, 41.3, 1e-6])
+def test_each_pair_of_bytes(op, dtype, scale):
+    """With the first scale, many results lie near the middle between two steps."""
     a, b = (each.view(dtype) for each in np.indices([256, 256], np.uint8))
-    constants = activation("a", dtype, 0.1) | activation("b", dtype, 0.3, 7) | activation("y", dtype, 0.2)
+    constants = activation("a", dtype, 0.1) | activation("b", dtype, 0.3, 7) | activation("y", dtype, scale)
     nodes = dq("a") + dq("b") + f"yr = {op}(af, bf)" + q("y")
-    assert check_integers(nodes, {"a": a, "b": b}, constants) == f"Integer{op}"
+    assert check_integers(nodes, {"a": a, "b": b}, constants, oracle="onnxruntime") == f"Integer{op}"
 
 
 @pytest.mark.parametrize("is_constant", [False, True])
-@pytest.mark.parametrize(("a", "b"), [([2, 5, 72], [2, 1, 72]), ([3, 1], [3, 70]), ([4, 9], [4, 1])])
+@pytest.mark.parametrize(("a", "b"), [([2, 70, 72], [2, 1, 72]), ([3, 1], [3, 70]), ([4, 9], [4, 1])])
 def test_operands_broadcast(a, b, is_constant):
     constants = activation("a") | activation("b", np.int8, 0.01, 3) | activation("y", scale=0.04)
     feeds = {"a": any_bytes(a)}

@@ -12,97 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vec real_of(Ints bytes, const ByteScale& scale) {
-  return hn::Mul(hn::ConvertTo(kFloats, hn::Sub(bytes, splat_int(scale.zero_point))), splat(scale.scale));
-}
-
-/// Computes a `ByteBinary`, whose operation is Mul or else Add.
-///
-/// Its definition takes a division. So each result is first estimated with constant factors, and only an
-/// estimate that lies within its error of a tie is computed in full.
-template <bool kMultiplies>
-class BinaryOfBytes {
- public:
-  explicit BinaryOfBytes(const ByteBinary& binary) : binary_(binary) {
-    const double a = double{binary.a.scale} / binary.y.scale;
-    const double b = double{binary.b.scale} / binary.y.scale;
-    a_factor_ = static_cast<float>(kMultiplies ? a * binary.b.scale : a);
-    b_factor_ = static_cast<float>(b);
-    offset_ = static_cast<float>(-a * binary.a.zero_point - b * binary.b.zero_point);
-    // The two ways round fewer than 16 times between them, each time a number no larger than `largest`. A
-    // product rounds only 7 times, always in proportion to itself, and beyond 255 steps it is clamped.
-    const double largest =
-        kMultiplies ? 255 * 255 * std::abs(a * binary.b.scale) : 255 * (std::abs(a) + std::abs(b));
-    const double error = kMultiplies && largest < 0x1p22 ? 0x1p-13 : largest * 0x1p-20;
-    const auto is_moderate = [](float scale) {
-      return std::abs(scale) > 0x1p-50F && std::abs(scale) < 0x1p50F;
-    };
-    safe_distance_ =
-        is_moderate(binary.a.scale) && is_moderate(binary.b.scale) ? static_cast<float>(0.5 - error) : -1;
-  }
-
-  template <int kCount, class Operands>
-  HWY_INLINE void compute(Ints (&steps)[kCount], const Operands& operands_at) const {
-    Vec farthest = splat(0);
-    TERCEL_UNROLL for (int v = 0; v < kCount; ++v) {
-      const auto [a, b] = operands_at(v);
-      const Vec value = estimate(a, b);
-      steps[v] = round_to_ints(value);
-      farthest = hn::Max(farthest, hn::Abs(hn::Sub(value, hn::ConvertTo(kFloats, steps[v]))));
-    }
-    if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Lt(farthest, splat(safe_distance_))))) return;
-    TERCEL_UNROLL for (int v = 0; v < kCount; ++v) {
-      const auto [a, b] = operands_at(v);
-      const Vec first = real_of(a, binary_.a);
-      const Vec second = real_of(b, binary_.b);
-      steps[v] = steps_of(kMultiplies ? hn::Mul(first, second) : hn::Add(first, second), binary_.y);
-    }
-  }
-
- private:
-  HWY_INLINE Vec estimate(Ints a, Ints b) const {
-    if constexpr (kMultiplies)
-      return hn::Mul(real_of(a, {a_factor_, binary_.a.zero_point}),
-                     hn::ConvertTo(kFloats, hn::Sub(b, splat_int(binary_.b.zero_point))));
-    return hn::MulAdd(hn::ConvertTo(kFloats, a), splat(a_factor_),
-                      hn::MulAdd(hn::ConvertTo(kFloats, b), splat(b_factor_), splat(offset_)));
-  }
-
-  ByteBinary binary_;
-  float a_factor_;
-  float b_factor_;
-  float offset_;
-  float safe_distance_;
-};
-
-template <bool kMultiplies, bool kBothVary>
-HWY_FLATTEN void combine_rows(const ByteBinary& binary, const BroadcastBlock block, const uint8_t* a,
-                              const uint8_t* b, uint8_t* y) {
-  const BinaryOfBytes<kMultiplies> operation(binary);
-  const BytePacker packer(binary.y);
-  y += block.output_start;
-  for (int64_t row = 0; row < block.rows; ++row, y += block.columns) {
-    const auto operands_at = [&](int64_t i, int64_t available) HWY_ATTR {
-      const auto operand = [&](const uint8_t* x, const BroadcastBlock::Walk& walk) HWY_ATTR {
-        return kBothVary || walk.step != 0 ? widen_bytes(x + walk.at(row) + i, available)
-                                           : splat_int(x[walk.at(row)]);
-      };
-      return std::array{operand(a, block.inputs[0]), operand(b, block.inputs[1])};
-    };
-    int64_t i = 0;
-    for (; i + 4 * kLanes <= block.columns; i += 4 * kLanes) {
-      Ints steps[4];
-      operation.compute(steps, [&](int v) HWY_ATTR { return operands_at(i + v * kLanes, kLanes); });
-      packer.store(steps[0], steps[1], steps[2], steps[3], y + i);
-    }
-    for (; i < block.columns; i += kLanes) {
-      Ints steps[1];
-      operation.compute(steps, [&](int /*v*/) HWY_ATTR { return operands_at(i, block.columns - i); });
-      packer.store_up_to(steps[0], y + i, block.columns - i);
-    }
-  }
-}
-
 void quantize_bytes(const ByteOutput output, const float* x, uint8_t* y, int64_t count) {
   const BytePacker packer(output);
   const auto steps_at = [&](int64_t i) HWY_ATTR { return steps_of(load(x + i), output); };
@@ -153,16 +62,6 @@ void dequantize_as(const QuantizedRun run, const T* x, float* y) {
 
 void look_up_run(const ByteTable& table, const uint8_t* x, uint8_t* y, int64_t count) {
   look_up_bytes(table, x, y, count);
-}
-
-void combine_bytes(const ByteBinary& binary, const BroadcastBlock& block, const uint8_t* a, const uint8_t* b,
-                   uint8_t* y) {
-  const bool both_vary = block.inputs[0].step != 0 && block.inputs[1].step != 0;
-  if (binary.operation == Binary::Mul)
-    return (both_vary ? combine_rows<true, true> : combine_rows<true, false>)(binary, block, a, b, y);
-  ByteBinary sum = binary;
-  if (binary.operation == Binary::Sub) sum.b.scale = -sum.b.scale;
-  (both_vary ? combine_rows<false, true> : combine_rows<false, false>)(sum, block, a, b, y);
 }
 
 void quantize_run(const QuantizedRun& run, const float* x, void* y) {
@@ -226,7 +125,6 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(look_up_run);
-HWY_EXPORT(combine_bytes);
 HWY_EXPORT(quantize_run);
 HWY_EXPORT(dequantize_run);
 HWY_EXPORT(range_of_run);
@@ -234,11 +132,6 @@ HWY_EXPORT(interleave_bytes);
 
 void look_up(const ByteTable& table, const std::uint8_t* x, std::uint8_t* y, std::int64_t count) {
   HWY_DYNAMIC_DISPATCH(look_up_run)(table, x, y, count);
-}
-
-void combine(const ByteBinary& binary, const BroadcastBlock& block, const std::uint8_t* a,
-             const std::uint8_t* b, std::uint8_t* y) {
-  HWY_DYNAMIC_DISPATCH(combine_bytes)(binary, block, a, b, y);
 }
 
 void quantize(const QuantizedRun& run, const float* x, void* y) {

@@ -199,7 +199,8 @@ WinogradConv::WinogradConv(const kernels::WinogradKernel& kernel, const kernels:
                            std::optional<WinogradGuard> guard)
     : kernel_(&kernel), weights_(weights), guard_(std::move(guard)) {
   const int64_t bytes = kernel.weight_words(weights.channels, weights.filters) * int64_t{sizeof(float)};
-  if (bytes > level2_cache_bytes() * 5 / 4) return;
+  // Transformed bytes are eight times their size, and are quicker made again than fetched from afar.
+  if (bytes > level2_cache_bytes() * (guard_ ? 5 : 2) / 4) return;
   transformed_weights_ = LastingBuffer(bytes);
   kernel.transform_weights(weights, transformed_weights_.as<float>());
   weights_.transformed_weights = transformed_weights_.as<float>();
