@@ -1,5 +1,6 @@
 #include "graph/scope.h"
 
+#include <deque>
 #include <unordered_map>
 
 #include "base/error.h"
@@ -94,15 +95,19 @@ void sort_nodes(Graph& graph) {
 
 void remove_dead_nodes(Graph& graph) {
   // A name leaves at the node that defines it, so the set stays small however long the graph is.
-  std::unordered_set<std::string> needed;
+  std::unordered_set<std::string_view> needed;
+  std::deque<std::string> captured;
   for (const ValueDecl& output : graph.outputs) needed.insert(output.name);
   auto kept = graph.nodes.rbegin();
   for (auto node = kept; node != graph.nodes.rend(); ++node) {
     std::size_t needed_outputs = 0;
     for (const std::string& name : node->outputs) needed_outputs += needed.erase(name);
     if (needed_outputs == 0) continue;
-    for (std::string& name : used_values(*node)) needed.insert(std::move(name));
     if (kept != node) *kept = std::move(*node);
+    for (const std::string& name : kept->inputs) {
+      if (!name.empty()) needed.insert(name);
+    }
+    for (std::string& name : captured_values(*kept)) needed.insert(captured.emplace_back(std::move(name)));
     ++kept;
   }
   graph.nodes.erase(graph.nodes.begin(), kept.base());

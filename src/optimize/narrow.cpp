@@ -23,6 +23,19 @@ bool has_integer_product(const Graph& graph) {
   return has_node_that(graph, [](const Node& node) { return is_integer_product(node); });
 }
 
+bool has_dequantization(const Graph& graph) {
+  return has_node_that(graph, [](const Node& node) { return is_op(node, "DequantizeLinear"); });
+}
+
+void note_qdq_groups(Analysis& analysis, std::span<const Rule> first_rules) {
+  Rewriter::apply(analysis, first_rules);
+  // Only now is it known which products no QuantizeLinear follows.
+  const auto is_unnoted = [&](const Node& node) {
+    return weights_channel_axis(node) && !analysis.integer_sums.contains(node.outputs[0]);
+  };
+  if (has_node_that(analysis.graph, is_unnoted)) Rewriter::apply(analysis, std::array{note_real_result});
+}
+
 }  // namespace
 
 bool widens_weights(const Node& node, const Analysis& analysis) {
@@ -56,38 +69,29 @@ std::optional<int64_t> weights_channel_axis(const Node& node) {
   return std::nullopt;
 }
 
-void note_qdq_groups(Analysis& analysis) {
-  if (!has_node_that(analysis.graph, [](const Node& node) { return is_op(node, "DequantizeLinear"); }))
-    return;
-  Rewriter::apply(analysis, std::array{note_quantized_result});
-  // Only now is it known which products no QuantizeLinear follows.
-  const auto is_unnoted = [&](const Node& node) {
-    return weights_channel_axis(node) && !analysis.integer_sums.contains(node.outputs[0]);
-  };
-  if (has_node_that(analysis.graph, is_unnoted)) Rewriter::apply(analysis, std::array{note_real_result});
+void note_integer_operators(Analysis& analysis) {
+  if (has_dequantization(analysis.graph))
+    note_qdq_groups(analysis, std::array{write_as_qdq, note_quantized_result});
 }
 
-void restore_integer_operators(Analysis& analysis) {
+void write_integer_operators(Analysis& analysis) {
+  if (has_dequantization(analysis.graph)) note_qdq_groups(analysis, std::array{note_quantized_result});
   if (!analysis.integer_sums.empty()) Rewriter::apply(analysis, std::array{restore_integer_sums});
   analysis.integer_sums.clear();
 }
 
 void lower_narrow_types(Analysis& analysis) {
-  const auto has_bytes = [&](const Node& node) {
-    const auto is_bytes = [&](const std::string& name) {
-      const auto found = analysis.facts.find(name);
-      return found != analysis.facts.end() && is_byte_type(found->second.type);
-    };
-    return std::ranges::any_of(node.inputs, is_bytes) || std::ranges::any_of(node.outputs, is_bytes);
+  const auto is_bytes = [&](const std::string& name) {
+    const auto found = analysis.facts.find(name);
+    return found != analysis.facts.end() && is_byte_type(found->second.type);
   };
-  if (has_node_that(analysis.graph, has_bytes)) {
-    // A pass of its own, because it would move the Transposes that the next adds.
-    Rewriter::apply(analysis, std::array{use_unsigned_bytes, tabulate_bytes});
-  } else if (!has_node_that(analysis.graph,
-                            [&](const Node& node) { return widens_weights(node, analysis); })) {
-    return;
-  }
-  Rewriter::apply(analysis, std::array{lower_integers, restore_integer_sums, keep_weights_narrow});
+  const auto is_narrow = [&](const Node& node) {
+    return std::ranges::any_of(node.inputs, is_bytes) || std::ranges::any_of(node.outputs, is_bytes) ||
+           widens_weights(node, analysis);
+  };
+  if (!has_node_that(analysis.graph, is_narrow)) return;
+  Rewriter::apply(analysis, std::array{use_unsigned_bytes, tabulate_bytes, lower_integers,
+                                       restore_integer_sums, keep_weights_narrow});
   analysis.integer_sums.clear();
 }
 

@@ -23,11 +23,12 @@ std::optional<Quantization> quantization_of(const Node* node, const Rewriter& re
 std::optional<int64_t> weights_channel_axis(const Node& node);
 
 /// Finds the integer operators that the model writes in QDQ form. Their products are noted in
-/// `Analysis::integer_sums`, and round as QLinearConv does.
-void note_qdq_groups(Analysis& analysis);
+/// `Analysis::integer_sums`, and round as QLinearConv does. It does the work of `canonicalize_quantization`
+/// too.
+void note_integer_operators(Analysis& analysis);
 
-/// For the plain path: each noted product goes back to integer operators.
-void restore_integer_operators(Analysis& analysis);
+/// For the plain path, so that it rounds alike: each such product becomes ConvInteger or MatMulInteger.
+void write_integer_operators(Analysis& analysis);
 
 /// The stage of lowering that makes steps of whatever has a narrow kernel.
 void lower_narrow_types(Analysis& analysis);

@@ -235,8 +235,13 @@ void Rewriter::count_uses(const Graph& graph) {
 }
 
 void Rewriter::count_uses(const Node& node) {
-  for (const std::string& name : used_values(node)) ++uses_[name];
-  for (const std::string& name : captured_values(node)) pinned_.insert(name);
+  for (const std::string& name : node.inputs) {
+    if (!name.empty()) ++uses_[name];
+  }
+  for (const std::string& name : captured_values(node)) {
+    ++uses_[name];
+    pinned_.insert(name);
+  }
 }
 
 /// Keeps the use counts exact for `sole_producer`, and frees each weight as soon as a rewrite supersedes it.

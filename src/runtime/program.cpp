@@ -245,13 +245,12 @@ Program compile(Analysis analysis, int threads, bool optimize) {
   if (optimize) {
     gather_before_widening(analysis);
     compute_halves_as_floats(analysis);
-    note_qdq_groups(analysis);
+    note_integer_operators(analysis);
     simplify(analysis);
     lower(analysis);
     require_supported(analysis, {});
   } else {
-    note_qdq_groups(analysis);
-    restore_integer_operators(analysis);
+    write_integer_operators(analysis);
   }
   remove_dead_nodes(analysis.graph);
   return ProgramBuilder(analysis, written_types, threads, optimize, /*top_level=*/true)

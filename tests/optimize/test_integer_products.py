@@ -262,3 +262,15 @@ def test_large_images_pass_through_bands():
     nodes += product("Conv", names="pmn") + q("y")
     feeds = {"x": any_bytes([1, 3, 100, 90])}
     check_integers(nodes, feeds, constants, steps_off=4, oracle="onnxruntime", threads=2)
+
+
+def test_a_gate_passes_bands_to_its_convolution():
+    constants = layer(any_bytes([64, 4, 1, 1], np.int8), names="xwbc") | activation(
+        "g", scale=1 / 255, offset=0
+    )
+    constants |= layer(any_bytes([8, 64, 1, 1], np.int8), names="pmny") | activation("p", scale=0.1)
+    nodes = product("Conv", result="cr") + q("c") + dq("c") + dq("g") + "pr = Mul(gf, cf)" + q("p")
+    nodes += product("Conv", names="pmn") + q("y")
+    feeds = {"x": any_bytes([2, 4, 70, 61]), "g": any_bytes([2, 64, 1, 1])}
+    steps = check_integers(nodes, feeds, constants, steps_off=4, oracle="onnxruntime", threads=2)
+    assert steps == "IntegerConv IntegerMul IntegerConv"

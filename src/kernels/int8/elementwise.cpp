@@ -47,14 +47,21 @@ void quantize_as(const QuantizedRun run, const float* x, T* y) {
 template <class T>
 void dequantize_as(const QuantizedRun run, const T* x, float* y) {
   constexpr hn::Rebind<T, IntTag> kStored;
-  std::array<T, kLanes> last{};
-  for (int64_t i = 0; i < run.count; i += kLanes) {
+  const auto real_of = [&](const T* from, Vec zero_point, Vec scale) HWY_ATTR {
+    return hn::Mul(
+        hn::Sub(hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(kStored, from))), zero_point), scale);
+  };
+  int64_t i = 0;
+  for (const Vec zero_point = splat(*run.zero_points), scale = splat(*run.scales);
+       !run.varies && i + kLanes <= run.count; i += kLanes)
+    store(real_of(x + i, zero_point, scale), y + i);
+  for (std::array<T, kLanes> last{}; i < run.count; i += kLanes) {
     const int64_t available = run.count - i;
     if (available < kLanes) std::copy_n(x + i, available, last.data());
-    const Ints stored = hn::PromoteTo(kInts, hn::LoadU(kStored, available >= kLanes ? x + i : last.data()));
-    const Vec centred =
-        hn::Sub(hn::ConvertTo(kFloats, stored), parameter_at(run.zero_points, run.varies, i, available));
-    store_up_to(hn::Mul(centred, parameter_at(run.scales, run.varies, i, available)), y + i, available);
+    store_up_to(real_of(available >= kLanes ? x + i : last.data(),
+                        parameter_at(run.zero_points, run.varies, i, available),
+                        parameter_at(run.scales, run.varies, i, available)),
+                y + i, available);
   }
 }
 

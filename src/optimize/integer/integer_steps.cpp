@@ -128,9 +128,14 @@ bool lower_byte_binary(const Node& node, const kernels::ByteScale& output, Rewri
   if (operation != Add && operation != Sub && operation != Mul) return false;
   const Node* left = rewriter.producer(binary->inputs[0]);
   const Node* right = rewriter.producer(binary->inputs[1]);
-  const auto a = byte_scale(left, "DequantizeLinear", rewriter);
-  const auto b = byte_scale(right, "DequantizeLinear", rewriter);
+  auto a = byte_scale(left, "DequantizeLinear", rewriter);
+  auto b = byte_scale(right, "DequantizeLinear", rewriter);
   if (!a || !b) return false;
+  // A gate comes second, as bands pass through a step's first input.
+  if (operation != Sub && !same_shape(left->inputs[0], real, rewriter)) {
+    std::swap(left, right);
+    std::swap(a, b);
+  }
   Node step =
       make_step(ByteBinarySpec{{*operation, *a, *b, byte_output(output, clamp)}},
                 {add_unsigned(left->inputs[0], rewriter), add_unsigned(right->inputs[0], rewriter)}, "");
