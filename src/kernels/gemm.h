@@ -34,17 +34,25 @@ struct MatrixSource {
   std::int64_t column_stride = 0;
   std::int64_t segments = 1;
   std::int64_t segment_stride = 0;
+  /// A product takes this many consecutive segments as one. None of them may then need padding.
+  std::int64_t joined_segments = 1;
   /// Unsigned bytes are packed as signed ones, each 128 less.
   bool is_unsigned = false;
+  /// Another kernel reads the panels too, so no weight may be negated to suit this one.
+  bool is_shared = false;
 };
 
 /// A packed matrix is a series of panels, each one tile wide and all rows deep, padded with zeros.
 struct PanelLayout {
+  /// Of what follows the rows.
+  static constexpr std::int64_t kAlignment = 64;
+
   constexpr std::int64_t rows(std::int64_t segments, std::int64_t depth) const {
     return segments * ((depth + depth_group - 1) / depth_group * depth_group);
   }
   constexpr std::int64_t bytes(std::int64_t row_count) const {
-    return row_count * row_bytes + width * column_bytes;
+    if (column_bytes == 0) return row_count * row_bytes;
+    return (row_count * row_bytes + kAlignment - 1) / kAlignment * kAlignment + width * column_bytes;
   }
 
   std::int64_t width;

@@ -102,7 +102,7 @@ class PatchPixels {
 struct BlockTaps {
   BlockTaps(const Winograd& problem, int64_t filter, int64_t channel) {
     const PanelLayout& panel = gemm_kernel(problem.format).panel;
-    row_bytes = panel.row_bytes;
+    row_bytes = problem.format == WeightFormat::Int8 ? kPanelWidth : panel.row_bytes;
     tap_bytes = problem.channels * row_bytes;
     first = static_cast<const char*>(problem.packed_weights) +
             filter / kPanelWidth * panel.bytes(9 * problem.channels) + channel * row_bytes;

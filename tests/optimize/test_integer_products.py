@@ -80,13 +80,41 @@ def test_depthwise_convolution(x, kernel, attributes, weights_type):
 
 @pytest.mark.parametrize("x", [0, 255])
 @pytest.mark.parametrize(
-    "w", [[-128], [127], [-128, 127], [64], [-64], [65, 64], [-65, -64], [32], [-32], [33, 32]]
+    "w",
+    [
+        [-128],
+        [127],
+        [-128, 127],
+        [64],
+        [-64],
+        [65, 64],
+        [-65, -64],
+        [32],
+        [-32],
+        [33, 32],
+        [127, -127, 127, 127],
+    ],
 )
 def test_no_sum_saturates(x, w):
     """The weights lie on either side of what one or two steps can add up in 16 bits."""
     weights = np.resize(np.int8(w), [35, 70]).T.copy()
     feeds = {"x": np.full([9, 70], x, np.uint8)}
     assert check_integers("y = MatMulInteger(x, w)", feeds, {"w": weights}, steps_off=0) == "IntegerMatMul"
+
+
+@pytest.mark.parametrize("spread", [12, 25, 40])
+@pytest.mark.parametrize(
+    ("shape", "attributes"), [([70, 128, 1, 1], ""), ([40, 32, 3, 3], "<strides = [2, 2]>")]
+)
+def test_weights_as_after_training(shape, attributes, spread):
+    """Most are small, so that without VNNI each step takes a way of its own."""
+    normal = np.random.default_rng(spread).normal(0, spread, shape)
+    constants = {"w": normal.round().clip(-128, 127).astype(np.int8)}
+    feeds = {"x": random([3, shape[1], 7, 7], bool) * np.uint8(255)}
+    feeds["x"][0], feeds["x"][1] = 255, np.where(constants["w"][0, :, :1, :1] > 0, 255, 0)
+    assert (
+        check_integers(f"y = ConvInteger {attributes} (x, w)", feeds, constants, steps_off=0) == "IntegerConv"
+    )
 
 
 @pytest.mark.parametrize("x", [[2, 32, 13, 18], [1, 100, 16, 16], [1, 260, 16, 16]])

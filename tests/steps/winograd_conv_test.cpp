@@ -13,7 +13,8 @@ bool chooses_winograd(int64_t channels, int64_t size, float weight = 0.3F, int64
   std::ranges::fill(weights.mutable_values<float>().first(zeros), 0);
   const PackedMatrix packed(WindowRows::weights(weights.data(), channels, channels, 9, false));
   const Node node;
-  const auto conv = WinogradConv::for_weights(weights, Window(NodeContext(node, {})), packed);
+  if (!WinogradConv::suits(weights, Window(NodeContext(node, {})))) return false;
+  const auto conv = WinogradConv::for_weights(packed);
   const WindowAxis axis{.input = size + 2, .output = size, .kernel = 3};
   return conv && conv->beats_direct({1, {axis, axis}});
 }

@@ -16,9 +16,8 @@ template <class Dot, class Steps = QuadSteps<Dot>>
 using TileOf = Int8Tile<Steps, Dot::kRows>;
 
 template <class Tile>
-constexpr GemmKernel kernel_of(decltype(GemmKernel::pack) pack,
-                               decltype(GemmKernel::multiply) multiply = multiply_part<Tile>) {
-  return {{Tile::most_rows(kTileVectors), kPanelWidth}, Tile::kPanel, pack, multiply};
+constexpr GemmKernel kernel_of(decltype(GemmKernel::pack) pack) {
+  return {{Tile::most_rows(kTileVectors), kPanelWidth}, Tile::kPanel, pack, multiply_part<Tile>};
 }
 
 template <class Dot>
@@ -27,46 +26,22 @@ void pack_for(const MatrixSource& source, const PanelLayout& panel, void* packed
   QuadPanels(source, panel, packed).write_ends<Dot>();
 }
 
-#if HWY_TARGET == HWY_AVX2 || defined(TERCEL_NEON)
-
-HWY_INLINE ShortSums short_sums_of(const QuadPanels& panels) {
-#if defined(TERCEL_NEON)
-  return panels.all_of([](Ints quads, Ints /*next*/) { return PairDot::fits(quads); }) ? ShortSums::OneStep
-                                                                                       : ShortSums::None;
-#else
-  if (panels.all_of([](Ints quads, Ints next) HWY_ATTR { return PairDot::fits(quads, next); }))
-    return ShortSums::TwoSteps;
-  const auto fits_alone = [](Ints quads, Ints /*next*/)
-                              HWY_ATTR { return PairDot::fits(quads, splat_int(0)); };
-  return panels.all_of(fits_alone) ? ShortSums::OneStep : ShortSums::None;
-#endif
-}
-
-void pack_by_weights(const MatrixSource& source, const PanelLayout& panel, void* packed) {
-  pack_quads(source, panel, packed);
-  const QuadPanels panels(source, panel, packed);
-  const ShortSums short_sums = short_sums_of(panels);
-  if (short_sums == ShortSums::None) return panels.write_ends<ExactDot>();
-  panels.write_ends<PairDot>(short_sums);
-}
-
-void multiply_by_weights(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
-                         int64_t column_end) {
-  constexpr PanelLayout kPanel = TileOf<ExactDot>::kPanel;
-  const auto* end =
-      static_cast<const uint8_t*>(problem.packed_b) + panel_depth(problem, kPanel) * kPanel.row_bytes;
-  const ShortSums short_sums = reinterpret_cast<const PanelEnd*>(end)->short_sums;
-  auto* multiply =
-      short_sums == ShortSums::None ? multiply_part<TileOf<ExactDot>> : multiply_part<TileOf<PairDot>>;
 #if defined(TERCEL_X86)
-  if (short_sums == ShortSums::TwoSteps) multiply = multiply_part<TileOf<PairDot, DoubleSteps>>;
-#endif
-  multiply(problem, row_begin, row_end, column_begin, column_end);
+void pack_in_order(const MatrixSource& source, const PanelLayout& panel, void* packed) {
+  pack_for<PairDot>(source, panel, packed);  // Its totals are exact, and its errors 0.
+  const QuadPanels panels(source, panel, packed);
+  const int64_t steps = panel.rows(source.joined_segments, source.depth) / 4;
+  for (int64_t i = 0; i < panels.count(); ++i) {
+    auto* order = reinterpret_cast<OrderedStep*>(panels.panel(i) + panels.quad_bytes());
+    for (int64_t first = 0; first < panels.quad_bytes() / kStepBytes; first += steps) {
+      StepOrderer::order(panels.panel(i) + first * kStepBytes, {order + first, order + first + steps},
+                         !source.is_shared, panels.end(i).errors.data());
+    }
+  }
 }
 
-constexpr GemmKernel kBaseKernel = kernel_of<TileOf<ExactDot>>(pack_by_weights, multiply_by_weights);
+constexpr GemmKernel kBaseKernel = kernel_of<TileOf<ExactDot, OrderedSteps>>(pack_in_order);
 #else
-// Few processors have AVX-512 without VNNI, or lack AVX2, so more tiles would not be worth their size.
 constexpr GemmKernel kBaseKernel = kernel_of<TileOf<ExactDot>>(pack_for<ExactDot>);
 #endif
 

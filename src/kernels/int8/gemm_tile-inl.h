@@ -1,7 +1,7 @@
 // The innermost loops of the 8-bit GEMM. What differs by instruction set is a `Steps`, which adds one run of
 // each row to a tile of sums:
 //
-//     kDepthGroup                  the bytes of a row that it takes at once
+//     kPanel                       its `PanelLayout`
 //     add(sums, rows, k, end, b)   for the bytes from `k` up to `end`, and the weights from `b`
 //     on
 #if defined(TERCEL_KERNELS_INT8_GEMM_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -15,7 +15,7 @@
 
 #include "kernels/gemm_strip-inl.h"
 #include "kernels/int8/finish-inl.h"
-#include "kernels/int8/panel-inl.h"
+#include "kernels/int8/step_order-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -29,6 +29,9 @@ struct WeightCursor {
   }
   HWY_INLINE void advance(int steps) {
     quads += steps * kStepBytes;
+    fetch(steps);
+  }
+  HWY_INLINE void fetch(int steps) {
     __builtin_prefetch(ahead, 0, 2);
     ahead += steps * ahead_step;
   }
@@ -37,11 +40,13 @@ struct WeightCursor {
   int64_t panel_bytes;
   const char* ahead;
   int64_t ahead_step;
+  /// What the panel holds between its quads and its end.
+  const uint8_t* extra = nullptr;
 };
 
 template <class Dot>
 struct QuadSteps {
-  static constexpr int64_t kDepthGroup = 4;
+  static constexpr PanelLayout kPanel = quad_panel(4);
 
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
@@ -59,19 +64,59 @@ struct QuadSteps {
 };
 
 #if defined(TERCEL_X86)
-struct DoubleSteps : QuadSteps<PairDot> {
+/// As step_order-inl.h has ordered them.
+struct OrderedSteps {
+  static constexpr PanelLayout kPanel = quad_panel(4, sizeof(OrderedStep));
+
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
                              int64_t end, WeightCursor& b) {
-    for (; k + 8 <= end; k += 8, b.advance(2)) {
+    const int64_t count = (end - k) / 4;
+    add_panels<0>(sums, rows, k, count, b);
+    b.quads += count * kStepBytes;
+    b.extra += count * sizeof(OrderedStep);
+  }
+
+  /// Each panel has an order of its own. This takes those from vector `kFirst` on.
+  template <int kFirst, int kRows, int kVectors>
+  static HWY_INLINE void add_panels(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows],
+                                    int64_t start, int64_t count, WeightCursor& b) {
+    constexpr int kCount = std::min(kTileVectors, kVectors - kFirst);
+    const uint8_t* const quads = b.quads + kFirst / kTileVectors * b.panel_bytes;
+    const auto* step = reinterpret_cast<const OrderedStep*>(b.extra + kFirst / kTileVectors * b.panel_bytes);
+    const OrderedStep* const end = step + count;
+    const auto weights_at = [&](int64_t k, int v)
+                                HWY_ATTR { return load_ints(quads + k * kPanelWidth + v * 4 * kLanes); };
+    for (; step != end && step->kind() == kJoinedSteps; step += 2, b.fetch(2)) {
+      const int64_t k[2]{step[0].place - kJoinedSteps, step[1].place - kJoinedSteps};
+      Ints weights[2][kCount];
+      TERCEL_UNROLL for (int i = 0; i < 2 * kCount; ++i) weights[i % 2][i / 2] = weights_at(k[i % 2], i / 2);
+      const int64_t at[2]{opaque(start + k[0]), opaque(start + k[1])};
       TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
-        TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = PairDot::add(sums[r][v], splat_quad(rows[r] + k), b.load(v),
-                                    splat_quad(rows[r] + k + 4), b.load(v, 1));
+        TERCEL_UNROLL for (int v = 0; v < kCount; ++v) {
+          Ints& sum = sums[r][kFirst + v];
+          sum = PairDot::add(sum, splat_quad(rows[r] + at[0]), weights[0][v], splat_quad(rows[r] + at[1]),
+                             weights[1][v]);
         }
       }
     }
-    QuadSteps::add(sums, rows, k, end, b);
+    const auto add_step = [&]<class Dot>(Dot /*dot*/, int64_t k, Ints flips) HWY_ATTR
+        __attribute__((always_inline)) {
+          decltype(Dot::weights(Ints())) weights[kCount];
+          TERCEL_UNROLL for (int v = 0; v < kCount; ++v) weights[v] = Dot::weights(weights_at(k, v));
+          const int64_t at = opaque(start + k);
+          TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
+            const Ints inputs = hn::Xor(splat_quad(rows[r] + at), flips);
+            TERCEL_UNROLL for (int v = 0; v < kCount; ++v) sums[r][kFirst + v] =
+                Dot::add(sums[r][kFirst + v], inputs, weights[v]);
+          }
+        };
+    for (; step != end && step->kind() == kSingleStep; ++step, b.fetch(1))
+      add_step(PairDot(), int64_t{step->place} - kSingleStep, splat_int(static_cast<int32_t>(step->flips)));
+    for (; step != end; ++step, b.fetch(1))
+      add_step(ExactDot(), int64_t{step->place} - kWideStep, splat_int(0));
+    if constexpr (kFirst + kTileVectors < kVectors)
+      add_panels<kFirst + kTileVectors>(sums, rows, start, count, b);
   }
 };
 #elif defined(TERCEL_NEON)
@@ -104,7 +149,7 @@ struct LaneSteps : QuadSteps<NativeDot> {
 /// For `usmmla`. Of two steps, the first holds the eight weights of each vector's first two columns, and the
 /// second those of its other two.
 struct MatrixSteps {
-  static constexpr int64_t kDepthGroup = 8;
+  static constexpr PanelLayout kPanel = quad_panel(8);
 
   template <int kRows, int kVectors>
   static HWY_INLINE void add(Ints (&sums)[kRows][kVectors], const uint8_t* const (&rows)[kRows], int64_t k,
@@ -140,11 +185,11 @@ class Int8Strip {
  public:
   static constexpr int kMostVectors = 8;
 
-  HWY_NOINLINE Int8Strip(const Strip<uint8_t>& strip, int64_t depth_group, int64_t vectors)
+  HWY_NOINLINE Int8Strip(const Strip<uint8_t>& strip, const PanelLayout& layout, int64_t vectors)
       : a(strip.problem.a),
-        depth((a.depth + depth_group - 1) & -depth_group),
+        depth((a.depth + layout.depth_group - 1) & -layout.depth_group),
         segments(a.segment_offsets ? a.segment_offsets : &kNoOffset, a.segments),
-        panel_bytes(quad_panel(1).bytes(a.segments * depth)),
+        panel_bytes(layout.bytes(a.segments * depth)),
         panel(static_cast<const uint8_t*>(strip.problem.packed_b) + strip.column / kPanelWidth * panel_bytes),
         output(strip.problem.epilogue, strip.problem.c, strip.problem.c_stride, strip.column,
                strip.problem.columns),
@@ -211,7 +256,7 @@ class Int8Strip {
 
 template <class Steps, int kRows, int kVectors>
 void multiply_quads(const Strip<uint8_t>& strip) {
-  const Int8Strip shared(strip, Steps::kDepthGroup, kVectors);
+  const Int8Strip shared(strip, Steps::kPanel, kVectors);
   const int64_t depth = shared.depth;
   const bool stores_from_registers = shared.stores_from_registers();
   const Prefetch& prefetch = strip.prefetch;
@@ -227,6 +272,7 @@ void multiply_quads(const Strip<uint8_t>& strip) {
       TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = load_ints(&shared.starts[v * kLanes]);
     }
     b.quads = shared.panel;
+    b.extra = shared.panel + std::ssize(shared.segments) * depth * kPanelWidth;
     for (const int64_t segment : shared.segments) Steps::add(sums, rows, segment, segment + depth, b);
     if (HWY_LIKELY(stores_from_registers)) {
       shared.output.store_bytes(sums, strip.first_row + first);
@@ -242,7 +288,7 @@ void multiply_quads(const Strip<uint8_t>& strip) {
 template <class Steps, int kTallest>
 struct Int8Tile : ReadsPanels {
   using Input = uint8_t;
-  static constexpr PanelLayout kPanel = quad_panel(Steps::kDepthGroup);
+  static constexpr PanelLayout kPanel = Steps::kPanel;
 
   static constexpr int most_rows(int64_t vectors) {
     return vectors > kTileVectors ? kTallest * kTileVectors / (kTileVectors + 1) : kTallest;

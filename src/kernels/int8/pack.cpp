@@ -36,7 +36,7 @@ void gather_quads(const MatrixSource& source, const uint8_t* from, int64_t count
 }  // namespace
 
 void pack_quads(const MatrixSource& source, const PanelLayout& panel, void* packed) {
-  const int64_t segment_bytes = panel.rows(1, source.depth) * panel.row_bytes;
+  const int64_t segment_bytes = panel.rows(1, source.depth) * panel.width;
   const int64_t bytes = source.segments * segment_bytes;
   auto* to = static_cast<uint8_t*>(packed);
   for (int64_t column = 0; column < source.columns; column += panel.width) {

@@ -283,30 +283,17 @@ struct ExactDot {
   static HWY_INLINE Ints add_shorts(Ints sums, Ints a, Ints b) { return add_pair_products(sums, a, b); }
 };
 
-/// Exact for weights of which `fits` holds.
-struct PairDot : DotOfQuads {
-  static constexpr int kRows = ExactDot::kRows;
+HWY_INLINE Ints positive_bytes(Ints quads) {
+  constexpr hn::ScalableTag<int8_t> kSigned;
+  return hn::BitCast(kInts, hn::Max(hn::BitCast(kSigned, quads), hn::Zero(kSigned)));
+}
 
-  /// Whether the pairs of these two steps can be summed in 16 bits, whatever the inputs. `second` may be
-  /// zeros.
-  static HWY_INLINE bool fits(Ints first, Ints second) {
-    constexpr hn::ScalableTag<int8_t> kSigned;
-    constexpr hn::ScalableTag<int16_t> kShorts;
-    const auto total = [&](Ints a, Ints b) HWY_ATTR {
-      return hn::Add(hn::BitCast(kShorts, pair_sums(splat_bytes(1), a)),
-                     hn::BitCast(kShorts, pair_sums(splat_bytes(1), b)));
-    };
-    const auto positive = [&](Ints quads) HWY_ATTR {
-      return hn::BitCast(kInts, hn::Max(hn::BitCast(kSigned, quads), hn::Zero(kSigned)));
-    };
-    const auto upward = total(positive(first), positive(second));
-    const auto downward = hn::Sub(upward, total(first, second));
-    return hn::AllFalse(kShorts, hn::Gt(hn::Max(upward, downward), hn::Set(kShorts, 32767 / 255)));
-  }
+/// Exact if in each pair the positive weights add up to at most 128, and so do the negative ones.
+struct PairDot : DotOfQuads {
   static HWY_INLINE Ints add(Ints sums, Ints inputs, Ints weights) {
     return add_halves(sums, pair_sums(inputs, weights));
   }
-  /// Two steps, which are widened together.
+  /// Two steps, which are widened together. That must then hold of their pairs together.
   static HWY_INLINE Ints add(Ints sums, Ints inputs, Ints weights, Ints next_inputs, Ints next_weights) {
     return add_halves(sums, Ints{TERCEL_X86(add_epi16)(pair_sums(inputs, weights).raw,
                                                        pair_sums(next_inputs, next_weights).raw)});
@@ -334,32 +321,33 @@ struct NativeDot : DotOfQuads {
 
 #elif defined(TERCEL_NEON)
 
-/// Arm multiplies signed bytes by signed bytes.
-struct DotOfSignedQuads {
+/// A weight's size times the input, complemented where the weight is negative. Two such products fit 16
+/// unsigned bits, so they are widened together.
+struct ExactDot : DotOfQuads {
+  static constexpr int kRows = kTileRows;
+  struct Weights {
+    uint8x16_t sizes;
+    uint8x16_t flips;
+  };
+
+  static HWY_INLINE Weights weights(Ints quads) {
+    const int8x16_t bytes = vreinterpretq_s8_s32(quads.raw);
+    return {vreinterpretq_u8_s8(vabsq_s8(bytes)), vcltzq_s8(bytes)};
+  }
+  static HWY_INLINE Ints add(Ints sums, Ints inputs, const Weights& weights) {
+    const uint8x16_t bytes = veorq_u8(vreinterpretq_u8_s32(inputs.raw), weights.flips);
+    const uint16x8_t pairs = vpaddq_u16(vmull_u8(vget_low_u8(bytes), vget_low_u8(weights.sizes)),
+                                        vmull_high_u8(bytes, weights.sizes));
+    return Ints(vreinterpretq_s32_u32(vpadalq_u16(vreinterpretq_u32_s32(sums.raw), pairs)));
+  }
+};
+
+/// `sdot`, which multiplies signed bytes by signed bytes.
+struct NativeDot {
   static constexpr int kRows = kTileRows;
 
   static HWY_INLINE int8x16_t weights(Ints quads) { return vreinterpretq_s8_s32(quads.raw); }
   static HWY_INLINE int8x16_t inputs(Ints quads) { return weights(hn::Xor(quads, splat_bytes(0x80))); }
-};
-
-struct ExactDot : DotOfSignedQuads {
-  static HWY_INLINE Ints add(Ints sums, int8x16_t inputs, int8x16_t weights) {
-    const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(inputs), vget_low_s8(weights)));
-    return hn::Add(sums, Ints(vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(inputs, weights)))));
-  }
-};
-
-/// Sums pairs in 16 bits, which only two weights of -128 can overflow.
-struct PairDot : DotOfSignedQuads {
-  static HWY_INLINE bool fits(Ints quads) { return vminvq_s16(vpaddlq_s8(weights(quads))) > -256; }
-  static HWY_INLINE Ints add(Ints sums, int8x16_t inputs, int8x16_t weights) {
-    const int16x8_t low = vmull_s8(vget_low_s8(inputs), vget_low_s8(weights));
-    return Ints(vpadalq_s16(sums.raw, vpaddq_s16(low, vmull_high_s8(inputs, weights))));
-  }
-};
-
-/// `sdot`
-struct NativeDot : DotOfSignedQuads {
   static bool is_usable() { return current_cpu_features().dotprod; }
   static HWY_INLINE Ints add(Ints sums, int8x16_t inputs, int8x16_t weights) {
     asm(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs), "w"(weights));

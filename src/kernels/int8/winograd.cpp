@@ -181,7 +181,6 @@ struct ByteKind : ByteTransforms {
 /// Whatever the zero point, no sum is larger than 255 times the filter's positive weights, or its negative
 /// ones.
 bool has_small_sums(const Winograd& problem) {
-  constexpr hn::ScalableTag<int8_t> kSigned;
   const int64_t bytes = 9 * problem.channels * kPanelWidth;
   for (int64_t filter = 0; filter < problem.filters; filter += kLanes) {
     const char* quads = BlockTaps(problem, filter, 0).first + filter % kPanelWidth * 4;
@@ -190,8 +189,7 @@ bool has_small_sums(const Winograd& problem) {
     for (int64_t at = 0; at < bytes; at += kStepBytes) {
       const Ints weights = load_ints(quads + at);
       total = PairDot::add(total, splat_bytes(1), weights);
-      positive = PairDot::add(positive, splat_bytes(1),
-                              hn::BitCast(kInts, hn::Max(hn::BitCast(kSigned, weights), hn::Zero(kSigned))));
+      positive = PairDot::add(positive, splat_bytes(1), positive_bytes(weights));
     }
     if (!hn::AllTrue(kInts, hn::Lt(hn::Max(positive, hn::Sub(positive, total)), splat_int((1 << 25) / 255))))
       return false;
@@ -199,10 +197,10 @@ bool has_small_sums(const Winograd& problem) {
   return true;
 }
 
-// `vpdpbusd` takes twice the channels of `vpdpwssd`. Without them, a quad takes four instructions and a pair
-// two.
+// `vpdpbusd` takes twice the channels of `vpdpwssd`. Without them, a quad takes three or four instructions,
+// and a pair two.
 constexpr WinogradKernel kNativeKernel = WinogradLoops<ByteKind<NativeDot>>::kernel(0.5);
-constexpr WinogradKernel kBaseKernel = WinogradLoops<ByteKind<ExactDot>>::kernel(1);
+constexpr WinogradKernel kBaseKernel = WinogradLoops<ByteKind<ExactDot>>::kernel(0.9);
 
 }  // namespace
 

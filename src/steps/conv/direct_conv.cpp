@@ -69,15 +69,18 @@ class DirectConv final : public ConvStep {
     // The kernel pads each run of taps, so each tap cannot be a segment of its own.
     if (run != group_inputs() && overrun(group_inputs()) != 0) return pack_runs(weights, run);
     const int64_t group_filters = filters() / groups();
+    const bool tries_winograd = groups() == 1 && !spec().reads_channels_first &&
+                                WinogradConv::suits(weights, spec().shape.window()) &&
+                                !(has_integers() ? has_weight_zero_points() : spec().needs_direct_sums);
     for (int64_t filter = 0; filter < filters(); filter += group_filters) {
       const void* data = skip_elements(weights.type(), weights.data(), filter * group_inputs() * taps());
-      group_weights_.push_back(pack_weights(
-          WindowRows::weights(data, group_filters, group_inputs(), taps(), spec().reads_channels_first),
-          filter));
+      kernels::MatrixSource source =
+          WindowRows::weights(data, group_filters, group_inputs(), taps(), spec().reads_channels_first);
+      source.is_shared = tries_winograd;
+      source.joined_segments = run / group_inputs();
+      group_weights_.push_back(pack_weights(source, filter));
     }
-    if (groups() > 1 || spec().reads_channels_first) return;
-    if (has_integers() ? has_weight_zero_points() : spec().needs_direct_sums) return;
-    winograd_ = WinogradConv::for_weights(weights, spec().shape.window(), group_weights_.front());
+    if (tries_winograd) winograd_ = WinogradConv::for_weights(group_weights_.front());
   }
 
   /// For bytes, in one group.

@@ -168,18 +168,19 @@ void finish_all(const kernels::Epilogue& epilogue, void* y, int64_t count, Watch
 
 }  // namespace
 
-std::optional<WinogradConv> WinogradConv::for_weights(const Tensor& weights, const Window& window,
-                                                      const PackedMatrix& packed) {
+bool WinogradConv::suits(const Tensor& weights, const Window& window) {
   constexpr int64_t kFewestChannels = 8;
-  const auto suits = [&](size_t axis) {
+  const auto suits_axis = [&](size_t axis) {
     return weights.shape()[2 + axis] == 3 && window.stride(axis) == 1 && window.dilation(axis) == 1 &&
            std::max(window.pad_begin(axis), window.pad_end(axis)) < 3;
   };
   const int64_t channels = weights.shape()[1];
-  if (weights.rank() != 4 || !suits(0) || !suits(1) || channels < kFewestChannels ||
-      kernels::is_long_sum(channels)) {
-    return std::nullopt;
-  }
+  return weights.rank() == 4 && suits_axis(0) && suits_axis(1) && channels >= kFewestChannels &&
+         !kernels::is_long_sum(channels);
+}
+
+std::optional<WinogradConv> WinogradConv::for_weights(const PackedMatrix& packed) {
+  const int64_t channels = packed.depth() / 9;
   const kernels::Gemm product = packed.product(nullptr, 0, nullptr);
   const kernels::Winograd problem{.channels = channels,
                                   .filters = packed.columns(),

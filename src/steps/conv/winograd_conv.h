@@ -11,9 +11,10 @@ namespace tercel {
 /// Decides where Winograd's method pays for one convolution, and spreads it over strips and threads.
 class WinogradConv {
  public:
-  /// Nothing if the method does not suit. `packed` is `weights` packed for the direct way, and must last.
-  static std::optional<WinogradConv> for_weights(const Tensor& weights, const Window& window,
-                                                 const PackedMatrix& packed);
+  /// Whether the method can take a filter bank of this shape.
+  static bool suits(const Tensor& weights, const Window& window);
+  /// For such weights, packed for the direct way, which must last. Nothing if their values rule it out.
+  static std::optional<WinogradConv> for_weights(const PackedMatrix& packed);
 
   bool beats_direct(const ImageWindow& window) const;
 
