@@ -21,6 +21,9 @@ UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_st
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
 EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
+# It has dotprod and i8mm. These tests run each with them, and without.
+NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
+INTEGER_TESTS := tests/optimize/test_integer_*.py
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
 .PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
@@ -51,7 +54,9 @@ test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test
 	cmake --build --preset aarch64-tests
 	ctest --test-dir build/aarch64-tests --output-on-failure
 	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(EMULATED_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
-	  $(PYTEST) -n auto $(ARM_TESTS)
+	  $(PYTEST) -n auto $(ARM_TESTS) --ignore-glob '$(INTEGER_TESTS)'
+	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(NEWEST_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
+	  $(PYTEST) -n auto $(INTEGER_TESTS)
 
 test-libcxx: ## Build the command with Clang and libc++, and run the demo with it (installs them)
 	@$(INSTALL_PACKAGES) build libcxx

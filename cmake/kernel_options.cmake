@@ -37,8 +37,9 @@ if(TERCEL_BUILD_TESTS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND 
   endif()
   if(emulated_bits)
     tercel_require_header(simde simde/x86/avx512/dpbusd.h libsimde-dev)
+    target_sources(tercel PRIVATE ${PROJECT_SOURCE_DIR}/tests/hooks/emulated_vnni.cpp)
     target_link_libraries(tercel PRIVATE $<BUILD_INTERFACE:simde>)
-    set_property(SOURCE kernels/target.cpp ${integer_kernel_sources} APPEND PROPERTY
+    set_property(SOURCE kernels/target.cpp kernels/peak.cpp ${integer_kernel_sources} APPEND PROPERTY
       COMPILE_DEFINITIONS TERCEL_EMULATE_VNNI=${emulated_bits})
   endif()
 endif()

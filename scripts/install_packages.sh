@@ -26,7 +26,7 @@ find_for_build() {
 }
 
 find_for_test() {
-  need_packages libgmock-dev libgtest-dev
+  need_packages libgmock-dev libgtest-dev libsimde-dev
   has_command chromium-browser || has_command google-chrome || need_command chromium chromium
   need_command pkg-config pkgconf
   need_packages dpkg-dev file fish zsh

@@ -1,9 +1,11 @@
 """Puts the package that CMake built on the import path, and holds the shared fixtures."""
 
+import os
 import sys
 
 import pytest
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # An oracle has nothing to report.
 pytest.register_assert_rewrite("support")
 
 from support.paths import PYTHON_DIR, RUNNER  # noqa: E402

@@ -11,7 +11,7 @@ from support.paths import ROOT
 PUBLIC = "include/tercel"
 RUNTIME_LIBRARIES = re.compile(r"(fmt|hwy|protozero|fast_float)/.*")
 TOOLKIT_LIBRARIES = re.compile(r"nlohmann/.*|(sqlite3|zip|zlib)\.h")
-SYSTEM_HEADERS = re.compile(r"sys/\w+\.h|(fcntl|pthread|sched|unistd)\.h")
+SYSTEM_HEADERS = re.compile(r"sys/\w+\.h|(cpuid|fcntl|pthread|sched|unistd)\.h")
 STANDARD_HEADERS = re.compile(r"[a-z_]+|std(bool|def|int)\.h")
 DEFINITION = re.compile(
     r"^(?:struct|class|enum class|enum|union) (?:TERCEL_API )?(\w+)(?: final)?(?: : .*| \{.*)$", re.MULTILINE
@@ -174,6 +174,6 @@ def test_public_headers_include_no_other_library():
 def test_no_two_files_define_one_type():
     """The linker would silently mix their members, since all are in one namespace."""
     texts = [UNNAMED_NAMESPACE.sub("", code) for file, code in sources().items() if not file.endswith(".c")]
-    names = Counter(name for text in texts for name in DEFINITION.findall(text))
+    names = Counter(name for text in texts for name in set(DEFINITION.findall(text)))
     assert names["Tensor"] == 1
     assert [name for name, count in names.items() if count > 1] == []

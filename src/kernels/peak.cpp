@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/peak.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/tile-inl.h"
+#include "kernels/int8/primitives-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -29,6 +29,34 @@ void multiply_and_add(int64_t operations) {
   keep(chains);
 }
 
+template <class Dot>
+void multiply_quads_with(int64_t operations) {
+  constexpr int kChains = kTileRows * kTileVectors;
+  const volatile uint8_t factor = 3;
+  const auto weights = Dot::weights(splat_bytes(factor));
+  Vec chains[kChains];
+  TERCEL_UNROLL for (int i = 0; i < kChains; ++i) chains[i] = hn::BitCast(kFloats, splat_int(i));
+  for (; operations > 0; operations -= 8 * kLanes * kChains) {
+    TERCEL_UNROLL for (int i = 0; i < kChains; ++i) {
+      // Inputs that change, from a chain that is not due for a while.
+      const auto inputs = Dot::inputs(hn::BitCast(kInts, chains[(i + 1) % kChains]));
+      chains[i] = hn::BitCast(kFloats, Dot::add(hn::BitCast(kInts, chains[i]), inputs, weights));
+    }
+  }
+  keep(chains);
+}
+
+void multiply_and_add_bytes(int64_t operations) {
+#if defined(TERCEL_HAS_NATIVE_DOT)
+  if (NativeDot::is_usable()) return multiply_quads_with<NativeDot>(operations);
+#endif
+#if defined(TERCEL_X86)
+  multiply_quads_with<PairDot>(operations);
+#else
+  multiply_quads_with<ExactDot>(operations);
+#endif
+}
+
 void read_floats(const float* x, int64_t count, int64_t passes) {
   constexpr int kChains = 8;
   static_assert(kReadFloats % (kChains * kLanes) == 0);
@@ -49,9 +77,14 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(multiply_and_add);
+HWY_EXPORT(multiply_and_add_bytes);
 HWY_EXPORT(read_floats);
 
 void multiply_and_add(std::int64_t operations) { HWY_DYNAMIC_DISPATCH(multiply_and_add)(operations); }
+
+void multiply_and_add_bytes(std::int64_t operations) {
+  HWY_DYNAMIC_DISPATCH(multiply_and_add_bytes)(operations);
+}
 
 void read_floats(const float* x, std::int64_t count, std::int64_t passes) {
   HWY_DYNAMIC_DISPATCH(read_floats)(x, count, passes);

@@ -29,6 +29,7 @@ void lower(Analysis& analysis, const Target& target) {
   if (target.winograd && analysis.missing.empty()) require_direct_sums(analysis);
   apply({merge_transposes, read_channels_first, only_if(target.gated_conv, fuse_gate), pack_matmul,
          fuse_epilogue, only_if(target.narrow_types, fuse_byte_epilogue),
+         only_if(target.narrow_types, absorb_sign_flip),
          only_if(target.channel_shuffle, fuse_channel_shuffle)});
   // These come last, because they would hide the patterns that other rules look for.
   if (!analysis.missing.empty()) return;

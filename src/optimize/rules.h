@@ -38,6 +38,8 @@ bool note_quantized_result(const Node& node, Rewriter& rewriter);
 bool note_real_result(const Node& node, Rewriter& rewriter);
 /// Quantised tensors become unsigned, and stay 8-bit through operators that only move or pick elements.
 bool use_unsigned_bytes(const Node& node, Rewriter& rewriter);
+/// A flip of signs that is left joins the QuantizeLinear before it, or the DequantizeLinear after it.
+bool absorb_sign_flip(const Node& node, Rewriter& rewriter);
 /// Element-wise operators that lead from one 8-bit tensor to another become a table.
 bool tabulate_bytes(const Node& node, Rewriter& rewriter);
 /// A product, an Add, Sub or Mul, or a pool of bytes becomes a step.

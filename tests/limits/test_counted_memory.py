@@ -39,7 +39,7 @@ def model_over(x, nodes, **constants):
 
 
 def quantised_convolutions():
-    weights = {f"w{i}": np.full([256, 256, 3, 3], i + 1, np.int8) for i in range(12)}
+    weights = {f"w{i}": np.full([256, 256, 3, 3], i + 1, np.int8) for i in range(48)}
     nodes = [
         helper.make_node(
             "QLinearConv", [f"v{i}", "s", "z", w, "s", "wz", "s", "z"], [f"v{i + 1}"], pads=[1] * 4

@@ -9,19 +9,12 @@ import pytest
 import tercel
 from support import real_models
 from support.compare import assert_same
-from support.oracle import random
 from support.paths import COMMAND
-from support.real_models import sentences
+from support.real_models import images, sentences
 
 pytestmark = pytest.mark.models
 
 THREAD_COUNTS = pytest.mark.parametrize("threads", [1, 2])
-
-
-def images(batch):
-    """Blocks of colour with some grain. Pure noise looks all alike to a trained network."""
-    blocks = random([batch, 3, 14, 14], low=-2, high=2).repeat(16, axis=2).repeat(16, axis=3)
-    return {"image": blocks + random(blocks.shape, low=-0.2, high=0.2)}
 
 
 def oracle_for(path):

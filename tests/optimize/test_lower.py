@@ -202,9 +202,9 @@ def test_large_narrow_weights_are_packed():
     assert steps_of("w = Cast <to = 1> (h) y = MatMul(x, w)", {"x": x}, constants) == "PackedMatMul"
 
 
-def test_integer_convolution_uses_the_float32_kernels():
-    feeds, constants = {"x": random([1, 40, 4, 4], np.uint8)}, {"w": random([3, 40, 3, 3], np.uint8)}
-    assert steps_of("y = ConvInteger(x, w)", feeds, constants).split().count("ChannelsLastConv") == 2
+def test_an_integer_convolution_by_computed_weights_is_exact_float_convolutions():
+    feeds = {"x": random([1, 40, 4, 4], np.uint8), "w": random([3, 40, 3, 3], np.uint8)}
+    assert steps_of("y = ConvInteger(x, w)", feeds).split().count("Conv") == 2
 
 
 def gated_steps(nodes, size=5, filters=7, kernel=1, gate=(2, 20, 1, 1), **options):

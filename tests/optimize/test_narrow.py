@@ -44,7 +44,7 @@ def test_weights_stay_narrow_until_lowering(widening, dtype, size):
     feeds = {"x": random([1, size, 2, 2]) / size}
     constants = {"q": random([size, size, 1, 1], dtype), "s": 0.1, "gain": random([size, 1, 1])}
     model = simplified(make_model(nodes, feeds, constants))
-    [weights] = [numpy_helper.to_array(each) for each in model.graph.initializer if len(each.dims) == 4]
+    [weights] = [numpy_helper.to_array(each) for each in model.graph.initializer if each.dims[1:2] == [size]]
     assert_same(weights, constants["q"], rtol=0, atol=0)
     assert steps_of(nodes, feeds, constants) == "Transpose ChannelsLastConv Transpose"
 
@@ -199,5 +199,11 @@ def test_quantized_networks(form, per_channel):
     nodes = simplified(model).graph.node
     assert not [node.op_type for node in nodes if node.domain or node.op_type in INTEGER_PRODUCTS]
     steps = _core.steps(binary)
-    first, last = steps.index("ChannelsLastConv"), steps.index("ChannelsLastGlobalAveragePool")
+    first, last = steps.index("IntegerConv"), steps.index("ChannelsLastGlobalAveragePool")
     assert "Transpose" not in steps[first:last]
+    if form != "dynamic":
+        assert [step for step in steps if "QuantizeLinear" in step or "Dequantize" in step] == [
+            steps[0],
+            steps[-1],
+        ]
+        assert_same(run(model, feeds, True), run(model, feeds, False), rtol=0, atol=0)

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 
+from support.oracle import random
 from support.paths import MODELS_DIR
 
 # Piper magnifies float32 rounding: ONNX Runtime's own optimised and plain results are 1e-4 apart.
@@ -21,10 +22,10 @@ def cached(name, write):
     return path
 
 
-def download_minilm(path):
+def download_minilm(path, name="model"):
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx"), path)
 
 
 def export_resnet18(path):
@@ -104,6 +105,10 @@ def minilm():
     return cached("all-MiniLM-L6-v2.onnx", download_minilm)
 
 
+def quantized_minilm():
+    return cached("all-MiniLM-L6-v2_quantized.onnx", lambda path: download_minilm(path, "model_quantized"))
+
+
 def resnet18():
     return cached("resnet18_a1.onnx", export_resnet18)
 
@@ -114,6 +119,12 @@ def piper():
 
 def distilgpt2():
     return cached("distilgpt2.onnx", export_distilgpt2)
+
+
+def images(batch):
+    """Blocks of colour with some grain. Pure noise looks all alike to a trained network."""
+    blocks = random([batch, 3, 14, 14], low=-2, high=2).repeat(16, axis=2).repeat(16, axis=3)
+    return {"image": blocks + random(blocks.shape, low=-0.2, high=0.2)}
 
 
 def sentences(*lengths):

@@ -126,4 +126,24 @@ bool use_unsigned_bytes(const Node& node, Rewriter& rewriter) {
   return true;
 }
 
+bool absorb_sign_flip(const Node& node, Rewriter& rewriter) {
+  const auto is_flip = [&](const Node* step, DataType result) {
+    const auto* spec = spec_of<TableSpec>(step);
+    return spec && *spec == TableSpec{kernels::kSignFlip, result} &&
+           rewriter.info(step->inputs[0]).type != result;
+  };
+  const Node* before = node.inputs.empty() ? nullptr : rewriter.sole_producer(node.inputs[0]);
+  const bool quantizes = is_flip(&node, DataType::Int8);
+  if (!before || (!quantizes && !is_flip(before, DataType::UInt8))) return false;
+  const char* op_type = quantizes ? "QuantizeLinear" : "DequantizeLinear";
+  const Node& conversion = quantizes ? *before : node;
+  const std::optional<kernels::ByteScale> scale = byte_scale(&conversion, op_type, rewriter);
+  if (!scale) return false;
+  const std::string zero_point = add_byte_constant(scale->zero_point, DataType::Int8, rewriter);
+  rewriter.add_absorbing(
+      make_node(op_type, {before->inputs[0], rewriter.add_constant(scalar_tensor(scale->scale)), zero_point},
+                node.outputs[0]));
+  return true;
+}
+
 }  // namespace tercel

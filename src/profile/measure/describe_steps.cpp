@@ -4,8 +4,10 @@
 #include <map>
 
 #include "ops/evaluate.h"
+#include "optimize/narrow.h"
 #include "optimize/nodes.h"
 #include "runtime/executable.h"
+#include "steps/fused.h"
 
 namespace tercel {
 namespace {
@@ -42,7 +44,11 @@ class StepDescriber final : public StepObserver {
       add_layouts(std::span(stage->inputs).subspan(stage == stages.front() ? 0 : 1), step.inputs);
     }
     add_layouts(planned.step->outputs, step.outputs);
-    steps_.push_back({std::move(step), bytes, planned.step->position});
+    const bool multiplies_bytes = std::ranges::any_of(stages, [](const Step* stage) {
+      const EpilogueSpec* epilogue = epilogue_of(&stage->node);
+      return epilogue ? epilogue->integers.has_value() : is_integer_product(stage->node);
+    });
+    steps_.push_back({std::move(step), bytes, planned.step->position, multiplies_bytes});
   }
 
   void after_segment(const Plan& plan, std::span<const Value> slots) override {

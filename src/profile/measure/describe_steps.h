@@ -13,6 +13,8 @@ struct DescribedStep {
   StepBytes bytes;
   /// As `Step::position`.
   int position = 0;
+  /// Whether its multiply-adds are of 8-bit integers.
+  bool multiplies_bytes = false;
 };
 
 /// Runs once, and tells all about each step but its times.

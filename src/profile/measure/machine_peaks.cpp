@@ -44,6 +44,8 @@ MachinePeaks measure_peaks(int threads) {
   ThreadPool pool(threads);
   MachinePeaks peaks{.flops = best_rate(pool, kTrials, kOperations,
                                         [](int64_t) { kernels::multiply_and_add(kOperations); })};
+  peaks.byte_operations =
+      best_rate(pool, kTrials, kOperations, [](int64_t) { kernels::multiply_and_add_bytes(kOperations); });
   const LastingBuffer block(MachinePeaks::kSizes.back());
   std::fill_n(block.as<float>(), block.size() / sizeof(float), 1.0F);
   for (size_t i = 0; i < peaks.bytes.size(); ++i)

@@ -12,6 +12,8 @@ struct MachinePeaks {
                                                       4 << 20,  16 << 20, 64 << 20};
 
   double flops = 0;
+  /// The same for products of 8-bit integers.
+  double byte_operations = 0;
   /// In reading a block of each of those sizes over and over.
   std::array<double, kSizes.size()> bytes{};
 

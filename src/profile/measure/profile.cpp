@@ -26,10 +26,11 @@ void time_runs(const BoundRun& bound, int64_t runs, StepTimer& timer) {
 
 /// A step's tensors were used just before it. Its weights were last read a whole run ago, and all the other
 /// weights since, so they are in a cache only if all fit.
-double least_seconds(const MachinePeaks& peaks, int64_t flops, const StepBytes& bytes, int64_t all_weights) {
+double least_seconds(const MachinePeaks& peaks, double arithmetic, const StepBytes& bytes,
+                     int64_t all_weights) {
   const double reading = peaks.reading_seconds(bytes.touched - bytes.weights, bytes.touched) +
                          peaks.reading_seconds(bytes.weights, std::max(all_weights, bytes.touched));
-  return std::max(static_cast<double>(flops) / peaks.flops, reading);
+  return std::max(arithmetic, reading);
 }
 
 std::vector<StepProfile> timed_steps(std::vector<DescribedStep> described, const StepTimer& timer,
@@ -38,13 +39,16 @@ std::vector<StepProfile> timed_steps(std::vector<DescribedStep> described, const
   for (const DescribedStep& step : described) all_weights += step.bytes.weights;
   std::vector<StepProfile> steps;
   steps.reserve(described.size());
-  for (auto& [step, bytes, position] : described) {
+  for (auto& [step, bytes, position, multiplies_bytes] : described) {
     const std::vector<double> times = timer.step_times(steps.size());
     step.median_us = percentile_us(times, 50);
     step.p10_us = percentile_us(times, 10);
     step.p90_us = percentile_us(times, 90);
-    if (step.flops && step.bytes > 0 && step.median_us > 0)
-      step.share_of_peak = least_seconds(peaks, *step.flops, bytes, all_weights) * 1e6 / step.median_us;
+    if (step.flops && step.bytes > 0 && step.median_us > 0) {
+      const double rate = multiplies_bytes ? peaks.byte_operations : peaks.flops;
+      step.share_of_peak = least_seconds(peaks, static_cast<double>(*step.flops) / rate, bytes, all_weights) *
+                           1e6 / step.median_us;
+    }
     steps.push_back(std::move(step));
   }
   return steps;

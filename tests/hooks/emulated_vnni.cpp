@@ -1,6 +1,5 @@
+// The library has this only in a build with tests, on a processor that lacks a form of VNNI.
 #include "kernels/int8/emulated_vnni.h"
-
-#ifdef TERCEL_EMULATE_VNNI
 
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/dpwssd.h>
@@ -29,5 +28,3 @@ void emulate_vpdpwssd(void* sums, const void* a, const void* b, std::int64_t lan
 }
 
 }  // namespace tercel::kernels
-
-#endif
