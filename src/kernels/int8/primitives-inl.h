@@ -31,6 +31,15 @@
 #define TERCEL_NEON
 #endif
 
+// Lets the assembler take dotprod and i8mm. It holds for the rest of the file, so it also names what the
+// compiler may have been told to use.
+#undef TERCEL_ARM_DOTS
+#if defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+#define TERCEL_ARM_DOTS ""
+#else
+#define TERCEL_ARM_DOTS ".arch armv8.6-a+fp16+sve2\n"
+#endif
+
 #undef TERCEL_VNNI
 #if defined(TERCEL_EMULATE_VNNI) && (HWY_TARGET == HWY_AVX3 ? TERCEL_EMULATE_VNNI == 512 : 1)
 #define TERCEL_VNNI(name, sums, a, b) emulate_##name(&(sums), &(a), &(b), kLanes)
@@ -350,13 +359,13 @@ struct NativeDot {
   static HWY_INLINE int8x16_t inputs(Ints quads) { return weights(hn::Xor(quads, splat_bytes(0x80))); }
   static bool is_usable() { return current_cpu_features().dotprod; }
   static HWY_INLINE Ints add(Ints sums, int8x16_t inputs, int8x16_t weights) {
-    asm(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs), "w"(weights));
+    asm(TERCEL_ARM_DOTS "sdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs), "w"(weights));
     return sums;
   }
   /// With one quad of `inputs` in every lane.
   template <int kLane>
   static HWY_INLINE Ints add_lane(Ints sums, int8x16_t inputs, int8x16_t weights) {
-    asm(".arch_extension dotprod\nsdot %0.4s, %2.16b, %1.4b[%3]"
+    asm(TERCEL_ARM_DOTS "sdot %0.4s, %2.16b, %1.4b[%3]"
         : "+w"(sums.raw)
         : "w"(inputs), "w"(weights), "n"(kLane));
     return sums;
@@ -365,9 +374,7 @@ struct NativeDot {
 
 /// `usmmla`: two rows of eight inputs by two columns of eight weights, as a 2x2 block of sums.
 HWY_INLINE Ints add_matrix_product(Ints sums, Bytes inputs, Ints weights) {
-  asm(".arch_extension i8mm\nusmmla %0.4s, %1.16b, %2.16b"
-      : "+w"(sums.raw)
-      : "w"(inputs.raw), "w"(weights.raw));
+  asm(TERCEL_ARM_DOTS "usmmla %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs.raw), "w"(weights.raw));
   return sums;
 }
 

@@ -14,11 +14,7 @@ std::string plain_path_advice(const Suspects& suspects, const RunProfile& run, c
   std::string advice;
   if (std::all_of(run.steps.begin(), run.steps.end(), is_plain_step))
     advice = "No step has a fast kernel, so leave out --no-optimize if it was given. ";
-  const auto has_other_floats = [&](const TaskRow& task) {
-    const std::string_view types = texts[task.inputs.types];
-    return is_listed("double", types) || is_listed("float16", types) || is_listed("bfloat16", types);
-  };
-  if (suspects.any(has_other_floats))
+  if (suspects.any([&](const TaskRow& task) { return is_listed("double", texts[task.inputs.types]); }))
     return advice + "The fast kernels are for float32: export the model in that type.";
   return advice + "Replace these operators with common ones on float32, or do their work outside the model.";
 }
