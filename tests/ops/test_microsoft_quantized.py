@@ -97,6 +97,12 @@ def test_lstm_lengths(direction, lengths):
     lstm(direction, given="BHC", lengths=lengths)
 
 
+@pytest.mark.usefixtures("simd_target")
+@pytest.mark.parametrize("outputs", [1, [False, True], 3])
+def test_lstm_without_a_bias(outputs):
+    lstm(outputs=outputs, given="")
+
+
 def test_lstm_without_its_sequence():
     lstm(outputs=[False, True, True], given="", lengths=[4, 1, 2])
 

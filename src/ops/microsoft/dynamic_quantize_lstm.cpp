@@ -1,12 +1,11 @@
 // ONNX Runtime's LSTM with 8-bit weights. It quantises the whole input once, and the state at each step.
 //
-// In the texts below, a name that ends in {0} belongs to one direction.
+// An unusual one is written as a Scan of standard nodes. In the texts below, a name that ends in {0} belongs
+// to one direction.
 
-#include <array>
 #include <cmath>
 
-#include "ops/recurrent/gate_function.h"
-#include "ops/recurrent/sweep.h"
+#include "ops/microsoft/quantized_lstm.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -14,24 +13,15 @@ namespace {
 
 class QuantizedLstmWriter {
  public:
-  explicit QuantizedLstmWriter(const NodeContext& node)
-      : node_(node),
-        direction_(node.get_choice<RecurrentDirection>("direction", {"forward", "reverse", "bidirectional"})),
-        passes_(direction_ == RecurrentDirection::Bidirectional ? 2 : 1),
-        hidden_(node.get_int("hidden_size")),
-        coupled_(node.get_flag("input_forget")),
-        has_lengths_(node.has_input(RecurrentInput::Lengths)),
-        functions_(read_gate_functions(node, kDefaultFunctions, passes_)) {
-    require(hidden_ > 0, "the hidden size must be positive, but is {}", hidden_);
-    check_inputs();
-  }
+  QuantizedLstmWriter(const NodeContext& node, QuantizedLstmOptions options)
+      : node_(node), options_(std::move(options)), has_lengths_(node.has_input(RecurrentInput::Lengths)) {}
 
   std::string text() const {
     std::string body = shared_nodes();
-    for (int64_t pass = 0; pass < passes_; ++pass) body += parameters(pass) + sweep(pass);
+    for (int64_t pass = 0; pass < options_.passes(); ++pass) body += parameters(pass) + sweep(pass);
     const auto joined = [&](std::string_view name, int64_t axis) {
       return fmt::format("{0} = Concat <axis = {1}> ({0}0{2})\n", name, axis,
-                         passes_ == 2 ? fmt::format(", {}1", name) : "");
+                         options_.passes() == 2 ? fmt::format(", {}1", name) : "");
     };
     return fmt::format(R"(dynamic_quantize_lstm
         (X, W, R, B, Lengths, FirstH, FirstC, P, WScale, WZero, RScale, RZero) => (Y, LastH, LastC) {{
@@ -41,36 +31,6 @@ class QuantizedLstmWriter {
   }
 
  private:
-  static constexpr std::array<std::string_view, 3> kDefaultFunctions{"Sigmoid", "Tanh", "Tanh"};
-  static constexpr size_t kWeightScale = 8;
-  static constexpr std::array<std::string_view, 4> kQuantizationRoles{"'W_scale'", "'W_zero_point'",
-                                                                      "'R_scale'", "'R_zero_point'"};
-
-  /// Broadcasting would let most wrong shapes through.
-  void check_inputs() const {
-    const auto has_shape = [&](size_t i) { return node_.has_input(i) && node_.input(i).shape; };
-    const auto check = [&](size_t i, const Dims& shape, std::string_view role) {
-      if (has_shape(i)) node_.require_shape(i, shape, role);
-    };
-    const Dim gates = Dim(hidden_) * 4;
-    check(RecurrentInput::R, {passes_, hidden_, gates}, "R");
-    check(RecurrentInput::Bias, {passes_, gates * 2}, "B");
-    check(RecurrentInput::Peepholes, {passes_, Dim(hidden_) * 3}, "P");
-    for (size_t i = 0; i < kQuantizationRoles.size(); ++i) {
-      const size_t input = kWeightScale + i;
-      require(node_.has_input(input), "{} is required, but is left out", kQuantizationRoles[i]);
-      const bool is_per_channel = has_shape(input) && node_.rank(input) == 2;
-      check(input, is_per_channel ? Dims{passes_, gates} : Dims{passes_}, kQuantizationRoles[i]);
-    }
-    if (!has_shape(RecurrentInput::X)) return;
-    node_.require_rank(RecurrentInput::X, 3);
-    const Dims& x = node_.shape(RecurrentInput::X);
-    check(RecurrentInput::W, {passes_, x[2], gates}, "W");
-    check(RecurrentInput::Lengths, {x[1]}, "'sequence_lens'");
-    check(RecurrentInput::InitialHidden, {passes_, x[1], hidden_}, "'initial_h'");
-    check(RecurrentInput::InitialCell, {passes_, x[1], hidden_}, "'initial_c'");
-  }
-
   std::string shared_nodes() const {
     // Steps past the longest sequence do not count towards the input's range.
     constexpr std::string_view kWithLengths = R"(Counts = Cast <to = 7> (Lengths)
@@ -97,7 +57,7 @@ class QuantizedLstmWriter {
       {}
       Stored, InputScale, InputZero = DynamicQuantizeLinear(Input)
       )",
-                       hidden_, has_lengths_ ? kWithLengths : "Input = Identity(X)");
+                       options_.hidden, has_lengths_ ? kWithLengths : "Input = Identity(X)");
   }
 
   /// Takes one direction's part of each input, and projects the input.
@@ -137,7 +97,7 @@ class QuantizedLstmWriter {
 
   /// Defines Y, LastH and LastC of one direction, each with an axis for the directions.
   std::string sweep(int64_t pass) const {
-    const bool is_reversed = pass == 1 || direction_ == RecurrentDirection::Reverse;
+    const bool is_reversed = pass == 1 || options_.direction == RecurrentDirection::Reverse;
     const std::string results = fmt::format(R"(Y{0} = Unsqueeze(Rows{0}, Axis1)
       LastH{0} = Unsqueeze(FinalH{0}, Axis0)
       LastC{0} = Unsqueeze(FinalC{0}, Axis0)
@@ -177,7 +137,7 @@ class QuantizedLstmWriter {
 
   /// Defines NewH and NewC from H, C and FromInput.
   std::string cell(int64_t pass) const {
-    const GateFunction* functions = &functions_[pass * kDefaultFunctions.size()];
+    const GateFunction* functions = &options_.functions[3 * pass];
     const auto gate = [&](std::string_view name, std::string_view peeped) {
       if (!node_.has_input(RecurrentInput::Peepholes))
         return clipped_activation(functions[0], fmt::format("Sum{}", name), name);
@@ -185,7 +145,8 @@ class QuantizedLstmWriter {
                          peeped) +
              clipped_activation(functions[0], fmt::format("Total{}", name), name);
     };
-    return fmt::format(R"(StoredH, HScale, HZero = DynamicQuantizeLinear(H)
+    return fmt::format(
+        R"(StoredH, HScale, HZero = DynamicQuantizeLinear(H)
       StateSums = MatMulInteger(StoredH, R{0}, HZero, RZero{0})
       StateScale = Mul(HScale, RScale{0})
       StateReal = Cast <to = 1> (StateSums)
@@ -198,10 +159,10 @@ class QuantizedLstmWriter {
       NewC = Add(Remembered, Learnt)
       {4} {5}
       NewH = Mul(O, Shown))",
-                       pass, gate("I", "C"),
-                       coupled_ ? "One = Constant <value_float = 1.0> ()\nF = Sub(One, I)\n" : gate("F", "C"),
-                       clipped_activation(functions[1], "SumG", "G"), gate("O", "NewC"),
-                       activation(functions[2], "NewC", "Shown"));
+        pass, gate("I", "C"),
+        options_.coupled ? "One = Constant <value_float = 1.0> ()\nF = Sub(One, I)\n" : gate("F", "C"),
+        clipped_activation(functions[1], "SumG", "G"), gate("O", "NewC"),
+        activation(functions[2], "NewC", "Shown"));
   }
 
   static std::string number(std::string_view name, std::string_view suffix, double value) {
@@ -239,24 +200,21 @@ class QuantizedLstmWriter {
   }
 
   const NodeContext& node_;
-  RecurrentDirection direction_;
-  int64_t passes_;
-  int64_t hidden_;
-  bool coupled_;
+  QuantizedLstmOptions options_;
   bool has_lengths_;
-  std::vector<GateFunction> functions_;
 };
 
 std::string decompose_dynamic_quantize_lstm(const NodeContext& node) {
-  return QuantizedLstmWriter(node).text();
+  QuantizedLstmOptions options(node);
+  return QuantizedLstm::suits(options, node) ? "" : QuantizedLstmWriter(node, std::move(options)).text();
 }
 
 }  // namespace
 
 void register_dynamic_quantize_lstm(OpRegistry& registry) {
-  registry.add_decomposition("DynamicQuantizeLSTM",
-                             {.inputs = {3, 12}, .outputs = {0, 3}, .domain = kMicrosoftDomain},
-                             decompose_dynamic_quantize_lstm);
+  const Schema schema{.inputs = {3, 12}, .outputs = {0, 3}, .domain = kMicrosoftDomain};
+  registry.add<QuantizedLstm>("DynamicQuantizeLSTM", schema);
+  registry.add_decomposition("DynamicQuantizeLSTM", schema, decompose_dynamic_quantize_lstm);
 }
 
 }  // namespace tercel

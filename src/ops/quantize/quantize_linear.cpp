@@ -1,7 +1,6 @@
 // QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
 
 #include <algorithm>
-#include <numeric>
 
 #include "kernels/int8/elementwise.h"
 #include "ops/common/share_runs.h"
@@ -249,27 +248,23 @@ class DynamicQuantizeLinear final : public Operator {
 
  private:
   static kernels::FloatRange range_of(RunContext& context, const float* x, int64_t count) {
-    const auto joined = [](kernels::FloatRange a, kernels::FloatRange b) {
-      return kernels::FloatRange{std::min(a.low, b.low), std::max(a.high, b.high)};
-    };
     const std::span<kernels::FloatRange> ranges =
         context.scratch<kernels::FloatRange>(context.pool().threads());
     std::ranges::fill(ranges, kernels::FloatRange());
     // The same cost as quantising, so that each thread meets the same elements twice.
     context.pool().parallel_for(count, kConversionCost, [&](int64_t begin, int64_t end, int thread) {
-      ranges[thread] = joined(ranges[thread], kernels::range_with_zero(x + begin, end - begin));
+      ranges[thread].include(kernels::range_with_zero(x + begin, end - begin));
     });
-    return std::accumulate(ranges.begin(), ranges.end(), kernels::FloatRange(), joined);
+    for (const kernels::FloatRange range : ranges) ranges.front().include(range);
+    return ranges.front();
   }
 
   /// Writes outputs 1 and 2, and returns them.
   static kernels::ByteScale set_parameters(RunContext& context, kernels::FloatRange range) {
-    // The formula gives 0 for an input of zeros, which nothing could be divided by.
-    const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;
-    const auto zero_point = static_cast<uint8_t>(Quantizer(DataType::UInt8).shift(-range.low / scale, 0));
-    context.write<float>(1)[0] = scale;
-    context.write<uint8_t>(2)[0] = zero_point;
-    return {scale, zero_point};
+    const kernels::ByteScale output = dynamic_scale(range);
+    context.write<float>(1)[0] = output.scale;
+    context.write<uint8_t>(2)[0] = static_cast<uint8_t>(output.zero_point);
+    return output;
   }
 };
 

@@ -22,6 +22,12 @@ double Quantizer::shift(double scaled, double zero_point) const {
   return zero_point == 0 ? scaled : scaled + zero_point;  // Adding 0 would lose the sign of -0.
 }
 
+kernels::ByteScale dynamic_scale(kernels::FloatRange range) {
+  // The formula gives 0 for an input of zeros, which nothing could be divided by.
+  const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;
+  return {scale, static_cast<int32_t>(Quantizer(DataType::UInt8).shift(-range.low / scale, 0))};
+}
+
 std::span<const double> read_zero_points(RunContext& context, size_t input) {
   return context.has_input(input) ? context.read<double>(input) : std::span<const double>();
 }

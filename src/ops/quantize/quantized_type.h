@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "kernels/int8/elementwise.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -24,6 +25,9 @@ class Quantizer {
   double lowest_ = 0;
   double highest_ = 0;
 };
+
+/// What DynamicQuantizeLinear chooses for numbers in this range.
+kernels::ByteScale dynamic_scale(kernels::FloatRange range);
 
 /// Empty if the input is left out.
 std::span<const double> read_zero_points(RunContext& context, size_t input);
