@@ -81,6 +81,12 @@ void bytes_to_floats(const std::uint8_t* x, float* y, int64_t count) {
   for (; i < count; ++i) y[i] = x[i];
 }
 
+void ints_to_floats(const std::int32_t* x, float* y, int64_t count) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(hn::ConvertTo(kFloats, hn::LoadU(kInts, x + i)), y + i);
+  for (; i < count; ++i) y[i] = static_cast<float>(x[i]);
+}
+
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -89,6 +95,7 @@ namespace tercel::kernels {
 
 HWY_EXPORT(apply_unary);
 HWY_EXPORT(bytes_to_floats);
+HWY_EXPORT(ints_to_floats);
 
 void apply_unary(Unary function, const float* x, float* y, std::int64_t count, float alpha, float beta) {
   HWY_DYNAMIC_DISPATCH(apply_unary)(function, x, y, count, alpha, beta);
@@ -96,6 +103,10 @@ void apply_unary(Unary function, const float* x, float* y, std::int64_t count, f
 
 void bytes_to_floats(const std::uint8_t* x, float* y, std::int64_t count) {
   HWY_DYNAMIC_DISPATCH(bytes_to_floats)(x, y, count);
+}
+
+void ints_to_floats(const std::int32_t* x, float* y, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ints_to_floats)(x, y, count);
 }
 
 }  // namespace tercel::kernels

@@ -25,5 +25,6 @@ void apply_unary(Unary function, const float* x, float* y, std::int64_t count, f
                  float beta = 0);
 
 void bytes_to_floats(const std::uint8_t* x, float* y, std::int64_t count);
+void ints_to_floats(const std::int32_t* x, float* y, std::int64_t count);
 
 }  // namespace tercel::kernels

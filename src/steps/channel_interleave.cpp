@@ -19,20 +19,24 @@ class Interleave final : public StepOperator {
     context.set_shape(0, std::move(shape));
   }
 
-  Task prepare(const InferContext& /*context*/) const override {
-    return Task("interleave", [this](RunContext& context) { interleave(context); });
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) == DataType::UInt8)
+      return Task("interleave", [this](RunContext& run) { interleave(run, run.output_bytes(0)); });
+    return Task("interleave", [this](RunContext& run) { interleave(run, run.output_floats(0)); });
   }
 
  private:
-  void interleave(RunContext& context) const {
+  template <class T>
+  void interleave(RunContext& context, T* y) const {
     const int64_t width = count_ * std::ssize(starts_);
-    float* y = context.output_floats(0);
     context.pool().parallel_for(
-        context.output(0).size() / width, 8 * width, [&](int64_t begin, int64_t end, int /*thread*/) {
+        context.output(0).size() / width, 2 * sizeof(T) * width,
+        [&](int64_t begin, int64_t end, int /*thread*/) {
           SmallVector<kernels::StridedRows> sources;
           for (size_t i = 0; i < starts_.size(); ++i) {
             const int64_t stride = context.input(i).shape().back();
-            sources.push_back({context.floats(i) + begin * stride + starts_[i], stride});
+            sources.push_back(
+                {static_cast<const T*>(context.input(i).data()) + begin * stride + starts_[i], stride});
           }
           kernels::interleave(sources, end - begin, count_, y + begin * width);
         });

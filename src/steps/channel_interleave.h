@@ -7,7 +7,7 @@
 namespace tercel {
 
 /// A channel shuffle, which can also stand for the Concat before it and the Split after it. Along the last
-/// axis, it takes one float from each input in turn.
+/// axis, it takes one float or unsigned byte from each input in turn.
 struct InterleaveSpec {
   /// The first channel that it takes of each input.
   std::vector<int64_t> starts;

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from support.command import DIGIT_SAMPLES, DIGITS, error_of, save_model, tercel, tercel_json
 from support.confined import OVER_BUDGET, UNDER_ASAN, filled, listed, model_file
@@ -90,6 +90,16 @@ def test_the_count_is_near_the_resident_memory(make):
     run = ["run", model, "-i", "x.npy", "--threads", 1, "--memory-budget"]
     assert OVER_BUDGET in error_of(*run, counted * 9 // 10)
     tercel(*run, counted * 11 // 10)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+def test_large_weights_stay_narrow(dtype):
+    weights = np.ones([1024, 1024], dtype)
+    cast = helper.make_node("Cast", ["h"], ["w"], to=TensorProto.FLOAT)
+    widening = cast if dtype == np.float16 else helper.make_node("DequantizeLinear", ["h", "s"], ["w"])
+    nodes = [widening, helper.make_node("MatMul", ["v0", "w"], ["v1"])]
+    model = model_over(np.ones([1, 1024], np.float32), nodes, h=weights, s=np.float32(2))
+    assert weights.nbytes <= tercel_json("inspect", model)["peak_bytes"] < 1.1 * weights.nbytes
 
 
 @pytest.mark.skipif(UNDER_ASAN, reason="ASan writes an eighth of each allocation")

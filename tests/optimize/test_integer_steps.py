@@ -112,11 +112,21 @@ def test_padding_that_no_byte_stands_for_stays_float():
     assert steps == "DequantizeLinear Pad"
 
 
-@pytest.mark.parametrize("planes", [2, 3, 4, 5])
-def test_bytes_go_channels_last(planes):
-    check_integers(
-        "y = Transpose <perm = [0, 2, 1]> (x)", {"x": any_bytes([2, planes, 150])}, {}, steps_off=0
+@pytest.mark.parametrize("shape", [[2, 150], [3, 150], [4, 150], [5, 150], [150, 3], [16, 16], [37, 50]])
+def test_bytes_are_transposed(shape):
+    check_integers("y = Transpose <perm = [0, 2, 1]> (x)", {"x": any_bytes([2, *shape])}, {}, steps_off=0)
+
+
+@pytest.mark.parametrize(("groups", "channels"), [(2, 42), (2, 6), (3, 12)])
+def test_a_channel_shuffle(groups, channels):
+    constants = in_and_out(np.int8, same=True) | {"whole": np.array([1, channels, 3, 3])}
+    constants["grouped"] = np.array([1, groups, channels // groups, 3, 3])
+    nodes = """p = MaxPool <kernel_shape = [2, 2]> (xf)  g = Reshape(p, grouped)
+               t = Transpose <perm = [0, 2, 1, 3, 4]> (g)  yr = Reshape(t, whole)"""
+    steps = check_integers(
+        dq("x") + nodes + q("y"), {"x": any_bytes([1, channels, 4, 4], np.int8)}, constants
     )
+    assert steps == "ChannelsLastMaxPool Interleave"
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16])

@@ -57,12 +57,3 @@ def test_a_batch_normalization_scales_the_columns(node, x, w, axis, dtype):
     constants = {name: random([100], low=0.5, high=2) for name in ("gain", "shift", "mean", "variance")}
     nodes = f"p = {node} (x, w)  y = BatchNormalization(p, gain, shift, mean, variance)"
     check(nodes, {"x": random(x)}, w, dtype, axis, constants)
-
-
-@pytest.mark.parametrize("dtype", TYPES)
-def test_the_weights_fit_a_budget_that_floats_would_not(dtype):
-    widening, narrow, real = stored([1024, 1024], dtype, 1)
-    feeds = {"x": random([1, 1024])}
-    binary = make_model(widening + "y = MatMul(x, w)", feeds, narrow).SerializeToString()
-    session = tercel.Session(binary, memory_budget=narrow["h"].nbytes + 1_500_000)
-    assert_same(session.run(None, feeds), [feeds["x"] @ real], rtol=0, atol=1e-3)

@@ -253,7 +253,7 @@ HWY_NOINLINE void fill_quads(const QuadPart& part) {
 }
 
 template <class Dot>
-void sum_filters(ByteFilters& filters) {
+void sum_filters(const ByteFilters& filters) {
   for (int64_t channel = 0; channel < filters.stride; channel += kLanes) {
     DotSums<Dot> sums;
     for (int64_t at = channel; at < std::ssize(filters.quads); at += filters.stride)
@@ -264,7 +264,7 @@ void sum_filters(ByteFilters& filters) {
 
 }  // namespace
 
-void sum_byte_filters(ByteFilters& filters) {
+void sum_byte_filters(const ByteFilters& filters) {
 #if defined(TERCEL_HAS_NATIVE_DOT)
   if (NativeDot::is_usable()) return sum_filters<NativeDot>(filters);
 #endif
@@ -312,31 +312,7 @@ HWY_EXPORT(sum_byte_filters);
 HWY_EXPORT(scratch_bytes);
 HWY_EXPORT(byte_depthwise_lines);
 
-ByteFilters pack_byte_filters(std::span<const std::int16_t> weights, std::int64_t rows,
-                              std::int64_t columns) {
-  const std::int64_t channels = std::ssize(weights) / rows / columns;
-  const auto [lowest, highest] = std::ranges::minmax(weights);
-  ByteFilters filters{.sets = std::max({ceil_div(-lowest, 128), ceil_div(highest, 127), std::int64_t{1}}),
-                      .stride = round_up(channels, kChannelSlack)};
-  const std::int64_t set_quads = ceil_div(rows, 4) * columns * filters.stride;
-  filters.quads.resize(filters.sets * set_quads);
-  filters.errors = filters.totals = std::vector<std::int32_t>(filters.stride);
-  const std::int16_t* next = weights.data();
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::int64_t column = 0; column < columns; ++column) {
-        std::int64_t at = (row / 4 * columns + column) * filters.stride + channel;
-        for (int rest = *next++; rest != 0; at += set_quads) {
-          const int part = std::clamp(rest, -128, 127);
-          filters.quads[at] |= static_cast<std::int32_t>((part & 0xFFU) << (row % 4 * 8));
-          rest -= part;
-        }
-      }
-    }
-  }
-  HWY_DYNAMIC_DISPATCH(sum_byte_filters)(filters);
-  return filters;
-}
+void sum_byte_filters(const ByteFilters& filters) { HWY_DYNAMIC_DISPATCH(sum_byte_filters)(filters); }
 
 std::int64_t byte_depthwise_scratch(const WindowAxis& vertical, const WindowAxis& horizontal,
                                     std::int64_t channels) {

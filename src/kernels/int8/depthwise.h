@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "kernels/epilogue.h"
 #include "kernels/window.h"
@@ -14,17 +13,17 @@ namespace tercel::kernels {
 struct ByteFilters {
   /// Less their zero points, they are the sum of this many sets of signed bytes.
   std::int64_t sets = 0;
-  /// `channels`, rounded up to whole vectors.
+  /// `channels`, rounded up to a multiple of `kChannelSlack`.
   std::int64_t stride = 0;
   /// [set, group of four rows, column, stride]
-  std::vector<std::int32_t> quads;
-  /// By channel: see `first_sums`.
-  std::vector<std::int32_t> errors;
-  std::vector<std::int32_t> totals;
+  std::span<const std::int32_t> quads;
+  /// By channel, as `DotSums` has them.
+  std::int32_t* errors = nullptr;
+  std::int32_t* totals = nullptr;
 };
 
-/// `weights` are [channel, row, column], less their zero points.
-ByteFilters pack_byte_filters(std::span<const std::int16_t> weights, std::int64_t rows, std::int64_t columns);
+/// Fills in the errors and totals.
+void sum_byte_filters(const ByteFilters& filters);
 
 /// Laid out as a `Depthwise`.
 struct ByteDepthwise {

@@ -112,19 +112,6 @@ FloatRange range_of_run(const float* x, int64_t count) {
   return {hn::GetLane(hn::MinOfLanes(kFloats, lows[0])), hn::GetLane(hn::MaxOfLanes(kFloats, highs[0]))};
 }
 
-void interleave_bytes(const uint8_t* x, int64_t stride, int64_t planes, int64_t count, uint8_t* y) {
-  int64_t i = 0;
-  for (; i + kByteLanes <= count; i += kByteLanes) {
-    const auto plane = [&](int p) HWY_ATTR { return hn::LoadU(kBytes, x + p * stride + i); };
-    if (planes == 2) hn::StoreInterleaved2(plane(0), plane(1), kBytes, y + 2 * i);
-    if (planes == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), kBytes, y + 3 * i);
-    if (planes == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), kBytes, y + 4 * i);
-  }
-  for (; i < count; ++i) {
-    for (int64_t p = 0; p < planes; ++p) y[i * planes + p] = x[p * stride + i];
-  }
-}
-
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -135,7 +122,6 @@ HWY_EXPORT(look_up_run);
 HWY_EXPORT(quantize_run);
 HWY_EXPORT(dequantize_run);
 HWY_EXPORT(range_of_run);
-HWY_EXPORT(interleave_bytes);
 
 void look_up(const ByteTable& table, const std::uint8_t* x, std::uint8_t* y, std::int64_t count) {
   HWY_DYNAMIC_DISPATCH(look_up_run)(table, x, y, count);
@@ -151,11 +137,6 @@ void dequantize(const QuantizedRun& run, const void* x, float* y) {
 
 FloatRange range_with_zero(const float* x, std::int64_t count) {
   return HWY_DYNAMIC_DISPATCH(range_of_run)(x, count);
-}
-
-void interleave_planes(const std::uint8_t* x, std::int64_t stride, std::int64_t planes, std::int64_t count,
-                       std::uint8_t* y) {
-  HWY_DYNAMIC_DISPATCH(interleave_bytes)(x, stride, planes, count, y);
 }
 
 }  // namespace tercel::kernels

@@ -1,6 +1,7 @@
 // Element-wise work on quantised numbers. Each result equals the plain operators', bit for bit.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/int8/requantization.h"
@@ -30,19 +31,13 @@ void quantize(const QuantizedRun& run, const float* x, void* y);
 void dequantize(const QuantizedRun& run, const void* x, float* y);
 
 struct FloatRange {
+  void include(FloatRange other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
+
   float low = 0;
   float high = 0;
 };
 
 /// The range of `x` and 0, without NaN.
 FloatRange range_with_zero(const float* x, std::int64_t count);
-
-/// The fewest and the most planes that `interleave_planes` takes.
-inline constexpr std::int64_t kFewestPlanes = 2;
-inline constexpr std::int64_t kMostPlanes = 4;
-
-/// `y[i * planes + p] = x[p * stride + i]`, as when an image goes channels-last.
-void interleave_planes(const std::uint8_t* x, std::int64_t stride, std::int64_t planes, std::int64_t count,
-                       std::uint8_t* y);
 
 }  // namespace tercel::kernels

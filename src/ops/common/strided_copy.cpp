@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/int8/elementwise.h"
+#include "kernels/int8/transpose.h"
 #include "kernels/transpose.h"
 #include "ops/common/block_mover.h"
 
@@ -102,11 +102,7 @@ void StridedCopy::choose_plane(Loops loops) {
                                    [](const CopyAxis& axis) { return axis.source_stride == 1; });
     if (dense != outer_.end()) {
       std::rotate(dense, dense + 1, outer_.end());
-      if (loops == Loops::Simd && element_bytes_ == 4) plane_ = Plane::Transposition;
-      if (loops == Loops::Simd && element_bytes_ == 1 && outer_.back().target_stride == columns_.size &&
-          columns_.size >= kernels::kFewestPlanes && columns_.size <= kernels::kMostPlanes) {
-        plane_ = Plane::FewBytePlanes;
-      }
+      if (loops == Loops::Simd && (element_bytes_ == 4 || element_bytes_ == 1)) plane_ = Plane::Transposition;
     }
   }
   rows_ = take_innermost(outer_);
@@ -169,11 +165,8 @@ void StridedCopy::copy_pieces(const std::byte* source, std::byte* target, int64_
 void StridedCopy::copy_plane(const std::byte* source, std::byte* target, int64_t rows,
                              int64_t columns) const {
   if (plane_ == Plane::Transposition) {
-    return kernels::transpose(source, columns_.source_stride, target, rows_.target_stride, columns, rows);
-  }
-  if (plane_ == Plane::FewBytePlanes) {
-    return kernels::interleave_planes(reinterpret_cast<const uint8_t*>(source), columns_.source_stride,
-                                      columns, rows, reinterpret_cast<uint8_t*>(target));
+    return (element_bytes_ == 1 ? kernels::transpose_bytes : kernels::transpose)(
+        source, columns_.source_stride, target, rows_.target_stride, columns, rows);
   }
   const int64_t source_row = rows_.source_stride * element_bytes_;
   const int64_t target_row = rows_.target_stride * element_bytes_;

@@ -57,7 +57,7 @@ class StridedCopy {
 
  private:
   /// How the two innermost axes are copied.
-  enum class Plane { Runs, Repeats, Transposition, FewBytePlanes, Elements };
+  enum class Plane { Runs, Repeats, Transposition, Elements };
 
   void choose_plane(Loops loops);
   void choose_pieces();

@@ -142,6 +142,8 @@ class Cast final : public Operator {
   void convert(const void* x, void* y, int64_t count) const {
     if (from_ == DataType::UInt8 && to_ == DataType::Float32) {
       kernels::bytes_to_floats(static_cast<const std::uint8_t*>(x), static_cast<float*>(y), count);
+    } else if (from_ == DataType::Int32 && to_ == DataType::Float32) {
+      kernels::ints_to_floats(static_cast<const std::int32_t*>(x), static_cast<float*>(y), count);
     } else if (const auto source = half_format_of(from_); source && to_ == DataType::Float32) {
       kernels::widen_halves(*source, x, static_cast<float*>(y), count);
     } else if (const auto target = half_format_of(to_); target && from_ == DataType::Float32) {

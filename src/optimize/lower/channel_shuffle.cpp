@@ -108,7 +108,9 @@ bool interleave_taken_channels(const Node& node, Rewriter& rewriter) {
 
 bool lower_channel_shuffle(const Node& node, Rewriter& rewriter) {
   constexpr int64_t kMostGroups = 8;
-  if (!is_op(node, "Reshape") || !gives_floats(node, rewriter)) return false;
+  if (!is_op(node, "Reshape") ||
+      (!gives_floats(node, rewriter) && rewriter.info(node.outputs[0]).type != DataType::UInt8))
+    return false;
   const Node* swap = rewriter.producer(node.inputs[0], "Transpose");
   const Node* grouping = swap ? rewriter.producer(swap->inputs[0], "Reshape") : nullptr;
   const std::string* source = grouping ? channels_last_source(grouping->inputs[0], rewriter) : nullptr;

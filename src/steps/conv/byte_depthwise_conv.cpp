@@ -1,5 +1,8 @@
 // A convolution of bytes with one filter for each channel.
 
+#include <algorithm>
+
+#include "base/lasting_buffer.h"
 #include "kernels/int8/depthwise.h"
 #include "ops/common/lanes.h"
 #include "steps/conv/conv_step.h"
@@ -25,9 +28,7 @@ class ByteDepthwiseConv final : public ConvStep {
       for (int16_t& weight : std::span(weights).subspan(filter * taps(), taps()))
         weight = static_cast<int16_t>(weight - zero_points[filter]);
     }
-    const int64_t columns = stored.shape().back();
-    filters_ = kernels::pack_byte_filters(weights, taps() / columns, columns);
-    charge_ = MemoryCharge(filters_.quads.size() * sizeof(int32_t), MemoryCharge::Term::Session);
+    pack_quads(weights, stored.shape().back());
     return pack_channels(inputs, filters());
   }
 
@@ -63,8 +64,33 @@ class ByteDepthwiseConv final : public ConvStep {
  private:
   int64_t pixel_cost() const { return (taps() + 8) * busy_lanes(filters()); }
 
+  /// `weights` are [filter, row, column], less their zero points.
+  void pack_quads(std::span<const int16_t> weights, int64_t columns) {
+    const auto [lowest, highest] = std::ranges::minmax(weights);
+    const int64_t sets = std::max({ceil_div(-lowest, 128), ceil_div(highest, 127), int64_t{1}});
+    const int64_t stride = round_up(filters(), kernels::kChannelSlack);
+    const int64_t set_quads = ceil_div(taps() / columns, 4) * columns * stride;
+    memory_ = LastingBuffer((sets * set_quads + 2 * stride) * sizeof(int32_t));
+    const std::span quads(memory_.as<int32_t>(), sets * set_quads);
+    std::ranges::fill(quads, 0);
+    for (int64_t tap = 0; tap < taps(); ++tap) {
+      const int64_t row = tap / columns;
+      int32_t* const first = &quads[(row / 4 * columns + tap % columns) * stride];
+      for (int64_t filter = 0; filter < filters(); ++filter) {
+        int rest = weights[filter * taps() + tap];
+        for (int64_t at = filter; rest != 0; at += set_quads) {
+          const int part = std::clamp(rest, -128, 127);
+          first[at] |= static_cast<int32_t>((part & 0xFFU) << (row % 4 * 8));
+          rest -= part;
+        }
+      }
+    }
+    filters_ = {sets, stride, quads, quads.data() + quads.size(), quads.data() + quads.size() + stride};
+    kernels::sum_byte_filters(filters_);
+  }
+
+  LastingBuffer memory_;
   kernels::ByteFilters filters_;
-  MemoryCharge charge_;
 };
 
 }  // namespace

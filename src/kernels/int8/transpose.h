@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tercel::kernels {
+
+/// As `transpose`, for elements of one byte.
+void transpose_bytes(const void* source, std::int64_t source_stride, void* target, std::int64_t target_stride,
+                     std::int64_t rows, std::int64_t columns);
+
+}  // namespace tercel::kernels
