@@ -10,7 +10,7 @@ import numpy as np
 
 from engines import Feeds
 from models import FLOAT16, FLOAT32, INT8, MODELS, model_path, sample_of
-from paths import TESTS_DIR
+from paths import PYTHON_DIR, TESTS_DIR
 
 # Of the largest output. In an int8 network, a value that rounds the other way moves every later layer.
 TOLERANCES = {FLOAT32: 1e-4, FLOAT16: 2e-2, INT8: 1e-1}
@@ -51,7 +51,7 @@ def standard(name: str) -> Workload:
 
 def with_changing_shapes(seconds: float) -> Iterator[tuple[Workload, list[Feeds]]]:
     """Each with calls of distinct lengths, in no order, that take roughly `seconds`."""
-    sys.path.insert(0, str(TESTS_DIR))
+    sys.path[:0] = [str(TESTS_DIR), str(PYTHON_DIR)]
     from support.real_models import PIPER_TOLERANCE, minilm, piper, sentences, utterance
 
     def lengths(shortest: int, longest: int, per_second: int) -> list[int]:
