@@ -102,7 +102,9 @@ class HalfWidener {
     return has_subgraphs(node) || node.domain == kMlDomain || find_attribute(node, "dtype") ||
            !std::ranges::all_of(node.inputs, is_tensor) || !std::ranges::all_of(node.outputs, is_tensor) ||
            is_any_op(node, {"BitCast", "CastLike", "DequantizeLinear", "Pack", "QLinearMatMul",
-                            "QuantizeLinear", "RandomNormalLike", "RandomUniformLike"});
+                            "QuantizeLinear", "RandomNormalLike", "RandomUniformLike"}) ||
+           // A value must equal a rounded copy of itself, such as its maximum after a Cast.
+           is_any_op(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
   }
 
   bool moves_stored_halves(const Node& node) const {

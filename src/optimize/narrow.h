@@ -9,6 +9,10 @@
 
 namespace tercel {
 
+inline constexpr int64_t kLargestByteProduct = 255 * 255;
+/// The most products of bytes whose sum is sure to fit 32 bits.
+inline constexpr int64_t kDeepestByteSum = INT32_MAX / kLargestByteProduct;
+
 /// True if folding the node would store weights in a wider type than the model does.
 bool widens_weights(const Node& node, const Analysis& analysis);
 

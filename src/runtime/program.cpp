@@ -253,8 +253,13 @@ Program compile(Analysis analysis, int threads, bool optimize) {
     write_integer_operators(analysis);
   }
   remove_dead_nodes(analysis.graph);
-  return ProgramBuilder(analysis, written_types, threads, optimize, /*top_level=*/true)
-      .build(analysis.graph, {});
+  std::vector<ValueInfo> output_facts;
+  for (const ValueDecl& output : analysis.graph.outputs)
+    output_facts.push_back(without_contents(analysis.facts.at(output.name)));
+  Program program = ProgramBuilder(analysis, written_types, threads, optimize, /*top_level=*/true)
+                        .build(analysis.graph, {});
+  program.output_facts = std::move(output_facts);
+  return program;
 }
 
 }  // namespace tercel

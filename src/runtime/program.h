@@ -92,6 +92,8 @@ struct Program {
   std::vector<int> step_slots;
   std::vector<int> inputs;
   std::vector<int> outputs;
+  /// Of the main graph: what holds for its outputs, now that rewrites may have folded sizes more exactly.
+  std::vector<ValueInfo> output_facts;
   /// By slot. A constant has its type and shape here, and its contents unless every user has packed them.
   /// Other slots are unknown until a plan is made.
   std::vector<ValueInfo> constants;

@@ -21,8 +21,8 @@ def oracle_for(path, level):
 
 
 def check_agreement(path, oracle_path, calls):
-    """One rounding that goes the other way spreads through a network. Whether one does in a given call is chance,
-    so this compares the worst calls."""
+    """One rounding that goes the other way spreads through a network. Whether one does in a given call
+    is chance, so this compares the worst calls."""
     levels = onnxruntime.GraphOptimizationLevel
     optimised = oracle_for(oracle_path, levels.ORT_ENABLE_ALL)
     expected = [optimised.run(None, feeds)[0] for feeds in calls]
@@ -63,7 +63,7 @@ def quantized_resnet18(folder, form, activations):
 @pytest.mark.parametrize("activations", ["QUInt8", "QInt8"])
 @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
 def test_resnet18(form, activations, tmp_path):
-    """The four files stand for the same numbers. ONNX Runtime computes only the unsigned ones wholly in integers."""
+    """The four files stand for the same numbers. ONNX Runtime runs the signed ones partly in floats."""
     path = quantized_resnet18(tmp_path, form, activations)
     check_agreement(path, quantized_resnet18(tmp_path, "QDQ", "QUInt8"), [images(4) for _ in range(3)])
 

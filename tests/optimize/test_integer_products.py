@@ -132,7 +132,7 @@ def test_winograd(x, pads):
 @pytest.mark.parametrize("zero_point", [0, 255])
 @pytest.mark.parametrize("channels", [112, 116])
 def test_winograd_at_its_limits(channels, zero_point):
-    """Sums lie on either side of 2^25, and the other filters and inputs have the transforms' largest gains."""
+    """Sums lie on either side of 2^25, and other filters and inputs have the transforms' largest gains."""
     signs = np.array([1, 1, -1, -1, 1, 1, -1, -1])
     x = np.zeros([3, channels, 16, 16], np.uint8)
     x[1], x[2] = 255, np.tile(np.outer(signs, signs) > 0, [2, 2]) * 255
@@ -262,7 +262,8 @@ def test_dynamic_quantization_is_shared(weights_type):
 
 @pytest.mark.parametrize("groups", [1, 6])
 def test_dynamic_convolution_pads_with_the_zero_point_of_the_run(groups):
-    nodes = f"q, s, z = DynamicQuantizeLinear(x)  y = ConvInteger <group = {groups}, pads = [1, 1, 1, 1]> (q, w, z, wz)"
+    nodes = "q, s, z = DynamicQuantizeLinear(x)"
+    nodes += f" y = ConvInteger <group = {groups}, pads = [1, 1, 1, 1]> (q, w, z, wz)"
     constants = {"w": any_bytes([6, 6 // groups, 3, 3]), "wz": np.uint8(77)}
     steps = check_integers(nodes, {"x": random([1, 6, 4, 5])}, constants, steps_off=0, oracle="onnxruntime")
     assert steps == "DynamicQuantizeLinear IntegerConv"

@@ -36,7 +36,7 @@ def q(name):
 
 
 def check_integers(nodes, feeds, constants, *, steps_off=1, rtol=0, oracle="reference", threads=1, **options):
-    """On each instruction set, the result has the plain path's bits, and those are within a step of the oracle's.
+    """On each instruction set, the result has the plain path's bits, which are within a step of the oracle's.
 
     Returns the program's steps, without Transposes and the flips of signed inputs and outputs.
     """

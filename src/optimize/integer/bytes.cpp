@@ -17,7 +17,7 @@ std::optional<Quantization> byte_quantization(const Node* node, std::string_view
   const std::string& real = op_type == "QuantizeLinear" ? node->inputs[0] : node->outputs[0];
   constexpr auto kFloat = static_cast<int64_t>(DataType::Float32);
   if (rewriter.info(real).type != DataType::Float32 ||
-      rewriter.info(node->inputs[1]).type != DataType::Float32 ||
+      rewriter.info(node->inputs[1]).type != DataType::Float32 || rewriter.rank(node->inputs[1]) > 1 ||
       int_of(*node, "precision", kFloat) != kFloat) {
     return std::nullopt;
   }

@@ -12,8 +12,6 @@
 namespace tercel {
 namespace {
 
-constexpr int64_t kLargestProduct = 255 * 255;
-
 /// True for weights, also where the file has them as floats and quantises them, as after training.
 bool is_stored(const std::string& name, const Rewriter& rewriter, int depth = 4) {
   if (name.empty() || rewriter.constant(name)) return true;
@@ -53,8 +51,8 @@ std::optional<ByteProduct> byte_product(const Node* node, const Rewriter& rewrit
   const int64_t channels = (*shape)[*channel_axis];
   const int64_t depth = element_count(*shape) / channels;
   const auto is_moderate = [](float scale) { return std::abs(scale) < 0x1p40F; };
-  if (depth > std::numeric_limits<int32_t>::max() / kLargestProduct ||
-      !std::ranges::all_of(left->scales, is_moderate) || !std::ranges::all_of(right->scales, is_moderate)) {
+  if (depth > kDeepestByteSum || !std::ranges::all_of(left->scales, is_moderate) ||
+      !std::ranges::all_of(right->scales, is_moderate)) {
     return std::nullopt;
   }
   return ByteProduct{std::move(*left), std::move(*right), channels, depth};
@@ -70,7 +68,7 @@ bool has_integer_bias(const Node& node, const ByteProduct& product, const Rewrit
       !product.left.is_constant() || values->shape() != Shape{product.channels}) {
     return false;
   }
-  const int64_t room = std::numeric_limits<int32_t>::max() - product.depth * kLargestProduct;
+  const int64_t room = std::numeric_limits<int32_t>::max() - product.depth * kLargestByteProduct;
   const std::vector<int64_t> integers = to_vector<int64_t>(*values);
   for (size_t i = 0; i < integers.size(); ++i) {
     const auto of_channel = [i](const auto& each) { return each[each.size() == 1 ? 0 : i]; };

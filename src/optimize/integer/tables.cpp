@@ -26,10 +26,14 @@ Tensor tensor_of(const kernels::ByteTable& table, DataType type) {
 }
 
 bool maps_elements(const Node& node, const Rewriter& rewriter) {
-  if (node.outputs.size() != 1 || node.step) return false;
-  if (const std::optional<Quantization> quantization = quantization_of(&node, rewriter))
-    return !quantization->axis;
-  return node.opset >= 7 && traits_of(node).elementwise;
+  if (node.outputs.size() != 1 || node.inputs.empty() || node.step) return false;
+  const std::optional<Quantization> quantization = quantization_of(&node, rewriter);
+  // Their further inputs do not broadcast against the first.
+  if (quantization || is_op(node, "Clip") || is_op(node, "PRelu")) {
+    const auto is_fixed = [&](const std::string& name) { return name.empty() || rewriter.constant(name); };
+    if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed)) return false;
+  }
+  return quantization ? !quantization->axis : node.opset >= 7 && traits_of(node).elementwise;
 }
 
 /// Computes a value for each of the 256 values of the one 8-bit tensor that it comes from.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "optimize/match.h"
+#include "optimize/narrow.h"
 #include "optimize/rules.h"
 #include "tensor/access.h"
 
@@ -112,6 +113,14 @@ std::string add_float_product(const StoredProduct& product, SumScaling scaling, 
   return result;
 }
 
+bool may_overflow(const StoredProduct& product, const Rewriter& rewriter) {
+  const std::optional<Dims>& weights = rewriter.info(product.right.data).shape;
+  if (!weights || weights->empty()) return false;
+  const Dim depth = is_convolution(product.node) ? tercel::product(std::span(*weights).subspan(1))
+                                                 : weights->end()[weights->size() > 1 ? -2 : -1];
+  return depth.known() && depth.value() > kDeepestByteSum;
+}
+
 bool write_qlinear_as_qdq(const Node& node, Rewriter& rewriter) {
   StoredProduct product = operands_of(node, 3, 5, rewriter);
   product.left.scale = node.inputs[1];
@@ -129,6 +138,7 @@ bool write_qlinear_as_qdq(const Node& node, Rewriter& rewriter) {
   const std::string& zero_point = node.inputs[7];
   if (value_count(scale, rewriter) != 1 || value_count(zero_point, rewriter) != 1) return false;
   if (is_convolution(node) && !product.right.axis) return false;
+  if (may_overflow(product, rewriter)) return rewriter.decline("its sums may not fit 32 bits");
   const std::string real = add_float_product(product, SumScaling::ToOutputSteps, rewriter);
   rewriter.add(make_node("QuantizeLinear",
                          {real, add_parameter(scale, 1, rewriter), add_parameter(zero_point, 1, rewriter)},
