@@ -41,6 +41,32 @@ void drop_unused_results(Node& node, const std::unordered_set<std::string>& used
   while (node.outputs.back().empty()) node.outputs.pop_back();
 }
 
+/// Renames values, drops what no output needs, and adds all that is still read to `used`.
+void finish_nodes(Graph& graph, const std::unordered_map<std::string, std::string>& renamed,
+                  std::unordered_set<std::string>& used) {
+  const auto rename = [&](std::string& value) {
+    if (const auto found = renamed.find(value); found != renamed.end()) value = found->second;
+  };
+  for (Node& node : graph.nodes) {
+    std::for_each(node.inputs.begin(), node.inputs.end(), rename);
+    std::for_each(node.outputs.begin(), node.outputs.end(), rename);
+    node.opset = 0;
+    for (Attribute& attribute : node.attributes) {
+      for (Graph& inner : attribute.graphs) finish_nodes(inner, renamed, used);
+    }
+  }
+  remove_dead_nodes(graph);
+  for (const Node& node : graph.nodes) used.insert(node.inputs.begin(), node.inputs.end());
+  for (const ValueDecl& output : graph.outputs) used.insert(output.name);
+  for (Node& node : graph.nodes) drop_unused_results(node, used);
+}
+
+bool is_shape_arithmetic(const InferContext& context) {
+  const DataType type = context.output(0).type;
+  return (type == DataType::Int32 || type == DataType::Int64 || type == DataType::Bool) &&
+         has_only_small_inputs(context);
+}
+
 }  // namespace
 
 // A shared layer has a copy of its weights for each model that holds it, and models multiply.
@@ -89,31 +115,28 @@ void GraphBuilder::add_output(const std::string& name, const GraphValue& value) 
       input_names_.contains(result.name)) {
     result = node("Identity", {result});
   }
-  const std::string unique = names_.fresh(name.empty() ? "output" : name);
+  const std::string unique =
+      reserved_outputs_.erase(name) > 0 ? name : names_.fresh(name.empty() ? "output" : name);
   renamed_[result.name] = unique;
   graph_.outputs.push_back(declare(unique, result));
 }
 
+void GraphBuilder::reserve_output(const std::string& name) {
+  if (!name.empty() && names_.fresh(name) == name) reserved_outputs_.insert(name);
+}
+
 ModelDef GraphBuilder::finish(const std::string& name) && {
-  const auto rename = [&](std::string& value) {
-    if (const auto found = renamed_.find(value); found != renamed_.end()) value = found->second;
-  };
-  for (Node& each : graph_.nodes) {
-    std::for_each(each.inputs.begin(), each.inputs.end(), rename);
-    std::for_each(each.outputs.begin(), each.outputs.end(), rename);
-    each.opset = 0;
-  }
-  remove_dead_nodes(graph_);
+  Metadata metadata = declare_states();
   std::unordered_set<std::string> used;
-  for (const Node& each : graph_.nodes) used.insert(each.inputs.begin(), each.inputs.end());
+  for (const ValueDecl& input : graph_.inputs) used.insert(input.name);
+  finish_nodes(graph_, renamed_, used);
   std::erase_if(graph_.initializers, [&](const NamedTensor& each) { return !used.contains(each.name); });
-  for (const ValueDecl& output : graph_.outputs) used.insert(output.name);
-  for (Node& each : graph_.nodes) drop_unused_results(each, used);
   graph_.name = name.empty() ? "model" : name;
   return {.ir_version = kImportIrVersion,
           .opsets = {{"", kImportOpset}},
           .producer_name = "tercel",
-          .graph = std::move(graph_)};
+          .graph = std::move(graph_),
+          .annotations = {.metadata = std::move(metadata)}};
 }
 
 GraphValue GraphBuilder::value_of(const std::string& name) const {
@@ -127,27 +150,35 @@ GraphValue GraphBuilder::node(std::string op_type, const GraphValues& inputs, At
   return node(std::move(op_type), inputs, std::move(attributes), 1).front();
 }
 
-GraphValues GraphBuilder::node(std::string op_type, const GraphValues& inputs, Attributes attributes,
-                               size_t outputs) {
+Node GraphBuilder::new_node(std::string op_type, const GraphValues& inputs, Attributes attributes,
+                            size_t outputs) {
   Node added{.name = names_.fresh(fmt::format("{}/{}", scope_, op_type)),
              .op_type = std::move(op_type),
              .attributes = std::move(attributes),
              .opset = kImportOpset};
-  std::vector<const ValueInfo*> infos;
-  for (const GraphValue& input : inputs)
-    infos.push_back(input.name.empty() ? nullptr : &facts_.at(input.name));
-  while (!infos.empty() && infos.back() == nullptr) infos.pop_back();
-  for (size_t i = 0; i < infos.size(); ++i) added.inputs.push_back(inputs[i].name);
+  for (const GraphValue& input : inputs) added.inputs.push_back(input.name);
+  while (!added.inputs.empty() && added.inputs.back().empty()) added.inputs.pop_back();
   added.outputs.push_back(added.name);
   for (size_t i = 1; i < outputs; ++i)
     added.outputs.push_back(names_.fresh(fmt::format("{}:{}", added.name, i)));
+  return added;
+}
+
+GraphValues GraphBuilder::node(std::string op_type, const GraphValues& inputs, Attributes attributes,
+                               size_t outputs) {
+  Node added = new_node(std::move(op_type), inputs, std::move(attributes), outputs);
+  std::vector<const ValueInfo*> infos;
+  for (const std::string& input : added.inputs) infos.push_back(input.empty() ? nullptr : &facts_.at(input));
 
   // The engine's own rules give the shapes, and refuse what does not fit while the layer is still known.
   const OpDef& definition = definition_of(added);
   const NodeContext context(added, infos);
   check_against_schema(context, definition.schema);
   InferContext inferred(added, infos);
-  infer_outputs(*definition.make(context), inferred);
+  const std::unique_ptr<Operator> op = definition.make(context);
+  infer_outputs(*op, inferred);
+  if (folds_all_ || is_shape_arithmetic(inferred))
+    fold_outputs(*op, inferred, folds_all_ ? allowance_.constant_bytes : kShapeDataBytes, allowance_);
 
   GraphValues results;
   for (size_t i = 0; i < outputs; ++i) {
@@ -160,13 +191,20 @@ GraphValues GraphBuilder::node(std::string op_type, const GraphValues& inputs, A
   return results;
 }
 
+std::optional<Tensor> GraphBuilder::contents_of(const GraphValue& x) const {
+  const std::optional<Tensor>& stored = facts_.at(x.name).constant;
+  if (!stored) return std::nullopt;
+  return std::ranges::is_sorted(x.order) ? tercel::aligned(*stored)
+                                         : permuted(tercel::aligned(*stored), inverse_permutation(x.order));
+}
+
 bool GraphBuilder::depends_on(const GraphValues& values, const std::string& source) const {
-  std::unordered_set<std::string_view> needed;
+  std::unordered_set<std::string> needed;
   for (const GraphValue& value : values) needed.insert(value.name);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   for (auto each = graph_.nodes.rbegin(); each != graph_.nodes.rend() && !is_needed(source); ++each) {
-    if (std::any_of(each->outputs.begin(), each->outputs.end(), is_needed))
-      needed.insert(each->inputs.begin(), each->inputs.end());
+    if (std::none_of(each->outputs.begin(), each->outputs.end(), is_needed)) continue;
+    for (std::string& name : used_values(*each)) needed.insert(std::move(name));
   }
   return is_needed(source);
 }

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "import/builder/graph_value.h"
 #include "optimize/analysis.h"
 
@@ -25,7 +26,18 @@ class GraphBuilder {
   GraphValue add_input(const std::string& name, DataType type, const std::vector<DeclaredDim>& shape);
   /// The output has its axes in their logical order.
   void add_output(const std::string& name, const GraphValue& value);
+  /// Keeps nodes and constants from taking the name of an output that is added later.
+  void reserve_output(const std::string& name);
   ModelDef finish(const std::string& name) &&;
+
+  /// An input whose default is `start`. Unless `update_state` is called for it, it is only a constant.
+  GraphValue add_state(const std::string& name, const Tensor& start);
+  /// The same with an open batch on axis 0, where `start` has the size 1. `batch` is a tensor whose axis 0
+  /// has that size. Returns the input, and then its value repeated for the batch.
+  std::pair<GraphValue, GraphValue> add_state(const std::string& name, const Tensor& start,
+                                              const GraphValue& batch);
+  /// Says what the state `input` is in the next step. Call it once, and outside any subgraph.
+  void update_state(const GraphValue& input, const GraphValue& next);
 
   /// Nodes and constants are named after this: the layer that is being converted.
   const std::string& scope() const { return scope_; }
@@ -38,6 +50,25 @@ class GraphBuilder {
   /// The operator must have a shape rule of its own, which a decomposition lacks.
   GraphValue node(std::string op_type, const GraphValues& inputs, Attributes attributes = {});
   GraphValues node(std::string op_type, const GraphValues& inputs, Attributes attributes, size_t outputs);
+
+  using Branch = FunctionRef<GraphValues()>;
+  using Body = FunctionRef<GraphValues(const GraphValues&)>;
+  /// An If. The two give as many values, of the same types and ranks.
+  GraphValues branch(const GraphValue& condition, Branch if_true, Branch if_false);
+  /// A Loop. `body` takes the carried values and gives the next condition and then their next values. They
+  /// have the sizes in `shapes` on every trip.
+  GraphValues loop_while(const GraphValue& condition, const GraphValues& carried,
+                         const std::vector<Dims>& shapes, Body body);
+  /// A Scan along an axis of `sequences`. `body` takes the states and then an item of each sequence, and
+  /// gives the next states and then any items of results. Returns the last states, and those items stacked on
+  /// `axis`.
+  GraphValues scan(const GraphValues& states, const GraphValues& sequences, int64_t axis, Body body);
+
+  /// The contents of `x` in its logical order, if they are known: those of a constant, and of short integer
+  /// tensors that are computed from constants and fixed sizes.
+  std::optional<Tensor> contents_of(const GraphValue& x) const;
+  /// While this is on, `contents_of` knows all that is computed from constants alone.
+  void set_folding(bool folds_all) { folds_all_ = folds_all; }
 
   /// True if one of `values` is, or is computed from, the value `source`.
   bool depends_on(const GraphValues& values, const std::string& source) const;
@@ -78,6 +109,13 @@ class GraphBuilder {
   ValueDecl declare(const std::string& name, const GraphValue& value) const;
   GraphValue value_of(const std::string& name) const;
   GraphValue find_size(const Dim& size, const GraphValues& sources);
+  Node new_node(std::string op_type, const GraphValues& inputs, Attributes attributes, size_t outputs);
+  /// Each of `inputs` gives a type and a shape. `results` gets what `body` gives.
+  Attribute subgraph(std::string name, const GraphValues& inputs, Body body, GraphValues& results);
+  /// For an operator with subgraphs. Each of `results` gives a type and a shape.
+  GraphValues control_node(std::string op_type, const GraphValues& inputs, Attributes attributes,
+                           const GraphValues& results);
+  Metadata declare_states();
 
   Graph graph_;
   NameSource names_;
@@ -99,6 +137,16 @@ class GraphBuilder {
   std::map<std::pair<std::string, Ints>, std::string> transposes_;
   /// The results of nodes that take the name of an output in the end.
   std::unordered_map<std::string, std::string> renamed_;
+  std::unordered_set<std::string> reserved_outputs_;
+
+  struct State {
+    ValueDecl input;
+    /// It has no name until the state is updated.
+    GraphValue next;
+  };
+  std::vector<State> states_;
+  bool folds_all_ = false;
+  ModelAllowance allowance_;
 };
 
 }  // namespace tercel
