@@ -14,7 +14,7 @@ endif()
 # NB_DOMAIN: it keeps our translation of exceptions away from other nanobind modules.
 nanobind_add_module(tercel_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tercel
                     arrays.cpp data_sets.cpp errors.cpp gil.cpp jobs.cpp keras_lite.cpp module.cpp session.cpp
-                    profiles.cpp sources.cpp text.cpp values.cpp)
+                    profiles.cpp runner.cpp sources.cpp text.cpp values.cpp)
 tercel_configure_target(tercel_python)
 target_link_libraries(tercel_python PRIVATE tercel_toolkit ${tercel_fmt} Python::NumPy)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

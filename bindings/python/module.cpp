@@ -45,6 +45,24 @@ void bind_value_spec(nb::module_& module) {
       });
 }
 
+template <class Self>
+void bind_runner(nb::class_<Self>& type) {
+  using namespace nb::literals;
+  type.def(
+          "run",
+          [](const Self& self, nb::handle names, nb::handle feeds) {
+            return self.runner().run(names, feeds);
+          },
+          "output_names"_a.none(), "input_feed"_a.none(),
+          "Runs the model on a dict of inputs, and returns the named outputs (all for None) as a list.")
+      .def(
+          "get_inputs", [](const Self& self) { return specs_to_python(self.runner().engine().inputs()); },
+          "The name, type and shape of each input that a run needs.")
+      .def(
+          "get_outputs", [](const Self& self) { return specs_to_python(self.runner().engine().outputs()); },
+          "The name, type and shape of each output.");
+}
+
 void bind_session(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<PythonSession> session(
@@ -74,14 +92,20 @@ void bind_session(nb::module_& module) {
       .def("_metadata", &PythonSession::metadata)
       .def("_inputs_with_defaults",
            [](const PythonSession& self) { return specs_to_python(self.inputs_with_defaults()); })
-      .def("run", &PythonSession::run, "output_names"_a.none(), "input_feed"_a.none(),
-           "Runs the model on a dict of inputs, and returns the named outputs (all for None) as a list.")
       .def(
-          "get_inputs", [](const PythonSession& self) { return specs_to_python(self.engine().inputs()); },
-          "The name, type and shape of each input that a run needs.")
-      .def(
-          "get_outputs", [](const PythonSession& self) { return specs_to_python(self.engine().outputs()); },
-          "The name, type and shape of each output.");
+          "stream", [](const PythonSession& self, nb::handle state) { return new PythonStream(self, state); },
+          "state"_a = nb::none(),
+          "A Stream from a fresh start, which carries the model's state from step to step.\n\n"
+          "state adds to what the model declares: for each input, the output that gives its next value.");
+  bind_runner(session);
+}
+
+void bind_stream(nb::module_& module) {
+  nb::class_<PythonStream> stream(
+      module, "Stream", "Steps of a model with state, from Session.stream(). For one thread at a time.");
+  stream.attr("__module__") = "tercel";
+  stream.def("reset", &PythonStream::reset, "Makes the next step start afresh.");
+  bind_runner(stream);
 }
 
 }  // namespace
@@ -94,6 +118,7 @@ NB_MODULE(_core, module) {
   tercel::track_main_thread();
   tercel::translate_errors_to_python();
   tercel::bind_value_spec(module);
+  tercel::bind_stream(module);
   tercel::bind_session(module);
   tercel::bind_profiles(module);
   tercel::bind_jobs(module);

@@ -4,6 +4,7 @@
 #include "eval/made_up_inputs.h"
 #include "gil.h"
 #include "profile/measure/profile_named.h"
+#include "runtime/session_access.h"
 #include "session.h"
 #include "sources.h"
 #include "tercel/report.h"
@@ -35,11 +36,12 @@ std::map<std::string, Value> make_up_inputs_and_warn(const Session& session) {
   return inputs;
 }
 
-Profile profile_session(const Session& session, std::span<const ValueSpec> with_defaults, nb::handle feeds,
-                        std::int64_t runs, std::string title, std::vector<std::filesystem::path> files) {
+Profile profile_session(const Session& session, nb::handle feeds, std::int64_t runs, std::string title,
+                        std::vector<std::filesystem::path> files) {
   std::vector<nb::object> owners;
-  const auto inputs = feeds.is_none() ? make_up_inputs_and_warn(session)
-                                      : inputs_from_python(session, with_defaults, feeds, "inputs", owners);
+  const auto inputs = feeds.is_none()
+                          ? make_up_inputs_and_warn(session)
+                          : inputs_from_python(SessionAccess::runner(session), feeds, "inputs", owners);
   return without_gil([&] {
     return Profile(profile_named(session, inputs, {.runs = runs}), std::move(title), std::move(files));
   });
@@ -48,20 +50,18 @@ Profile profile_session(const Session& session, std::span<const ValueSpec> with_
 Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs, bool allow_newer_opset) {
   if (nb::isinstance<PythonSession>(model)) {
     const auto& given = nb::cast<const PythonSession&>(model);
-    return profile_session(given.engine(), given.inputs_with_defaults(), feeds, runs, "model", given.files());
+    return profile_session(given.engine(), feeds, runs, "model", given.files());
   }
   const nb::object source = model_source(model);
   std::optional<Session> loaded;
-  std::vector<ValueSpec> with_defaults;
   std::vector<std::filesystem::path> files;
   use_model_without_gil(source, [&](const Model& each) {
     loaded.emplace(each, SessionOptions{.allow_newer_opset = allow_newer_opset});
     files = each.files();
-    with_defaults = specs_of_inputs_with_defaults(each);
   });
   const Session session = std::move(loaded).value();
   warn_in_python(session.warnings());
-  return profile_session(session, with_defaults, feeds, runs,
+  return profile_session(session, feeds, runs,
                          is_python_path(source) ? path_from_python(source).filename().string() : "model",
                          std::move(files));
 }

@@ -29,7 +29,42 @@ struct SessionOptions {
   bool allow_newer_opset = false;
 };
 
-/// A model made ready to run. Any number of threads may call `run` at once.
+class SessionCore;
+class StreamCore;
+
+/// Steps of a model that carry its state from one to the next. One thread at a time may use it. It keeps what
+/// it needs of its session alive, and that session's limits and `cancel` apply to its steps.
+class TERCEL_API Stream {
+ public:
+  /// `other` may then only be assigned to or destroyed.
+  Stream(Stream&& other) noexcept;
+  Stream& operator=(Stream&& other) noexcept;
+  ~Stream();
+
+  /// The session's, without the state.
+  const std::vector<ValueSpec>& inputs() const;
+  const std::vector<ValueSpec>& outputs() const;
+
+  /// Each takes one step, and is otherwise as in `Session`. A step that fails leaves the state as it was.
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs);
+  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  /// Naming a state's input replaces its value, and naming its output gives a copy of the new one.
+  std::vector<Value> run_named(const std::map<std::string, Value>& inputs,
+                               const std::vector<std::string>& output_names = {});
+
+  /// The next step starts afresh.
+  void reset();
+
+ private:
+  friend class Session;
+  friend struct SessionAccess;
+
+  explicit Stream(std::unique_ptr<StreamCore> core);
+
+  std::unique_ptr<StreamCore> core_;
+};
+
+/// A model made ready to run. It has no state, so any number of threads may call `run` at once.
 class TERCEL_API Session {
  public:
   /// Throws if the model is invalid, or lists all that it needs and Tercel lacks.
@@ -56,6 +91,10 @@ class TERCEL_API Session {
   std::vector<Value> run_named(const std::map<std::string, Value>& inputs,
                                const std::vector<std::string>& output_names = {}) const;
 
+  /// A stream from a fresh start. Its state is what the model declares, or else Hugging Face's
+  /// `past_key_values.*` and `present.*`. `state` adds more: for each input, the output with its next value.
+  Stream stream(const std::map<std::string, std::string>& state = {}) const;
+
   /// Makes the runs that are in progress fail with `ErrorCode::Cancelled`. It does not wait for them, and
   /// later runs are not affected.
   void cancel() const;
@@ -63,8 +102,7 @@ class TERCEL_API Session {
  private:
   friend struct SessionAccess;
 
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  std::shared_ptr<SessionCore> core_;
 };
 
 }  // namespace tercel

@@ -3,8 +3,8 @@
  * Text is UTF-8 and ends at its first NUL. A call keeps none of the caller's pointers. Any number of threads
  * may use one session at once.
  *
- * `tercel_tensor` and `tercel_buffer` come in arrays, and never change. `tercel_options` tells its own size.
- * Only the library makes the other structs, which may gain members at their ends. */
+ * `tercel_tensor`, `tercel_buffer` and `tercel_state` come in arrays, and never change. `tercel_options`
+ * tells its own size. Only the library makes the other structs, which may gain members at their ends. */
 #pragma once
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming) */
@@ -186,6 +186,36 @@ TERCEL_API void tercel_results_free(tercel_results* results);
 
 /* Makes the runs now in progress, on any thread, give `TERCEL_CANCELLED`. Later runs are not affected. */
 TERCEL_API void tercel_session_cancel(const tercel_session* session);
+
+/* ---- Streams ---- */
+
+/* Steps of a model that carry its state from one to the next. One thread at a time may use it. It may outlive
+ * its session, whose limits and `tercel_session_cancel` apply to its steps. */
+typedef struct tercel_stream tercel_stream;
+
+/* An input, and the output that gives its value for the next step. */
+typedef struct tercel_state {
+  const char* input;
+  const char* output;
+} tercel_state;
+
+/* `state`, which may be NULL if `state_count` is 0, adds to what the model declares. On failure `*stream` is
+ * NULL. */
+TERCEL_API tercel_status tercel_stream_open(const tercel_session* session, const tercel_state* state,
+                                            size_t state_count, tercel_stream** stream);
+TERCEL_API void tercel_stream_close(tercel_stream* stream);
+/* The session's, without the state among the inputs and outputs. It lives as long as the stream. */
+TERCEL_API const tercel_info* tercel_stream_info(const tercel_stream* stream);
+
+/* Each takes one step, and is otherwise as for a session. */
+TERCEL_API tercel_status tercel_stream_run_into(tercel_stream* stream, const tercel_tensor* inputs,
+                                                size_t input_count, tercel_buffer* outputs,
+                                                size_t output_count);
+TERCEL_API tercel_status tercel_stream_run(tercel_stream* stream, const tercel_tensor* inputs,
+                                           size_t input_count, const char* const* output_names,
+                                           size_t output_count, tercel_results** results);
+/* The next step starts afresh. */
+TERCEL_API tercel_status tercel_stream_reset(tercel_stream* stream);
 
 /* ---- Profiling ---- */
 

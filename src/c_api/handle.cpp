@@ -117,8 +117,19 @@ size_t SpecIndex::at(const char* name, size_t index) const {
 }  // namespace tercel
 
 tercel_session::tercel_session(const tercel::Model& model, const tercel::SessionOptions& options)
-    : session(model, options), inputs(session.inputs(), "input"), outputs(session.outputs(), "output") {
+    : session(model, options), calls(tercel::SessionAccess::runner(session)) {
   static_cast<tercel_info&>(info) = tercel::c_info(model, session, info.storage);
+}
+
+// The copy of `info` shares what the session's points to.
+tercel_stream::tercel_stream(const tercel_session& session, const std::map<std::string, std::string>& state)
+    : stream(session.session.stream(state)),
+      calls(tercel::SessionAccess::runner(stream)),
+      info(session.info) {
+  info.input_count = stream.inputs().size();
+  info.inputs = tercel::c_specs(stream.inputs(), info.storage);
+  info.output_count = stream.outputs().size();
+  info.outputs = tercel::c_specs(stream.outputs(), info.storage);
 }
 
 tercel_status tercel_session_open(const char* path, const tercel_options* options, tercel_session** session) {
@@ -143,4 +154,29 @@ const tercel_info* tercel_session_info(const tercel_session* session) {
 
 void tercel_session_cancel(const tercel_session* session) {
   if (session) session->session.cancel();
+}
+
+tercel_status tercel_stream_open(const tercel_session* session, const tercel_state* state, size_t state_count,
+                                 tercel_stream** stream) {
+  using namespace tercel;
+  return status_of_call([&] {
+    *non_null(stream, "stream") = nullptr;
+    std::map<std::string, std::string> pairs;
+    for (const tercel_state& pair : c_array(state, state_count, "state")) {
+      if (!pairs.emplace(non_null(pair.input, "a state's input"), non_null(pair.output, "a state's output"))
+               .second)
+        fail(ErrorCode::InvalidArgument, "state '{}' is given twice", pair.input);
+    }
+    *stream = new tercel_stream(*non_null(session, "session"), pairs);
+  });
+}
+
+void tercel_stream_close(tercel_stream* stream) { delete stream; }
+
+const tercel_info* tercel_stream_info(const tercel_stream* stream) {
+  return stream ? &stream->info : nullptr;
+}
+
+tercel_status tercel_stream_reset(tercel_stream* stream) {
+  return tercel::status_of_call([&] { tercel::non_null(stream, "stream")->stream.reset(); });
 }

@@ -6,7 +6,7 @@
 
 #include "base/fork.h"
 #include "c_api/storage.h"
-#include "tercel/session.h"
+#include "runtime/session_access.h"
 #include "tercel/tercel.h"
 
 namespace tercel {
@@ -39,16 +39,33 @@ struct CallMemory {
   std::vector<Tensor> spares;
 };
 
+/// What the handles of a session and of a stream have in common.
+struct RunnerHandle {
+  explicit RunnerHandle(Runner& called)
+      : runner(called), inputs(called.inputs(), "input"), outputs(called.outputs(), "output") {}
+
+  Runner& runner;
+  SpecIndex inputs;
+  SpecIndex outputs;
+
+  mutable ForkSafeMutex mutex;
+  mutable std::list<CallMemory> idle_memory;
+};
+
 }  // namespace tercel
 
 struct tercel_session {
   tercel_session(const tercel::Model& model, const tercel::SessionOptions& options);
 
   tercel::Session session;
-  tercel::SpecIndex inputs;
-  tercel::SpecIndex outputs;
+  tercel::RunnerHandle calls;
   tercel::WithStorage<tercel_info> info{};
+};
 
-  mutable tercel::ForkSafeMutex mutex;
-  mutable std::list<tercel::CallMemory> idle_memory;
+struct tercel_stream {
+  tercel_stream(const tercel_session& session, const std::map<std::string, std::string>& state);
+
+  tercel::Stream stream;
+  tercel::RunnerHandle calls;
+  tercel::WithStorage<tercel_info> info;
 };

@@ -40,18 +40,16 @@ void lend_c_tensor(const tercel_tensor& given, std::string_view name, Tensor& te
     tensor = copy_c_strings(given, shape);
     return;
   }
-  Value value(std::move(tensor));
-  TensorAccess::rebind(value, static_cast<DataType>(given.type), shape, count,
+  TensorAccess::rebind(tensor, static_cast<DataType>(given.type), shape, count,
                        count > 0 ? const_cast<void*>(given.data) : no_elements());
-  tensor = std::move(TensorAccess::mutable_tensor(value));
   const bool has_byte_elements = std::cmp_equal(count, given.bytes);
   if (has_byte_elements) tensor = without_spare_bits(std::move(tensor));
 } catch (const Error& error) {
   fail(ErrorCode::InvalidArgument, "input '{}': {}", name, error.what());
 }
 
-void refuse_container_inputs(const Session& session) {
-  for (const ValueSpec& spec : session.inputs()) {
+void refuse_container_inputs(const Runner& runner) {
+  for (const ValueSpec& spec : runner.inputs()) {
     if (spec.type.starts_with("seq") || spec.type.starts_with("map")) {
       fail(ErrorCode::Unsupported,
            "input '{}' is {}, but the C interface carries only tensors; use C++ or Python", spec.name,
@@ -67,8 +65,8 @@ void* no_elements() {
   return &nothing;
 }
 
-bool bind_c_inputs(const tercel_session& handle, std::span<const tercel_tensor> given, CallMemory& memory) {
-  const std::vector<ValueSpec>& specs = handle.session.inputs();
+bool bind_c_inputs(const RunnerHandle& handle, std::span<const tercel_tensor> given, CallMemory& memory) {
+  const std::vector<ValueSpec>& specs = handle.runner.inputs();
   if (given.size() != specs.size()) return false;
   memory.inputs.resize(specs.size());
   memory.is_given.assign(specs.size(), false);
@@ -81,13 +79,13 @@ bool bind_c_inputs(const tercel_session& handle, std::span<const tercel_tensor> 
   return true;
 }
 
-std::map<std::string, Value> named_c_inputs(const tercel_session& handle,
+std::map<std::string, Value> named_c_inputs(const RunnerHandle& handle,
                                             std::span<const tercel_tensor> given) {
-  refuse_container_inputs(handle.session);
+  refuse_container_inputs(handle.runner);
   std::map<std::string, Value> named;
   for (size_t i = 0; i < given.size(); ++i) {
     const std::string name =
-        given[i].name ? given[i].name : handle.session.inputs()[handle.inputs.at(nullptr, i)].name;
+        given[i].name ? given[i].name : handle.runner.inputs()[handle.inputs.at(nullptr, i)].name;
     Tensor tensor;
     lend_c_tensor(given[i], name, tensor);
     if (!named.emplace(name, std::move(tensor)).second)

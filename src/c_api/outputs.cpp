@@ -39,9 +39,9 @@ tercel_tensor c_result(const ValueSpec& spec, const Value& value, CStorage& stor
   return result;
 }
 
-tercel_results* run_for_c_results(const tercel_session& handle, std::span<const tercel_tensor> inputs,
+tercel_results* run_for_c_results(const RunnerHandle& handle, std::span<const tercel_tensor> inputs,
                                   std::span<const char* const> output_names) {
-  const std::vector<ValueSpec>& specs = handle.session.outputs();
+  const std::vector<ValueSpec>& specs = handle.runner.outputs();
   std::vector<const ValueSpec*> wanted;
   std::vector<std::string> names;
   for (size_t i = 0; i < (output_names.empty() ? specs.size() : output_names.size()); ++i) {
@@ -49,7 +49,7 @@ tercel_results* run_for_c_results(const tercel_session& handle, std::span<const 
     refuse_container_output(*wanted.back());
     names.push_back(wanted.back()->name);
   }
-  const std::vector<Value> values = handle.session.run_named(named_c_inputs(handle, inputs), names);
+  const std::vector<Value> values = handle.runner.run_named(named_c_inputs(handle, inputs), names);
   auto results = std::make_unique<WithStorage<tercel_results>>();
   std::vector<tercel_tensor> tensors;
   for (size_t i = 0; i < values.size(); ++i)
@@ -57,6 +57,17 @@ tercel_results* run_for_c_results(const tercel_session& handle, std::span<const 
   results->count = tensors.size();
   results->tensors = results->storage.array(std::move(tensors));
   return results.release();
+}
+
+template <class Handle>
+tercel_status run_c_handle(const Handle* handle, const char* name, const tercel_tensor* inputs,
+                           size_t input_count, const char* const* output_names, size_t output_count,
+                           tercel_results** results) {
+  return status_of_call([&] {
+    *non_null(results, "results") = nullptr;
+    *results = run_for_c_results(non_null(handle, name)->calls, c_array(inputs, input_count, "inputs"),
+                                 c_array(output_names, output_count, "output_names"));
+  });
 }
 
 }  // namespace
@@ -72,12 +83,13 @@ void refuse_container_output(const ValueSpec& spec) {
 tercel_status tercel_session_run(const tercel_session* session, const tercel_tensor* inputs,
                                  size_t input_count, const char* const* output_names, size_t output_count,
                                  tercel_results** results) {
-  using namespace tercel;
-  return status_of_call([&] {
-    *non_null(results, "results") = nullptr;
-    *results = run_for_c_results(*non_null(session, "session"), c_array(inputs, input_count, "inputs"),
-                                 c_array(output_names, output_count, "output_names"));
-  });
+  return tercel::run_c_handle(session, "session", inputs, input_count, output_names, output_count, results);
+}
+
+tercel_status tercel_stream_run(tercel_stream* stream, const tercel_tensor* inputs, size_t input_count,
+                                const char* const* output_names, size_t output_count,
+                                tercel_results** results) {
+  return tercel::run_c_handle(stream, "stream", inputs, input_count, output_names, output_count, results);
 }
 
 void tercel_results_free(tercel_results* results) {

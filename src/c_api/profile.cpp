@@ -39,7 +39,7 @@ tercel_status tercel_session_profile(const tercel_session* session, const tercel
   return tercel::status_of_call([&] {
     *tercel::non_null(profile, "profile") = nullptr;
     const tercel_session& handle = *tercel::non_null(session, "session");
-    const auto named = tercel::named_c_inputs(handle, tercel::c_array(inputs, input_count, "inputs"));
+    const auto named = tercel::named_c_inputs(handle.calls, tercel::c_array(inputs, input_count, "inputs"));
     *profile = tercel::new_c_profile(tercel::profile_named(handle.session, named, {.runs = runs}));
   });
 }

@@ -5,7 +5,6 @@
 #include "c_api/guard.h"
 #include "c_api/inputs.h"
 #include "c_api/outputs.h"
-#include "runtime/session_access.h"
 #include "tensor/access.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
@@ -46,9 +45,9 @@ void check_c_buffer(const tercel_buffer& buffer, const ValueSpec& spec) {
 /// It borrows a session's `CallMemory`. List nodes are spliced in and out, so that nothing is allocated.
 class BufferedRun {
  public:
-  BufferedRun(const tercel_session& handle, std::span<const tercel_tensor> inputs,
+  BufferedRun(const RunnerHandle& handle, std::span<const tercel_tensor> inputs,
               std::span<tercel_buffer> buffers)
-      : handle_(handle), specs_(handle.session.outputs()), inputs_(inputs), buffers_(buffers) {
+      : handle_(handle), specs_(handle.runner.outputs()), inputs_(inputs), buffers_(buffers) {
     const std::scoped_lock lock(handle.mutex);
     if (handle.idle_memory.empty()) handle.idle_memory.emplace_back();
     held_.splice(held_.begin(), handle.idle_memory, handle.idle_memory.begin());
@@ -65,9 +64,9 @@ class BufferedRun {
   void run() {
     bind_buffers();
     if (bind_c_inputs(handle_, inputs_, memory())) {
-      SessionAccess::run_into(
-          handle_.session, memory().inputs,
-          [this](size_t i, DataType type, const Shape& shape) { return place(i, type, shape); });
+      handle_.runner.run_placed(memory().inputs, [this](size_t i, DataType type, const Shape& shape) {
+        return place(i, type, shape);
+      });
     } else {
       run_by_name();
     }
@@ -102,7 +101,7 @@ class BufferedRun {
   }
 
   void run_by_name() {
-    const std::vector<Value> values = handle_.session.run_named(named_c_inputs(handle_, inputs_));
+    const std::vector<Value> values = handle_.runner.run_named(named_c_inputs(handle_, inputs_), {});
     for (size_t i = 0; i < values.size(); ++i) {
       if (!memory().buffers[i]) continue;
       const Tensor result = values[i].kind() == Value::Kind::Tensor ? values[i].tensor() : Tensor();
@@ -167,7 +166,7 @@ class BufferedRun {
     throw BufferTooSmall(join(faults, "; "));
   }
 
-  const tercel_session& handle_;
+  const RunnerHandle& handle_;
   const std::vector<ValueSpec>& specs_;
   std::span<const tercel_tensor> inputs_;
   std::span<tercel_buffer> buffers_;
@@ -183,7 +182,17 @@ tercel_status tercel_session_run_into(const tercel_session* session, const terce
                                       size_t input_count, tercel_buffer* outputs, size_t output_count) {
   using namespace tercel;
   return status_of_call([&] {
-    BufferedRun(*non_null(session, "session"), c_array(inputs, input_count, "inputs"),
+    BufferedRun(non_null(session, "session")->calls, c_array(inputs, input_count, "inputs"),
+                c_array(outputs, output_count, "outputs"))
+        .run();
+  });
+}
+
+tercel_status tercel_stream_run_into(tercel_stream* stream, const tercel_tensor* inputs, size_t input_count,
+                                     tercel_buffer* outputs, size_t output_count) {
+  using namespace tercel;
+  return status_of_call([&] {
+    BufferedRun(non_null(stream, "stream")->calls, c_array(inputs, input_count, "inputs"),
                 c_array(outputs, output_count, "outputs"))
         .run();
   });

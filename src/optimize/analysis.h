@@ -57,6 +57,8 @@ enum class SumScaling {
 struct Analysis {
   Graph graph;
   std::unordered_map<std::string, ValueInfo> facts;
+  /// The defaults of the last inputs, which are state. Unlike other defaults, they are no constants.
+  std::vector<NamedTensor> starting_values;
   NameSource names;
   ModelAllowance allowance;
   Folding folding = Folding::SmallValues;

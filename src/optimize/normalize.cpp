@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "graph/scope.h"
 #include "graph/sparse.h"
+#include "graph/state.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
 #include "optimize/nodes.h"
@@ -334,6 +335,7 @@ void normalize(const ModelDef& model, Analysis& analysis) {
   const std::vector<OpsetImport> opsets = predates_opsets ? oldest : with_known_opsets({}, model.opsets);
   analysis.allowance = allowance_for(model);
   analysis.graph = model.graph;
+  analysis.starting_values = take_starting_values(analysis.graph, declared_state(model));
   Normalizer(analysis, model.functions).normalize_graph(analysis.graph, {.opsets = opsets});
 }
 

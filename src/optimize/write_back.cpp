@@ -214,6 +214,7 @@ ModelDef write_back(Analysis analysis, const ModelDef& original) {
   });
   complete_outputs(graph, analysis);
   add_initializers(graph, analysis, original.graph);
+  for (NamedTensor& start : analysis.starting_values) graph.initializers.push_back(std::move(start));
   keep_declarations(graph, original.graph);
   return {.ir_version = ir_version_for(opset, original),
           .opsets = std::move(opsets),

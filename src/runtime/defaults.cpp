@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/run_watch.h"
-#include "graph/signature.h"
 #include "graph/sparse.h"
+#include "graph/state.h"
 #include "runtime/input_check.h"
 #include "tensor/weights.h"
 
@@ -43,13 +43,14 @@ void own_tensors(Graph& graph) {
 
 }  // namespace
 
-std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model) {
-  if (model.ir_version < 4 || input_specs(model.graph).size() == model.graph.inputs.size()) return nullptr;
+std::unique_ptr<InputsWithDefaults> InputsWithDefaults::of(const ModelDef& model, size_t input_count) {
+  if (model.ir_version < 4 || input_count == model.graph.inputs.size()) return nullptr;
   auto result = std::make_unique<InputsWithDefaults>();
   result->charge_ = MemoryCharge(copied_bytes(model), MemoryCharge::Term::Session);
   result->model_ = model;
   result->model_.source.files.clear();
   Graph& graph = result->model_.graph;
+  take_starting_values(graph, declared_state(model));
   own_tensors(graph);
   for (Function& function : result->model_.functions) {
     own_tensors(function.nodes);

@@ -14,10 +14,10 @@ namespace tercel {
 /// keeps what is needed to build a second, less folded program the first time that one is fed.
 class InputsWithDefaults {
  public:
-  /// Null if the model has no such inputs.
-  static std::unique_ptr<InputsWithDefaults> of(const ModelDef& model);
+  /// Null if the model has no inputs but the first program's, of which there are `input_count`.
+  static std::unique_ptr<InputsWithDefaults> of(const ModelDef& model, size_t input_count);
 
-  /// All the inputs of the second program: the required ones, then these.
+  /// All the inputs of the second program: those of the first, then these.
   const std::vector<ValueDecl>& inputs() const { return model_.graph.inputs; }
   /// The default of one of those. Throws if it contradicts the input's declaration.
   const Value& value(size_t position) const;

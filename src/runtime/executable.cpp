@@ -42,6 +42,12 @@ class Executable::Lease {
 
   Workspace& workspace() { return held_.front(); }
 
+  void bind_all(std::span<const Tensor> inputs) {
+    for (size_t i = 0; i < inputs.size(); ++i) bind(i, inputs[i]);
+    const size_t count = owner_.program_.inputs.size();
+    for (size_t i = inputs.size(); i < count; ++i)
+      bind(i, owner_.starting_values_[owner_.starting_values_.size() - (count - i)]);
+  }
   void bind(size_t i, const Tensor& tensor) {
     if (is_aligned(tensor)) {
       TensorAccess::rebind(workspace().input(i), tensor.type(), tensor.shape(), tensor.size(),
@@ -86,13 +92,13 @@ std::vector<Value> Executable::run(std::span<const Value> inputs, StepObserver* 
 
 std::vector<Value> Executable::run(std::span<const Tensor> inputs) const {
   Lease lease(*this);
-  for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
+  lease.bind_all(inputs);
   return run_and_collect(lease.workspace());
 }
 
 bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const {
   Lease lease(*this);
-  for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
+  lease.bind_all(inputs);
   Workspace& workspace = lease.workspace();
   const Plan* plan = workspace.unchanged_first_plan();
   if (!plan) return false;
@@ -117,7 +123,7 @@ bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& h
 
 void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place) const {
   Lease lease(*this);
-  for (size_t i = 0; i < inputs.size(); ++i) lease.bind(i, inputs[i]);
+  lease.bind_all(inputs);
   Workspace& workspace = lease.workspace();
   const Plan& plan = workspace.choose_first_plan();
   for (size_t i = 0; i < program_.outputs.size(); ++i) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/fork.h"
-#include "runtime/session_access.h"
+#include "runtime/runner.h"
 #include "runtime/workspace.h"
 
 namespace tercel {
@@ -16,8 +16,9 @@ namespace tercel {
 /// Inputs must already have been checked against the graph's declarations.
 class Executable {
  public:
-  Executable(Program program, std::shared_ptr<ThreadPool> pool)
-      : program_(std::move(program)), pool_(std::move(pool)) {}
+  /// `starting_values` are for the program's last inputs, in a run that is given tensors for only the others.
+  Executable(Program program, std::shared_ptr<ThreadPool> pool, std::vector<Tensor> starting_values = {})
+      : program_(std::move(program)), pool_(std::move(pool)), starting_values_(std::move(starting_values)) {}
 
   const Program& program() const { return program_; }
 
@@ -25,9 +26,9 @@ class Executable {
   std::vector<Value> run(std::span<const Value> inputs, StepObserver* observer = nullptr) const;
   std::vector<Value> run(std::span<const Tensor> inputs) const;
 
-  /// See `SessionAccess::run_into`.
+  /// See `Runner::run_placed`.
   void run_into(std::span<const Tensor> inputs, PlaceOutput place) const;
-  /// See `SessionAccess::run_as_before`.
+  /// See `Runner::run_as_before`.
   bool run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const;
 
  private:
@@ -37,6 +38,7 @@ class Executable {
 
   const Program program_;
   std::shared_ptr<ThreadPool> pool_;
+  std::vector<Tensor> starting_values_;
 
   mutable PlanCache plans_;
   mutable ForkSafeMutex mutex_;

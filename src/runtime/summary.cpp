@@ -169,7 +169,7 @@ void count_memory(const ModelDef& model, ModelSummary& summary) {
       inputs.push_back(shape ? InputSignature{info.type, *shape} : InputSignature{});
     }
     program = compile(std::move(analysis), /*threads=*/1, /*optimize=*/true);
-    defaults = InputsWithDefaults::of(model);
+    defaults = InputsWithDefaults::of(model, inputs.size());
   }
   record_steps(program, summary);
   summary.load_bytes = {load_budget.peak(), true};

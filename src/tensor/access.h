@@ -22,7 +22,9 @@ struct TensorAccess {
   static void rebind(Value& value, DataType type, IntSpan shape, int64_t size, void* data) {
     value.kind_ = Value::Kind::Tensor;
     value.items_.reset();
-    Tensor& tensor = value.tensor_;
+    rebind(value.tensor_, type, shape, size, data);
+  }
+  static void rebind(Tensor& tensor, DataType type, IntSpan shape, int64_t size, void* data) {
     tensor.type_ = type;
     tensor.writable_ = true;
     tensor.size_ = size;

@@ -20,9 +20,7 @@ auto call_from_java(JNIEnv* env, Action action) noexcept {
   }
 }
 
-tercel_session* session_at(jlong address) {
-  return reinterpret_cast<tercel_session*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+tercel_session* session_at(jlong address) { return NativeRunner(address, JNI_FALSE).session(); }
 
 template <class Description>
 jbyteArray new_java_record(JNIEnv& env, const Description& description) {
@@ -70,38 +68,55 @@ JNIEXPORT jlong JNICALL Java_tercel_Native_open(JNIEnv* env, jclass, jbyteArray 
   });
 }
 
-JNIEXPORT void JNICALL Java_tercel_Native_close(JNIEnv*, jclass, jlong session) {
-  tercel_session_close(session_at(session));
+JNIEXPORT jlong JNICALL Java_tercel_Native_openStream(JNIEnv* env, jclass, jlong session,
+                                                      jobjectArray state) {
+  return call_from_java(env, [&](JniArena& arena) {
+    const std::span<const char*> names = arena.copy_texts(state);
+    const std::span<tercel_state> pairs = arena.allocate<tercel_state>(names.size() / 2);
+    for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {names[2 * i], names[2 * i + 1]};
+    tercel_stream* stream = nullptr;
+    check_status(tercel_stream_open(session_at(session), pairs.data(), pairs.size(), &stream));
+    return reinterpret_cast<jlong>(stream);
+  });
+}
+
+JNIEXPORT void JNICALL Java_tercel_Native_reset(JNIEnv* env, jclass, jlong stream) {
+  call_from_java(
+      env, [&](JniArena&) { check_status(tercel_stream_reset(NativeRunner(stream, JNI_TRUE).stream())); });
+}
+
+JNIEXPORT void JNICALL Java_tercel_Native_close(JNIEnv*, jclass, jlong address, jboolean is_stream) {
+  NativeRunner(address, is_stream).close();
 }
 
 JNIEXPORT void JNICALL Java_tercel_Native_cancel(JNIEnv*, jclass, jlong session) {
   tercel_session_cancel(session_at(session));
 }
 
-JNIEXPORT jbyteArray JNICALL Java_tercel_Native_describe(JNIEnv* env, jclass, jlong session) {
+JNIEXPORT jbyteArray JNICALL Java_tercel_Native_describe(JNIEnv* env, jclass, jlong address,
+                                                         jboolean is_stream) {
   return call_from_java(
-      env, [&](JniArena&) { return new_java_record(*env, *tercel_session_info(session_at(session))); });
+      env, [&](JniArena&) { return new_java_record(*env, NativeRunner(address, is_stream).info()); });
 }
 
-JNIEXPORT jobjectArray JNICALL Java_tercel_Native_run(JNIEnv* env, jclass, jlong session,
+JNIEXPORT jobjectArray JNICALL Java_tercel_Native_run(JNIEnv* env, jclass, jlong address, jboolean is_stream,
                                                       jobjectArray input_names, jobjectArray inputs,
                                                       jobjectArray output_names) {
   return call_from_java(env, [&](JniArena& arena) {
     const std::span<tercel_tensor> given = read_java_inputs(arena, input_names, inputs);
     const std::span<const char*> wanted = arena.copy_texts(output_names);
     tercel_results* results = nullptr;
-    check_status(tercel_session_run(session_at(session), given.data(), given.size(), wanted.data(),
-                                    wanted.size(), &results));
+    check_status(NativeRunner(address, is_stream).run(given, wanted, &results));
     const std::unique_ptr<tercel_results, decltype(&tercel_results_free)> owner(results, tercel_results_free);
     return new_java_tensors(arena, *results);
   });
 }
 
-JNIEXPORT void JNICALL Java_tercel_Native_runInto(JNIEnv* env, jclass, jlong session,
+JNIEXPORT void JNICALL Java_tercel_Native_runInto(JNIEnv* env, jclass, jlong address, jboolean is_stream,
                                                   jobjectArray input_names, jobjectArray inputs,
                                                   jobjectArray output_names, jobjectArray outputs) {
   call_from_java(env, [&](JniArena& arena) {
-    run_into_java_tensors(arena, session_at(session), read_java_inputs(arena, input_names, inputs),
+    run_into_java_tensors(arena, {address, is_stream}, read_java_inputs(arena, input_names, inputs),
                           output_names, outputs);
   });
 }

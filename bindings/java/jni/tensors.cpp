@@ -65,24 +65,25 @@ jbyte* elements_of(const JavaTensor& tensor) {
   return static_cast<jbyte*>(const_cast<void*>(tensor.view.data));
 }
 
-void check_result_shape(const tercel_session* session, size_t i, const tercel_buffer& result,
+void check_result_shape(const NativeRunner& runner, size_t i, const tercel_buffer& result,
                         const tercel_tensor& given) {
   const std::span<const int64_t> actual(result.shape, result.rank);
   const std::span<const int64_t> expected(given.shape, given.rank);
   if (std::equal(actual.begin(), actual.end(), expected.begin(), expected.end())) return;
   throw JniFailure(TERCEL_INVALID_ARGUMENT,
                    fmt::format("output '{}' has shape [{}], but its tensor has [{}]",
-                               given.name ? given.name : tercel_session_info(session)->outputs[i]->name,
+                               given.name ? given.name : runner.info().outputs[i]->name,
                                fmt::join(actual, ", "), fmt::join(expected, ", ")));
 }
 
 void check_java_can_hold(const tercel_tensor& result) {
-  constexpr tercel_type kHeld[] = {TERCEL_FLOAT32, TERCEL_UINT8, TERCEL_INT32, TERCEL_INT64, TERCEL_BOOL};
+  constexpr tercel_type kHeld[] = {TERCEL_FLOAT32, TERCEL_UINT8, TERCEL_INT8, TERCEL_INT16,
+                                   TERCEL_INT32,   TERCEL_INT64, TERCEL_BOOL};
   if (std::find(std::begin(kHeld), std::end(kHeld), result.type) == std::end(kHeld)) {
     throw JniFailure(
         TERCEL_UNSUPPORTED,
-        fmt::format("output '{}' is not float, int64, int32, uint8 or bool, which are all that a Java "
-                    "Tensor holds; name the other outputs, or add a Cast to the model",
+        fmt::format("output '{}' is not float, int64, int32, int16, int8, uint8 or bool, which are all "
+                    "that a Java Tensor holds; name the other outputs, or add a Cast to the model",
                     result.name));
   }
   constexpr jsize kLongest = std::numeric_limits<jsize>::max() - 8;
@@ -125,8 +126,8 @@ std::span<tercel_tensor> read_java_inputs(JniArena& arena, jobjectArray names, j
   return views;
 }
 
-void run_into_java_tensors(JniArena& arena, const tercel_session* session,
-                           std::span<const tercel_tensor> inputs, jobjectArray names, jobjectArray tensors) {
+void run_into_java_tensors(JniArena& arena, const NativeRunner& runner, std::span<const tercel_tensor> inputs,
+                           jobjectArray names, jobjectArray tensors) {
   const std::span<JavaTensor> outputs = open_java_tensors(arena, names, tensors);
   const std::span<tercel_buffer> buffers = arena.allocate<tercel_buffer>(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -134,11 +135,10 @@ void run_into_java_tensors(JniArena& arena, const tercel_session* session,
     buffers[i] = {
         .name = view.name, .data = elements_of(outputs[i]), .capacity = view.bytes, .type = view.type};
   }
-  const tercel_status status =
-      tercel_session_run_into(session, inputs.data(), inputs.size(), buffers.data(), buffers.size());
+  const tercel_status status = runner.run_into(inputs, buffers);
   // A buffer that is too small has the wrong shape, which is what a Java caller needs to hear.
   if (status != TERCEL_BUFFER_TOO_SMALL) check_status(status);
-  for (size_t i = 0; i < outputs.size(); ++i) check_result_shape(session, i, buffers[i], outputs[i].view);
+  for (size_t i = 0; i < outputs.size(); ++i) check_result_shape(runner, i, buffers[i], outputs[i].view);
   for (const JavaTensor& output : outputs) {
     if (output.array)
       arena.env().SetByteArrayRegion(output.array, 0, static_cast<jsize>(output.view.bytes),

@@ -1,7 +1,7 @@
 """A fast, small inference engine for ONNX models."""
 
 from tercel import _origin  # noqa: F401  The extension needs it, and the first session should not wait for it.
-from tercel._core import Profile, Session, __version__, profile, report
+from tercel._core import Profile, Session, Stream, __version__, profile, report
 from tercel._errors import CancelledError, Error, LimitExceededError
 from tercel._jobs import compile as compile
 from tercel._jobs import convert, evaluate
@@ -14,6 +14,7 @@ __all__ = [
     "LimitExceededError",
     "Profile",
     "Session",
+    "Stream",
     "__version__",
     "convert",
     "evaluate",

@@ -82,11 +82,11 @@ void Model::set_labels(const std::vector<std::string>& labels) {
 }
 
 void Model::pin_shape(std::string_view input, const Shape& shape) {
-  *this = edited_model(*definition_, [&](ModelDef& model) { pin_input_shape(model.graph, input, shape); });
+  *this = edited_model(*definition_, [&](ModelDef& model) { pin_input_shape(model, input, shape); });
 }
 
 void Model::pin_dimension(std::string_view name, std::int64_t size) {
-  *this = edited_model(*definition_, [&](ModelDef& model) { pin_named_dimension(model.graph, name, size); });
+  *this = edited_model(*definition_, [&](ModelDef& model) { pin_named_dimension(model, name, size); });
 }
 
 }  // namespace tercel

@@ -6,8 +6,10 @@
 
 #include "base/error.h"
 #include "base/function_ref.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "graph/signature.h"
+#include "graph/state.h"
 
 namespace tercel {
 namespace {
@@ -83,19 +85,22 @@ SizesByName pin_declared_dims(std::vector<DeclaredDim>& dims, const Shape& shape
 
 }  // namespace
 
-void pin_input_shape(Graph& graph, std::string_view input, const Shape& shape) {
+void pin_input_shape(ModelDef& model, std::string_view input, const Shape& shape) {
+  Graph& graph = model.graph;
   Type& type = input_to_pin(graph, input).type;
   try {
     if (type.kind != TypeKind::Tensor)
       fail(ErrorCode::InvalidArgument, "it is {}, not a tensor", type_text(type));
     if (!type.shape) type.shape.emplace(shape.size());
     pin_sizes_by_name(graph, pin_declared_dims(*type.shape, shape));
+    read_in_place(model.source.files, [&] { fit_starting_values(model); });
   } catch (const Error& error) {
     rethrow_in(fmt::format("cannot pin input '{}' to {}", input, list_text(shape)), error);
   }
 }
 
-void pin_named_dimension(Graph& graph, std::string_view name, std::int64_t size) {
+void pin_named_dimension(ModelDef& model, std::string_view name, std::int64_t size) {
+  Graph& graph = model.graph;
   std::set<std::string, std::less<>> names;
   visit_declared_dims(graph, [&](const DeclaredDim& dim) {
     if (!dim.name.empty()) names.insert(dim.name);
@@ -106,6 +111,7 @@ void pin_named_dimension(Graph& graph, std::string_view name, std::int64_t size)
          size);
   }
   pin_sizes_by_name(graph, {{std::string(name), size}});
+  read_in_place(model.source.files, [&] { fit_starting_values(model); });
 }
 
 }  // namespace tercel

@@ -6,7 +6,7 @@
 namespace tercel {
 
 /// Also fixes the named dimensions that `shape` settles, wherever they appear.
-void pin_input_shape(Graph& graph, std::string_view input, const Shape& shape);
-void pin_named_dimension(Graph& graph, std::string_view name, std::int64_t size);
+void pin_input_shape(ModelDef& model, std::string_view input, const Shape& shape);
+void pin_named_dimension(ModelDef& model, std::string_view name, std::int64_t size);
 
 }  // namespace tercel

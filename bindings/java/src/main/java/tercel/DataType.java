@@ -9,7 +9,9 @@ public enum DataType {
   INT32(6, 4, "int32"),
   INT64(7, 8, "int64"),
   /** Each element is a byte, and any but 0 is true. */
-  BOOL(9, 1, "bool");
+  BOOL(9, 1, "bool"),
+  INT8(3, 1, "int8"),
+  INT16(5, 2, "int16");
 
   private static final DataType[] ALL = values();
 
@@ -42,6 +44,8 @@ public enum DataType {
   long readLong(ByteBuffer bytes, int index) {
     switch (this) {
       case UINT8: return bytes.get(index) & 0xff;
+      case INT8: return bytes.get(index);
+      case INT16: return bytes.getShort(index * size);
       case INT32: return bytes.getInt(index * size);
       case INT64: return bytes.getLong(index * size);
       case BOOL: return bytes.get(index) != 0 ? 1 : 0;
@@ -66,7 +70,10 @@ public enum DataType {
       bytes.putLong(index * size, value);
     } else if (this == INT32 && value == (int) value) {
       bytes.putInt(index * size, (int) value);
-    } else if (size == 1 && value >= 0 && value <= (this == BOOL ? 1 : 255)) {
+    } else if (this == INT16 && value == (short) value) {
+      bytes.putShort(index * size, (short) value);
+    } else if (this == INT8 ? value == (byte) value
+                            : size == 1 && value >= 0 && value <= (this == BOOL ? 1 : 255)) {
       bytes.put(index, (byte) value);
     } else {
       throw cannotHold(value);

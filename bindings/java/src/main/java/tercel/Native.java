@@ -17,12 +17,16 @@ final class Native {
   /** From one of a path, an array's bytes and a direct buffer. The options are those of tercel_options. */
   static native long open(byte[] path, byte[] array, ByteBuffer direct, int threads, boolean optimize,
                           long memoryBudget, long timeLimitMicros, boolean allowNewerOpset);
-  static native void close(long session);
+  /** Each state is the name of an input, and then that of an output. */
+  static native long openStream(long session, byte[][] state);
+  static native void reset(long stream);
+  static native void close(long address, boolean isStream);
   static native void cancel(long session);
-  static native byte[] describe(long session);
-  static native Tensor[] run(long session, byte[][] inputNames, Tensor[] inputs, byte[][] outputNames);
-  static native void runInto(long session, byte[][] inputNames, Tensor[] inputs, byte[][] outputNames,
-                             Tensor[] outputs);
+  static native byte[] describe(long address, boolean isStream);
+  static native Tensor[] run(long address, boolean isStream, byte[][] inputNames, Tensor[] inputs,
+                             byte[][] outputNames);
+  static native void runInto(long address, boolean isStream, byte[][] inputNames, Tensor[] inputs,
+                             byte[][] outputNames, Tensor[] outputs);
   static native byte[] profile(long session, byte[][] inputNames, Tensor[] inputs, long runs);
 
   static RuntimeException failure(int status, byte[] message) {

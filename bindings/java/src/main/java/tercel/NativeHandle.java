@@ -6,11 +6,11 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
-/** Owns a native session, and frees it once it is closed and no call uses it, or once it is garbage. */
-final class SessionHandle {
+/** Owns a native session or stream, and frees it once it is closed and no call uses it, or is garbage. */
+final class NativeHandle {
   private static final int CLOSED = Integer.MIN_VALUE;
-  private static final AtomicIntegerFieldUpdater<SessionHandle> STATE =
-      AtomicIntegerFieldUpdater.newUpdater(SessionHandle.class, "state");
+  private static final AtomicIntegerFieldUpdater<NativeHandle> STATE =
+      AtomicIntegerFieldUpdater.newUpdater(NativeHandle.class, "state");
 
   /**
    * The calls in progress, and the bit CLOSED. Each call ends by writing it, which keeps this object
@@ -18,11 +18,21 @@ final class SessionHandle {
    */
   volatile int state;
   final long address;
+  final boolean isStream;
   private final Disposer disposer;
 
-  SessionHandle(long address) {
+  NativeHandle(long address, boolean isStream) {
     this.address = address;
+    this.isStream = isStream;
     disposer = new Disposer(this);
+  }
+
+  RecordReader describe() {
+    try {
+      return new RecordReader(Native.describe(acquire(), isStream));
+    } finally {
+      release();
+    }
   }
 
   /** The address, which is valid until {@link #release}. */
@@ -30,7 +40,7 @@ final class SessionHandle {
     for (int seen = state; seen >= 0; seen = state) {
       if (STATE.compareAndSet(this, seen, seen + 1)) return address;
     }
-    throw new IllegalStateException("the session is closed");
+    throw new IllegalStateException(isStream ? "the stream is closed" : "the session is closed");
   }
 
   /** As {@link #acquire}, but also after closing, for as long as other calls go on. */
@@ -51,25 +61,27 @@ final class SessionHandle {
     }
   }
 
-  /** The native sessions that have not been freed. */
+  /** The native objects that have not been freed. */
   static int liveCount() {
     synchronized (Disposer.LIVE) { return Disposer.LIVE.size(); }
   }
 
   /**
-   * Stands in for Cleaner, which API 24 lacks. Its thread ends with the last session, and so pins no class
+   * Stands in for Cleaner, which API 24 lacks. Its thread ends with the last handle, and so pins no class
    * loader.
    */
-  private static final class Disposer extends PhantomReference<SessionHandle> {
+  private static final class Disposer extends PhantomReference<NativeHandle> {
     static final Set<Disposer> LIVE = new HashSet<>();
-    private static final ReferenceQueue<SessionHandle> QUEUE = new ReferenceQueue<>();
+    private static final ReferenceQueue<NativeHandle> QUEUE = new ReferenceQueue<>();
     private static boolean isWatching;
 
     private final long address;
+    private final boolean isStream;
 
-    Disposer(SessionHandle handle) {
+    Disposer(NativeHandle handle) {
       super(handle, QUEUE);
       address = handle.address;
+      isStream = handle.isStream;
       synchronized (LIVE) {
         LIVE.add(this);
         if (isWatching) return;
@@ -84,7 +96,7 @@ final class SessionHandle {
       synchronized (LIVE) {
         if (!LIVE.remove(this)) return;
       }
-      Native.close(address);
+      Native.close(address, isStream);
       enqueue(); // Wakes the thread, which may now end.
     }
 
@@ -97,7 +109,7 @@ final class SessionHandle {
         try {
           ((Disposer) QUEUE.remove()).dispose();
         } catch (InterruptedException e) {
-          // The sessions that are left still need it.
+          // The handles that are left still need it.
         }
       }
     }

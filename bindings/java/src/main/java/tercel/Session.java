@@ -13,10 +13,7 @@ import java.util.Map;
  * <p>A wrong name, type or shape throws {@link IllegalArgumentException}, use after {@link #close} throws
  * {@link IllegalStateException}, and other failures throw {@link TercelException}. None spoils the session.
  */
-public final class Session implements AutoCloseable {
-  private final SessionHandle handle;
-  private final List<ValueInfo> inputs;
-  private final List<ValueInfo> outputs;
+public final class Session extends Runner {
   private final List<String> labels;
   private final List<String> warnings;
   private final Map<String, String> metadata = new LinkedHashMap<>();
@@ -47,21 +44,17 @@ public final class Session implements AutoCloseable {
     this(open(Arguments.nonNull(model, "the model").slice(), options));
   }
 
-  private Session(long address) {
-    handle = new SessionHandle(address);
-    RecordReader record = new RecordReader(Native.describe(address));
-    inputs = record.list(ValueInfo::new);
-    outputs = record.list(ValueInfo::new);
+  private Session(long address) { this(new NativeHandle(address, false)); }
+
+  private Session(NativeHandle handle) { this(handle, handle.describe()); }
+
+  private Session(NativeHandle handle, RecordReader record) {
+    super(handle, record);
     labels = record.list(RecordReader::text);
     warnings = record.list(RecordReader::text);
     for (long left = record.integer(); left > 0; --left) metadata.put(record.text(), record.text());
     threads = (int) record.integer();
-    checkOpen(); // Keeps the handle reachable until it has been described.
   }
-
-  /** Those without a default value. */
-  public List<ValueInfo> getInputs() { return ifOpen(inputs); }
-  public List<ValueInfo> getOutputs() { return ifOpen(outputs); }
 
   /** The class names, or none. */
   public List<String> getLabels() { return ifOpen(labels); }
@@ -71,36 +64,23 @@ public final class Session implements AutoCloseable {
   public Map<String, String> getMetadata() { return ifOpen(Collections.unmodifiableMap(metadata)); }
   public int getThreads() { return ifOpen(threads); }
 
-  /**
-   * Takes and returns tensors in the order of {@link #getInputs} and {@link #getOutputs}. An optional output
-   * that holds nothing is null.
-   */
-  public Tensor[] run(Tensor... inputs) { return run(null, inputs, null); }
+  /** A stream from a fresh start, with the state that the model declares. It may outlive this session. */
+  public Stream stream() { return stream(Collections.<String, String>emptyMap()); }
 
-  /** Takes tensors by name, and returns the named outputs in that order, or all if none is named. */
-  public Map<String, Tensor> run(Map<String, Tensor> inputs, String... outputNames) {
-    byte[][] encoded = new byte[Arguments.nonNull(outputNames, "the list of outputs").length][];
-    for (int i = 0; i < encoded.length; ++i) encoded[i] = Arguments.utf8(outputNames[i], "an output's name");
-    Named given = new Named(inputs);
-    Tensor[] tensors = run(given.names, given.tensors, encoded);
-    Map<String, Tensor> results = new LinkedHashMap<>();
-    for (int i = 0; i < tensors.length; ++i) {
-      results.put(encoded.length > 0 ? outputNames[i] : outputs.get(i).getName(), tensors[i]);
+  /** The same with more state: for each input, the output that gives its value for the next step. */
+  public Stream stream(Map<String, String> state) {
+    byte[][] names = new byte[2 * Arguments.nonNull(state, "the state").size()][];
+    int i = 0;
+    for (Map.Entry<String, String> pair : state.entrySet()) {
+      names[i++] = Arguments.utf8(pair.getKey(), "a state's input");
+      names[i++] = Arguments.utf8(pair.getValue(), "a state's output");
     }
-    return results;
-  }
-
-  /**
-   * Writes into the caller's tensors, which must have the types and shapes of the results. It makes no
-   * garbage. After a failure their elements are unspecified.
-   */
-  public void runInto(Tensor[] inputs, Tensor[] outputs) { runInto(null, inputs, null, outputs); }
-
-  /** The same by name, for the outputs that are wanted. */
-  public void runInto(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-    Named given = new Named(inputs);
-    Named wanted = new Named(outputs);
-    runInto(given.names, given.tensors, wanted.names, wanted.tensors);
+    long session = handle.acquire();
+    try {
+      return new Stream(new NativeHandle(Native.openStream(session, names), true));
+    } finally {
+      handle.release();
+    }
   }
 
   /**
@@ -130,47 +110,6 @@ public final class Session implements AutoCloseable {
     }
   }
 
-  /** Frees the model, at once or when the runs in progress end. It does not wait, and may be called again. */
-  @Override
-  public void close() {
-    handle.close();
-  }
-
-  private Tensor[] run(byte[][] inputNames, Tensor[] given, byte[][] outputNames) {
-    long session = handle.acquire();
-    try {
-      return Native.run(session, inputNames, Arguments.nonNull(given, "the list of inputs"), outputNames);
-    } finally {
-      handle.release();
-    }
-  }
-
-  private void runInto(byte[][] inputNames, Tensor[] given, byte[][] outputNames, Tensor[] wanted) {
-    long session = handle.acquire();
-    try {
-      for (Tensor output : Arguments.nonNull(wanted, "the list of outputs")) {
-        if (Arguments.nonNull(output, "an output").bytes.isReadOnly()) {
-          throw new IllegalArgumentException(
-              "an output wraps a read-only buffer; give it one that can be written");
-        }
-      }
-      Native.runInto(session, inputNames, Arguments.nonNull(given, "the list of inputs"), outputNames,
-                     wanted);
-    } finally {
-      handle.release();
-    }
-  }
-
-  private void checkOpen() {
-    handle.acquire();
-    handle.release();
-  }
-
-  private <T> T ifOpen(T value) {
-    checkOpen();
-    return value;
-  }
-
   private static long open(ByteBuffer model, SessionOptions options) {
     if (model.isDirect()) return open(null, null, model, options);
     byte[] array = new byte[model.remaining()];
@@ -183,21 +122,5 @@ public final class Session implements AutoCloseable {
     NativeLoader.load();
     return Native.open(path, array, direct, options.threads, options.optimize, options.memoryBudget,
                        options.timeLimitMicros, options.allowNewerOpset);
-  }
-
-  /** A map of tensors, as the native library takes it. */
-  private static final class Named {
-    final byte[][] names;
-    final Tensor[] tensors;
-
-    Named(Map<String, Tensor> map) {
-      names = new byte[Arguments.nonNull(map, "the map of tensors").size()][];
-      tensors = new Tensor[names.length];
-      int i = 0;
-      for (Map.Entry<String, Tensor> entry : map.entrySet()) {
-        names[i] = Arguments.utf8(entry.getKey(), "a name");
-        tensors[i++] = entry.getValue();
-      }
-    }
   }
 }

@@ -59,10 +59,22 @@ public final class Tensor {
   }
 
   /** A tensor of uint8, so the byte -1 means 255. */
-  public static Tensor ofBytes(byte[] data, int[] shape) {
-    Tensor tensor =
-        new Tensor(DataType.UINT8, Shapes.copy(shape), Arguments.nonNull(data, "the data").length);
+  public static Tensor ofBytes(byte[] data, int[] shape) { return ofBytes(DataType.UINT8, data, shape); }
+
+  /** A tensor of int8. */
+  public static Tensor ofSignedBytes(byte[] data, int[] shape) { return ofBytes(DataType.INT8, data, shape); }
+
+  private static Tensor ofBytes(DataType type, byte[] data, int[] shape) {
+    Tensor tensor = new Tensor(type, Shapes.copy(shape), Arguments.nonNull(data, "the data").length);
     tensor.bytes.duplicate().put(data);
+    return tensor;
+  }
+
+  /** A tensor of int16. */
+  public static Tensor ofShorts(short[] data, int[] shape) {
+    Tensor tensor =
+        new Tensor(DataType.INT16, Shapes.copy(shape), Arguments.nonNull(data, "the data").length);
+    tensor.bytes.asShortBuffer().put(data);
     return tensor;
   }
 
@@ -163,8 +175,15 @@ public final class Tensor {
     return data;
   }
 
+  public short[] getShortData() {
+    short[] data = new short[countOf(DataType.INT16)];
+    bytes.asShortBuffer().get(data);
+    return data;
+  }
+
+  /** Of uint8 or int8. */
   public byte[] getByteData() {
-    byte[] data = new byte[countOf(DataType.UINT8)];
+    byte[] data = new byte[countOf(type == DataType.INT8 ? type : DataType.UINT8)];
     bytes.duplicate().get(data);
     return data;
   }

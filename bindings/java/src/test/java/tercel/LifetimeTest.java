@@ -74,7 +74,7 @@ class LifetimeTest {
     session.close();
     session.close();
     session.cancel();
-    assertEquals(0, SessionHandle.liveCount());
+    assertEquals(0, NativeHandle.liveCount());
     assertFails(IllegalStateException.class, "closed", () -> count(session, 1));
     assertFails(IllegalStateException.class, "closed", () -> session.runInto(new Tensor[0], new Tensor[0]));
     assertFails(IllegalStateException.class, "closed", () -> session.profile(named("x", row(1)), 1));
@@ -107,9 +107,9 @@ class LifetimeTest {
       return garbage.get() == null;
     });
     assertFalse(run.isDone());
-    assertEquals(1, SessionHandle.liveCount());
+    assertEquals(1, NativeHandle.liveCount());
     cancel(counter, run);
-    assertEquals(0, SessionHandle.liveCount());
+    assertEquals(0, NativeHandle.liveCount());
   }
 
   @Test
@@ -135,7 +135,7 @@ class LifetimeTest {
         assertInstanceOf(IllegalStateException.class,
                          assertThrows(ExecutionException.class, worker::get).getCause());
       }
-      assertEquals(0, SessionHandle.liveCount());
+      assertEquals(0, NativeHandle.liveCount());
     }
   }
 
@@ -144,7 +144,7 @@ class LifetimeTest {
     assertEquals(2, count(new Session(COUNTER), 2).getElement());
     await(() -> {
       System.gc();
-      return SessionHandle.liveCount() == 0;
+      return NativeHandle.liveCount() == 0;
     });
     await(()
               -> Thread.getAllStackTraces().keySet().stream().noneMatch(

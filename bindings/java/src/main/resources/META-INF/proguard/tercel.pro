@@ -8,6 +8,6 @@
   byte[] array;
   java.nio.ByteBuffer bytes;
 }
--keepclassmembers class tercel.SessionHandle {
+-keepclassmembers class tercel.NativeHandle {
   volatile int state;
 }

@@ -1,0 +1,228 @@
+#include "runtime/stream_core.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tensor/convert.h"
+
+namespace tercel {
+namespace {
+
+/// Makes `view` another handle to the elements of `tensor`, without allocating.
+void lend(const Tensor& tensor, Tensor& view) {
+  TensorAccess::rebind(view, tensor.type(), tensor.shape(), tensor.size(), const_cast<void*>(tensor.data()));
+}
+
+std::span<const DeclaredDim> declared_dims(const ValueDecl& value) {
+  return value.type.shape ? *value.type.shape : std::span<const DeclaredDim>();
+}
+
+}  // namespace
+
+/// One call. Two at once would spoil the state, or write to memory that the other has freed.
+class StreamCore::Turn {
+ public:
+  explicit Turn(StreamCore& stream) : is_in_use_(stream.is_in_use_) {
+    if (is_in_use_.exchange(true, std::memory_order_acquire))
+      fail(ErrorCode::InvalidArgument, "another thread is using this stream; give each a stream of its own");
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { is_in_use_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& is_in_use_;
+};
+
+StreamCore::StreamCore(std::shared_ptr<SessionCore> session,
+                       const std::map<std::string, std::string>& more_state)
+    : session_(std::move(session)), destinations_(session_->outputs().size()) {
+  for (const StatePair& pair : session_->state()) {
+    if (!more_state.contains(pair.input)) add_state(pair);
+  }
+  for (const auto& [input, output] : more_state) add_state({input, output});
+
+  size_t input_count = 0;
+  for (const State& state : states_) input_count = std::max(input_count, state.input + 1);
+  executable_ = &session_->executable_taking(input_count);
+  bound_.resize(executable_->program().inputs.size());
+  for (size_t i = 0; i < bound_.size(); ++i) {
+    if (std::ranges::find(states_, i, &State::input) != states_.end()) continue;
+    if (i >= session_->inputs().size()) {
+      bound_[i] = session_->default_value(i).tensor();
+      continue;
+    }
+    input_positions_.push_back(i);
+    add_input(session_->all_inputs()[i], session_->inputs()[i]);
+  }
+  for (size_t i = 0; i < destinations_.size(); ++i) {
+    if (destinations_[i].is_state) continue;
+    destinations_[i].position = outputs().size();
+    add_output(session_->all_outputs()[i], session_->outputs()[i]);
+  }
+  for (State& state : states_) tie_axes(state);
+}
+
+void StreamCore::add_state(const StatePair& pair) {
+  State state{.input = session_->input_position(pair.input),
+              .output = session_->output_position(pair.output)};
+  if (destinations_[state.output].is_state)
+    fail(ErrorCode::InvalidArgument, "output '{}' is the next value of two states; it may serve one",
+         pair.output);
+  const ValueInfo input = session_->input_facts(state.input);
+  const ValueInfo& output = session_->output_facts(state.output);
+  check_state_ends(pair, input, output);
+  state.start = state.input < session_->inputs().size() ? zero_state(pair, input, output)
+                                                        : session_->default_value(state.input).tensor();
+  state.fitted_start = state.start;
+  destinations_[state.output] = {true, states_.size()};
+  states_.push_back(std::move(state));
+}
+
+/// An open axis follows an input's axis of its name, and otherwise the first input's first axis.
+void StreamCore::tie_axes(State& state) const {
+  const std::span<const DeclaredDim> dims = declared_dims(session_->all_inputs()[state.input]);
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (fixed_size(dims[axis]) || state.start.shape()[axis] != 1) continue;
+    std::optional<TiedAxis> tie;
+    for (const size_t input : input_positions_) {
+      const std::span<const DeclaredDim> others = declared_dims(session_->all_inputs()[input]);
+      const auto namesake = std::ranges::find(others, dims[axis].name, &DeclaredDim::name);
+      if (namesake != others.end() && !is_placeholder_name(dims[axis].name)) {
+        tie = {axis, input, static_cast<size_t>(namesake - others.begin())};
+        break;
+      }
+      if (!tie && !others.empty() && !fixed_size(others.front())) tie = {axis, input, 0};
+    }
+    if (tie) state.tied_axes.push_back(*tie);
+  }
+}
+
+void StreamCore::reset() {
+  const Turn turn(*this);
+  is_fresh_ = true;
+}
+
+void StreamCore::bind(std::span<const Tensor> inputs) {
+  check_inputs(inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) lend(inputs[i], bound_[input_positions_[i]]);
+  if (is_fresh_) start_afresh();
+}
+
+void StreamCore::start_afresh() {
+  for (State& state : states_) {
+    const auto length = [&](const TiedAxis& tie) {
+      const Shape& shape = bound_[tie.input].shape();
+      return tie.input_axis < shape.size() ? shape[tie.input_axis] : 1;
+    };
+    const auto fits = [&](const TiedAxis& tie) {
+      return state.fitted_start.shape()[tie.axis] == length(tie);
+    };
+    if (!std::ranges::all_of(state.tied_axes, fits)) {
+      Shape shape = state.start.shape();
+      for (const TiedAxis& tie : state.tied_axes) shape[tie.axis] = length(tie);
+      state.fitted_start = repeated_to(state.start, shape);
+    }
+    lend(state.fitted_start, bound_[state.input]);
+  }
+}
+
+void* StreamCore::place_output(size_t position, DataType type, const Shape& shape, PlaceOutput place) {
+  const Destination& destination = destinations_[position];
+  return destination.is_state ? place_state(states_[destination.position], type, shape)
+                              : place(destination.position, type, shape);
+}
+
+void* StreamCore::place_state(State& state, DataType type, const Shape& shape) {
+  Tensor& buffer = state.buffers.front();
+  const int64_t count = element_count(shape);
+  if (buffer.type() != type || buffer.size() < count) {
+    // A state that grows would otherwise need new memory in each step.
+    const int64_t room = std::max(count, buffer.size() + buffer.size() / 2);
+    buffer = {};
+    buffer = TensorAccess::allocate(type, {room});
+  }
+  TensorAccess::rebind(state.next, type, shape, count, buffer.mutable_data());
+  try {
+    check_input(session_->all_inputs()[state.input], state.next);
+  } catch (const Error& error) {
+    rethrow_in(fmt::format("output '{}' cannot be the next state", session_->outputs()[state.output].name),
+               error);
+  }
+  return buffer.mutable_data();
+}
+
+void StreamCore::advance() {
+  for (State& state : states_) {
+    lend(state.next, bound_[state.input]);
+    std::swap(state.buffers[0], state.buffers[1]);
+  }
+  is_fresh_ = false;
+}
+
+void StreamCore::run_placed(std::span<const Tensor> inputs, PlaceOutput place) {
+  const Turn turn(*this);
+  const RunLimits::Scope scope(session_->limits());
+  bind(inputs);
+  executable_->run_into(bound_, [&](size_t i, DataType type, const Shape& shape) {
+    return place_output(i, type, shape, place);
+  });
+  advance();
+}
+
+bool StreamCore::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) {
+  const Turn turn(*this);
+  const RunLimits::Scope scope(session_->limits());
+  bind(inputs);
+  const auto place = [&](size_t i, DataType type, const Shape& shape) {
+    return place_output(i, type, shape, hooks.place_output);
+  };
+  if (!executable_->run_as_before(bound_, {place, hooks.do_long_run})) return false;
+  advance();
+  return true;
+}
+
+std::vector<Tensor> StreamCore::run(const std::vector<Tensor>& inputs) {
+  std::vector<Tensor> results(outputs().size());
+  run_placed(inputs, [&](size_t i, DataType type, const Shape& shape) {
+    if (type == DataType::Undefined)
+      fail(ErrorCode::InvalidArgument, "output '{}' is not a tensor; use run_named", outputs()[i].name);
+    results[i] = TensorAccess::allocate(type, shape);
+    return results[i].mutable_data();
+  });
+  return results;
+}
+
+std::vector<Value> StreamCore::run_named(const std::map<std::string, Value>& inputs,
+                                         const std::vector<std::string>& output_names) {
+  const Turn turn(*this);
+  std::vector<size_t> wanted;
+  for (const std::string& name : output_names) wanted.push_back(session_->output_position(name));
+  for (size_t i = 0; output_names.empty() && i < destinations_.size(); ++i) {
+    if (!destinations_[i].is_state) wanted.push_back(i);
+  }
+  const RunLimits::Scope scope(session_->limits());
+  if (is_fresh_) {
+    for (const size_t position : input_positions_) {
+      const auto given = inputs.find(session_->all_inputs()[position].name);
+      const bool is_tensor = given != inputs.end() && given->second.kind() == Value::Kind::Tensor;
+      lend(is_tensor ? given->second.tensor() : Tensor(), bound_[position]);
+    }
+    start_afresh();
+  }
+  std::map<std::string, Value> all = inputs;
+  for (const State& state : states_)
+    all.try_emplace(session_->all_inputs()[state.input].name, bound_[state.input]);
+  const std::vector<Value> results = session_->bind(all).run();
+
+  std::vector<Value> chosen;
+  for (const size_t position : wanted) chosen.push_back(deep_copy(results[position]));
+  for (State& state : states_) {
+    const Tensor& next = results[state.output].tensor();
+    copy_elements(next.type(), next.data(), place_state(state, next.type(), next.shape()), next.size());
+  }
+  advance();
+  return chosen;
+}
+
+}  // namespace tercel
