@@ -44,6 +44,7 @@ tercel_require_header(fast_float fast_float/fast_float.h libfast-float-dev)
 if(TERCEL_BUILD_TOOLKIT OR TERCEL_BUILD_CLI OR TERCEL_BUILD_PYTHON OR (TERCEL_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING))
   # Debian's CMake package for libzip fails unless libzip's command-line tools are installed too.
   tercel_require_library(libzip zip.h zip libzip-dev)
+  tercel_require_header(flatbuffers_headers flatbuffers/flexbuffers.h libflatbuffers-dev)
   tercel_require_package(nlohmann_json nlohmann-json3-dev)
   tercel_require_package(SQLite3 libsqlite3-dev)
   tercel_require_package(ZLIB zlib1g-dev)

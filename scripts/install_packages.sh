@@ -21,7 +21,7 @@ find_for_build() {
   need_command make make
   need_command cmake cmake
   need_command ninja ninja-build
-  need_packages libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libprotozero-dev \
+  need_packages libcli11-dev libfast-float-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev \
     libsqlite3-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 }
 

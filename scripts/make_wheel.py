@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILT_IN_PACKAGES = {
     "libcli11-dev",
     "libfast-float-dev",
+    "libflatbuffers-dev",
     "libprotozero-dev",
     "nlohmann-json3-dev",
 }

@@ -18,12 +18,15 @@ if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
   tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/json
-    formats/keras formats/keras_lite import codegen eval jobs profile EXCEPT profile/measure)
+    formats/keras formats/keras_lite formats/tflite import codegen eval jobs profile EXCEPT profile/measure)
   tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
+  tercel_add_registrations(tercel_toolkit add_all_tflite_operators TfliteTable add_tflite_NAME import/tflite/operators/*.cpp)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
+  # Only FlatBuffers' headers are used. With this on, they need its library to read numbers from text.
+  target_compile_definitions(tercel_toolkit PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
   target_link_libraries(tercel_toolkit PUBLIC tercel
-    PRIVATE ${tercel_fmt} "$<BUILD_INTERFACE:libzip;nlohmann_json::nlohmann_json>"
+    PRIVATE ${tercel_fmt} "$<BUILD_INTERFACE:flatbuffers_headers;libzip;nlohmann_json::nlohmann_json>"
             Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3 ZLIB::ZLIB)
 endif()
 

@@ -5,9 +5,11 @@
 #include "base/input_file.h"
 #include "formats/keras/reader.h"
 #include "formats/model/model_file.h"
+#include "formats/tflite/reader.h"
 #include "graph/model_access.h"
 #include "import/keras/to_onnx.h"
 #include "import/keras_lite/files.h"
+#include "import/tflite/to_onnx.h"
 
 namespace tercel {
 namespace {
@@ -24,10 +26,23 @@ std::optional<Model> import_keras(const Source& source, FunctionRef<std::optiona
   }
 }
 
+Model import_tflite(const Source& source, std::span<const std::byte> bytes) try {
+  // FlatBuffers reads its offsets in place.
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::uint64_t) == 0;
+  const std::vector<std::byte> copy(bytes.begin(), is_aligned ? bytes.begin() : bytes.end());
+  ModelDef model = convert_tflite_model(read_tflite(is_aligned ? bytes : copy));
+  model.source = source;
+  return ModelAccess::wrap(std::move(model));
+} catch (const Error& error) {
+  rethrow_in_source(source, error);
+}
+
 Model import_content(const SharedBytes& content, const std::optional<std::filesystem::path>& path,
                      FileReading& reading) {
   const Source source{.name = path ? path->string() : "", .files = reading.files()};
-  std::optional<Model> model = import_keras(source, [&] { return read_keras_model(content.bytes); });
+  std::optional<Model> model;
+  if (is_tflite(content.bytes)) model = import_tflite(source, content.bytes);
+  if (!model) model = import_keras(source, [&] { return read_keras_model(content.bytes); });
   if (!model) model = import_keras_lite(content.bytes, source.name, source.files);
   if (!model) return ModelAccess::wrap(read_model_file(content, path, reading));
   drop_file_pages(content.bytes);

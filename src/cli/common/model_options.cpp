@@ -93,8 +93,9 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
     const auto [name, size] = split_pin(text, "batch=1");
     edits_.dims.emplace_back(name, parse_whole_number(size, 0));
   };
-  options.insert(options.begin(), positional_option(std::move(path_name),
-                                                    "A model: .onnx, .onnxtxt, .keras, .h5 or .json", path_));
+  options.insert(options.begin(),
+                 positional_option(std::move(path_name),
+                                   "A model: .onnx, .onnxtxt, .tflite, .keras, .h5 or .json", path_));
   options.push_back({"--dim", "NAME=N", "Pin a named dimension", add_dim, Option::Count::Repeated});
   options.push_back(
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});

@@ -4,17 +4,15 @@
 
 #include "base/error.h"
 #include "base/function_ref.h"
-#include "base/text.h"
 #include "formats/model/model_file.h"
 #include "formats/model/pin.h"
 #include "formats/onnx/writer.h"
+#include "graph/labels.h"
 #include "graph/model_access.h"
 #include "graph/signature.h"
 
 namespace tercel {
 namespace {
-
-constexpr std::string_view kLabelsKey = "labels";
 
 /// Changes a copy, so that other handles to the definition, and this one after an error, keep the old one.
 Model edited_model(ModelDef definition, FunctionRef<void(ModelDef&)> edit) {
@@ -67,18 +65,7 @@ std::vector<std::string> Model::labels() const {
 }
 
 void Model::set_labels(const std::vector<std::string>& labels) {
-  *this = edited_model(*definition_, [&](ModelDef& model) {
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-      if (labels[i].find_first_of("\r\n") != std::string::npos) {
-        fail(ErrorCode::InvalidArgument, "label {} has a line break, but labels are stored one to a line", i);
-      }
-    }
-    Metadata& entries = model.annotations.metadata;
-    std::erase_if(entries, [](const auto& entry) { return entry.first == kLabelsKey; });
-    // An empty last line counts only if it is ended.
-    if (!labels.empty())
-      entries.emplace_back(kLabelsKey, join(labels, "\n") + (labels.back().empty() ? "\n" : ""));
-  });
+  *this = edited_model(*definition_, [&](ModelDef& model) { tercel::set_labels(model, labels); });
 }
 
 void Model::pin_shape(std::string_view input, const Shape& shape) {

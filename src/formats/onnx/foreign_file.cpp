@@ -55,7 +55,8 @@ std::optional<std::string_view> foreign_binary_text(std::string_view head) {
     return "compressed; unpack it first";
   if (head.starts_with("SQLite format 3")) return "a database, not a model; 'tercel report' reads profiles";
   if (head.starts_with("GGUF")) return "a GGUF model; look for an ONNX export of it";
-  if (after_four.starts_with("TFL3")) return "a TensorFlow Lite model; convert it with tf2onnx";
+  if (after_four.starts_with("TFL3"))
+    return "a TensorFlow Lite model; read it with import_model, or make ONNX of it with 'tercel convert'";
   if (after_four.starts_with("ORTM"))
     return "in ONNX Runtime's own format; use the .onnx file that it was made from";
   if (after_four.starts_with("\0\0\0\0{\""sv)) {
