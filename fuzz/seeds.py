@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from keras_seeds import keras_configs
 from onnx_seeds import onnx_models
 from support import ascend, dbg, hdf5_files
 from support import keras_lite as lite
+from support.paths import ROOT
 
 SOURCES = Path(__file__).parents[1] / "src"
 # The folders whose string literals make a target's dictionary.
@@ -29,6 +31,7 @@ WORDS = {
     "onnx": ["ops"],
     "onnx_text": ["ops", "formats/onnx_text", "tensor", "graph"],
     "profile_csv": ["profile/ascend", "profile/findings"],
+    "tflite": ["import/tflite"],
 }
 
 
@@ -123,6 +126,14 @@ def keras_lite_files() -> Iterator[bytes]:
     yield json.dumps(models[0]).encode("utf-16")
 
 
+def tflite_files(scratch: Path) -> Iterator[bytes]:
+    """The models that the tests build, each of which they leave in its folder."""
+    tests = ROOT / "tests" / "import" / "tflite"
+    command = [sys.executable, "-m", "pytest", "-q", f"--basetemp={scratch}", "-k", "not sample", str(tests)]
+    subprocess.run(command, check=True)
+    return iter(sorted({path.read_bytes() for path in scratch.rglob("*.tflite")}))
+
+
 def write_target(folder: Path, target: str, seeds: Iterable[bytes]) -> None:
     (folder / target).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
@@ -143,6 +154,7 @@ def main(folder: Path) -> None:
     write_target(folder, "keras_config", keras_configs())
     write_target(folder, "keras_lite", keras_lite_files())
     write_target(folder, "profile_csv", profile_csvs(folder / "scratch.csv"))
+    write_target(folder, "tflite", tflite_files(folder / "scratch"))
 
 
 if __name__ == "__main__":

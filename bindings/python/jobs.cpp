@@ -43,6 +43,8 @@ ModelEdits edits_from_python(const nb::dict& given) {
   for (const auto [name, sizes] : nb::cast<nb::dict>(given["shapes"])) {
     edits.shapes.emplace_back(utf8_of(name, "an input's name"), numbers_from_python<std::int64_t>(sizes));
   }
+  for (const auto [input, output] : nb::cast<nb::dict>(given["state"]))
+    edits.state.push_back({utf8_of(input, "a state's input"), utf8_of(output, "a state's output")});
   return edits;
 }
 
@@ -86,18 +88,30 @@ nb::tuple inspect_for_python(nb::handle model, const nb::dict& edits, bool each_
   return job.result();
 }
 
-nb::tuple convert_for_python(nb::handle model, const nb::dict& edits, nb::handle output) {
+nb::tuple convert_for_python(nb::handle model, const nb::dict& edits, nb::handle output, nb::handle stream) {
   PythonJob job(model, edits);
   const std::filesystem::path target = path_from_python(output);
+  std::optional<StreamRequest> request;
+  if (!stream.is_none())
+    request = {utf8_of(nb::object(stream[0]), "an axis"), nb::cast<std::int64_t>(stream[1])};
+  std::vector<StreamedOutput> outputs;
   if (is_python_path(job.source())) {
     const std::filesystem::path source = path_from_python(job.source());
     const auto load = [&] { return job.edits().applied_to(import_model(source)); };
-    without_gil([&] { convert_model(source, load, target, job.remarks()); });
+    outputs = without_gil([&] { return convert_model(source, load, target, request, job.remarks()); });
   } else {
     job.with_edited_model([&](const Model& edited) {
-      convert_model(std::nullopt, [&] { return edited; }, target, job.remarks());
+      outputs = convert_model(std::nullopt, [&] { return edited; }, target, request, job.remarks());
     });
   }
+  JsonWriter json(job.sink());
+  json.object([&] {
+    json.key("outputs").objects(outputs, [&](const StreamedOutput& each) {
+      json.key("name").string(each.name);
+      json.key("frames").integer(each.frames);
+      json.key("delay").integer(each.delay);
+    });
+  });
   return job.result();
 }
 
@@ -162,9 +176,11 @@ nb::tuple compile_for_python(nb::handle model, const nb::dict& edits, nb::handle
 void bind_jobs(nb::module_& module) {
   using namespace nb::literals;
   module.def("inspect_job", inspect_for_python, "model"_a.none(), "edits"_a, "ops"_a);
-  module.def("convert_job", convert_for_python, "model"_a.none(), "edits"_a, "output"_a.none());
+  module.def("convert_job", convert_for_python, "model"_a.none(), "edits"_a, "output"_a.none(),
+             "stream"_a.none());
   module.def("evaluate_job", evaluate_for_python, "model"_a.none(), "edits"_a, "data"_a, "options"_a);
   module.def("compile_job", compile_for_python, "model"_a.none(), "edits"_a, "output"_a.none(), "options"_a);
+  module.attr("MOST_SAMPLES_IN_STEP") = kMostSamplesInStep;
   module.attr("LONGEST_MAXLEN") = kLongestMaxlen;
 }
 

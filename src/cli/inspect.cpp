@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -22,11 +24,48 @@ std::string flops_cell(const Cost& flops) {
   return flops.complete && flops.amount == 0 ? "" : cost_text(flops, scaled_number);
 }
 
-void print_signature(std::string_view title, const std::vector<ValueSummary>& values) {
-  print_heading(title);
-  Table table({{}, {}});
-  for (const ValueSummary& value : values) table.add_row({value.name, describe(value.info)});
-  table.print();
+std::string end_notes_text(const EndNotes& notes) {
+  std::vector<std::string> parts;
+  if (const auto& how = notes.quantization)
+    parts.push_back(fmt::format("scale {}, zero point {}", how->scale, how->zero_point));
+  if (!notes.expected_mean.empty()) {
+    parts.push_back(fmt::format("expects mean {} and std {} taken out", fmt::join(notes.expected_mean, ","),
+                                fmt::join(notes.expected_deviation, ",")));
+  }
+  return join(parts, "; ");
+}
+
+/// State has a table of its own.
+void print_ends(const Model& model, const ModelSummary& summary) {
+  const std::vector<StatePair> state = declared_state(ModelAccess::definition(model));
+  std::map<std::string, EndNotes> notes = notes_on_ends(model);
+  Table states({{}, {}, {}});
+  for (const bool is_input : {true, false}) {
+    print_heading(is_input ? "Inputs" : "Outputs");
+    Table table({{}, {}, {}});
+    for (const ValueSummary& value : is_input ? summary.inputs : summary.outputs) {
+      const auto pair =
+          std::ranges::find(state, value.name, is_input ? &StatePair::input : &StatePair::output);
+      if (pair == state.end()) {
+        table.add_row({value.name, describe(value.info), end_notes_text(notes[value.name])});
+      } else if (is_input) {
+        states.add_row({value.name, describe(value.info), "from " + pair->output});
+      }
+    }
+    table.print();
+  }
+  if (state.empty()) return;
+  print_heading("State");
+  states.print();
+}
+
+std::string first_labels_text(std::vector<std::string> labels) {
+  constexpr size_t kMostShown = 40;
+  if (const size_t count = labels.size(); count > kMostShown) {
+    labels.resize(kMostShown);
+    labels.push_back(fmt::format("and {} more", count - kMostShown));
+  }
+  return join(labels);
 }
 
 std::string first_numbers_text(const Tensor& numbers) {
@@ -52,7 +91,7 @@ void print_totals(const Model& model, const ModelSummary& summary) {
   print_heading("Model");
   Table table({{}, {}});
   table.add_row({"opsets", join(opsets)});
-  if (!model.labels().empty()) table.add_row({"labels", join(model.labels())});
+  if (!model.labels().empty()) table.add_row({"labels", first_labels_text(model.labels())});
   for (const auto& [option, numbers] : normalization_by_option(model)) {
     if (numbers.size() > 0) table.add_row({option, first_numbers_text(numbers)});
   }
@@ -155,8 +194,7 @@ class InspectCommand final : public Command {
 
  private:
   void print_summary(const Model& model, const ModelSummary& summary) const {
-    print_signature("Inputs", summary.inputs);
-    print_signature("Outputs", summary.outputs);
+    print_ends(model, summary);
     print_totals(model, summary);
     print_operator_types(summary);
     if (each_operator_) print_operators(summary);

@@ -8,6 +8,7 @@
 #include "cli/common/ranking.h"
 #include "cli/common/values.h"
 #include "formats/arrays/arrays.h"
+#include "graph/model_access.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
 
@@ -42,15 +43,17 @@ Tensor stacked_output(const std::vector<std::vector<Value>>& runs, size_t index,
   return stacked;
 }
 
-std::vector<Value> run_all(const Session& session, const std::vector<NamedInputs>& inputs) {
+/// A `Session`, or a `Stream`.
+template <class Engine>
+RunResults run_all(Engine&& engine, const std::vector<NamedInputs>& inputs) {
   std::vector<std::vector<Value>> runs;
   runs.reserve(inputs.size());
-  for (const NamedInputs& run : inputs) runs.push_back(session.run_named(run));
-  if (runs.size() == 1) return runs.front();
+  for (const NamedInputs& run : inputs) runs.push_back(engine.run_named(run));
+  if (runs.size() == 1) return {engine.outputs(), runs.front()};
   std::vector<Value> outputs;
-  for (const ValueSpec& output : session.outputs())
+  for (const ValueSpec& output : engine.outputs())
     outputs.emplace_back(stacked_output(runs, outputs.size(), output.name));
-  return outputs;
+  return {engine.outputs(), outputs};
 }
 
 void save_results(const RunResults& results, const std::string& path) {
@@ -128,7 +131,12 @@ class RunCommand final : public Command {
     const Model model = model_.load();
     if (!output_.empty()) check_output_option(output_, files_to_be_read(model, inputs_));
     const Session session = open_session(model, session_);
-    RunResults results{session.outputs(), run_all(session, read_inputs(model, inputs_, data_.options()))};
+    const std::vector<NamedInputs> inputs = read_inputs(model, inputs_, data_.options());
+    const bool has_state = !declared_state(ModelAccess::definition(model)).empty();
+    if (has_state && inputs.size() > 1)
+      report_note(
+          fmt::format("the model has state, so its input is taken as {} steps of one stream", inputs.size()));
+    RunResults results = has_state ? run_all(session.stream(), inputs) : run_all(session, inputs);
     if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model);
     results.rankings.resize(results.values.size());
 

@@ -4,12 +4,15 @@
 #include <span>
 
 #include "eval/batch_axis.h"
+#include "eval/steps.h"
 
 namespace tercel {
 
 struct RowInput {
   ValueSpec spec;
   BatchAxis batch;
+  /// Set if a row is a recording of several steps. `spec` then leaves that axis open.
+  std::optional<StepSize> step;
 };
 
 /// Each of `specs`, with its batch axis.

@@ -31,7 +31,10 @@ RowFeed feed_for_data(std::span<const RowInput> inputs, const DataSet& data) {
 
 BatchPredictor::BatchPredictor(const Session& session, std::span<const RowInput> inputs,
                                OutputMeaning meaning, const DataSet& data)
-    : session_(&session), feed_(feed_for_data(inputs, data)), meaning_(meaning) {
+    : session_(&session),
+      step_(inputs.size() == 1 ? inputs.front().step : std::nullopt),
+      feed_(feed_for_data(inputs, data)),
+      meaning_(meaning) {
   if (session.outputs().empty()) fail(ErrorCode::Unsupported, "the model has no output to score");
   // Enough rows to fill the kernels' tiles, and few enough for what they turn into to stay in cache.
   constexpr int64_t kBatchValues = 16384;
@@ -62,14 +65,32 @@ int64_t BatchPredictor::classes() const {
   return output_type_ == DataType::Bool ? 2 : output_type_ == DataType::String ? 0 : meaning_.classes;
 }
 
+Value BatchPredictor::last_step_of(const std::map<std::string, Value>& recording) const {
+  const auto& [name, whole] = *recording.begin();
+  const auto [axis, length] = *step_;
+  const int64_t total = whole.tensor().shape()[axis];
+  if (total % length != 0) {
+    fail(ErrorCode::InvalidArgument,
+         "input '{}' takes {} a step along axis {}, but a row has {}; cut or pad the rows with --maxlen",
+         name, length, axis, total);
+  }
+  Stream stream = session_->stream();
+  Value result;
+  for (int64_t start = 0; start < total; start += length)
+    result = stream.run_named({{name, whole.tensor().slice(axis, start, start + length)}}, {output_name()})
+                 .front();
+  return result;
+}
+
 Tensor BatchPredictor::run(const RowFeed::Rows& rows, int64_t first, int64_t count) const {
   const std::string& name = output_name();
-  const std::vector<Value> outputs = session_->run_named(feed_.batch(rows, first, count), {name});
-  if (outputs[0].kind() != Value::Kind::Tensor) {
+  const std::map<std::string, Value> inputs = feed_.batch(rows, first, count);
+  const Value result = step_ ? last_step_of(inputs) : session_->run_named(inputs, {name}).front();
+  if (result.kind() != Value::Kind::Tensor) {
     fail(ErrorCode::Unsupported, "output '{}' is a {}, but only a tensor can be scored", name,
          session_->outputs().front().type);
   }
-  const Tensor& output = outputs[0].tensor();
+  const Tensor& output = result.tensor();
   const bool has_rows = count == 1 || (output.rank() > 0 && output.shape()[0] == count);
   if (!has_rows || (width_ > 0 && output.size() != count * width_)) {
     fail(ErrorCode::InvalidArgument, "output '{}' is {} for {}, but must have a row of one length for each",

@@ -35,8 +35,10 @@ class BatchPredictor {
 
  private:
   Tensor run(const RowFeed::Rows& rows, std::int64_t first, std::int64_t count) const;
+  Value last_step_of(const std::map<std::string, Value>& recording) const;
 
   const Session* session_;
+  std::optional<StepSize> step_;
   RowFeed feed_;
   OutputMeaning meaning_;
   std::int64_t batch_ = 1;

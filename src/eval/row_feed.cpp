@@ -31,8 +31,11 @@ void store_row(std::span<const double> values, size_t skipped, DataType type, vo
     // The coarsest floats have one bit of mantissa.
     const double rounding = is_float(type) ? std::max(std::abs(values[i]), 1.0) / 4 : 0;
     if (std::abs(stored[i] - values[i]) <= rounding) continue;
-    throw BadRow(fmt::format("feature {}, {}, does not fit the model's input, which is {}", skipped + i + 1,
-                             values[i], type));
+    throw BadRow(fmt::format("feature {}, {}, does not fit the model's input, which is {}{}", skipped + i + 1,
+                             values[i], type,
+                             is_integer(type) && bit_width(type) <= 16
+                                 ? "; if that is quantised, --std 1 makes it take real numbers"
+                                 : ""));
   }
 }
 

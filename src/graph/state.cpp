@@ -31,9 +31,13 @@ std::vector<StatePair> declared_state(const ModelDef& model) {
 }
 
 void declare_state(ModelDef& model, const StatePair& pair) {
-  const std::string key = std::string(kStateKey) + pair.input;
+  forget_state(model, pair.input);
+  model.annotations.metadata.emplace_back(std::string(kStateKey) + pair.input, pair.output);
+}
+
+void forget_state(ModelDef& model, const std::string& input) {
+  const std::string key = std::string(kStateKey) + input;
   std::erase_if(model.annotations.metadata, [&](const auto& entry) { return entry.first == key; });
-  model.annotations.metadata.emplace_back(key, pair.output);
 }
 
 std::vector<StatePair> conventional_state(std::span<const ValueDecl> inputs,

@@ -18,6 +18,7 @@ struct StatePair {
 std::vector<StatePair> declared_state(const ModelDef& model);
 /// Adds the pair to the metadata, in place of any for the same input.
 void declare_state(ModelDef& model, const StatePair& pair);
+void forget_state(ModelDef& model, const std::string& input);
 
 /// Hugging Face's `past_key_values.*` and `present.*`.
 std::vector<StatePair> conventional_state(std::span<const ValueDecl> inputs,

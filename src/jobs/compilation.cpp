@@ -11,6 +11,7 @@
 #include "codegen/writers.h"
 #include "eval/output_meaning.h"
 #include "graph/model_access.h"
+#include "graph/state.h"
 #include "jobs/single_sample.h"
 
 namespace tercel {
@@ -56,6 +57,12 @@ void choose_threshold(Firmware& firmware, std::optional<double> given, const Ana
 
 Firmware firmware_for(const Model& model, const CompilationOptions& options) {
   const ModelDef& definition = ModelAccess::definition(model);
+  if (const std::vector<StatePair> state = declared_state(definition); !state.empty()) {
+    throw Error(ErrorCode::Unsupported,
+                located_message(definition.source, {},
+                                fmt::format("C keeps no state between runs, and the model has some: '{}'",
+                                            state.front().input)));
+  }
   const Analysis analysis = analyze(definition);
   const SingleSampleModel single = for_single_samples(model, analysis);
   // What cannot be compiled at all is the first thing to know.

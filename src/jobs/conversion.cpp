@@ -47,11 +47,16 @@ void check_before_saving(const Model& model, const Remarks& remarks) {
 
 }  // namespace
 
-void convert_model(const std::optional<std::filesystem::path>& source, FunctionRef<Model()> load,
-                   const std::filesystem::path& target, const Remarks& remarks) {
+std::vector<StreamedOutput> convert_model(const std::optional<std::filesystem::path>& source,
+                                          FunctionRef<Model()> load, const std::filesystem::path& target,
+                                          const std::optional<StreamRequest>& stream,
+                                          const Remarks& remarks) {
   // The layers go first, so that all that keras-lite lacks is listed even if ONNX lacks something too.
   std::optional<BoardModel> board;
   if (extension_of(target) == ".json") {
+    if (stream)
+      fail(ErrorCode::InvalidArgument, "cannot write {}: keras-lite JSON has no state; stream to .onnx",
+           target.string());
     if (!source) {
       fail(ErrorCode::InvalidArgument,
            "cannot write {}: keras-lite JSON is made from a Keras file, so give the model as a path",
@@ -59,12 +64,15 @@ void convert_model(const std::optional<std::filesystem::path>& source, FunctionR
     }
     board = read_board_model(*source, source->string());
   }
-  const Model model = load();
+  const auto [model, outputs] = stream ? streamed(load(), *stream, remarks) : Streamed{load()};
   const ModelDef& definition = ModelAccess::definition(model);
   refuse_to_replace_files_of(definition, target);
   refuse_newer_opsets(definition);
   check_before_saving(model, remarks);
-  if (board) return remarks.warn_of_each(write_keras_lite(*board, model, target));
+  if (board) {
+    remarks.warn_of_each(write_keras_lite(*board, model, target));
+    return {};
+  }
   const std::vector<std::filesystem::path> files = model.files();
   const bool is_onto_itself = file_replaced_by(target, files) != nullptr;
   if (const auto data_file = write_model_file(definition, target))
@@ -74,6 +82,7 @@ void convert_model(const std::optional<std::filesystem::path>& source, FunctionR
                              files[1].string(),
                              files.size() > 2 ? " and " + counted(std::ssize(files) - 2, "other file") : ""));
   }
+  return outputs;
 }
 
 }  // namespace tercel

@@ -4,7 +4,10 @@
 
 #include "base/mapped_file.h"
 #include "formats/model/normalization.h"
+#include "graph/metadata.h"
 #include "graph/model_access.h"
+#include "graph/state.h"
+#include "tensor/access.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -20,9 +23,21 @@ std::string inferred_type_text(const ValueInfo& info) {
   return info.optional ? fmt::format("optional({})", text) : text;
 }
 
-void write_signature(JsonWriter& json, const std::vector<ValueSummary>& values) {
+void write_end_notes(JsonWriter& json, const EndNotes& notes) {
+  if (notes.quantization) {
+    json.key("scale").element(scalar_tensor(notes.quantization->scale), 0);
+    json.key("zero_point").integer(notes.quantization->zero_point);
+  }
+  if (notes.expected_mean.empty()) return;
+  json.key("expected_mean").list(notes.expected_mean, [&](double number) { json.number(number); });
+  json.key("expected_std").list(notes.expected_deviation, [&](double number) { json.number(number); });
+}
+
+void write_signature(JsonWriter& json, const std::vector<ValueSummary>& values,
+                     const std::map<std::string, EndNotes>& notes = {}) {
   json.objects(values, [&](const ValueSummary& value) {
     json.key("name").string(value.name);
+    if (const auto found = notes.find(value.name); found != notes.end()) write_end_notes(json, found->second);
     json.key("type").string(inferred_type_text(value.info));
     if (!value.info.shape) return json.key("shape").null();
     json.key("shape").list(*value.info.shape, [&](const Dim& dim) {
@@ -93,6 +108,23 @@ void write_operators(JsonWriter& json, const ModelSummary& summary) {
 
 }  // namespace
 
+std::map<std::string, EndNotes> notes_on_ends(const Model& model) {
+  const ModelDef& definition = ModelAccess::definition(model);
+  std::map<std::string, EndNotes> notes;
+  std::optional<Analysis> analysis;
+  for (const std::vector<ValueSpec>& ends : {model.inputs(), model.outputs()}) {
+    for (const ValueSpec& end : ends) {
+      EndNotes& each = notes[end.name];
+      each.expected_mean = metadata_numbers(definition, kExpectedMeanKey, end.name);
+      each.expected_deviation = metadata_numbers(definition, kExpectedDeviationKey, end.name);
+      if (!is_integer(end.element_type) || bit_width(end.element_type) > 16) continue;
+      if (!analysis) analysis = analyze(definition, /*allow_newer_opset=*/true);
+      each.quantization = quantization_of_end(definition, *analysis, end.name);
+    }
+  }
+  return notes;
+}
+
 int64_t count_in_state(const ModelSummary& summary, ShapeState state) {
   return std::count_if(summary.operators.begin(), summary.operators.end(),
                        [&](const OperatorSummary& op) { return op.state == state; });
@@ -135,8 +167,13 @@ void write_summary(const Model& model, const ModelSummary& summary, bool each_op
                    const TextSink& sink) {
   JsonWriter json(sink);
   json.object([&] {
-    write_signature(json.key("inputs"), summary.inputs);
-    write_signature(json.key("outputs"), summary.outputs);
+    const std::map<std::string, EndNotes> notes = notes_on_ends(model);
+    write_signature(json.key("inputs"), summary.inputs, notes);
+    write_signature(json.key("outputs"), summary.outputs, notes);
+    json.key("state").objects(declared_state(ModelAccess::definition(model)), [&](const StatePair& pair) {
+      json.key("input").string(pair.input);
+      json.key("output").string(pair.output);
+    });
     write_totals(json, model, summary);
     write_problems(json, summary);
     if (each_operator) write_operators(json.key("operators"), summary);

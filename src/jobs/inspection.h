@@ -7,11 +7,23 @@
 #include <utility>
 #include <vector>
 
+#include "eval/quantized_ends.h"
 #include "formats/json/json_writer.h"
 #include "runtime/summary.h"
 #include "tercel/model.h"
 
 namespace tercel {
+
+/// What a user must know to feed an input, or to read an output.
+struct EndNotes {
+  std::optional<EndQuantization> quantization;
+  /// The model expects (x - mean) / std, and does not compute it.
+  std::vector<double> expected_mean;
+  std::vector<double> expected_deviation;
+};
+
+/// By name, for each input and output.
+std::map<std::string, EndNotes> notes_on_ends(const Model& model);
 
 inline constexpr std::array kShapeStates{ShapeState::Static, ShapeState::Dynamic, ShapeState::Unknown};
 

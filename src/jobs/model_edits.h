@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/model/normalization.h"
+#include "graph/state.h"
 #include "tercel/model.h"
 
 namespace tercel {
@@ -16,6 +17,7 @@ struct ModelEdits {
   /// If there are none, the model keeps its own.
   std::vector<std::string> labels;
   Normalization normalization;
+  std::vector<StatePair> state;
   bool allow_newer_opset = false;
 
   Model applied_to(Model model) const;

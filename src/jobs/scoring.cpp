@@ -6,7 +6,10 @@
 
 #include "base/text.h"
 #include "eval/feature_names.h"
+#include "eval/quantized_ends.h"
 #include "graph/model_access.h"
+#include "graph/state.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -19,13 +22,38 @@ void warn_of_doubts(const Evaluation& result, const Remarks& remarks) {
   }
 }
 
+/// With state, each row is a recording of its own, which may take several steps.
+std::vector<RowInput> inputs_for_scoring(const ModelDef& model, const Analysis& analysis,
+                                         const Session& session) {
+  std::vector<RowInput> inputs = row_inputs(analysis, session.inputs());
+  if (declared_state(model).empty()) return inputs;
+  for (RowInput& input : inputs) {
+    if (!input.spec.shape || input.spec.shape->size() < 2) continue;
+    std::vector<Dimension>& axes = *input.spec.shape;
+    input.step = inputs.size() == 1 ? step_size_of(model, input.spec) : std::nullopt;
+    const size_t batch_axis = input.step && input.step->axis == 0 ? 1 : 0;
+    if (axes[batch_axis].size.value_or(1) == 1 || batch_axis == 0) input.batch = {batch_axis};
+    if (!axes[batch_axis].size) axes[batch_axis].size = 1;
+    if (input.step) axes[input.step->axis] = {};
+  }
+  return inputs;
+}
+
+/// Scores and targets are real numbers.
+Model with_real_output(const Model& model) {
+  const std::vector<ValueSpec> outputs = model.outputs();
+  if (outputs.empty() || !is_integer(outputs.front().element_type)) return model;
+  ModelDef definition = ModelAccess::definition(model);
+  return make_end_real(definition, outputs.front().name) ? ModelAccess::wrap(std::move(definition)) : model;
+}
+
 EvalOptions eval_options_for(const Model& model, const Session& session, const ScoringOptions& options) {
   return with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) -> EvalOptions {
     const std::vector<ValueDecl>& outputs = analysis.graph.outputs;
     return {.mode = options.mode,
             .labels = model.labels(),
             .threshold = options.threshold,
-            .inputs = row_inputs(analysis, session.inputs()),
+            .inputs = inputs_for_scoring(ModelAccess::definition(model), analysis, session),
             .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
             .threads = options.session.threads,
             .on_progress = options.on_progress};
@@ -93,8 +121,9 @@ void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, 
   }
 }
 
-Evaluation score_model(const Model& model, const DataSet& data, const ScoringOptions& options,
+Evaluation score_model(const Model& given, const DataSet& data, const ScoringOptions& options,
                        const Remarks& remarks) {
+  const Model model = with_real_output(given);
   // Whole batches share the cores better than the steps of a small model do.
   SessionOptions on_one_thread = options.session;
   on_one_thread.threads = 1;

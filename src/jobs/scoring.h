@@ -24,7 +24,7 @@ struct ScoringOptions {
   std::function<void(std::int64_t rows, double share)> on_progress;
 };
 
-Evaluation score_model(const Model& model, const DataSet& data, const ScoringOptions& options,
+Evaluation score_model(const Model& given, const DataSet& data, const ScoringOptions& options,
                        const Remarks& remarks);
 
 double accuracy_of(const Evaluation& result);

@@ -82,7 +82,7 @@ void backdate_made_nodes(Graph& graph, int64_t imported, Analysis& analysis) {
 }
 
 /// One version for each domain that a node uses, and for the standard domain.
-std::vector<OpsetImport> common_opsets(Graph& graph, int64_t imported) {
+std::vector<OpsetImport> common_opsets(Graph& graph, int64_t imported, int64_t oldest) {
   constexpr int64_t kLayerNormalizationOpset = 17;
   std::map<std::string, std::set<int64_t>> versions;
   for_each_graph(graph, [&](const Graph& each) {
@@ -96,7 +96,7 @@ std::vector<OpsetImport> common_opsets(Graph& graph, int64_t imported) {
   });
   std::set<int64_t>& standard = versions[""];
   if (standard.empty() && imported > 0) standard.insert(imported);
-  if (standard.size() != 1) standard.insert(kOldestTargetOpset);
+  if (standard.size() != 1 || *standard.begin() < oldest) standard.insert(kOldestTargetOpset);
 
   std::vector<OpsetImport> opsets;
   for (const auto& [domain, used] : versions) {
@@ -189,7 +189,7 @@ int64_t ir_version_for(int64_t opset, const ModelDef& original) {
 
 }  // namespace
 
-ModelDef write_back(Analysis analysis, const ModelDef& original) {
+ModelDef write_back(Analysis analysis, const ModelDef& original, int64_t oldest_opset) {
   require_supported(analysis, original.source);
   const int64_t imported = imported_opset(original);
   Graph graph = std::move(analysis.graph);
@@ -200,7 +200,7 @@ ModelDef write_back(Analysis analysis, const ModelDef& original) {
   });
   std::vector<OpsetImport> opsets;
   try {
-    opsets = common_opsets(graph, imported);
+    opsets = common_opsets(graph, imported, oldest_opset);
     for_each_graph(graph, [&](Graph& each) { upgrade_nodes(each, opsets.front().version, analysis); });
   } catch (const Error& error) {
     rethrow_in_source(original.source, error, error.code());

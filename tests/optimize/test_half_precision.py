@@ -207,3 +207,20 @@ def test_every_half_is_widened_and_every_tie_is_rounded(half, simd_target):
             is_nan = np.isnan(expected)
             assert np.isnan(y[is_nan]).all()
         assert y[~is_nan].tobytes() == expected[~is_nan].tobytes()
+
+
+def test_a_value_equals_its_rounded_maximum():
+    nodes = "b = Mul(x, k)  c = Cast <to = 1> (b)  m = ReduceMax(c)  d = Cast <to = 10> (m)  y = Equal(b, d)"
+    model = make_model(nodes, feeds := {"x": np.float16([0.3, 0.7, 1.3])}, {"k": np.float16(0.1)})
+    assert tercel.Session(model.SerializeToString()).run(None, feeds)[0].tolist() == [False, False, True]
+
+
+def test_a_size_that_halves_decide_is_declared_as_it_comes_out():
+    constants = {"p": np.float16([1, 1, 1]), "q": np.float16([1, 1, 3])}
+    model = make_model(
+        "g = Div(p, q)  k = Cast <to = 1> (g)  y = Resize(x, , k)",
+        feeds := {"x": random([1, 1, 9])},
+        constants,
+    )
+    session = tercel.Session(model.SerializeToString())
+    assert session.get_outputs()[0].shape == list(session.run(None, feeds)[0].shape) == [1, 1, 3]

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+import tercel
 from support.oracle import random
 from support.quantized_graphs import TYPES, activation, any_bytes, check_integers, dq, q
+from support.rewriting import make_model
 
 
 def layer(w, axis=0, dtype=np.uint8, zero_points=None, names="xwby"):
@@ -303,3 +305,19 @@ def test_a_gate_passes_bands_to_its_convolution():
     feeds = {"x": any_bytes([2, 4, 70, 61]), "g": any_bytes([2, 64, 1, 1])}
     steps = check_integers(nodes, feeds, constants, steps_off=4, oracle="onnxruntime", threads=2)
     assert steps == "IntegerConv IntegerMul IntegerConv"
+
+
+def test_sums_beyond_32_bits_stay_exact():
+    constants = {"s": 0.02, "xz": np.uint8(0), "w": np.zeros([40000, 1], np.uint8), "wz": np.uint8(255)}
+    feeds = {"x": np.full([1, 40000], 255, np.uint8)}
+    model = make_model(
+        "y = QLinearMatMul(x, s, xz, w, s, wz, ys, yz)", feeds, constants | activation("y", scale=2e4)
+    )
+    (y,) = tercel.Session(model.SerializeToString()).run(None, feeds)
+    assert y.item() == 119 + round(-40000 * 255 * 255 * 0.02 * 0.02 / 2e4)
+
+
+def test_weights_in_one_block_keep_the_rank():
+    nodes = dq("x") + "wf = DequantizeLinear <axis = 0, block_size = 8> (w, k)  y = MatMul(xf, wf)"
+    constants = activation("x") | {"w": any_bytes([8, 1]), "k": np.float32([[0.03]])}
+    check_integers(nodes, {"x": any_bytes([8])}, constants, rtol=1e-5)

@@ -159,3 +159,9 @@ def test_nan_and_infinity_are_quantised_as_in_onnx_runtime(dtype):
 def test_dynamic_quantization(size, low, high):
     feeds = {"x": random([size], low=low, high=high)}
     check_integers("y, s, z = DynamicQuantizeLinear(x)", feeds, {}, outputs="y, s, z", threads=2)
+
+
+@pytest.mark.parametrize("nodes", ["y = QuantizeLinear(c, s, x)", "y = Clip(b, x)"])
+def test_a_computed_zero_point_or_bound_makes_no_table(nodes):
+    constants = {"c": 1.0, "s": 0.02, "b": np.uint8(2)}
+    assert "Table" not in check_integers(nodes, {"x": np.array(3, np.uint8)}, constants, steps_off=0)

@@ -69,11 +69,15 @@ class Builder:
         """`q` is a scale and a zero point, or lists of them and an axis."""
         tensor = schema.TensorT()
         tensor.name, tensor.shape = f"t{len(self.graph.tensors)}", list(shape)
-        tensor.type = getattr(schema.TensorType, (dtype if dtype is RESOURCE else np.dtype(dtype).name).upper())
+        tensor.type = getattr(
+            schema.TensorType, (dtype if dtype is RESOURCE else np.dtype(dtype).name).upper()
+        )
         if q is not None:
             tensor.quantization = schema.QuantizationParametersT()
             tensor.quantization.scale = np.atleast_1d(q[0]).astype(np.float32)
-            tensor.quantization.zeroPoint = np.broadcast_to(q[1], tensor.quantization.scale.shape).astype(np.int64)
+            tensor.quantization.zeroPoint = np.broadcast_to(q[1], tensor.quantization.scale.shape).astype(
+                np.int64
+            )
             tensor.quantization.quantizedDimension = q[2] if len(q) > 2 else 0
         for name, value in fields.items():
             setattr(tensor, name, value)
@@ -96,10 +100,10 @@ class Builder:
     def __getitem__(self, tensor):
         return self.graph.tensors[tensor.index]
 
-    def like(self, tensor):
+    def like(self, tensor, shape=None):
         """A new tensor of the same type and quantisation."""
         other = self[tensor]
-        return self.tensor(shape=other.shape, type=other.type, quantization=other.quantization)
+        return self.tensor(shape=shape or other.shape, type=other.type, quantization=other.quantization)
 
     def op(self, name, inputs, settings=None, out=None, version=1):
         """An array among `inputs` is a constant. `out` is a tensor or a list; by default one like input 0.
@@ -161,7 +165,9 @@ class LiteRT:
 
 def assert_close(results, expected, steps, tolerance, where):
     """Integers may differ by `steps`, and floats by `tolerance` of the largest."""
-    assert [(each.dtype, each.shape) for each in results] == [(each.dtype, each.shape) for each in expected], where
+    assert [(each.dtype, each.shape) for each in results] == [
+        (each.dtype, each.shape) for each in expected
+    ], where
     for i, (result, wanted) in enumerate(zip(results, expected, strict=True)):
         largest = np.abs(wanted[np.isfinite(wanted)].astype(float)).max(initial=1e-30)
         slack = tolerance * largest if wanted.dtype.kind == "f" else steps
@@ -172,7 +178,8 @@ def in_onnx_runtime(content, folder):
     """A session of the converted file, which must pass ONNX's checker."""
     import onnxruntime
 
-    tercel.convert(content, folder / "converted.onnx")
+    (folder / "model.tflite").write_bytes(content)
+    tercel.convert(folder / "model.tflite", folder / "converted.onnx")
     onnx.checker.check_model(folder / "converted.onnx", full_check=True)
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads, settings.log_severity_level = 1, 3
@@ -190,7 +197,9 @@ def check(model, outputs, folder, *, steps=0, tolerance=1e-5, back_end="referenc
         "ONNX Runtime": in_onnx_runtime(content, folder),
     }
     for name, engine in engines.items():
-        assert_close(engine.run(None, model.feeds)[: len(expected)], expected, steps, tolerance, f"{name}: output")
+        assert_close(
+            engine.run(None, model.feeds)[: len(expected)], expected, steps, tolerance, f"{name}: output"
+        )
     return content
 
 

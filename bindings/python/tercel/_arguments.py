@@ -19,6 +19,7 @@ class ModelEdits(TypedDict, total=False):
     mean: ArrayLike | None
     std: ArrayLike | None
     scale: ArrayLike | None
+    state: Mapping[str, str] | None
     allow_newer_opset: bool
 
 
@@ -88,5 +89,6 @@ def checked_edits(function: str, edits: ModelEdits) -> dict[str, Any]:
         "mean": finite_numbers("mean", edits.get("mean")),
         "std": finite_numbers("std", edits.get("std")),
         "scale": finite_numbers("scale", edits.get("scale")),
+        "state": dict(_entries("state", edits.get("state"))),
         "allow_newer_opset": bool(edits.get("allow_newer_opset")),
     }

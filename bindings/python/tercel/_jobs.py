@@ -1,7 +1,7 @@
 """The commands `inspect`, `convert`, `eval` and `compile` as functions.
 
-Each takes a model as `Session` does, and the keyword arguments `dims`, `shapes`, `labels`, `mean`, `std` and
-`scale`. What the command would say on standard error comes as a `UserWarning`.
+Each takes a model as `Session` does, and the keyword arguments `dims`, `shapes`, `labels`, `mean`, `std`,
+`scale` and `state`. What the command would say on standard error comes as a `UserWarning`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -43,9 +43,31 @@ def inspect(model: _Model, *, ops: bool = False, **edits: Unpack[ModelEdits]) ->
     return _delivered(_core.inspect_job(model, checked_edits("inspect", edits), bool(ops)))
 
 
-def convert(model: _Model, output: _Path, **edits: Unpack[ModelEdits]) -> None:
-    """Checks a model, and saves it as .onnx, .onnxtxt or keras-lite .json."""
-    _delivered(_core.convert_job(model, checked_edits("convert", edits), output))
+def _stream_request(stream: object) -> tuple[str, int] | None:
+    if stream is None:
+        return None
+    if not isinstance(stream, Mapping) or len(stream) != 1:
+        raise wrong_type("stream", "a dict of one axis and its samples in a step", stream)
+    ((axis, samples),) = stream.items()
+    return str(axis), whole_number("the samples in a step", samples, 1, _core.MOST_SAMPLES_IN_STEP)
+
+
+def convert(
+    model: _Model,
+    output: _Path,
+    *,
+    stream: Mapping[int, int] | Mapping[str, int] | None = None,
+    **edits: Unpack[ModelEdits],
+) -> dict[str, Any] | None:
+    """Checks a model, and saves it as .onnx, .onnxtxt or keras-lite .json.
+
+    With `stream={axis: samples}` it saves a streamed model, and returns its `outputs`: each with a `name`, its
+    `frames` in a step and its `delay`.
+    """
+    result = _delivered(
+        _core.convert_job(model, checked_edits("convert", edits), output, _stream_request(stream))
+    )
+    return None if stream is None else result
 
 
 def _data_set(data: object) -> object:

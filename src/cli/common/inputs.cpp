@@ -9,6 +9,7 @@
 #include "cli/common/console.h"
 #include "cli/common/text_input.h"
 #include "eval/made_up_inputs.h"
+#include "eval/steps.h"
 #include "formats/arrays/arrays.h"
 #include "formats/dataset/line_reader.h"
 #include "graph/model_access.h"
@@ -85,6 +86,32 @@ Tensor converted_for(const ValueDecl& input, const GivenArray& given) {
   return converted;
 }
 
+/// An array of several samples for a batch of 1, or of several steps for a model with state, makes a run of
+/// each.
+std::vector<NamedInputs> runs_of_array(const Model& model, const ValueDecl& input, const Tensor& array) {
+  const ValueSpec spec = spec_of(input);
+  const auto is_made_of = [&](const StepSize& part) {
+    for (int64_t axis = 0; axis < array.rank(); ++axis) {
+      const int64_t size = array.shape()[axis];
+      const int64_t wanted = (*spec.shape)[axis].size.value_or(size);
+      if (axis == part.axis ? wanted != part.length || size <= wanted || size % wanted != 0 : size != wanted)
+        return false;
+    }
+    return true;
+  };
+  if (!spec.shape || array.size() == 0 || array.rank() < 2 || std::ssize(*spec.shape) != array.rank())
+    return {{{input.name, array}}};
+  for (const StepSize& part :
+       {step_size_of(ModelAccess::definition(model), spec).value_or(StepSize()), StepSize()}) {
+    if (!is_made_of(part)) continue;
+    std::vector<NamedInputs> runs;
+    for (int64_t start = 0; start < array.shape()[part.axis]; start += part.length)
+      runs.push_back({{input.name, array.slice(part.axis, start, start + part.length)}});
+    return runs;
+  }
+  return {{{input.name, array}}};
+}
+
 void add_to_runs(std::vector<NamedInputs>& runs, const std::string& name,
                  const std::vector<NamedInputs>& batches) {
   if (runs.empty()) runs.resize(batches.size());
@@ -136,7 +163,7 @@ class InputMatcher {
       const ValueDecl& input = *find(name);
       add_to_runs(runs, name,
                   given->is_text ? read_text_input(given->origin, model_, {spec_of(input)}, text_options)
-                                 : std::vector{NamedInputs{{name, converted_for(input, *given)}}});
+                                 : runs_of_array(model_, input, converted_for(input, *given)));
     }
     if (runs.empty()) runs.emplace_back();
     return runs;

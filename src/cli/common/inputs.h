@@ -19,8 +19,8 @@ using NamedInputs = std::map<std::string, Value>;
 Option inputs_option(std::vector<std::string>& target);
 
 /// Reads each "[NAME=]FILE", and matches its arrays to the inputs by name, or else by position. Throws unless
-/// every input that the model needs is given exactly once. There is one run, or one for each row of text that
-/// goes to an input with a batch of 1.
+/// every input that the model needs is given exactly once. There is one run, or one for each sample that
+/// goes to an input with a batch of 1, or one for each step of a recording.
 std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
                                      const DataOptions& text_options);
 

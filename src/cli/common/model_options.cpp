@@ -14,15 +14,6 @@
 namespace tercel {
 namespace {
 
-/// Splits at the last '=', because a name may hold one and a size may not.
-std::pair<std::string, std::string> split_pin(const std::string& text, std::string_view example) {
-  const std::size_t sign = text.rfind('=');
-  if (sign == std::string::npos || sign == 0) {
-    throw UsageError(fmt::format("expected a name and '=', as in {}, but got '{}'", example, text));
-  }
-  return {text.substr(0, sign), text.substr(sign + 1)};
-}
-
 Shape parse_sizes(const std::string& text) {
   Shape shape;
   if (text.empty()) return shape;
@@ -84,14 +75,26 @@ Option number_list_option(std::string name, std::string help, std::vector<double
 
 }  // namespace
 
+std::pair<std::string, std::string> split_at_equals(const std::string& text, std::string_view example) {
+  const std::size_t sign = text.rfind('=');
+  if (sign == std::string::npos || sign == 0) {
+    throw UsageError(fmt::format("expected a name and '=', as in {}, but got '{}'", example, text));
+  }
+  return {text.substr(0, sign), text.substr(sign + 1)};
+}
+
 std::vector<Option> ModelOptions::around(std::vector<Option> options, std::string path_name) {
   const auto add_shape = [this](const std::string& text) {
-    const auto [name, sizes] = split_pin(text, "image=1,3,224,224");
+    const auto [name, sizes] = split_at_equals(text, "image=1,3,224,224");
     edits_.shapes.emplace_back(name, parse_sizes(sizes));
   };
   const auto add_dim = [this](const std::string& text) {
-    const auto [name, size] = split_pin(text, "batch=1");
+    const auto [name, size] = split_at_equals(text, "batch=1");
     edits_.dims.emplace_back(name, parse_whole_number(size, 0));
+  };
+  const auto add_state = [this](const std::string& text) {
+    const auto [input, output] = split_at_equals(text, "h=next_h");
+    edits_.state.push_back({input, output});
   };
   options.insert(options.begin(),
                  positional_option(std::move(path_name),
@@ -99,6 +102,8 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
   options.push_back({"--dim", "NAME=N", "Pin a named dimension", add_dim, Option::Count::Repeated});
   options.push_back(
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});
+  options.push_back({"--state", "INPUT=OUTPUT", "Feed an output back to an input in each step", add_state,
+                     Option::Count::Repeated});
   options.push_back({"--labels", "A,B,...", "Name the classes",
                      [this](const std::string& text) { edits_.labels = parse_labels(text); }});
   options.push_back(number_list_option("--mean", "Subtract this from the input", edits_.normalization.mean));

@@ -24,6 +24,10 @@ class ModelOptions {
   ModelEdits edits_;
 };
 
+/// Splits at the last '=', because a name may hold one and a size may not. Throws `UsageError` if there is
+/// none.
+std::pair<std::string, std::string> split_at_equals(const std::string& text, std::string_view example);
+
 /// `options`, and then those of all commands that run a model.
 std::vector<Option> with_session_options(std::vector<Option> options, SessionOptions& target);
 

@@ -7,7 +7,7 @@
 #include "formats/model/model_file.h"
 #include "formats/model/pin.h"
 #include "formats/onnx/writer.h"
-#include "graph/labels.h"
+#include "graph/metadata.h"
 #include "graph/model_access.h"
 #include "graph/signature.h"
 

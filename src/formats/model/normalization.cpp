@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "formats/model/feature_layout.h"
+#include "graph/rename.h"
 #include "graph/scope.h"
+#include "graph/state.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
@@ -78,31 +80,17 @@ bool has_name_with_prefix(const Graph& graph, const std::string& prefix) {
   return false;
 }
 
-/// Renames a value in the nodes of `graph`, and in the subgraphs that capture it.
-void rename_in_nodes(Graph& graph, const std::string& from, const std::string& to, bool rename_definition) {
-  for (Node& node : graph.nodes) {
-    std::replace(node.inputs.begin(), node.inputs.end(), from, to);
-    if (rename_definition) std::replace(node.outputs.begin(), node.outputs.end(), from, to);
-    for (Attribute& attribute : node.attributes) {
-      for (Graph& subgraph : attribute.graphs) {
-        const std::vector<std::string> captured = captured_values(subgraph);
-        if (std::find(captured.begin(), captured.end(), from) == captured.end()) continue;
-        rename_in_nodes(subgraph, from, to, false);
-        for (ValueDecl& output : subgraph.outputs) {
-          if (output.name == from) output.name = to;
-        }
-      }
-    }
-  }
-}
-
-/// The one float tensor among the inputs that a run needs, or among the outputs.
-const ValueDecl& value_to_normalize(const Graph& graph, bool is_output) {
+/// The one float tensor among the inputs that a run needs, or among the outputs. State does not count.
+const ValueDecl& value_to_normalize(const ModelDef& model, bool is_output) {
+  const Graph& graph = model.graph;
+  const std::vector<StatePair> state = declared_state(model);
   const std::string_view noun = is_output ? "output" : "input";
   std::vector<const ValueDecl*> floats;
   std::vector<std::string> described;
   for (const ValueDecl& value : is_output ? graph.outputs : graph.inputs) {
     if (!is_output && find_stored_constant(graph, value.name) != nullptr) continue;
+    if (std::ranges::count(state, value.name, is_output ? &StatePair::output : &StatePair::input) > 0)
+      continue;
     described.push_back(fmt::format("'{}' is {}", value.name, type_text(value.type)));
     if (value.type.kind == TypeKind::Tensor && is_float(value.type.element)) floats.push_back(&value);
   }
@@ -198,7 +186,7 @@ void set_normalizing_step(ModelDef& model, const NormalizingStep& step, const st
   const bool is_output = &step == &kScaleStep;
   try {
     require_broadcasting_opset(model);
-    const ValueDecl& value = value_to_normalize(graph, is_output);
+    const ValueDecl& value = value_to_normalize(model, is_output);
     const int64_t channels =
         is_output ? 0 : interleaved_channels(graph, input_after(graph, value.name, kDeviationStep));
     const Tensor constant =

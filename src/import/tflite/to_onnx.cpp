@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "graph/labels.h"
+#include "graph/metadata.h"
 #include "import/tflite/walker.h"
+#include "tensor/data_type.h"
 
 namespace tercel {
 namespace {
@@ -50,6 +51,32 @@ void add_tflite_metadata(const TfliteModel& source, ModelDef& model) {
   }
 }
 
+void note_quantized_ends(const TfliteSubgraph& main, ModelDef& model) {
+  const auto note = [&](const std::vector<int64_t>& tensors, const std::vector<ValueDecl>& ends) {
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      const std::optional<Quantization> how = quantization_of(main.tensors[tensors[i]]);
+      if (!how || how->axis) continue;
+      model.annotations.metadata.emplace_back(std::string(kQuantizationKey) + ends[i].name,
+                                              fmt::format("{},{}", how->scales[0], how->zero_points[0]));
+    }
+  };
+  note(main.inputs, model.graph.inputs);
+  note(main.outputs, model.graph.outputs);
+}
+
+/// At opset 21, ONNX Runtime's optimiser refuses some graphs of int8. Only 16-bit quantisation needs it.
+void prefer_older_opset(const TfliteModel& source, ModelDef& model) {
+  const auto is_wide = [](const TfliteTensor& tensor) {
+    return bit_width(tensor.type) == 16 && !tensor.scales.empty();
+  };
+  const auto has_wide = [&](const TfliteSubgraph& subgraph) {
+    return std::ranges::any_of(subgraph.tensors, is_wide);
+  };
+  if (std::ranges::any_of(source.subgraphs, has_wide)) return;
+  model.opsets.front().version = 20;
+  model.ir_version = 9;
+}
+
 }  // namespace
 
 ModelDef convert_tflite_model(const TfliteModel& model) {
@@ -83,6 +110,8 @@ ModelDef convert_tflite_model(const TfliteModel& model) {
   }
   ModelDef result = std::move(graph).finish(main.name);
   add_tflite_metadata(model, result);
+  note_quantized_ends(main, result);
+  prefer_older_opset(model, result);
   return result;
 }
 

@@ -48,10 +48,12 @@ GraphBuilder::Attributes TfliteWindow::attributes(const GraphValue& image) const
 }
 
 GraphValue TfliteWindow::padded(GraphBuilder& graph, const GraphValue& image, const GraphValue& value) const {
-  const GraphValue axes = graph.ints("axes", axis_range(2, image.rank()));
-  if (const std::optional<Ints> known = pads(image)) {
+  // ONNX Runtime's optimiser fails on a Pad that lists its axes.
+  if (std::optional<Ints> known = pads(image)) {
     if (std::ranges::count(*known, 0) == std::ssize(*known)) return image;
-    return graph.node("Pad", {image, graph.ints("pads", *known), value, axes});
+    known->insert(known->begin() + std::ssize(kernel), 2, 0);
+    known->insert(known->begin(), 2, 0);
+    return graph.node("Pad", {image, graph.ints("pads", *known), value});
   }
   Ints reach;
   for (size_t axis = 0; axis < kernel.size(); ++axis) reach.push_back(span(axis) - 1);
@@ -61,8 +63,9 @@ GraphValue TfliteWindow::padded(GraphBuilder& graph, const GraphValue& image, co
   const GraphValue total = graph.node(
       "Max", {graph.node("Sub", {graph.ints("reach", reach), last_start}), graph.ints("zero", {0})});
   const GraphValue before = graph.node("Div", {total, graph.ints("two", {2})});
-  return graph.node("Pad",
-                    {image, graph.concat({before, graph.node("Sub", {total, before})}, 0), value, axes});
+  const GraphValue none = graph.ints("none", {0, 0});
+  return graph.node(
+      "Pad", {image, graph.concat({none, before, none, graph.node("Sub", {total, before})}, 0), value});
 }
 
 TfliteOptions struct_options(const TfliteOperator& op, std::initializer_list<const char*> names) {

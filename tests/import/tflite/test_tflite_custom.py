@@ -19,7 +19,10 @@ def test_detection_post_process(regular, per_box, threshold, is_quantized, tmp_p
     if is_quantized:
         # No two scores are equal, as LiteRT's order of equal classes is not defined.
         scores = np.random.default_rng(0).permutation(256)[: count * 4].reshape(1, count, 4).astype(np.uint8)
-        inputs = [model.input(random([1, count, 4], np.uint8, 0, 256), (0.02, 128)), model.input(scores, (1 / 256, 0))]
+        inputs = [
+            model.input(random([1, count, 4], np.uint8, 0, 256), (0.02, 128)),
+            model.input(scores, (1 / 256, 0)),
+        ]
         inputs.append(model.constant((anchors * 250).astype(np.uint8), (0.004, 0)))
     else:
         inputs = [model.input(random([1, count, 4])), model.input(random([1, count, 4], low=0)), anchors]
@@ -27,7 +30,12 @@ def test_detection_post_process(regular, per_box, threshold, is_quantized, tmp_p
     settings |= {"use_regular_nms": regular, "detections_per_class": 3}
     settings |= {"nms_score_threshold": threshold, "nms_iou_threshold": 0.3}
     settings |= {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
-    outputs = model.op("TFLite_Detection_PostProcess", inputs, flexbuffers.Dumps(settings), [model.tensor() for _ in range(4)])
+    outputs = model.op(
+        "TFLite_Detection_PostProcess",
+        inputs,
+        flexbuffers.Dumps(settings),
+        [model.tensor() for _ in range(4)],
+    )
     expected = LiteRT(model.gives(*outputs).to_bytes())(*model.feeds.values())
     for array in expected[:3]:  # LiteRT leaves what it does not fill as it finds it.
         array[:, int(expected[3][0]) * per_box :] = 0
@@ -38,19 +46,30 @@ def test_detection_post_process(regular, per_box, threshold, is_quantized, tmp_p
 def test_transposed_convolution_with_bias(padding, kernel, size, tmp_path):
     model = Builder()
     inputs = [model.input(random([1, 5, 5, 3])), random([4, kernel, kernel, 3]), random([4])]
-    y = model.op("Convolution2DTransposeBias", inputs, ints([padding, 2, 2]).tobytes(), model.tensor(shape=[1, size, size, 4]))
+    y = model.op(
+        "Convolution2DTransposeBias",
+        inputs,
+        ints([padding, 2, 2]).tobytes(),
+        model.tensor(shape=[1, size, size, 4]),
+    )
     check(model, [y], tmp_path, back_end="xnnpack")
 
 
 def test_pooling_with_positions_and_unpooling(tmp_path):
     model, x = Builder(), random([1, 4, 6, 3])
     settings = ints([SAME, 3, 2, 3, 2, 0, 0, 0, 0, 0]).tobytes()
-    largest, positions = model.op("MaxPoolingWithArgmax2D", [model.input(x)], settings, [model.tensor(), model.tensor()])
+    largest, positions = model.op(
+        "MaxPoolingWithArgmax2D", [model.input(x)], settings, [model.tensor(), model.tensor()]
+    )
     spread = model.op("MaxUnpooling2D", [largest, positions], settings)
     windows = x.reshape(1, 2, 2, 2, 3, 3)
     peaks = windows.max(axis=(2, 4), keepdims=True)
     places = windows.transpose(0, 1, 3, 5, 2, 4).reshape(1, 2, 2, 3, 6).argmax(axis=-1) + 0.1
-    expected = [peaks[:, :, 0, :, 0], places.astype(np.float32), np.where(windows == peaks, windows, 0).reshape(x.shape)]
+    expected = [
+        peaks[:, :, 0, :, 0],
+        places.astype(np.float32),
+        np.where(windows == peaks, windows, 0).reshape(x.shape),
+    ]
     check(model, [largest, positions, spread], tmp_path, expected=expected)
 
 
@@ -73,8 +92,12 @@ def test_cropping_around_landmarks(tmp_path):
     model, crop = Builder(), {"output_width": 6, "output_height": 4}
     settings = crop | {"left_rotation_idx": 1, "right_rotation_idx": 3, "target_rotation_radians": target}
     settings |= {"subset_idxs": subset, "scale_x": 1.5, "scale_y": 1.25}
-    matrix = model.op("Landmarks2TransformMatrix", [model.input(landmarks)], flexbuffers.Dumps(settings), version=2)
-    cropped = model.op("TransformTensorBilinear", [model.input(image), matrix], flexbuffers.Dumps(crop), version=2)
+    matrix = model.op(
+        "Landmarks2TransformMatrix", [model.input(landmarks)], flexbuffers.Dumps(settings), version=2
+    )
+    cropped = model.op(
+        "TransformTensorBilinear", [model.input(image), matrix], flexbuffers.Dumps(crop), version=2
+    )
     moved = model.op("TransformLandmarks", [model.input(found), matrix], version=2)
 
     # As complex numbers, a turn is a product.
@@ -84,7 +107,9 @@ def test_cropping_around_landmarks(tmp_path):
     pixel, centre = np.ptp(upright, axis=0) * scales / size, (upright.min(0) + upright.max(0)) / 2
 
     def in_picture(x, y):
-        return turn * ((x - size[0] / 2) * pixel[0] + centre[0] + 1j * ((y - size[1] / 2) * pixel[1] + centre[1]))
+        return turn * (
+            (x - size[0] / 2) * pixel[0] + centre[0] + 1j * ((y - size[1] / 2) * pixel[1] + centre[1])
+        )
 
     origin = in_picture(0, 0)
     columns = np.array([in_picture(1, 0) - origin, in_picture(0, 1) - origin, 0, origin])

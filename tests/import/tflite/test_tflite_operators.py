@@ -50,22 +50,33 @@ def test_float_functions(tmp_path):
 @pytest.mark.parametrize("name", QUANTIZED_FUNCTIONS)
 def test_int8_function(name, tmp_path):
     model, (settings, q) = Builder(), QUANTIZED_FUNCTIONS[name]
-    check(model, [model.op(name, [source(model, np.int8)], settings, model.tensor(np.int8, q=q))], tmp_path, steps=1)
+    check(
+        model,
+        [model.op(name, [source(model, np.int8)], settings, model.tensor(np.int8, q=q))],
+        tmp_path,
+        steps=1,
+    )
 
 
 @pytest.mark.parametrize("name", ["LOGISTIC", "TANH", "SOFTMAX"])
 def test_int16_function(name, tmp_path):
     """LiteRT interpolates in tables."""
     model = Builder()
-    y = model.op(name, [source(model, np.int16)], QUANTIZED_FUNCTIONS[name][0], model.tensor(np.int16, q=(2**-15, 0)))
+    y = model.op(
+        name, [source(model, np.int16)], QUANTIZED_FUNCTIONS[name][0], model.tensor(np.int16, q=(2**-15, 0))
+    )
     check(model, [y], tmp_path, steps=12)
 
 
 def test_changes_of_type(tmp_path):
     model = Builder()
     x, q = source(model), source(model, np.int8)
-    outputs = [model.op("QUANTIZE", [x], out=model.tensor(dtype, q=(0.03, 3))) for dtype in (np.int8, np.uint8)]
-    outputs += [model.op("QUANTIZE", [q], out=model.tensor(np.uint8, q=to)) for to in ((0.02, 121), (0.033, 100))]
+    outputs = [
+        model.op("QUANTIZE", [x], out=model.tensor(dtype, q=(0.03, 3))) for dtype in (np.int8, np.uint8)
+    ]
+    outputs += [
+        model.op("QUANTIZE", [q], out=model.tensor(np.uint8, q=to)) for to in ((0.02, 121), (0.033, 100))
+    ]
     outputs += [model.op("DEQUANTIZE", [q], out=model.tensor())]
     outputs += [model.op("CAST", [x], out=model.tensor(dtype)) for dtype in (np.int32, np.int64, bool)]
     check(model, [*outputs, model.op("CAST", [q], out=model.tensor())], tmp_path, steps=1)
@@ -89,9 +100,16 @@ def test_arithmetic(other, dtype, tmp_path):
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_division_and_comparison(dtype, tmp_path):
     model = Builder()
-    x, y = model.input(random([3, 9], dtype, -9, 9)), model.input(np.array([-4, -3, -2, -1, 1, 2, 3, 4, 5], dtype))
+    x, y = (
+        model.input(random([3, 9], dtype, -9, 9)),
+        model.input(np.array([-4, -3, -2, -1, 1, 2, 3, 4, 5], dtype)),
+    )
     outputs = [model.op(name, [x, y]) for name in ("FLOOR_DIV", "FLOOR_MOD")]
-    outputs += [model.op("DIV", [x, y], options("Div")), model.op("POW", [x, np.array(2, dtype)]), model.op("ADD_N", [x, x, x])]
+    outputs += [
+        model.op("DIV", [x, y], options("Div")),
+        model.op("POW", [x, np.array(2, dtype)]),
+        model.op("ADD_N", [x, x, x]),
+    ]
     tests = [
         model.op(name, [x, y], out=model.tensor(bool))
         for name in ("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
@@ -100,12 +118,16 @@ def test_division_and_comparison(dtype, tmp_path):
     outputs += [model.op("LOGICAL_NOT", tests[:1]), model.op("SELECT", tests[2:5])]
     outputs += [model.op("SELECT_V2", [tests[2], x, y], out=model.like(x))]
     outputs += [model.op("SELECT", [np.array([True, False, True]), x, outputs[0]], out=model.like(x))]
-    outputs += [model.op(name, [tests[2], ints([1])], options("Reducer")) for name in ("REDUCE_ANY", "REDUCE_ALL")]
+    outputs += [
+        model.op(name, [tests[2], ints([1])], options("Reducer")) for name in ("REDUCE_ANY", "REDUCE_ALL")
+    ]
     check(model, [*outputs, *tests, model.op("WHERE", tests[2:3], out=model.tensor(np.int64))], tmp_path)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int8])
-@pytest.mark.parametrize(("axes", "keeps"), [([1, 2], True), ([2, 1], False), ([-1], False), ([0, 2, 2], False)])
+@pytest.mark.parametrize(
+    ("axes", "keeps"), [([1, 2], True), ([2, 1], False), ([-1], False), ([0, 2, 2], False)]
+)
 def test_reductions(axes, keeps, dtype, tmp_path):
     model = Builder()
     x, settings = source(model, dtype), options("Reducer", keepDims=keeps)
@@ -142,16 +164,26 @@ MOVES = {
     "pack": lambda m, x: m.op("PACK", [x, x], options("Pack", valuesCount=2, axis=-2)),
     "unpack": lambda m, x: m.op("UNPACK", [x], options("Unpack", num=4, axis=1), parts(m, x, 4))[2],
     "split": lambda m, x: m.op("SPLIT", [ints(2), x], options("Split", numSplits=3), parts(m, x, 3))[1],
-    "split_v": lambda m, x: m.op("SPLIT_V", [x, ints([1, -1, 2]), ints(3)], options("SplitV", numSplits=3), parts(m, x, 3))[1],
+    "split_v": lambda m, x: m.op(
+        "SPLIT_V", [x, ints([1, -1, 2]), ints(3)], options("SplitV", numSplits=3), parts(m, x, 3)
+    )[1],
     "pad": lambda m, x: m.op("PAD", [x, ints([[0, 0], [1, 2], [0, 3], [2, 0]])]),
-    "reflect": lambda m, x: m.op("MIRROR_PAD", [x, ints([[0, 0], [1, 2], [0, 3], [0, 0]])], options("MirrorPad")),
-    "symmetric": lambda m, x: m.op("MIRROR_PAD", [x, ints([[0, 0], [1, 4], [2, 0], [0, 0]])], options("MirrorPad", mode=1)),
+    "reflect": lambda m, x: m.op(
+        "MIRROR_PAD", [x, ints([[0, 0], [1, 2], [0, 3], [0, 0]])], options("MirrorPad")
+    ),
+    "symmetric": lambda m, x: m.op(
+        "MIRROR_PAD", [x, ints([[0, 0], [1, 4], [2, 0], [0, 0]])], options("MirrorPad", mode=1)
+    ),
     "tile": lambda m, x: m.op("TILE", [x, ints([1, 2, 1, 3])]),
     "reverse": lambda m, x: m.op("REVERSE_V2", [x, ints([2])]),
     "broadcast": lambda m, x: m.op("BROADCAST_TO", [x, ints([3, *SHAPE])], version=2),
-    "slice": lambda m, x: m.op("SLICE", [x, ints([0, 1, 2, 3]), ints([1, -1, 3, 2])]),
+    "slice": lambda m, x: m.op(
+        "SLICE", [x, ints([0, 1, 2, 3]), ints([1, -1, 3, 2])], out=m.like(x, [1, 3, 3, 2])
+    ),
     "gather": lambda m, x: m.op("GATHER", [x, ints([[5, 0], [2, 2]])], options("Gather", axis=2)),
-    "batched gather": lambda m, x: m.op("GATHER", [x, ints([[5, 0, 1], [2, 2, 4]])], options("Gather", axis=2, batchDims=1)),
+    "batched gather": lambda m, x: m.op(
+        "GATHER", [x, ints([[5, 0, 1], [2, 2, 4]])], options("Gather", axis=2, batchDims=1)
+    ),
     "gather_nd": lambda m, x: m.op("GATHER_ND", [x, ints([[1, 3], [0, 2]])]),
     "depth to space": lambda m, x: m.op("DEPTH_TO_SPACE", [x], options("DepthToSpace", blockSize=2)),
     "space to depth": lambda m, x: m.op("SPACE_TO_DEPTH", [x], options("SpaceToDepth", blockSize=2)),
@@ -172,13 +204,20 @@ def test_moving_data(name, dtype, tmp_path):
     [
         ([0, 1, -4, 7], [2, 3, 9, 0], [1, 1, 2, -3], {}),
         ([0, -1, 1, 2], [0, 0, 4, 0], [1, 1, 1, -1], {"beginMask": 9, "endMask": 9, "shrinkAxisMask": 2}),
-        ([1, 0, 0, 2], [2, 0, 0, 3], [1, 1, 1, 1], {"ellipsisMask": 2, "newAxisMask": 4, "shrinkAxisMask": 9}),
-        ([1, 1], [1, 2], [1, 1], {"offset": True}),
+        (
+            [1, 0, 0, 2],
+            [2, 0, 0, 3],
+            [1, 1, 1, 1],
+            {"ellipsisMask": 2, "newAxisMask": 4, "shrinkAxisMask": 9},
+        ),
+        ([1, 1, 0, 2], [1, 2, 3, 4], [1, 1, 1, 1], {"offset": True}),
     ],
 )
 @pytest.mark.parametrize("is_computed", [False, True])
 def test_strided_slice(begin, end, strides, masks, is_computed, tmp_path):
     model = Builder()
+    # LiteRT crashes on computed bounds with an offset.
+    is_computed = is_computed and "offset" not in masks
     bounds = [model.input(ints(each)) if is_computed else ints(each) for each in (begin, end)]
     y = model.op("STRIDED_SLICE", [source(model), *bounds, ints(strides)], options("StridedSlice", **masks))
     check(model, [y], tmp_path)
@@ -188,7 +227,9 @@ def test_sizes_that_follow_an_open_batch(tmp_path):
     model = Builder()
     x = model.input(random([3, 4, 5]), open_axes=[0])
     shape = model.op("SHAPE", [x], options("Shape", outType=2), model.tensor(np.int32))
-    batch = model.op("STRIDED_SLICE", [shape, ints([0]), ints([1]), ints([1])], options("StridedSlice", shrinkAxisMask=1))
+    batch = model.op(
+        "STRIDED_SLICE", [shape, ints([0]), ints([1]), ints([1])], options("StridedSlice", shrinkAxisMask=1)
+    )
     target = model.op("PACK", [batch, ints(20)], options("Pack", valuesCount=2))
     outputs = [
         model.op("RESHAPE", [x, target]),
@@ -209,7 +250,7 @@ def test_tables_updates_and_computed_bounds(tmp_path):
         model.op("EMBEDDING_LOOKUP", [indices, table], out=model.tensor()),
         model.op("ONE_HOT", one_hot, options("OneHot", axis=1), model.tensor()),
         model.op("DYNAMIC_UPDATE_SLICE", [x, random([2, 3]), start]),
-        model.op("SLICE", [x, start, ints([1, 3])]),
+        model.op("SLICE", [x, start, ints([1, 3])], out=model.like(x, [1, 3])),
         model.op("PADV2", [x, pads, np.float32([7])]),
     ]
     check(model, outputs, tmp_path)
@@ -227,7 +268,9 @@ def test_concatenation_rescales_uint8(tmp_path):
 def test_resize(name, mode, dtype, tmp_path):
     model, op = Builder(), "RESIZE_BILINEAR" if "Bilinear" in name else "RESIZE_NEAREST_NEIGHBOR"
     x = source(model, dtype)
-    outputs = [model.op(op, [x, ints(size)], options(name, **mode)) for size in ([8, 12], [7, 4], [1, 9], [2, 3])]
+    outputs = [
+        model.op(op, [x, ints(size)], options(name, **mode)) for size in ([8, 12], [7, 4], [1, 9], [2, 3])
+    ]
     check(model, outputs, tmp_path, steps=1 if "Bilinear" in name else 0)
 
 
@@ -236,4 +279,8 @@ def test_spectrum(shape, lengths, tmp_path):
     model = Builder()
     spectrum = model.op("RFFT2D", [model.input(random(shape)), ints(lengths)], out=model.tensor(np.complex64))
     rows = model.op("RESHAPE", [spectrum, ints([shape[0], -1])])
-    check(model, [model.op(name, [rows], out=model.tensor()) for name in ("COMPLEX_ABS", "REAL", "IMAG")], tmp_path)
+    check(
+        model,
+        [model.op(name, [rows], out=model.tensor()) for name in ("COMPLEX_ABS", "REAL", "IMAG")],
+        tmp_path,
+    )

@@ -52,10 +52,10 @@ class Layer:
         bias = random([channels], np.int64 if self.type == np.int16 else np.int32, -9000, 9000)
         return weights, model.constant(bias, (scales * np.float32(self.step), 0))
 
-    def check(self, y, folder, **more):
+    def check(self, y, folder, steps=1):
         # A dynamic-range input that lies on a tie may be rounded the other way.
         tolerance = 2e-3 if "dynamic" in self.kind else 1e-5
-        return check(self.model, [y], folder, steps=1, tolerance=tolerance, **more)
+        return check(self.model, [y], folder, steps=steps, tolerance=tolerance)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -65,7 +65,10 @@ class Layer:
 )
 @pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D"])
 def test_convolution(name, padding, strides, dilations, activation, open_axes, kind, tmp_path):
-    layer, is_depthwise = Layer(kind.replace("dynamic per tensor", "dynamic") if "DEPTH" in name else kind), "DEPTH" in name
+    layer, is_depthwise = (
+        Layer(kind.replace("dynamic per tensor", "dynamic") if "DEPTH" in name else kind),
+        "DEPTH" in name,
+    )
     settings = options(
         "DepthwiseConv2D" if is_depthwise else "Conv2D",
         padding=padding,
@@ -77,7 +80,8 @@ def test_convolution(name, padding, strides, dilations, activation, open_axes, k
     )
     weights = layer.weights([1, 3, 2, 6], 3) if is_depthwise else layer.weights([5, 3, 2, 3], 0)
     y = layer.model.op(name, [layer.input([2, 8, 7, 3], open_axes), *weights], settings, layer.output())
-    steps = _core.steps(layer.check(y, tmp_path))
+    layer.check(y, tmp_path)
+    steps = _core.steps((tmp_path / "converted.onnx").read_bytes())
     assert ("IntegerConv" in " ".join(steps)) == kind.startswith(("int8", "uint8", "dynamic"))
 
 
@@ -85,18 +89,24 @@ def test_convolution(name, padding, strides, dilations, activation, open_axes, k
 def test_grouped_convolution(kind, tmp_path):
     layer = Layer(kind)
     inputs = [layer.input([1, 5, 5, 6]), *layer.weights([4, 3, 3, 3], 0)]
-    layer.check(layer.model.op("CONV_2D", inputs, options("Conv2D", strideH=1, strideW=1), layer.output()), tmp_path)
+    layer.check(
+        layer.model.op("CONV_2D", inputs, options("Conv2D", strideH=1, strideW=1), layer.output()), tmp_path
+    )
 
 
 def test_convolution_in_three_dimensions(tmp_path):
     model = Builder()
-    settings = options("Conv3D", strideD=2, strideH=1, strideW=3, dilationHFactor=2, fusedActivationFunction=1)
+    settings = options(
+        "Conv3D", strideD=2, strideH=1, strideW=3, dilationHFactor=2, fusedActivationFunction=1
+    )
     inputs = [model.input(random([1, 5, 6, 7, 2])), random([2, 3, 1, 2, 4]), random([4])]
     check(model, [model.op("CONV_3D", inputs, settings)], tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["float32", "int8", "int16"])
-@pytest.mark.parametrize(("padding", "size"), [(SAME, (8, 9)), (SAME, (7, 8)), (VALID, (9, 9)), (VALID, (10, 8))])
+@pytest.mark.parametrize(
+    ("padding", "size"), [(SAME, (8, 9)), (SAME, (7, 8)), (VALID, (9, 9)), (VALID, (10, 8))]
+)
 @pytest.mark.parametrize("open_axes", [(), (1, 2)])
 def test_transposed_convolution(padding, size, open_axes, kind, tmp_path):
     layer = Layer(kind)
@@ -108,12 +118,16 @@ def test_transposed_convolution(padding, size, open_axes, kind, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("shape", "keeps_axes", "asymmetric"), [([3, 8], False, False), ([2, 3, 8], True, True), ([3, 2, 4], False, True)]
+    ("shape", "keeps_axes", "asymmetric"),
+    [([3, 8], False, False), ([2, 3, 8], True, True), ([3, 2, 4], False, True)],
 )
 def test_fully_connected(shape, keeps_axes, asymmetric, kind, tmp_path):
     layer = Layer(kind)
     settings = options(
-        "FullyConnected", keepNumDims=keeps_axes, asymmetricQuantizeInputs=asymmetric, fusedActivationFunction=1
+        "FullyConnected",
+        keepNumDims=keeps_axes,
+        asymmetricQuantizeInputs=asymmetric,
+        fusedActivationFunction=1,
     )
     inputs = [layer.input(shape, open_axes=[0]), *layer.weights([5, 8], 0)]
     layer.check(layer.model.op("FULLY_CONNECTED", inputs, settings, layer.output()), tmp_path)
@@ -128,16 +142,23 @@ def test_computed_weights_and_no_bias(tmp_path):
 def test_weights_of_four_bits(tmp_path):
     layer, values = Layer("int8"), random([4, 6], np.int8, -7, 8)
     nibbles = (values.ravel()[::2] & 15 | values.ravel()[1::2] << 4).tobytes()
-    weights = layer.model.tensor(shape=[4, 6], q=(0.1, 0), type=schema.TensorType.INT4, buffer=layer.model.buffer(nibbles))
+    weights = layer.model.tensor(
+        shape=[4, 6], q=(0.1, 0), type=schema.TensorType.INT4, buffer=layer.model.buffer(nibbles)
+    )
     inputs = [layer.input([2, 6]), weights, None]
-    layer.check(layer.model.op("FULLY_CONNECTED", inputs, options("FullyConnected"), layer.output()), tmp_path)
+    layer.check(
+        layer.model.op("FULLY_CONNECTED", inputs, options("FullyConnected"), layer.output()), tmp_path
+    )
 
 
 @pytest.mark.parametrize("kind", ["float32", "int8", "int16"])
 @pytest.mark.parametrize("adjoint", [(False, False), (True, False), (False, True)])
 def test_batch_matmul(adjoint, kind, tmp_path):
     layer = Layer(kind)
-    inputs = [layer.input([2, 1, 4, 3] if adjoint[0] else [2, 1, 3, 4]), layer.input([3, 5, 4] if adjoint[1] else [3, 4, 5])]
+    inputs = [
+        layer.input([2, 1, 4, 3] if adjoint[0] else [2, 1, 3, 4]),
+        layer.input([3, 5, 4] if adjoint[1] else [3, 4, 5]),
+    ]
     settings = options("BatchMatMul", adjX=adjoint[0], adjY=adjoint[1])
     layer.check(layer.model.op("BATCH_MATMUL", inputs, settings, layer.output()), tmp_path)
 
@@ -145,23 +166,31 @@ def test_batch_matmul(adjoint, kind, tmp_path):
 def test_dynamic_range_batch_matmul(tmp_path):
     layer = Layer("dynamic per tensor")
     inputs = [layer.input([2, 3, 8]), layer.weights([8, 5], 1)[0]]
-    layer.check(layer.model.op("BATCH_MATMUL", inputs, options("BatchMatMul", asymmetricQuantizeInputs=True)), tmp_path)
+    layer.check(
+        layer.model.op("BATCH_MATMUL", inputs, options("BatchMatMul", asymmetricQuantizeInputs=True)),
+        tmp_path,
+    )
 
 
 @pytest.mark.parametrize("kind", ["float32", "int8", "uint8", "int16"])
-@pytest.mark.parametrize(("padding", "window", "activation"), [(SAME, (3, 2), 0), (VALID, (2, 3), 1), (VALID, (6, 7), 0)])
+@pytest.mark.parametrize(
+    ("padding", "window", "activation"), [(SAME, (3, 2), 0), (VALID, (2, 3), 1), (VALID, (6, 7), 0)]
+)
 @pytest.mark.parametrize("name", ["AVERAGE_POOL_2D", "MAX_POOL_2D"])
 def test_pool(name, padding, window, activation, kind, tmp_path):
     layer = Layer(kind)
     sizes = {"filterHeight": window[0], "filterWidth": window[1], "strideH": 2, "strideW": 1}
     settings = options("Pool2D", padding=padding, fusedActivationFunction=activation, **sizes)
-    layer.check(layer.model.op(name, [layer.input([2, 6, 7, 3])], settings), tmp_path)
+    layer.check(layer.model.op(name, [layer.input([2, 6, 7, 3])], settings), tmp_path, steps=0)
 
 
 def compressed_level(segments, indices):
     level = schema.DimensionMetadataT()
     level.format = schema.DimensionType.SPARSE_CSR
-    level.arraySegmentsType, level.arraySegments = schema.SparseIndexVector.Uint16Vector, schema.Uint16VectorT()
+    level.arraySegmentsType, level.arraySegments = (
+        schema.SparseIndexVector.Uint16Vector,
+        schema.Uint16VectorT(),
+    )
     level.arrayIndicesType, level.arrayIndices = schema.SparseIndexVector.Uint8Vector, schema.Uint8VectorT()
     level.arraySegments.values, level.arrayIndices.values = segments, indices
     return level
@@ -177,7 +206,11 @@ def dense_level(size):
 def test_sparse_weights(block, tmp_path):
     model, sparsity = Builder(), schema.SparsityParametersT()
     sparsity.traversalOrder, sparsity.blockMap = ([0, 1, 2], [1]) if block > 1 else ([0, 1], None)
-    sparsity.dimMetadata = [dense_level(3), compressed_level([0, 2, 2, 5], [0, 3, 1, 2, 3]), dense_level(block)][: block + 1]
+    sparsity.dimMetadata = [
+        dense_level(3),
+        compressed_level([0, 2, 2, 5], [0, 3, 1, 2, 3]),
+        dense_level(block),
+    ][: block + 1]
     shape, values = [3, 4 * block], random([5 * block], np.float16)
     stored = model.tensor(np.float16, shape, sparsity=sparsity, buffer=model.buffer(values.tobytes()))
     weights = model.op("DEQUANTIZE", [model.op("DENSIFY", [stored])], out=model.tensor(shape=shape))

@@ -9,7 +9,9 @@ from support.tflite_files import RESOURCE, Builder, check, check_steps, ints, op
 
 
 def handle(graph, name):
-    return graph.op("VAR_HANDLE", [], options("VarHandle", container="", sharedName=name), graph.tensor(RESOURCE))
+    return graph.op(
+        "VAR_HANDLE", [], options("VarHandle", container="", sharedName=name), graph.tensor(RESOURCE)
+    )
 
 
 def read(graph, variable, shape):
@@ -41,7 +43,11 @@ def test_reads_and_assignments_take_effect_in_order(tmp_path):
     before = read(model, total, [3])
     model.op("ASSIGN_VARIABLE", [total, add(model, before, x)], out=[])
     model.op("ASSIGN_VARIABLE", [scratch, x], out=[])
-    after = add(model, add(model, read(model, total, [3]), read(model, handle(model, "fixed"), [3])), read(model, scratch, [3]))
+    after = add(
+        model,
+        add(model, read(model, total, [3]), read(model, handle(model, "fixed"), [3])),
+        read(model, scratch, [3]),
+    )
     content = check(model, [before, after], tmp_path)
     check_steps(content, sequence_for(model))
     assert [output.name for output in tercel.Session(content).get_outputs()][2:] == ["total_next"]
@@ -55,7 +61,12 @@ def test_if_with_a_variable(tmp_path):
     adds.op("ASSIGN_VARIABLE", [total, add(adds, read(adds, total, [3]), given)], out=[])
     adds.gives(adds.op("NEG", [given]))
     keeps.gives(keeps.op("TILE", [keeps.input(random([3])), ints([2])]))
-    y = model.op("IF", [flag, x], options("If", thenSubgraphIndex=adds.index, elseSubgraphIndex=keeps.index), model.like(x))
+    y = model.op(
+        "IF",
+        [flag, x],
+        options("If", thenSubgraphIndex=adds.index, elseSubgraphIndex=keeps.index),
+        model.like(x),
+    )
     content = check(model, [y, read(model, handle(model, "total"), [3])], tmp_path)
     check_steps(content, sequence_for(model, 8))
 
@@ -66,14 +77,32 @@ def test_while_with_a_growing_value_weights_and_a_variable(trips, tmp_path):
     weights = random([3, 3])
     samples = [ints(0), ints(trips), random([1, 3]), weights]
     condition, body = model.subgraph(), model.subgraph()
-    condition.gives(condition.op("LESS", [condition.input(each) for each in samples][:2], out=condition.tensor(bool)))
+    condition.gives(
+        condition.op("LESS", [condition.input(each) for each in samples][:2], out=condition.tensor(bool))
+    )
     count, limit, rows, matrix = (body.input(each) for each in samples)
-    last = body.op("STRIDED_SLICE", [rows, ints([-1]), ints([0]), ints([1])], options("StridedSlice", endMask=1))
+    last = body.op(
+        "STRIDED_SLICE", [rows, ints([-1]), ints([0]), ints([1])], options("StridedSlice", endMask=1)
+    )
     row = body.op("FULLY_CONNECTED", [last, matrix, None], options("FullyConnected"))
     total = handle(body, "total")
-    body.op("ASSIGN_VARIABLE", [total, add(body, read(body, total, [3]), body.op("RESHAPE", [row, ints([3])]))], out=[])
-    body.gives(add(body, count, ints(1)), limit, body.op("CONCATENATION", [rows, row], options("Concatenation")), matrix)
-    inputs = [model.constant(samples[0]), model.input(samples[1]), model.input(samples[2]), model.constant(weights)]
+    body.op(
+        "ASSIGN_VARIABLE",
+        [total, add(body, read(body, total, [3]), body.op("RESHAPE", [row, ints([3])]))],
+        out=[],
+    )
+    body.gives(
+        add(body, count, ints(1)),
+        limit,
+        body.op("CONCATENATION", [rows, row], options("Concatenation")),
+        matrix,
+    )
+    inputs = [
+        model.constant(samples[0]),
+        model.input(samples[1]),
+        model.input(samples[2]),
+        model.constant(weights),
+    ]
     settings = options("While", condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
     results = model.op("WHILE", inputs, settings, [model.like(each) for each in inputs])
     content = check(model, [results[0], results[2], read(model, handle(model, "total"), [3])], tmp_path)
@@ -89,10 +118,17 @@ def test_float_lstm(features, tmp_path):
     width = 3 if "projection" in features else units
 
     def gates(shape, wanted=True, count=4):
-        return [random(shape) if wanted and (i > 0 or "coupled" not in features) else None for i in range(count)]
+        return [
+            random(shape) if wanted and (i > 0 or "coupled" not in features) else None for i in range(count)
+        ]
 
     inputs = [model.input(random([6, 2, 4] if "time_major" in features else [2, 6, 4]))]
-    inputs += [*gates([units, 4]), *gates([units, width]), *gates([units], "peephole" in features, 3), *gates([units])]
+    inputs += [
+        *gates([units, 4]),
+        *gates([units, width]),
+        *gates([units], "peephole" in features, 3),
+        *gates([units]),
+    ]
     inputs += [random([width, units]), random([width])] if "projection" in features else [None, None]
     inputs += [model.tensor(shape=[2, size], isVariable=True) for size in (width, units)]
     inputs += gates([units], "normalized" in features)
@@ -103,7 +139,9 @@ def test_float_lstm(features, tmp_path):
         projClip=0.5 * ("proj_clip" in features),
         timeMajor="time_major" in features,
     )
-    content = check(model, [model.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, settings)], tmp_path, tolerance=1e-4)
+    content = check(
+        model, [model.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, settings)], tmp_path, tolerance=1e-4
+    )
     check_steps(content, sequence_for(model, 2), tolerance=1e-4)
 
 
@@ -111,11 +149,22 @@ def test_int8_lstm(tmp_path):
     model, hidden = Builder(), (1 / 128, 0)
     scales = [0.004, 0.005, 0.006, 0.007]
     inputs = [model.input(random([1, 6, 4], np.int8, -128, 128), (0.02, 5))]
-    inputs += [model.constant(random([5, depth], np.int8, -127, 128), (s, 0)) for depth in (4, 5) for s in scales]
-    inputs += [None] * 3 + [model.constant(random([5], np.int32, -5000, 5000), (0.02 * s, 0)) for s in scales] + [None] * 2
-    inputs += [model.tensor(np.int8, [1, 5], hidden, isVariable=True), model.tensor(np.int16, [1, 5], (2**-12, 0), isVariable=True)]
+    inputs += [
+        model.constant(random([5, depth], np.int8, -127, 128), (s, 0)) for depth in (4, 5) for s in scales
+    ]
+    inputs += (
+        [None] * 3
+        + [model.constant(random([5], np.int32, -5000, 5000), (0.02 * s, 0)) for s in scales]
+        + [None] * 2
+    )
+    inputs += [
+        model.tensor(np.int8, [1, 5], hidden, isVariable=True),
+        model.tensor(np.int16, [1, 5], (2**-12, 0), isVariable=True),
+    ]
     settings = options("UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=10)
-    y = model.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, settings, model.tensor(np.int8, q=hidden))
+    y = model.op(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, settings, model.tensor(np.int8, q=hidden)
+    )
     between = [model.tensor(shape=[0]) for _ in range(4)] + [model.tensor(np.int8, [0], hidden)]
     model.graph.operators[0].intermediates = [each.index for each in between]
     check_steps(check(model, [y], tmp_path, steps=1), sequence_for(model, 3), steps=2)
@@ -123,7 +172,13 @@ def test_int8_lstm(tmp_path):
 
 def test_float_svdf(tmp_path):
     model = Builder()
-    inputs = [model.input(random([2, 5])), random([6, 5]), random([6, 4]), random([3]), model.tensor(shape=[2, 24], isVariable=True)]
+    inputs = [
+        model.input(random([2, 5])),
+        random([6, 5]),
+        random([6, 4]),
+        random([3]),
+        model.tensor(shape=[2, 24], isVariable=True),
+    ]
     y = model.op("SVDF", inputs, options("SVDF", rank=2, fusedActivationFunction=1))
     check_steps(check(model, [y], tmp_path), sequence_for(model, 6))
 
@@ -137,5 +192,10 @@ def test_int8_svdf(tmp_path):
         model.constant(random([3], np.int32, -90000, 90000), (2e-8, 0)),
         model.tensor(np.int16, [2, 24], (2e-4, 0), isVariable=True),
     ]
-    y = model.op("SVDF", inputs, options("SVDF", rank=2, fusedActivationFunction=1), model.tensor(np.int8, q=(0.03, -10)))
+    y = model.op(
+        "SVDF",
+        inputs,
+        options("SVDF", rank=2, fusedActivationFunction=1),
+        model.tensor(np.int8, q=(0.03, -10)),
+    )
     check_steps(check(model, [y], tmp_path, steps=1), sequence_for(model, 6), steps=1)

@@ -41,26 +41,24 @@ void convolve_tflite(TfliteCall& call, const Ints& layout, bool is_depthwise) {
   call.set_real(call.activated(channels_last_again(y)));
 }
 
-/// Which part of the full result of a transposed convolution is wanted, along each spatial axis.
-struct TransposedCrop {
-  Ints before;
-  Ints size;
-};
-
+/// `sizes` are the height and width of the result.
 GraphValue convolve_transposed(GraphBuilder& graph, const GraphValues& inputs, const TfliteWindow& window,
-                               const TransposedCrop& crop) {
-  Ints pads = crop.before;
+                               const Ints& sizes) {
+  Ints pads(4);
   Ints extra;
-  for (size_t axis = 0; axis < 2; ++axis) {
+  for (int64_t axis = 0; axis < 2; ++axis) {
+    const int64_t size = std::clamp<int64_t>(sizes[axis], 0, INT32_MAX);
+    const int64_t overhang = window.kernel[axis] - 1 - (size - 1) % window.strides[axis];
+    pads[axis] = window.is_same ? std::max<int64_t>(overhang, 0) / 2 : 0;
     const int64_t full =
         checked_mul(inputs[0].size(2 + axis) - 1, window.strides[axis]) + window.kernel[axis];
-    const int64_t after = full - crop.before[axis] - crop.size[axis];
-    pads.push_back(std::max<int64_t>(after, 0));
-    extra.push_back(std::max<int64_t>(-after, 0));
+    pads[2 + axis] = std::max<int64_t>(full - pads[axis] - size, 0);
+    extra.push_back(std::max<int64_t>(pads[axis] + size - full, 0));
   }
-  return graph.node("ConvTranspose", inputs,
-                    {ints_attribute("strides", window.strides), ints_attribute("pads", pads),
-                     ints_attribute("output_padding", extra)});
+  return channels_last_again(
+      graph.node("ConvTranspose", inputs,
+                 {ints_attribute("strides", window.strides), ints_attribute("pads", pads),
+                  ints_attribute("output_padding", extra)}));
 }
 
 /// For open sizes: all that the operator could give, from which a Slice takes the part that is asked for.
@@ -92,30 +90,17 @@ void convert_transpose_conv(TfliteCall& call) {
   const std::optional<Tensor> known = graph.contents_of(sizes);
   if (!known || !inputs[0].dim(2).known() || !inputs[0].dim(3).known())
     return call.set_stored(channels_last_again(convolve_transposed_and_slice(call, inputs, window, sizes)));
-  TransposedCrop crop;
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    const int64_t size =
-        crop.size.emplace_back(std::clamp<int64_t>(known->get<int64_t>({axis}), 0, INT32_MAX));
-    const int64_t overhang = window.kernel[axis] - 1 - (size - 1) % window.strides[axis];
-    crop.before.push_back(window.is_same ? std::max<int64_t>(overhang, 0) / 2 : 0);
-  }
-  call.set_real(call.activated(channels_last_again(convolve_transposed(graph, inputs, window, crop))));
+  call.set_real(call.activated(convolve_transposed(graph, inputs, window, to_vector<int64_t>(*known))));
 }
 
-/// MediaPipe's. With SAME, its output's size is not that of TensorFlow's operator.
+/// MediaPipe's, whose output has the size that the file declares.
 void convert_transpose_conv_bias(TfliteCall& call) {
   const TfliteOptions options = struct_options(call.op, {"padding", "stride_w", "stride_h"});
   const GraphValues inputs{call.image(0), call.real_permuted(1, {3, 0, 1, 2}), call.real(2)};
   const TfliteWindow window = TfliteWindow::of(options, {inputs[1].size(2), inputs[1].size(3)});
-  TransposedCrop crop;
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    const int64_t last = inputs[0].size(2 + axis) - 1;
-    const int64_t kernel = window.kernel[axis];
-    const int64_t total = window.is_same ? std::max<int64_t>(kernel - 1 - last % window.strides[axis], 0) : 0;
-    crop.before.push_back(total / 2);
-    crop.size.push_back(checked_mul(last, window.strides[axis]) + kernel - total);
-  }
-  call.set_real(channels_last_again(convolve_transposed(call.graph, inputs, window, crop)));
+  const Shape& shape = call.output_tensor().shape;
+  require(shape.size() == 4, "its output must have 4 axes, but has {}", shape.size());
+  call.set_real(convolve_transposed(call.graph, inputs, window, {shape[1], shape[2]}));
 }
 
 }  // namespace

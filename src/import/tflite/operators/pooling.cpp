@@ -11,14 +11,38 @@ TfliteWindow pool_window_of(const TfliteOptions& options) {
   return TfliteWindow::of(options, {options.integer("filter_h"), options.integer("filter_w")});
 }
 
-void pool_tflite(TfliteCall& call, const std::string& op_type) {
-  const GraphValue x = call.image(0);
-  const TfliteWindow window = pool_window_of(call.options);
+GraphValue pooled_by(GraphBuilder& graph, const std::string& op_type, const GraphValue& x,
+                     const TfliteWindow& window) {
   const bool is_global = op_type == "AveragePool" && !window.is_same && x.dim(2).is(window.kernel[0]) &&
                          x.dim(3).is(window.kernel[1]);
-  const GraphValue y = is_global ? call.graph.node("GlobalAveragePool", {x})
-                                 : call.graph.node(op_type, {x}, window.attributes(x));
+  return is_global ? graph.node("GlobalAveragePool", {x}) : graph.node(op_type, {x}, window.attributes(x));
+}
+
+void pool_tflite(TfliteCall& call, const std::string& op_type) {
+  const GraphValue y = pooled_by(call.graph, op_type, call.image(0), pool_window_of(call.options));
   call.set_real(call.activated(channels_last_again(y)));
+}
+
+/// TensorFlow Lite averages stored numbers, and rounds a tie away from 0, where QuantizeLinear rounds to
+/// even. Ties are common in a window of even size. So such a pool takes the stored numbers as they are, and
+/// its result is made a little larger.
+void convert_average_pool(TfliteCall& call) {
+  constexpr float kJustBelowOne = 1 - 0x1p-21F;
+  GraphBuilder& graph = call.graph;
+  const TfliteWindow window = pool_window_of(call.options);
+  const std::optional<Quantization>& how = call.input(0).quantization;
+  const bool has_ties = window.is_same || element_count(window.kernel) % 2 == 0;
+  if (!how || !has_ties || how != quantization_of(call.output_tensor()) || call.input(0).rank() != 4)
+    return pool_tflite(call, "AveragePool");
+  const Ints channels_first{0, 3, 1, 2};
+  const GraphValue x = permuted(call.stored(0, channels_first), channels_first);
+  const GraphValue means =
+      pooled_by(graph, "AveragePool",
+                dequantized(graph, x, {.type = x.type, .scales = {1}, .zero_points = {0}}), window);
+  const GraphValue y = channels_last_again(
+      quantized(graph, means, {.type = x.type, .scales = {kJustBelowOne}, .zero_points = {0}}));
+  if (call.options.integer("activation") == 0) return call.set_stored(y);
+  call.set_real(call.activated(dequantized(graph, y, *how)));
 }
 
 TfliteOptions mediapipe_pool_options(const TfliteCall& call) {
@@ -76,7 +100,7 @@ void convert_max_unpooling(TfliteCall& call) {
 }  // namespace
 
 void add_tflite_pooling(TfliteTable& table) {
-  table.builtin["AVERAGE_POOL_2D"] = {[](TfliteCall& call) { pool_tflite(call, "AveragePool"); }};
+  table.builtin["AVERAGE_POOL_2D"] = {convert_average_pool};
   table.builtin["MAX_POOL_2D"] = {[](TfliteCall& call) { pool_tflite(call, "MaxPool"); }};
   table.custom["MaxPoolingWithArgmax2D"] = {convert_max_pool_with_argmax};
   table.custom["MaxUnpooling2D"] = {convert_max_unpooling};

@@ -51,17 +51,11 @@ class SequenceLstm {
 
   void convert() {
     const Ints batch_first = call_.options.flag("time_major") ? Ints{1, 0, 2} : Ints{0, 1, 2};
-    const GraphValue x = call_.real_permuted(0, batch_first);
+    require(call_.input(0).rank() == 3, "its input must have 3 axes, but has {}", call_.input(0).rank());
+    const GraphValue x = permuted(call_.stored(0, batch_first), batch_first);
     const GraphValue recurrent = joined_weights(kRecurrentWeights);
     const InPlaceState h(call_, kHiddenState, "h", x, recurrent.size(0));
     const InPlaceState c(call_, kCellState, "c", x, recurrent.size(1) / std::ssize(gates_));
-    GraphValue projected = graph_.node("MatMul", {x, joined_weights(kInputWeights)});
-    if (!is_normalized()) {
-      GraphValues biases;
-      for (const size_t gate : gates_)
-        biases.push_back(bias_of(call_, kBiases + gate, 0, kInputWeights + gate));
-      projected = graph_.node("Add", {projected, graph_.concat(biases, 0)});
-    }
     const auto step = [&](const GraphValues& given) {
       const GraphValue from_state =
           graph_.node("MatMul", {h.to_real(given[0]), joined_weights(kRecurrentWeights)});
@@ -70,7 +64,7 @@ class SequenceLstm {
       const GraphValue stored_h = h.to_stored(next_h);
       return GraphValues{stored_h, next_c, stored_h};
     };
-    const GraphValues results = graph_.scan({h.first(), c.first()}, {saturated(projected)}, 1, step);
+    const GraphValues results = graph_.scan({h.first(), c.first()}, {projected(x)}, 1, step);
     h.update(results[0]);
     c.update(results[1]);
     call_.set_stored(permuted(results[2], batch_first));
@@ -89,6 +83,21 @@ class SequenceLstm {
   static constexpr size_t kNormalizations = 20;
 
   bool is_normalized() const { return call_.has_input(kNormalizations + Forget); }
+
+  /// The input's term of each gate, for all steps at once.
+  GraphValue projected(const GraphValue& x) const {
+    const GraphValue weights = joined_weights(kInputWeights);
+    const TfliteValue rows{.stored = graph_.reshape(x, {x.dim(0) * x.dim(1), weights.dim(0)}),
+                           .quantization = call_.input(0).quantization};
+    GraphValues biases;
+    for (const size_t gate : gates_) {
+      require(call_.has_input(kBiases + gate), "a gate's bias is missing");
+      biases.push_back(bias_of(call_, kBiases + gate, 0, kInputWeights + gate));
+    }
+    const GraphValue terms = graph_.node(
+        "Gemm", {rows.as_real(graph_), weights, is_normalized() ? GraphValue() : graph_.concat(biases, 0)});
+    return graph_.reshape(saturated(terms), {x.dim(0), x.dim(1), weights.dim(1)}, {x});
+  }
 
   /// The matrices of all gates side by side, each with its own scale.
   GraphValue joined_weights(size_t first) const {

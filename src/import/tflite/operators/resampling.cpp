@@ -60,13 +60,11 @@ GraphValue reshaped_to(GraphBuilder& graph, const GraphValue& x, const Ints& siz
 void convert_space_to_batch(TfliteCall& call) {
   GraphBuilder& graph = call.graph;
   const BatchBlocks blocks = batch_blocks_of(call);
-  Ints pads(2 * blocks.axes());
-  for (int64_t i = 0; i < 2 * blocks.axes(); ++i) pads[i % 2 * blocks.axes() + i / 2] = blocks.edges[i];
+  const int64_t rank = call.input(0).rank();
+  Ints pads(2 * rank);
+  for (int64_t i = 0; i < 2 * blocks.axes(); ++i) pads[i % 2 * rank + 1 + i / 2] = blocks.edges[i];
   const GraphValue x =
-      call.to_stored(graph.node("Pad", {call.real(0, axis_range(0, call.input(0).rank())),
-                                        graph.ints("pads", pads),
-                                        {},
-                                        graph.ints("axes", axis_range(1, 1 + blocks.axes()))}));
+      call.to_stored(graph.node("Pad", {call.real(0, axis_range(0, rank)), graph.ints("pads", pads)}));
   Ints parted{-1};
   Ints result{-1};
   for (int64_t axis = 1; axis < x.rank(); ++axis) {
