@@ -141,9 +141,10 @@ test-build: .venv/tests.installed
 	$(CONFIGURE) $(RELEASE) $(WITH_TESTS) -DTERCEL_BUILD_JAVA=ON
 	cmake --build --preset release
 
-.venv/tests.installed: tests/requirements.txt | test-packages
+.venv/tests.installed: tests/requirements.txt tests/requirements_no_deps.txt | test-packages
 	"$(PYTHON)" -m venv .venv
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps -r $(word 2,$^)
 	@touch $@
 
 .venv/wheel.installed: scripts/wheel_requirements.txt

@@ -3,6 +3,7 @@
 #include "base/file_pages.h"
 #include "base/function_ref.h"
 #include "base/input_file.h"
+#include "formats/keras/file_pair.h"
 #include "formats/keras/reader.h"
 #include "formats/model/model_file.h"
 #include "formats/tflite/reader.h"
@@ -37,6 +38,22 @@ Model import_tflite(const Source& source, std::span<const std::byte> bytes) try 
   rethrow_in_source(source, error);
 }
 
+/// A JSON file and its weights, of which `path` is either.
+std::optional<Model> import_keras_pair(const SharedBytes& content, const std::filesystem::path& path,
+                                       FileReading& reading) {
+  SharedBytes other;
+  const std::string name = path.string();
+  try {
+    const std::optional<std::filesystem::path> partner = find_keras_partner(content.bytes, path);
+    if (!partner) return std::nullopt;
+    other = reading.open(*partner);
+  } catch (const Error& error) {
+    rethrow_in_source({.name = name}, error);
+  }
+  return import_keras({.name = name, .files = reading.files()},
+                      [&] { return read_keras_pair(content.bytes, other.bytes); });
+}
+
 Model import_content(const SharedBytes& content, const std::optional<std::filesystem::path>& path,
                      FileReading& reading) {
   const Source source{.name = path ? path->string() : "", .files = reading.files()};
@@ -64,8 +81,11 @@ std::optional<Model> import_keras_folder(const std::filesystem::path& path) {
 
 Model import_model(const std::filesystem::path& path) {
   if (auto model = import_keras_folder(path)) return *model;
-  return read_in_place(
-      {}, [&](FileReading& reading) { return import_content(reading.open(path), path, reading); });
+  return read_in_place({}, [&](FileReading& reading) {
+    const SharedBytes content = reading.open(path);
+    if (auto model = import_keras_pair(content, path, reading)) return *model;
+    return import_content(content, path, reading);
+  });
 }
 
 Model import_model(std::span<const std::byte> bytes) {

@@ -25,6 +25,14 @@ struct KerasOperand {
   std::optional<double> number;
 };
 
+/// A function's arguments may be anything, so its call keeps them all in `options`: the positional ones as a
+/// list under the first of these keys, and for each tensor an object with its place in `inputs` under the
+/// second.
+inline constexpr const char* kKerasPositionalKey = "*args";
+inline constexpr const char* kKerasInputKey = "*input";
+/// If the argument `mask` is a list with gaps, this option says which inputs its tensors belong to.
+inline constexpr const char* kKerasMaskedInputsKey = "*masked_inputs";
+
 /// One use of a layer. A shared layer has several, and an InputLayer has one without inputs.
 struct KerasCall {
   /// The positional arguments, with lists flattened.
@@ -48,14 +56,21 @@ struct KerasLayer {
   std::vector<Tensor> weights;
   std::vector<KerasCall> calls;
 
-  /// A model's layers; or what a wrapper holds: TimeDistributed one, Bidirectional forward and backward.
+  /// A model's layers; or what a wrapper holds: Bidirectional forward and backward, any other one.
   std::vector<KerasLayer> layers;
   std::vector<KerasTensorRef> inputs;
   std::vector<KerasTensorRef> outputs;
 
   /// The class as the file names it ("Sequential", "RNN"), by which a .keras file stores the weights.
   std::string saved_class;
+  /// It is a function that is applied outside any layer, as in `x + y`. Some share a layer's class name.
+  bool is_function = false;
 };
+
+/// Keras 2 wraps a function of TensorFlow in a layer, which names it in the setting `function`.
+inline bool is_tensorflow_function(const KerasLayer& layer) {
+  return layer.class_name == "TFOpLambda" || layer.class_name == "SlicingOpLambda";
+}
 
 /// "layer 'conv' (Conv2D)"
 inline std::string describe(const KerasLayer& layer) {

@@ -1,6 +1,7 @@
 #include "import/keras/call.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "import/keras/walker.h"
@@ -25,23 +26,34 @@ LayerCall::LayerCall(const KerasLayer& called, KerasArguments arguments, TypeRul
   for (const char* keyword : {"inputs", "sequences", "x"}) {
     if (given.empty()) given = take_all(keyword);
   }
-  // Until 3.16, Keras 3 records the masks that it passes, and they replace those that have been followed
-  // here. A list has no entries for the inputs without one.
-  const GraphValues masks = take_all("mask");
-  is_given_mask_ = !masks.empty();
-  const bool is_sparse =
-      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), has_mask));
-  size_t next = 0;
-  for (GraphValue& x : given) {
-    if (next < masks.size() && (has_mask(x) || !is_sparse)) x = with_mask(x, masks[next++]);
-  }
-
+  attach_given_masks();
   if (rule != TypeRule::Function) {
     autocast(walker.model, layer, graph, given);
     for (auto& [keyword, values] : arguments_.named) autocast(walker.model, layer, graph, values);
   }
   types = types_of_call(walker.model, layer, rule, arguments_.all());
   graph.set_working_type(types.working);
+}
+
+/// Until 3.16, Keras 3 records the masks that it passes, and they replace those that have been followed here.
+void LayerCall::attach_given_masks() {
+  GraphValues& given = arguments_.inputs;
+  const GraphValues masks = take_all("mask");
+  is_given_mask_ = !masks.empty();
+  if (const Ints places = options().get_ints(kKerasMaskedInputsKey); is_given_mask_ && !places.empty()) {
+    for (GraphValue& x : given) set_mask(x, nullptr);
+    for (size_t i = 0; i < masks.size() && i < places.size(); ++i) {
+      if (places[i] >= 0 && places[i] < std::ssize(given)) set_mask(given[places[i]], mask_from(masks[i]));
+    }
+    return;
+  }
+  // A list may have no entries for the inputs without one.
+  const bool is_sparse =
+      masks.size() == static_cast<size_t>(std::count_if(given.begin(), given.end(), has_mask));
+  size_t next = 0;
+  for (GraphValue& x : given) {
+    if (next < masks.size() && (has_mask(x) || !is_sparse)) x = with_mask(x, masks[next++]);
+  }
 }
 
 void LayerCall::round_results(GraphValues& results) {
@@ -101,6 +113,17 @@ Tensor LayerCall::weight_if(std::string_view flag, std::string_view role, const 
   return config.get_bool(flag, true) ? weight(role, shape) : Tensor();
 }
 
+GraphValue LayerCall::kernel(std::string_view role, const Tensor& weight) {
+  if (arguments_.kernel_grids.empty()) return graph.constant(role, weight);
+  return quantized_weight(graph, role, weight, arguments_.kernel_grids);
+}
+
+GraphValue LayerCall::kernel_operand(const GraphValue& stored, const GraphValue& x) {
+  if (arguments_.kernel_grids.empty()) return stored;
+  walker.quantizer.note_moved(stored, x);
+  return walker.quantizer.dequantized_again(stored);
+}
+
 void LayerCall::require_all_taken() const {
   require(next_weight_ == layer.weights.size(), "its settings call for {}, but the file has {}",
           counted(static_cast<int64_t>(next_weight_), "weight"), layer.weights.size());
@@ -130,13 +153,17 @@ GraphValue LayerCall::image(const GraphValue& x, int64_t spatial_rank) {
           list_text(x.shape));
   Ints axes = axis_range(0, x.rank());
   if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
-  return graph.plain(permuted(x, axes));
+  return kernel_operand(graph.plain(permuted(x, axes)), x);
 }
 
 GraphValue LayerCall::from_image(const GraphValue& y) const {
   Ints axes = axis_range(0, y.rank());
   if (!is_channels_first()) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
   return permuted(y, axes);
+}
+
+KerasArguments LayerCall::pass_on_arguments() {
+  return {inputs(), std::exchange(arguments_.named, {}), options()};
 }
 
 GraphValues LayerCall::apply(const KerasLayer& inner, KerasArguments arguments) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/keras/layer.h"
+#include "import/keras/fake_quant.h"
 #include "import/keras/mask.h"
 #include "import/keras/types.h"
 
@@ -19,6 +20,8 @@ struct KerasArguments {
   KerasConfig options;
   /// Such a recurrent layer gives its results in the order of its input, whichever way it goes.
   bool is_half_of_bidirectional = false;
+  /// If a wrapper quantises the layer's kernel: one for all of it, or one for each output channel.
+  std::vector<FakeQuantGrid> kernel_grids;
 
   GraphValues all() const;
 };
@@ -53,6 +56,10 @@ class LayerCall {
   Tensor weight(std::string_view role, const Shape& shape);
   /// The same, but holding nothing if the setting `flag`, which is true by default, is false.
   Tensor weight_if(std::string_view flag, std::string_view role, const Shape& shape);
+  /// The constant for a kernel that is laid out as ONNX wants it. It is quantised if a wrapper says so.
+  GraphValue kernel(std::string_view role, const Tensor& weight);
+  /// `stored`, which is `x` in the layout that the product with that kernel needs, as its operand.
+  GraphValue kernel_operand(const GraphValue& stored, const GraphValue& x);
   void skip_other_weights() { next_weight_ = layer.weights.size(); }
   /// Refuses weights and tensor arguments that the converter has left.
   void require_all_taken() const;
@@ -64,6 +71,8 @@ class LayerCall {
   GraphValue image(const GraphValue& x, int64_t spatial_rank);
   GraphValue from_image(const GraphValue& y) const;
 
+  /// All arguments, for a layer that this one wraps. They count as taken.
+  KerasArguments pass_on_arguments();
   /// Converts a layer that this one wraps. Nothing comes back if it has been refused.
   GraphValues apply(const KerasLayer& inner, KerasArguments arguments);
 
@@ -74,6 +83,8 @@ class LayerCall {
   KerasTypes types;
 
  private:
+  void attach_given_masks();
+
   KerasArguments arguments_;
   size_t next_weight_ = 0;
   bool is_given_mask_ = false;

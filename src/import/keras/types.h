@@ -13,11 +13,14 @@ enum class TypeRule {
   Inputs,
   /// Its policy.
   Policy,
-  /// Its inputs as they are, since it is a function and no layer.
+  /// It is a function and no layer. It takes its inputs as they are, and sets the types of its results.
   Function,
   /// The converter sets the types of its results.
   Own,
 };
+
+/// `keras.config.epsilon()`, which is not saved.
+inline constexpr double kKerasEpsilon = 1e-7;
 
 struct KerasTypes {
   /// Float32 or float64. Arithmetic on 16-bit floats is in float32, and rounded at the end of the layer.

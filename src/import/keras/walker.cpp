@@ -17,19 +17,14 @@ constexpr size_t kMostKerasRefusals = 50;
 
 /// Before 3.16, Keras 3 records these layers' own default, which is True, and overrides it to predict.
 bool records_training_default(const LayerKind& kind, const KerasModel& model) {
-  return kind.convert == convert_resizing ||
+  return kind.convert == convert_resizing || kind.convert == convert_center_crop ||
          (kind.convert == convert_augmentation && model.major_version == 3 && model.minor_version < 16);
 }
 
 void check_keras_settings(const KerasLayer& layer, const KerasConfig& options, const KerasModel& model) {
-  const LayerKind& kind = kind_of(layer, model.major_version);
+  const LayerKind& kind = kind_of(layer);
   if (options.get_bool("training", false) && !records_training_default(kind, model)) {
     unsupported("it is called with training=True, and Tercel only infers; remove that argument");
-  }
-  if (layer.config.get_bool("stateful", false)) {
-    unsupported(
-        "a run keeps no state; rebuild it with stateful=False, and pass the state through initial_state and "
-        "return_state");
   }
   if (const std::string policy = keras_dtype_name(layer.config);
       policy.find("_from_") != std::string::npos || layer.config.has("quantization_config")) {
@@ -171,7 +166,10 @@ GraphValues KerasWalker::convert_root(GraphValues inputs) {
     check_within(model.root);
     if (refusals_.empty()) throw;
   }
-  if (refusals_.empty()) return outputs;
+  if (refusals_.empty()) {
+    states.finish();
+    return outputs;
+  }
   if (refusals_.size() == 1) unsupported("{}", refusals_.front());
   unsupported("{}{} layers cannot be converted:\n  {}",
               refusals_.size() == kMostKerasRefusals ? "at least " : "", refusals_.size(),
@@ -202,12 +200,12 @@ GraphValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments
 
   GraphValues outputs;
   try {
-    const LayerKind& kind = kind_of(layer, model.major_version);
+    const LayerKind& kind = kind_of(layer);
     deleted_masks_.update(arguments);
     const GraphValues tensors = arguments.all();
     LayerCall call(layer, std::move(arguments), kind.type, *this);
     outputs = kind.convert(call);
-    if (kind.type != TypeRule::Own) call.round_results(outputs);
+    if (kind.type != TypeRule::Own && kind.type != TypeRule::Function) call.round_results(outputs);
     if (!outputs.empty()) call.require_all_taken();
     // The layers within a model have been noted one by one.
     if (!outputs.empty() && call.version_at_least(3, 8) && kind.convert != convert_nested_model)

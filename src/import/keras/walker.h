@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "import/keras/deleted_masks.h"
+#include "import/keras/states.h"
 
 namespace tercel {
 
@@ -35,6 +36,8 @@ class KerasWalker {
   const KerasModel& model;
   GraphBuilder& graph;
   const KerasDataFormats data_formats;
+  KerasStates states{graph};
+  FakeQuantizer quantizer{graph};
 
  private:
   class ModelWalk;

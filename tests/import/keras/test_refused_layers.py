@@ -35,7 +35,6 @@ def test_all_refusals_come_at_once(version, tmp_path):
         layers.Dropout(0.5, name="sampling")(x, training=True),
         layers.RandomCrop(2, 2, name="crop")(x),
         layers.UpSampling2D(interpolation="bicubic", name="cubic")(x),
-        layers.LSTM(2, stateful=True, name="memory")(steps),
         layers.GRU(2, activation="gelu", name="gate")(steps),
         layers.MultiHeadAttention(1, 2, attention_axes=1, name="rows")(x, x),
         layers.LSTM(2, name="masked")(
@@ -50,7 +49,6 @@ def test_all_refusals_come_at_once(version, tmp_path):
         "'sampling' (Dropout): it is called with training=True",
         "'crop' (RandomCrop)",
         "'cubic' (UpSampling2D): the interpolation 'bicubic'",
-        "'memory' (LSTM): a run keeps no state",
         "'gate' (GRU): ONNX's recurrent operators lack the activation 'gelu'",
         "'rows' (MultiHeadAttention): attention over only some axes",
         "'masked' (LSTM): it needs a mask that cannot be followed through layer 'each'",

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/keras/files/stored_weight.h"
+#include "formats/keras/optimization.h"
 
 namespace tercel {
 namespace {
@@ -89,10 +90,13 @@ class ArchiveWeightReader {
       read_model(layer, path + "/");
     } else if (kind == "TimeDistributed") {
       read_inner(layer.layers[0], path + "/layer");
+    } else if (is_optimizing_wrapper(layer)) {
+      append_variables(layer, path);
+      read_inner(layer.layers[0], path + "/layer");
     } else if (kind == "Bidirectional") {
       read_inner(layer.layers[0], path + "/forward_layer");
       read_inner(layer.layers[1], path + "/backward_layer");
-    } else if (kind == "LSTM" || kind == "GRU" || kind == "SimpleRNN") {
+    } else if (kind == "LSTM" || kind == "GRU" || kind == "SimpleRNN" || kind.starts_with("ConvLSTM")) {
       append_variables(layer, path + "/cell");
     } else if (kind == "MultiHeadAttention") {
       for (const char* part : {"query", "key", "value", "output"}) {
@@ -141,6 +145,7 @@ class ArchiveWeightReader {
 
 void read_archive_weights(std::span<const std::byte> bytes, KerasModel& model) {
   ArchiveWeightReader(bytes, model.major_version).read_model(model.root, "");
+  settle_wrapped_weights(model.root);
 }
 
 }  // namespace tercel

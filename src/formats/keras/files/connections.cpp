@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/keras/files/python_json.h"
+#include "formats/keras/optimization.h"
 
 namespace tercel {
 namespace {
@@ -61,6 +62,15 @@ Json in_input_order(const Json& argument, const Json& entry) {
   return ordered;
 }
 
+void close_mask_gaps(std::vector<const Json*>& masks, Json& options) {
+  Json places = Json::array();
+  for (std::size_t i = 0; i < masks.size(); ++i) {
+    if (!masks[i]->is_null()) places.push_back(i);
+  }
+  if (std::erase_if(masks, [](const Json* mask) { return mask->is_null(); }) > 0)
+    options[kKerasMaskedInputsKey] = std::move(places);
+}
+
 using ReferencesByLayer = std::vector<std::vector<KerasTensorRef*>>;
 
 /// Sorted, and each once.
@@ -87,14 +97,17 @@ class FunctionalConnector {
     }
   }
 
-  void read_calls(KerasLayer& layer, const Json& entry) const {
+  void read_calls(KerasLayer& layer, const Json& entry, int major_version) const {
     if (layer.class_name == "InputLayer") {
       layer.calls.emplace_back();
       return;
     }
+    // Only a layer can be trainable.
+    layer.is_function = is_tensorflow_function(layer) ||
+                        (major_version >= 3 && layer.layers.empty() && !layer.config.has("trainable"));
     bool is_plain = true;
     for (const Json& node : json_member(entry, "inbound_nodes")) {
-      layer.calls.push_back(read_call(node, entry, is_plain));
+      layer.calls.push_back(layer.is_function ? read_function_call(node) : read_call(node, entry, is_plain));
     }
     // A call cannot hold such an argument, so the layer must not pass for one that is known.
     if (!is_plain) layer.class_name += " with a constant argument";
@@ -175,12 +188,46 @@ class FunctionalConnector {
     for (const auto& keyword : keywords->items()) {
       std::vector<const Json*> parts = argument_leaves(keyword.value());
       if (std::any_of(parts.begin(), parts.end(), [](const Json* part) { return part->is_array(); })) {
-        if (keyword.key() == "mask") std::erase_if(parts, [](const Json* part) { return part->is_null(); });
+        if (keyword.key() == "mask") close_mask_gaps(parts, options);
         call.named_inputs[keyword.key()] = read_operands(parts, is_plain);
       } else {
         options[keyword.key()] = keyword.value();
       }
     }
+    call.options = KerasConfig(std::move(options));
+    return call;
+  }
+
+  /// `argument` with each tensor moved to the inputs of `call`.
+  Json without_tensors(const Json& argument, KerasCall& call) const {
+    if (const Json* address = find_tensor_address(argument)) {
+      if (address->front() == "_CONSTANT_VALUE") return (*address)[2];
+      call.inputs.push_back({.tensor = read_address(*address)});
+      return Json::object({{kKerasInputKey, call.inputs.size() - 1}});
+    }
+    if (!argument.is_structured()) return argument;
+    Json result = argument.is_array() ? Json::array() : Json::object();
+    for (auto item = argument.begin(); item != argument.end(); ++item) {
+      Json plain = without_tensors(*item, call);
+      (argument.is_array() ? result.emplace_back() : result[item.key()]) = std::move(plain);
+    }
+    return result;
+  }
+
+  /// Keras 2 saves the first argument as the node, and all others by keyword with each tensor of that.
+  KerasCall read_function_call(const Json& node) const {
+    KerasCall call;
+    const bool is_keras3 = node.contains("args");
+    Json positional = without_tensors(is_keras3 ? node["args"] : node, call);
+    if (!is_keras3) positional = Json::array({std::move(positional)});
+    const Json* keywords = &json_member(node, "kwargs");
+    if (!is_keras3) {
+      const std::vector<const Json*> leaves = argument_leaves(node);
+      if (!leaves.empty() && leaves[0]->size() == 4) keywords = &leaves[0]->back();
+    }
+    Json options = keywords->is_object() ? without_tensors(*keywords, call) : Json::object();
+    if (!options.is_object()) fail(ErrorCode::InvalidModel, "its keyword arguments have no names");
+    options[kKerasPositionalKey] = std::move(positional);
     call.options = KerasConfig(std::move(options));
     return call;
   }
@@ -215,8 +262,9 @@ std::size_t keras_result_count(const KerasLayer& layer) {
     const bool is_merged = layer.config.has("merge_mode") || !layer.config.json().contains("merge_mode");
     return 2 * keras_result_count(layer.layers.front()) - (is_merged ? 1 : 0);
   }
+  if (is_optimizing_wrapper(layer)) return keras_result_count(layer.layers.front());
   if (!layer.config.get_bool("return_state", false)) return 1;
-  return layer.class_name == "LSTM" ? 3 : 2;
+  return layer.class_name == "LSTM" || layer.class_name.starts_with("ConvLSTM") ? 3 : 2;
 }
 
 }  // namespace
@@ -225,7 +273,7 @@ void connect_functional(KerasLayer& model, const Json& config, int major_version
   FunctionalConnector connector(model);
   for (std::size_t i = 0; i < model.layers.size(); ++i) {
     try {
-      connector.read_calls(model.layers[i], config["layers"][i]);
+      connector.read_calls(model.layers[i], config["layers"][i], major_version);
     } catch (const Error& error) {
       rethrow_in(fmt::format("layer '{}'", model.layers[i].name), error);
     }

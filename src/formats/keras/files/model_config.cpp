@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "formats/keras/files/connections.h"
 #include "formats/keras/files/python_json.h"
+#include "formats/keras/optimization.h"
 
 namespace tercel {
 namespace {
@@ -25,7 +26,8 @@ std::string qualified_keras_class(const Json& entry) {
   const std::string module = text_member(entry, "module");
   const std::string package = module.substr(0, module.find('.'));
   const bool is_built_in = package.empty() || package == "keras" || package == "tf_keras" ||
-                           package == "keras_core" || package == "tensorflow";
+                           package == "keras_core" || package == "tensorflow" ||
+                           package == "tensorflow_model_optimization";
   return is_built_in ? name : module + "." + name;
 }
 
@@ -126,13 +128,15 @@ class KerasConfigReader {
       config["batch_shape"] = json_member(config, "batch_input_shape");
     }
     if (layer.class_name == "RNN") absorb_recurrent_cell(layer, config);
-    if (layer.class_name == "TimeDistributed" || layer.class_name == "Bidirectional") {
+    if (layer.class_name == "TimeDistributed" || layer.class_name == "Bidirectional" ||
+        is_optimizing_wrapper(layer)) {
       layer.layers.push_back(read(json_member(config, "layer")));
       if (layer.class_name == "Bidirectional") layer.layers.push_back(read_backward(layer.layers[0], config));
       config.erase("layer");
       config.erase("backward_layer");
     }
     layer.config = KerasConfig(std::move(config));
+    if (is_quantizing_wrapper(layer)) lift_quantized_activation(layer);
   }
 
   KerasLayer read_backward(const KerasLayer& forward, const Json& config) const {

@@ -34,23 +34,23 @@ std::string to_strict_json(std::string_view text) {
 }
 
 /// The value that an object stands for, if it is only a wrapping.
-Json* wrapped_python_value(Json& object) {
+Json* wrapped_python_value(Json& object, bool keeps_arrays) {
   if (json_member(object, "type") == "ndarray") return &object["value"];
   const Json& kind = json_member(object, "class_name");
-  if (kind != "__tuple__" && kind != "TensorShape" && kind != "__numpy__" && kind != "__tensor__") {
-    return nullptr;
-  }
+  const bool is_array = kind == "__numpy__" || kind == "__tensor__";
+  if (is_array ? keeps_arrays : kind != "__tuple__" && kind != "TensorShape") return nullptr;
   if (object.contains("items")) return &object["items"];
   Json& config = object["config"];
   return config.is_object() ? &config["value"] : &config;
 }
 
-void unwrap_python_values(Json& value) {
+void unwrap_python_values(Json& value, bool keeps_arrays) {
   if (!value.is_structured()) return;
-  for (Json& item : value) unwrap_python_values(item);
+  for (auto item = value.begin(); item != value.end(); ++item)
+    unwrap_python_values(*item, keeps_arrays || (value.is_object() && item.key() == "inbound_nodes"));
   if (const Json& bare = json_member(value, kBareNumberKey); bare.is_number_unsigned()) {
     value = kBareNumbers[bare.get<std::size_t>() % kBareNumbers.size()].second;
-  } else if (Json* inner = wrapped_python_value(value)) {
+  } else if (Json* inner = wrapped_python_value(value, keeps_arrays)) {
     Json plain = std::move(*inner);
     value = std::move(plain);
   }
@@ -62,7 +62,7 @@ Json parse_python_json(std::string_view text) {
   check_json_depth(text);
   try {
     Json value = Json::parse(to_strict_json(text));
-    unwrap_python_values(value);
+    unwrap_python_values(value, false);
     return value;
   } catch (const Json::exception&) {
     fail(ErrorCode::InvalidModel, "it is not valid JSON; copy or save the model again");

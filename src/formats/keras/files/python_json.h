@@ -7,7 +7,8 @@
 namespace tercel {
 
 /// Accepts Python's bare NaN and Infinity, and turns the objects that stand for tuples, shapes and arrays
-/// into plain values. The nesting is bounded, so the result can be walked by recursion.
+/// into plain values. An array among the arguments of a call keeps its wrapping, which has its type. The
+/// nesting is bounded, so the result can be walked by recursion.
 nlohmann::json parse_python_json(std::string_view text);
 
 /// Null unless `object` is an object that has `key`.

@@ -1,5 +1,7 @@
 #include "formats/keras/files/weight_order.h"
 
+#include "formats/keras/optimization.h"
+
 namespace tercel {
 namespace {
 
@@ -12,6 +14,9 @@ struct KerasWeightCount {
 KerasWeightCount count_keras_weights(const KerasLayer& layer) {
   const std::string& kind = layer.class_name;
   const auto one_if = [&](std::string_view key) { return layer.config.get_bool(key, true) ? 1 : 0; };
+  if (is_optimizing_wrapper(layer)) return {0, added_weight_count(layer)};
+  if (kind == "QuantizeLayer") return {0, layer.config.has("quantizer") ? 3 : 1};
+  if (kind.starts_with("ConvLSTM")) return {2 + one_if("use_bias")};
   if (kind == "Dense" || kind.starts_with("Conv") || kind.starts_with("DepthwiseConv")) {
     return {1 + one_if("use_bias")};
   }
@@ -19,7 +24,16 @@ KerasWeightCount count_keras_weights(const KerasLayer& layer) {
     return {2 + one_if("use_bias")};
   }
   if (kind == "MultiHeadAttention") return {4 * (1 + one_if("use_bias"))};
-  if (kind == "Embedding" || kind == "PReLU") return {1};
+  if (kind == "Embedding" || kind == "PReLU" || kind == "RMSNormalization") return {1};
+  if (kind == "AdditiveAttention") return {one_if("use_scale")};
+  if (kind == "Attention") {
+    const bool has_score_weight = layer.config.get_string("score_mode", "dot") == "concat";
+    return {int{layer.config.get_bool("use_scale", false)} + int{has_score_weight}};
+  }
+  if (kind == "STFTSpectrogram") {
+    const std::string mode = layer.config.get_string("mode", "log");
+    return {mode == "real" || mode == "imag" ? 1 : 2};
+  }
   if (kind == "EinsumDense") return {layer.config.has("bias_axes") ? 2 : 1};
   if (kind == "Normalization") return {0, layer.config.has("mean") ? 0 : 3};
   if (kind == "BatchNormalization") {
@@ -53,12 +67,13 @@ struct WeightOwnerLister {
 
   SplitWeightOwners list(KerasLayer& layer) const {
     const auto [learned, statistics] = count_keras_weights(layer);
-    SplitWeightOwners owners{WeightOwners(learned, &layer), WeightOwners(statistics, &layer)};
+    SplitWeightOwners owners{WeightOwners(learned, &layer)};
     for (KerasLayer& inner : layer.layers) {
       const SplitWeightOwners part = list(inner);
       owners.trainable.insert(owners.trainable.end(), part.trainable.begin(), part.trainable.end());
       owners.fixed.insert(owners.fixed.end(), part.fixed.begin(), part.fixed.end());
     }
+    owners.fixed.insert(owners.fixed.end(), statistics, &layer);
     const bool is_frozen = !layer.config.get_bool("trainable", true) && (is_keras2 || layer.layers.empty());
     return is_all_frozen || is_frozen ? SplitWeightOwners{.fixed = owners.joined()} : owners;
   }

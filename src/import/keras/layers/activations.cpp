@@ -46,12 +46,6 @@ GraphValue sparse_plus_of(GraphBuilder& graph, const GraphValue& x) {
   return graph.node("Add", {graph.node("Mul", {ramp, ramp}), excess});
 }
 
-GraphValue squareplus_of(GraphBuilder& graph, const GraphValue& x) {
-  const GraphValue root =
-      graph.node("Sqrt", {graph.node("Add", {graph.node("Mul", {x, x}), graph.scalar("b", 4)})});
-  return graph.node("Mul", {graph.node("Add", {x, root}), graph.scalar("half", 0.5)});
-}
-
 /// What is subtracted is the greatest, over k, of (the sum of the k largest - 1) / k.
 GraphValue sparsemax_of(GraphBuilder& graph, const GraphValue& input) {
   const GraphValue x = graph.plain(input);
@@ -102,7 +96,7 @@ const std::map<std::string_view, ActivationRule>& composed_activations() {
       {"sparse_plus", sparse_plus_of},
       {"sparse_sigmoid", [](GraphBuilder& g, Value x) { return sloped(g, "HardSigmoid", x, 0.5); }},
       {"sparsemax", sparsemax_of},
-      {"squareplus", squareplus_of},
+      {"squareplus", [](GraphBuilder& g, Value x) { return squareplus_of(g, x, 4); }},
       {"swish", silu},
       {"tanh_shrink", [](GraphBuilder& g, Value x) { return g.node("Sub", {x, g.node("Tanh", {x})}); }}};
   return table;
@@ -208,6 +202,12 @@ GraphValue activated(LayerCall& call, const GraphValue& x) {
     return rule(call.graph, KerasConfig(call.config.json()["activation"]["config"]), x);
   }
   return apply_activation(call, activation_name(call.config, "activation"), x);
+}
+
+GraphValue squareplus_of(GraphBuilder& graph, const GraphValue& x, double b) {
+  const GraphValue root =
+      graph.node("Sqrt", {graph.node("Add", {graph.node("Mul", {x, x}), graph.scalar("b", b)})});
+  return graph.node("Mul", {graph.node("Add", {x, root}), graph.scalar("half", 0.5)});
 }
 
 GraphValue softmax_over(GraphBuilder& graph, const GraphValue& x, const Ints& axes) {

@@ -6,9 +6,6 @@
 namespace tercel {
 namespace {
 
-/// What Keras puts in place of a masked score.
-constexpr double kMaskedScore = -1e9;
-
 /// `x` as [batch, steps, features]. The axes of an image all count as steps.
 GraphValue as_steps(LayerCall& call, const GraphValue& x) {
   require(x.rank() >= 3, "its inputs must have 3 axes or more, but one has the shape {}", list_text(x.shape));
@@ -26,8 +23,8 @@ GraphValue project_heads(LayerCall& call, const std::string& role, const GraphVa
                          int64_t size) {
   const Tensor kernel = call.weight(role + " kernel", {x.size(2), heads, size});
   const Tensor bias = call.weight_if("use_bias", role + " bias", {heads, size});
-  const GraphValue y = project(call.graph, x, kernel.reshape({x.size(2), -1}),
-                               bias.size() > 0 ? bias.flatten() : bias, role + "_");
+  const GraphValue y =
+      project(call, x, kernel.reshape({x.size(2), -1}), bias.size() > 0 ? bias.flatten() : bias, role + "_");
   return call.graph.reshape(y, {x.shape[0], x.shape[1], heads, size});
 }
 
@@ -41,17 +38,11 @@ GraphValue project_output(LayerCall& call, const GraphValue& x, const GraphValue
   const Tensor bias = call.weight_if("use_bias", "output bias", features);
   const int64_t width = x.size(2) * x.size(3);
   const GraphValue y =
-      project(call.graph, call.graph.reshape(x, {x.shape[0], x.shape[1], width}), kernel.reshape({width, -1}),
+      project(call, call.graph.reshape(x, {x.shape[0], x.shape[1], width}), kernel.reshape({width, -1}),
               bias.size() > 0 ? bias.flatten() : bias, "output_");
   Dims shape(query.shape.begin(), query.shape.end() - 1);
   shape.insert(shape.end(), kernel.shape().begin() + 2, kernel.shape().end());
   return call.graph.reshape(y, shape, {query});
-}
-
-GraphValue causal_mask(GraphBuilder& graph, const GraphValue& query, const GraphValue& value) {
-  const GraphValue sizes = graph.concat({graph.size_of(query, 1), graph.size_of(value, 1)}, 0);
-  return graph.node("Trilu", {graph.node("Expand", {graph.scalar("one", 1), sizes})},
-                    {int_attribute("upper", 0)});
 }
 
 /// Booleans that broadcast to [batch, heads, queries, keys], or nothing if all scores count.
@@ -97,6 +88,12 @@ void check_attention_settings(const LayerCall& call) {
 }
 
 }  // namespace
+
+GraphValue causal_mask(GraphBuilder& graph, const GraphValue& query, const GraphValue& value) {
+  const GraphValue sizes = graph.concat({graph.size_of(query, -2), graph.size_of(value, -2)}, 0);
+  return graph.node("Trilu", {graph.node("Expand", {graph.scalar("one", 1), sizes})},
+                    {int_attribute("upper", 0)});
+}
 
 GraphValues convert_multi_head_attention(LayerCall& call) {
   check_attention_settings(call);

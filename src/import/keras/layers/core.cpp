@@ -34,20 +34,20 @@ bool is_input_of_mixed_model(const KerasLayer& model, DataType type) {
          std::any_of(model.layers.begin(), model.layers.end(), is_mixed);
 }
 
-/// [batch, steps, ...] as [batch * steps, ...].
+}  // namespace
+
 GraphValue merge_steps_into_batch(GraphBuilder& graph, const GraphValue& x) {
   Dims shape(x.shape.begin() + 1, x.shape.end());
   shape[0] = shape[0] * x.shape[0];
   return graph.reshape(x, shape);
 }
 
-}  // namespace
-
-GraphValue project(GraphBuilder& graph, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
+GraphValue project(LayerCall& call, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
                    std::string_view prefix) {
+  GraphBuilder& graph = call.graph;
   // Only the last axis must be in its place.
-  const GraphValue rows = x.order.back() == x.rank() - 1 ? x : graph.plain(x);
-  const GraphValue matrix = graph.constant(fmt::format("{}kernel", prefix), kernel);
+  const GraphValue rows = call.kernel_operand(x.order.back() == x.rank() - 1 ? x : graph.plain(x), x);
+  const GraphValue matrix = call.kernel(fmt::format("{}kernel", prefix), kernel);
   if (bias.size() == 0) return graph.node("MatMul", {rows, matrix});
   const GraphValue offsets = graph.constant(fmt::format("{}bias", prefix), bias);
   if (x.rank() == 2) return graph.node("Gemm", {rows, matrix, offsets});
@@ -60,7 +60,7 @@ GraphValues convert_dense(LayerCall& call) {
   const Tensor kernel =
       call.weight("kernel", {x.dim(-1).known() ? x.size(-1) : -1, call.config.get_int("units", -1)});
   const Tensor bias = call.weight_if("use_bias", "bias", {kernel.shape()[1]});
-  return {activated(call, project(call.graph, x, kernel, bias))};
+  return {activated(call, project(call, x, kernel, bias))};
 }
 
 GraphValues convert_embedding(LayerCall& call) {
@@ -117,6 +117,8 @@ GraphValues convert_time_distributed(LayerCall& call) {
   const KerasLayer& inner = call.layer.layers.front();
   const GraphValue& x = call.raw_input();
   require(x.rank() >= 3, "its input must have 3 axes or more, but has the shape {}", list_text(x.shape));
+
+  if (holds_keras_state(inner)) unsupported("it wraps a stateful layer; use that layer on the steps itself");
 
   // Keras 3 does not convert the steps to the inner layer's type, and what then happens depends on the layer.
   if (call.version_at_least(3) && inner.layers.empty() && inner.config.has("dtype") && is_float(x.type) &&

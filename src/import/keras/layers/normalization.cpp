@@ -216,4 +216,16 @@ GraphValues convert_normalization(LayerCall& call) {
   return {graph.node("Div", {centred, graph.constant_for(x, "deviation", deviation)})};
 }
 
+GraphValues convert_rms_normalization(LayerCall& call) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue x = normalized_input(call);
+  const Ints axes = normalized_axes(call, x);
+  // Keras lines the scale up with the last axes, whichever it normalises.
+  const Tensor scale = call.weight("scale", Shape(axes.size(), -1));
+  const GraphValue square = graph.reduce("ReduceMean", graph.node("Mul", {x, x}), axes, true);
+  const GraphValue epsilon = graph.scalar("epsilon", call.config.get_double("epsilon", kKerasEpsilon));
+  const GraphValue y = graph.node("Div", {x, graph.node("Sqrt", {graph.node("Add", {square, epsilon})})});
+  return {graph.node("Mul", {y, graph.constant_for(y, "scale", scale)})};
+}
+
 }  // namespace tercel

@@ -1,3 +1,5 @@
+#include "import/keras/layers/recurrent.h"
+
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -5,6 +7,7 @@
 
 #include "base/text.h"
 #include "import/keras/layers/table.h"
+#include "import/keras/walker.h"
 
 namespace tercel {
 namespace {
@@ -17,7 +20,7 @@ struct KerasCell {
 };
 
 KerasCell keras_cell_of(const KerasLayer& layer) {
-  if (layer.class_name == "LSTM") return {"LSTM", {0, 3, 1, 2}, 2};
+  if (layer.class_name.find("LSTM") != std::string::npos) return {"LSTM", {0, 3, 1, 2}, 2};
   if (layer.class_name == "GRU") return {"GRU", {0, 1, 2}};
   return {"RNN", {0}};
 }
@@ -165,17 +168,35 @@ GraphValue swept_sequence(LayerCall& call, const GraphValues& initial) {
   return x;
 }
 
-GraphValue reversed_steps(GraphBuilder& graph, const GraphValue& y) {
-  return graph.slice(y, {1}, {-1}, {INT64_MIN}, {-1});
+/// Keras 2 starts a stateful layer from the states that it is given only while its own are all zeros.
+GraphValues carried_unless_zero(LayerCall& call, GraphValues carried, const GraphValues& given) {
+  GraphBuilder& graph = call.graph;
+  if (!call.version_at_least(2, 4))
+    unsupported("releases of Keras differ on what initial_state means to a stateful layer; leave it out");
+  const GraphValue all = graph.node("Abs", {graph.concat(carried, 0)});
+  const GraphValue is_started =
+      graph.cast(graph.reduce("ReduceMax", all, axis_range(0, all.rank()), false), DataType::Bool);
+  for (size_t i = 0; i < carried.size(); ++i)
+    carried[i] = graph.combine("Where", {is_started, carried[i], given[i]});
+  return carried;
+}
+
+GraphValues starting_states(LayerCall& call, const GraphValue& x, const GraphValues& given,
+                            const Shape& shape) {
+  const size_t count = keras_cell_of(call.layer).states;
+  require(given.empty() || given.size() == count, "it has {}, but is given {}",
+          counted(static_cast<int64_t>(count), "state"), given.size());
+  if (!call.config.get_bool("stateful", false)) return given;
+  GraphValues carried = call.walker.states.read(call, x, count, shape);
+  if (given.empty()) return carried;
+  return call.version_at_least(3) ? given : carried_unless_zero(call, std::move(carried), given);
 }
 
 /// The result of each step, in the input's order, and then the final states.
-GraphValues sweep_cell(LayerCall& call, const GraphValue& x, const GraphValues& initial,
-                       bool zero_if_masked) {
+GraphValues sweep_cell(LayerCall& call, const GraphValue& x, StartingStates starting, bool zero_if_masked) {
   GraphBuilder& graph = call.graph;
   const KerasCell cell = keras_cell_of(call.layer);
-  require(initial.empty() || initial.size() == cell.states, "it has {}, but is given {}",
-          counted(static_cast<int64_t>(cell.states), "state"), initial.size());
+  require(x.rank() == 3, "its input must have 3 axes, but has the shape {}", list_text(x.shape));
   const int64_t units = call.sizes("units", 1).front();
   const int64_t width = units * std::ssize(cell.gates);
   std::optional<MaskedSteps> masked;
@@ -187,6 +208,7 @@ GraphValues sweep_cell(LayerCall& call, const GraphValue& x, const GraphValues& 
       graph.constant("recurrent_kernel",
                      gate_matrix(call.weight("recurrent kernel", {units, width}), cell.gates)),
       gate_bias(call, cell, width), masked ? masked->lengths() : GraphValue()};
+  const GraphValues initial = starting({units});
   for (const GraphValue& state : initial) inputs.push_back(graph.unsqueeze(state, {0}));
   GraphValues results = graph.node(cell.op_type, inputs, cell_attributes(call, cell, units), 1 + cell.states);
 
@@ -204,6 +226,10 @@ GraphValues sweep_cell(LayerCall& call, const GraphValue& x, const GraphValues& 
 
 }  // namespace
 
+GraphValue reversed_steps(GraphBuilder& graph, const GraphValue& y) {
+  return graph.slice(y, {1}, {-1}, {INT64_MIN}, {-1});
+}
+
 SharedMask mask_after_steps(const LayerCall& call) {
   const GraphValue& x = call.inputs().front();
   if (!has_mask(x) || !call.version_at_least(3, 16)) return mask_on(x);
@@ -217,23 +243,26 @@ GraphValues convert_recurrent(LayerCall& call) {
     unsupported("time_major=True is not supported; put the batch first");
   const GraphValues initial = initial_states(call);
   const GraphValue x = swept_sequence(call, initial);
-  require(x.rank() == 3, "its input must have 3 axes, but has the shape {}", list_text(x.shape));
+  const bool is_stateful = call.config.get_bool("stateful", false);
   const bool backwards = call.config.get_bool("go_backwards", false);
   const bool all_steps = call.config.get_bool("return_sequences", false);
   const bool zero_if_masked =
       call.is_half_of_bidirectional() ? all_steps : call.config.get_bool("zero_output_for_mask", false);
-  GraphValues results = sweep_cell(call, x, initial, zero_if_masked);
+  const auto sweep = call.layer.class_name.starts_with("Conv") ? sweep_conv_lstm : sweep_cell;
+  GraphValues results = sweep(
+      call, x, [&](const Shape& shape) { return starting_states(call, x, initial, shape); }, zero_if_masked);
 
   GraphValue& y = results[0];
   if (all_steps) {
     if (backwards && !call.is_half_of_bidirectional()) y = reversed_steps(graph, y);
     set_mask(y, mask_after_steps(call));
-  } else if (has_mask(x) && (zero_if_masked || !initial.empty())) {
+  } else if (has_mask(x) && (zero_if_masked || is_stateful || !initial.empty())) {
     // The last result is then not always the final state.
     y = graph.squeeze(backwards ? graph.slice(y, {1}, {0}, {1}) : graph.slice(y, {1}, {-1}, {INT64_MAX}), 1);
   } else {
     y = results[1];
   }
+  if (is_stateful) call.walker.states.write(call.layer, {results.begin() + 1, results.end()}, results);
   if (!call.config.get_bool("return_state", false)) results.resize(1);
   return results;
 }
@@ -273,7 +302,7 @@ GraphValues convert_bidirectional(LayerCall& call) {
       results[0] = graph.node("Mul", {results[0], graph.cast(graph.number(0.5), results[0].type)});
   }
   for (GraphValue& y : results) {
-    if (y.rank() != 3) continue;
+    if (y.rank() != x.rank()) continue;
     if (is_reversed) y = reversed_steps(graph, y);
     set_mask(y, mask_after_steps(call));
   }

@@ -88,14 +88,20 @@ GraphValue interpolated(LayerCall& call, const Ints& sizes, bool are_factors, Da
     return call.version_at_least(3) ? rounded_to(graph, y, type) : graph.cast(y, type);
   }
   const GraphValue x = graph.cast(call.raw_input(), DataType::Float32);
-  GraphBuilder::Attributes attributes = bilinear_attributes();
-  if (are_factors) return graph.cast(scaled_up(call, x, sizes, attributes), type);
-  attributes.push_back(ints_attribute("axes", {2, 3}));
-  const GraphValues inputs{call.image(x, 2), {}, {}, graph.ints("sizes", sizes)};
-  return graph.cast(call.from_image(graph.node("Resize", inputs, attributes)), type);
+  return graph.cast(are_factors ? scaled_up(call, x, sizes, bilinear_attributes())
+                                : resized_bilinearly(call, x, graph.ints("sizes", sizes)),
+                    type);
 }
 
 }  // namespace
+
+GraphValue resized_bilinearly(LayerCall& call, const GraphValue& x, const GraphValue& sizes) {
+  GraphBuilder& graph = call.graph;
+  const GraphValue image = call.image(graph.cast(x, DataType::Float32), 2);
+  // ONNX Runtime fails on a Resize with `axes` that follows a Transpose, so all four sizes are given.
+  const GraphValue shape = graph.concat({graph.size_of(image, 0), graph.size_of(image, 1), sizes}, 0);
+  return call.from_image(graph.node("Resize", {image, {}, {}, shape}, bilinear_attributes()));
+}
 
 GraphValues convert_up_sampling(LayerCall& call) {
   const Ints factors = call.sizes("size", spatial_rank_of(call.layer), {2});

@@ -64,6 +64,7 @@ std::vector<LayerClasses> layer_classes() {
       {{convert_separable_conv, Drops, TypeRule::Policy}, {"SeparableConv1D", "SeparableConv2D"}},
       {{convert_pooling, Drops}, {"AveragePooling#D", "MaxPooling#D"}},
       {{convert_global_pooling, Drops}, {"GlobalAveragePooling#D", "GlobalMaxPooling#D"}},
+      {{convert_center_crop, Loses, TypeRule::Own}, {"CenterCrop"}},
       {{convert_cropping, Drops}, {"Cropping#D"}},
       {{convert_flatten, Drops}, {"Flatten"}},
       {{convert_permute, Drops}, {"Permute"}},
@@ -78,13 +79,20 @@ std::vector<LayerClasses> layer_classes() {
       {{convert_layer_normalization, Keeps, TypeRule::Policy}, {"LayerNormalization"}},
       {{convert_normalization, Loses, TypeRule::Policy}, {"Normalization"}},
       {{convert_rescaling, Loses, TypeRule::Own}, {"Rescaling"}},
+      {{convert_rms_normalization, Drops, TypeRule::Policy}, {"RMSNormalization"}},
       {{convert_unit_normalization, Keeps}, {"UnitNormalization"}},
       {{convert_merge, Own}, {"Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract"}},
       {{convert_concatenate, Own}, {"Concatenate"}},
       {{convert_dot, Drops}, {"Dot"}},
-      {{convert_recurrent, Own, TypeRule::Policy}, {"GRU", "LSTM", "SimpleRNN"}},
+      {{convert_recurrent, Own, TypeRule::Policy}, {"ConvLSTM#D", "GRU", "LSTM", "SimpleRNN"}},
       {{convert_bidirectional, Own, TypeRule::Own}, {"Bidirectional"}},
       {{convert_multi_head_attention, Own, TypeRule::Policy}, {"MultiHeadAttention"}},
+      {{convert_dense_attention, Own, TypeRule::Policy}, {"AdditiveAttention", "Attention"}},
+      {{convert_mel_spectrogram, Loses, TypeRule::Policy}, {"MelSpectrogram"}},
+      {{convert_stft_spectrogram, Drops, TypeRule::Policy}, {"STFTSpectrogram"}},
+      {{convert_pruning_wrapper, Drops, TypeRule::Own}, {"PruneLowMagnitude"}},
+      {{convert_quantizing_wrapper, Drops, TypeRule::Own}, {"QuantizeWrapper", "QuantizeWrapperV2"}},
+      {{convert_quantize_layer, Drops, TypeRule::Own}, {"QuantizeLayer"}},
   };
 }
 
@@ -104,10 +112,12 @@ LayerTable make_layer_table() {
 
 }  // namespace
 
-const LayerKind& kind_of(const KerasLayer& layer, int major_version) {
-  if (const LayerKind* operation = find_operation(layer, major_version)) return *operation;
+const LayerKind& kind_of(const KerasLayer& layer) {
+  if (const LayerKind* function = find_function(layer)) return *function;
   static const LayerTable table = make_layer_table();
   if (const auto found = table.find(layer.class_name); found != table.end()) return found->second;
+  if (layer.is_function && !layer.config.has("dtype"))
+    unsupported("this function of keras.ops is not supported; use a layer in its place");
   if (layer.class_name == "Lambda") {
     unsupported(
         "it holds Python code, which Tercel never runs; write it with built-in layers, or export the model "

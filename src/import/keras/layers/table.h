@@ -23,7 +23,14 @@ struct LayerKind {
 };
 
 /// Throws `Unsupported` if there is none.
-const LayerKind& kind_of(const KerasLayer& layer, int major_version);
+const LayerKind& kind_of(const KerasLayer& layer);
+/// For a function that is applied outside any layer. Null for anything else. See functions/.
+const LayerKind* find_function(const KerasLayer& layer);
+
+// What functions/ shares with the layers.
+/// atan2(y, x).
+GraphValue angle_of(GraphBuilder& graph, const GraphValue& x, const GraphValue& y);
+GraphValue with_last_axes_swapped(const GraphValue& x);
 
 /// 2 for "Conv2DTranspose".
 int64_t spatial_rank_of(const KerasLayer& layer);
@@ -38,6 +45,7 @@ GraphValue activated(LayerCall& call, const GraphValue& x);
 /// Throws if `activated` would refuse the setting.
 void check_activation(const KerasConfig& config);
 GraphValue softmax_over(GraphBuilder& graph, const GraphValue& x, const Ints& axes);
+GraphValue squareplus_of(GraphBuilder& graph, const GraphValue& x, double b);
 GraphValues convert_activation(LayerCall& call);
 GraphValues convert_elu(LayerCall& call);
 GraphValues convert_leaky_relu(LayerCall& call);
@@ -47,7 +55,14 @@ GraphValues convert_softmax(LayerCall& call);
 GraphValues convert_thresholded_relu(LayerCall& call);
 
 // attention.cpp
+/// What Keras puts in place of a masked score.
+inline constexpr double kMaskedScore = -1e9;
+/// [queries, keys], with 1 where the key is no later than the query, and otherwise 0.
+GraphValue causal_mask(GraphBuilder& graph, const GraphValue& query, const GraphValue& value);
 GraphValues convert_multi_head_attention(LayerCall& call);
+
+// center_crop.cpp
+GraphValues convert_center_crop(LayerCall& call);
 
 // convolution.cpp
 GraphValues convert_conv(LayerCall& call);
@@ -59,8 +74,10 @@ GraphValues convert_global_pooling(LayerCall& call);
 
 // core.cpp
 /// `x @ kernel + bias` along the last axis. The bias may hold nothing.
-GraphValue project(GraphBuilder& graph, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
+GraphValue project(LayerCall& call, const GraphValue& x, const Tensor& kernel, const Tensor& bias,
                    std::string_view prefix = "");
+/// [batch, steps, ...] as [batch * steps, ...].
+GraphValue merge_steps_into_batch(GraphBuilder& graph, const GraphValue& x);
 GraphValues convert_dense(LayerCall& call);
 GraphValues convert_embedding(LayerCall& call);
 GraphValues convert_identity(LayerCall& call);
@@ -68,6 +85,9 @@ GraphValues convert_augmentation(LayerCall& call);
 GraphValues convert_masking(LayerCall& call);
 GraphValues convert_nested_model(LayerCall& call);
 GraphValues convert_time_distributed(LayerCall& call);
+
+// dense_attention.cpp
+GraphValues convert_dense_attention(LayerCall& call);
 
 // merging.cpp
 void require_float_operand(const GraphValues& operands);
@@ -86,11 +106,13 @@ GraphValues convert_batch_normalization(LayerCall& call);
 GraphValues convert_group_normalization(LayerCall& call);
 GraphValues convert_layer_normalization(LayerCall& call);
 GraphValues convert_normalization(LayerCall& call);
+GraphValues convert_rms_normalization(LayerCall& call);
 GraphValues convert_unit_normalization(LayerCall& call);
 
-// operations.cpp
-/// A function applied to tensors outside any layer, as in `x + y`. Null for anything else.
-const LayerKind* find_operation(const KerasLayer& layer, int major_version);
+// optimizing_wrappers.cpp
+GraphValues convert_pruning_wrapper(LayerCall& call);
+GraphValues convert_quantize_layer(LayerCall& call);
+GraphValues convert_quantizing_wrapper(LayerCall& call);
 
 // recurrent.cpp
 /// The mask on the result of a layer that goes through the steps of its input.
@@ -110,7 +132,13 @@ GraphValues convert_reshape(LayerCall& call);
 GraphValues convert_zero_padding(LayerCall& call);
 
 // resizing.cpp
+/// In float32, as Keras does it for every type. `sizes` has the new height and width.
+GraphValue resized_bilinearly(LayerCall& call, const GraphValue& x, const GraphValue& sizes);
 GraphValues convert_resizing(LayerCall& call);
 GraphValues convert_up_sampling(LayerCall& call);
+
+// spectrograms.cpp
+GraphValues convert_mel_spectrogram(LayerCall& call);
+GraphValues convert_stft_spectrogram(LayerCall& call);
 
 }  // namespace tercel
