@@ -42,6 +42,8 @@ def image_layers() -> list[Layer]:
     return [
         layer("Conv2D", [2, 2, 2, 3], [3], filters=3, groups=1, **conv),
         layer("Conv2DTranspose", [2, 2, 3, 2], [3], filters=3, output_padding=[0, 0], **conv),
+        layer("ConvLSTM1D", [2, 2, 4], [2, 1, 4], [4], filters=1, kernel_size=[2], stateful=True),
+        layer("CenterCrop", height=2, width=5),
         layer("DepthwiseConv2D", [2, 2, 2, 1], [2], depth_multiplier=1, **conv),
         layer("SeparableConv2D", [2, 2, 2, 1], [1, 1, 2, 3], [3], filters=3, depth_multiplier=1, **conv),
         layer("AveragePooling2D", pool_size=[2, 2], **window),
@@ -127,6 +129,19 @@ def layer_calls(version: str) -> Iterator[list[Layer]]:
     gru = layer("GRU", [2, 6], [2, 6], [6], units=2, return_state=True, zero_output_for_mask=True)
     rnn = layer("SimpleRNN", [2, 2], [2, 2], [2], units=2, return_sequences=True)
     dot = layer("Dot", axes=[1, 1], normalize=True)
+    stateful = layer("LSTM", [2, 8], [2, 8], [8], units=2, stateful=True)
+    ranges = {"class_name": "AllValuesQuantizer", "config": {"num_bits": 8, "narrow_range": False}}
+    scheme = {"class_name": "Default8BitQuantizeConfig", "config": {"weight_attrs": ["kernel"]}}
+    dense = layer("Dense", [2, 2], [2], units=2)
+    yield [called(stateful, version, "x")]
+    yield [called(layer("QuantizeLayer", [], [], [], quantizer=ranges), version, "x")]
+    yield [called(layer("QuantizeWrapperV2", *[[]] * 4, layer=dense, quantize_config=scheme), version, "x")]
+    yield [called(layer("PruneLowMagnitude", layer=dense), version, "x")]
+    yield [called(layer("Attention", [], [], use_scale=True, score_mode="concat"), version, "x", "x")]
+    yield [called(layer("RMSNormalization", [2], axis=-1), version, "x")]
+    yield [called(layer("STFTSpectrogram", [2, 1, 2], [2, 1, 2], frame_length=2, mode="psd"), version, "x")]
+    mel = {"fft_length": 2, "sequence_stride": 1, "window": "hann", "sampling_rate": 80, "num_mel_bins": 2}
+    yield [called(layer("MelSpectrogram", **mel, min_freq=1, mag_exp=1, power_to_db=False), version, "state")]
     for merge in (layer("Add"), layer("Average"), layer("Concatenate", axis=-1), dot, attention):
         yield [called(merge, version, "x", "x")]
     yield [called(layer("Multiply"), version, "steps", "state")]
@@ -140,13 +155,57 @@ def layer_calls(version: str) -> Iterator[list[Layer]]:
     ]
 
 
+def function_of(name: str, *arguments: Any, **settings: Any) -> Layer:
+    """An operation of Keras 3 on "x" and some constants."""
+    entry = called(operation(name, **settings), "3", "x")
+    entry["inbound_nodes"][0]["args"] += arguments
+    return entry
+
+
+def tensorflow_calls(version: str) -> Iterator[list[Layer]]:
+    def call(function: str, source: str = "x", **keywords: Any) -> Layer:
+        entry = called(operation("TFOpLambda", name=function, function=function), version, source, **keywords)
+        return entry | {"inbound_nodes": entry["inbound_nodes"][0]}
+
+    yield [call("math.truediv", y=2)]
+    yield [call("math.floormod", y=[1.5, 2])]
+    yield [call("split", num_or_size_splits=[1, -1], axis=1)]
+    yield [call("one_hot", depth=3, on_value=2)]
+    yield [
+        call("shape"),
+        call("__operators__.getitem", "shape", slice_spec=0),
+        call("reshape", shape=[["__operators__.getitem", 0, 0], -1]),
+    ]
+
+
 def operation_calls(version: str) -> Iterator[list[Layer]]:
     if version < "3":
-        yield [called(operation("TFOpLambda", function="math.truediv"), version, "x", y=2)]
-        yield [called(operation("TFOpLambda", function="math.square"), version, "x")]
+        yield from tensorflow_calls(version)
         return
-    for name in ("Square", "Silu", "ReLU", "Softmax", "Mean", "All", "ExpandDims", "Concatenate"):
-        yield [called(operation(name, axis=1, keepdims=True), version, "x")]
+    backwards = {"class_name": "__slice__", "config": {"start": None, "stop": 0, "step": -1}}
+    array = {"class_name": "__numpy__", "config": {"value": [[1, 2], [3, 4]], "dtype": "float32"}}
+    functions = [
+        *(function_of(name) for name in ("Square", "Silu", "ReLU", "Log1p", "Transpose", "Ravel")),
+        *(
+            function_of(name, axis=1)
+            for name in ("Softmax", "ExpandDims", "Unstack", "Cumsum", "Flip", "Glu")
+        ),
+        *(function_of(name, axis=1, keepdims=True) for name in ("Mean", "All", "Std", "Argmax", "Norm")),
+        function_of("Take", 2, axis=1),
+        function_of("GetItem", [{"class_name": "__ellipsis__"}, backwards, None, -1]),
+        function_of("Slice", [0, 1, 0], shape=[-1, 2, 1]),
+        function_of("Matmul", array),
+        function_of("Einsum", array, subscripts="abc,cd->abd"),
+        function_of("Where", 1, 0.5),
+        function_of("Clip", x_min=0, x_max=1),
+        function_of("Pad", pad_width=[[0, 0], [1, 2], [0, 1]], mode="symmetric"),
+        function_of("Split", indices_or_sections=[1, 3], axis=1),
+        function_of("Moveaxis", source=[0], destination=[2]),
+        function_of("Roll", shift=1, axis=[1, 2]),
+        function_of("Repeat", repeats=2, axis=1),
+        function_of("Tile", repeats=[2, 1]),
+    ]
+    yield from ([entry] for entry in functions)
     yield [called(operation("Power"), version, "x", "steps")]
     yield [
         called(operation("NotEqual"), version, "steps", "x"),

@@ -21,6 +21,9 @@ namespace fs = std::filesystem;
 /// releases treat differently is refused.
 constexpr const char* kUnknownKeras3 = "3.99";
 
+/// A larger JSON file is someone's data, and is not read to see whether it is a model.
+constexpr std::uintmax_t kLargestArchitecture = 64 << 20;
+
 std::string_view without_byte_order_mark(std::span<const std::byte> content) {
   const std::string_view text = as_text(content);
   return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
@@ -71,7 +74,9 @@ std::vector<fs::path> possible_partners(const fs::path& path, bool wants_weights
     if (wants_weights ? kind != ".h5" && kind != ".hdf5" : kind != ".json") continue;
     const std::string name = model_name_in(file);
     if (name != model && !name.empty() && !model.empty()) continue;
-    if (std::error_code ignored; !is_regular_file(file, ignored)) continue;
+    std::error_code ignored;
+    if (!is_regular_file(file, ignored)) continue;
+    if (!wants_weights && file_size(file, ignored) > kLargestArchitecture) continue;
     if (wants_weights || is_keras_architecture(read_whole_file(file).bytes)) found.push_back(file);
   }
   std::ranges::sort(found);

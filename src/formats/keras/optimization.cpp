@@ -89,6 +89,10 @@ std::optional<QuantizedParts> quantized_parts(const KerasLayer& wrapper) {
                         is_function_among(function, {"linear", "relu", "swish", "gelu"}), has_output};
 }
 
+bool quantizes_kernel(const KerasLayer& wrapper) {
+  return quantized_parts(wrapper).value_or(QuantizedParts()).kernel;
+}
+
 void lift_quantized_activation(KerasLayer& wrapper) {
   KerasLayer& inner = wrapper.layers.front();
   const Json& given = json_member(inner.config.json(), "activation");
@@ -124,8 +128,7 @@ void settle_wrapped_weights(KerasLayer& layer) {
     apply_pruning(inner, added);
     return;
   }
-  if (quantized_parts(layer).value_or(QuantizedParts()).kernel)
-    restore_kernel(inner, std::span(stored).first(stored.size() - count));
+  if (quantizes_kernel(layer)) restore_kernel(inner, std::span(stored).first(stored.size() - count));
   // The first is the step.
   layer.weights.assign(added.begin() + 1, added.end());
 }

@@ -25,6 +25,7 @@ struct QuantizedParts {
 
 /// Nothing unless its QuantizeConfig is one of the default scheme, since any other is Python code.
 std::optional<QuantizedParts> quantized_parts(const KerasLayer& wrapper);
+bool quantizes_kernel(const KerasLayer& wrapper);
 
 /// Makes a quantised activation a setting of the wrapper, and leaves the layer in it linear.
 void lift_quantized_activation(KerasLayer& wrapper);

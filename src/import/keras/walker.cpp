@@ -156,6 +156,7 @@ class KerasWalker::ModelWalk {
 };
 
 GraphValues KerasWalker::convert_root(GraphValues inputs) {
+  root_inputs_ = inputs;
   GraphValues outputs;
   try {
     graph.set_scope(model.root.name);
@@ -182,10 +183,16 @@ GraphValues KerasWalker::apply_layers(const KerasLayer& parent, const GraphValue
 
 void KerasWalker::count_calls(size_t count) {
   // Each node's name repeats the scope.
-  calls_ += count * (1 + graph.scope().size() / 1024);
+  calls_ += std::min(count, kMostKerasCalls + 1) * (1 + graph.scope().size() / 1024);
   require(calls_ <= kMostKerasCalls,
           "the model makes more than {} calls of layers, counting one for each tensor that a layer is given",
           kMostKerasCalls);
+}
+
+GraphValue KerasWalker::batch_size_of(const GraphValue& x) {
+  // Of several inputs, one may have a batch of 1 that broadcasts.
+  const bool is_that_of_input = root_inputs_.size() == 1 && root_inputs_.front().dim(0) == x.dim(0);
+  return graph.size_of(is_that_of_input ? root_inputs_.front() : x, 0);
 }
 
 GraphValues KerasWalker::apply(const KerasLayer& layer, KerasArguments arguments) {

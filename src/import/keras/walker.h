@@ -32,6 +32,9 @@ class KerasWalker {
   GraphValues apply_layers(const KerasLayer& parent, const GraphValues& inputs);
   /// Counts work in the graph's current scope, and throws beyond what any real model needs.
   void count_calls(size_t count);
+  /// The size of axis 0 of `x`. It comes from the model's input if it can, since a second reader of `x` would
+  /// keep an optimiser from changing its layout.
+  GraphValue batch_size_of(const GraphValue& x);
 
   const KerasModel& model;
   GraphBuilder& graph;
@@ -49,6 +52,7 @@ class KerasWalker {
 
   DeletedMasks deleted_masks_{graph};
   std::vector<std::string> refusals_;
+  GraphValues root_inputs_;
   std::string prefix_;
   int depth_ = 0;
   size_t calls_ = 0;

@@ -147,3 +147,12 @@ def test_a_channels_last_network_pays_for_no_transposes(tmp_path):
 
     assert declared(converted.graph.input[0]) == ("image", ["batch", "image_dim1", 12, 3])
     assert declared(converted.graph.output[0]) == ("map", ["batch", "map_dim1", 44, 2])
+
+
+def test_resizing_needs_no_transpose_in_a_run(tmp_path):
+    """The first Resize follows a Transpose, where ONNX Runtime cannot load one that has `axes`."""
+    keras = import_keras()
+    layers = keras.layers
+    stack = [layers.Resizing(5, 7), layers.Conv2D(8, 3), layers.Resizing(9, 4), layers.Conv2D(2, 1)]
+    converted = check_keras_model(keras.Sequential([keras.Input((6, 6, 3)), *stack]), tmp_path)
+    assert "Transpose" not in _core.steps(converted.SerializeToString())

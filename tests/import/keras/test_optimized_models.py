@@ -113,6 +113,21 @@ def test_quantization_aware_training(tfmot, tmp_path):
     assert products == [*["IntegerConv"] * 3, "IntegerConvTranspose", *["IntegerMatMul"] * 2], steps
 
 
+def test_the_first_wrapper_and_frozen_layers(tfmot, tmp_path):
+    """Each lists the kernel in another place."""
+    keras = import_keras(2)
+    quantization = tfmot.quantization.keras
+    registry = quantization.default_8bit.Default8BitQuantizeRegistry()
+    x = keras.Input((3,))
+    outputs = []
+    for wrap in (quantization.QuantizeWrapper, quantization.QuantizeWrapperV2):
+        for trainable in (True, False):
+            dense = keras.layers.Dense(3, trainable=trainable, bias_initializer="random_normal")
+            outputs.append(wrap(dense, registry.get_quantize_config(dense), trainable=trainable)(x))
+    model = keras.Sequential([keras.Model(x, keras.layers.Concatenate()(outputs))])
+    check_keras_model(calibrated(model, random_inputs(model)[0]), tmp_path, randomize=False)
+
+
 @pytest.mark.parametrize(("bits", "is_narrow"), [(8, False), (8, True), (4, False)])
 def test_ranges_are_nudged(bits, is_narrow, tfmot, tmp_path):
     keras = import_keras(2)

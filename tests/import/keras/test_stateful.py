@@ -72,7 +72,9 @@ def test_states_whose_order_is_open_are_refused(tmp_path):
     both = layers.SimpleRNN(2, stateful=True, name="both")
     shared = layers.SimpleRNN(2, stateful=True, name="shared")
     outputs = [both(x), both(-x), keras.Sequential([shared])(x), keras.Sequential([shared])(x)]
+    outputs.append(layers.TimeDistributed(layers.GRU(1, stateful=True), name="each")(x[:, None]))
     with pytest.raises(tercel.Error) as error:
         tercel.Session(save_keras(keras.Model(x, outputs), tmp_path / "model.h5"))
+    assert "'each' (TimeDistributed): it wraps a stateful layer" in str(error.value)
     assert "'both' (SimpleRNN): it is stateful and called twice" in str(error.value)
     assert "'shared' (SimpleRNN): it is stateful, and may be shared between nested models" in str(error.value)

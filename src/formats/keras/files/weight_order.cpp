@@ -75,7 +75,13 @@ struct WeightOwnerLister {
     }
     owners.fixed.insert(owners.fixed.end(), statistics, &layer);
     const bool is_frozen = !layer.config.get_bool("trainable", true) && (is_keras2 || layer.layers.empty());
-    return is_all_frozen || is_frozen ? SplitWeightOwners{.fixed = owners.joined()} : owners;
+    if (is_all_frozen || is_frozen) owners = {.fixed = owners.joined()};
+    // A wrapper lists the kernel that it quantises as trainable even when it is frozen.
+    if (owners.trainable.empty() && is_quantizing_wrapper(layer) && quantizes_kernel(layer)) {
+      owners.trainable.push_back(owners.fixed.front());
+      owners.fixed.erase(owners.fixed.begin());
+    }
+    return owners;
   }
 };
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/keras/layers/table.h"
+#include "import/keras/walker.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
 
@@ -99,7 +100,7 @@ GraphValue resized_bilinearly(LayerCall& call, const GraphValue& x, const GraphV
   GraphBuilder& graph = call.graph;
   const GraphValue image = call.image(graph.cast(x, DataType::Float32), 2);
   // ONNX Runtime fails on a Resize with `axes` that follows a Transpose, so all four sizes are given.
-  const GraphValue shape = graph.concat({graph.size_of(image, 0), graph.size_of(image, 1), sizes}, 0);
+  const GraphValue shape = graph.concat({call.walker.batch_size_of(x), graph.size_of(image, 1), sizes}, 0);
   return call.from_image(graph.node("Resize", {image, {}, {}, shape}, bilinear_attributes()));
 }
 
