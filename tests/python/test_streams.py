@@ -11,7 +11,8 @@ import tercel
 from support.oracle import random, with_header
 
 TOTAL = with_header(
-    "g (float[N, 2] x, float[N, 2] total) => (float[N, 2] y, float[N, 2] next) { next = Add(total, x) y = Neg(next) }"
+    "g (float[N, 2] x, float[N, 2] total) => (float[N, 2] y, float[N, 2] next)"
+    "{ next = Add(total, x) y = Neg(next) }"
 )
 STATE = {"total": "next"}
 
@@ -40,7 +41,8 @@ def test_state_can_be_read_and_replaced_by_name():
 
 
 def test_a_cache_by_hugging_faces_names_starts_empty_and_grows():
-    model = """g (float[batch, 2, new, 3] x, float[batch, 2, past, 3] "past_key_values.0.key") => (y, "present.0.key") {
+    model = """g (float[batch, 2, new, 3] x, float[batch, 2, past, 3] "past_key_values.0.key")
+      => (y, "present.0.key") {
         "present.0.key" = Concat<axis = 2>("past_key_values.0.key", x)  y = Identity("present.0.key") }"""
     session = tercel.Session(with_header(model))
     assert len(session.get_inputs()) == 2
@@ -50,7 +52,8 @@ def test_a_cache_by_hugging_faces_names_starts_empty_and_grows():
 
 
 def test_a_default_is_the_starting_value():
-    model = "g (float[2] x, float[2] total, float[2] gain) => (y, next) <float[2] total = {5, 6}, float[2] gain = {2, 3}>"
+    model = "g (float[2] x, float[2] total, float[2] gain) => (y, next)"
+    model += "<float[2] total = {5, 6}, float[2] gain = {2, 3}>"
     stream = tercel.Session(with_header(model + "{ next = Add(total, x) y = Mul(next, gain) }")).stream(STATE)
     assert [stream.run(None, {"x": np.float32([1, 1])})[0].tolist() for _ in range(2)] == [[12, 21], [14, 24]]
 
@@ -95,7 +98,8 @@ def test_state_that_cannot_be(state, message, tmp_path):
 
 def test_a_second_thread_is_refused():
     model = """g (float[1] x) => (y) <int64 n = {1000000000000}, bool yes = {1}> {
-      y = Loop<body = b (int64 i, bool c, float[1] v) => (bool d, float[1] w) { d = Identity(c) w = Sin(v) }>(n, yes, x) }"""
+      y = Loop<body = b (int64 i, bool c, float[1] v) => (bool d, float[1] w) {
+        d = Identity(c) w = Sin(v) }>(n, yes, x) }"""
     session, errors = tercel.Session(with_header(model)), []
     stream = session.stream()
 

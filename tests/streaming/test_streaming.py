@@ -33,7 +33,7 @@ def streamed(model, signal, samples, path, axis=2):
     pairs = tercel.inspect(path)["state"]
     for x in np.split(signal, signal.shape[axis] // samples, axis):
         results.append(stream.run(None, {"x": x})[0])
-        if len(results) < 4 and "Quantize" not in str(model.graph.node[0].op_type):
+        if len(results) < 4 and model.graph.node[0].op_type != "QuantizeLinear":
             y, *values = peer.run([report["name"], *(pair["output"] for pair in pairs)], {"x": x} | state)
             state = {pair["input"]: value for pair, value in zip(pairs, values, strict=True)}
             np.testing.assert_allclose(results[-1], y, atol=1e-4)
@@ -96,7 +96,8 @@ def test_a_recurrent_head_has_seen_all_that_came_before(length, last, samples, t
 
 def test_an_image_of_frames_is_computed_only_where_it_is_new(tmp_path):
     nodes = """a = Conv <auto_pad = "SAME_UPPER", strides = [2, 2]> (x, k)  b = Relu(a)
-        c = Conv <pads = [1, 1, 1, 1]> (b, w)  p = MaxPool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (c)
+        c = Conv <pads = [1, 1, 1, 1]> (b, w)
+        p = MaxPool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (c)
         y = GlobalAveragePool(p)"""
     constants, signal = {"k": random([8, 1, 5, 4]), "w": random([8, 8, 3, 3])}, random([1, 1, 120, 10])
     model = make_model(nodes, {"x": signal[:, :, :97]}, constants)
@@ -119,7 +120,7 @@ def test_samples_that_a_reshape_makes_into_frames(tmp_path):
     ("nodes", "length", "message"),
     [
         (
-            't = Transpose <perm = [2, 0, 1]> (x)  bad = RNN <hidden_size = 2, direction = "reverse"> (t, r, r)',
+            't = Transpose <perm = [2, 0, 1]> (x)  bad = RNN <direction = "reverse"> (t, r, r)',
             8,
             "backwards",
         ),

@@ -61,8 +61,8 @@ def convert(
 ) -> dict[str, Any] | None:
     """Checks a model, and saves it as .onnx, .onnxtxt or keras-lite .json.
 
-    With `stream={axis: samples}` it saves a streamed model, and returns its `outputs`: each with a `name`, its
-    `frames` in a step and its `delay`.
+    With `stream={axis: samples}` it saves a streamed model, and returns its `outputs`: each with a `name`,
+    its `frames` in a step and its `delay`.
     """
     result = _delivered(
         _core.convert_job(model, checked_edits("convert", edits), output, _stream_request(stream))

@@ -88,14 +88,12 @@ def with_metadata(model, labels, kind=2):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(
-    "text", ["cat, tabby\nчай", "cat, tabby\nчай\n\n", "\ufeffcat, tabby\r\nчай\r\n", None]
-)
+@pytest.mark.parametrize("text", ["cat, tabby\n猫", "cat, tabby\n猫\n\n", "\ufeffcat, tabby\r\n猫\r\n", None])
 @pytest.mark.parametrize("kind", [2, 3])
 def test_labels_and_normalisation(text, kind):
     content = with_metadata(model := dense_model(), text, kind)
     summary = tercel.inspect(content)
-    assert summary["labels"] == (["cat, tabby", "чай"] if text else [])
+    assert summary["labels"] == (["cat, tabby", "猫"] if text else [])
     assert (summary["inputs"][0]["expected_mean"], summary["inputs"][0]["expected_std"]) == ([1, 2, 3], [0.5])
     assert_runs_as_litert(content, model)
 
@@ -192,8 +190,8 @@ def test_any_cut_or_changed_byte_gives_an_answer_or_an_error():
         try:
             tercel.Session(each, 1, memory_budget=1 << 26).run(None, model.feeds)
         except tercel.Error as error:
-            assert type(error).__name__ != "InternalError", error
-            messages.append(str(error))
+            messages.append(f"{type(error).__name__}: {error}")
+    assert [message for message in messages if message.startswith("Internal")] == []
     assert sum("cut short or damaged" in message for message in messages) > len(content) / 2
 
 

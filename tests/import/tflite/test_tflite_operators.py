@@ -1,4 +1,4 @@
-"""The operators without weights. Data also comes from a pool, after which the graph stores it channels-first."""
+"""The operators without weights. Data also comes from a pool, whose result is stored channels-first."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,19 @@ def source(model, dtype=np.float32, pooled=True, shape=SHAPE, low=None, high=Non
     return model.op("MAX_POOL_2D", [x], pool) if pooled else x
 
 
-FLOAT_FUNCTIONS = "CEIL COS ELU EXP FLOOR NEG ROUND SIGN SIN SQUARE RELU_0_TO_1 ZEROS_LIKE".split()
+FLOAT_FUNCTIONS = [
+    "CEIL",
+    "COS",
+    "ELU",
+    "EXP",
+    "FLOOR",
+    "NEG",
+    "ROUND",
+    "SIGN",
+    "SIN",
+    "SQUARE",
+    "RELU_0_TO_1",
+]
 QUANTIZED_FUNCTIONS = {
     "ABS": (None, Q),
     "HARD_SWISH": (None, (0.012, -100)),
@@ -41,7 +53,7 @@ QUANTIZED_FUNCTIONS = {
 def test_float_functions(tmp_path):
     model = Builder()
     x, positive = source(model), source(model, low=0.1)
-    outputs = [model.op(name, [x]) for name in FLOAT_FUNCTIONS]
+    outputs = [model.op(name, [x]) for name in (*FLOAT_FUNCTIONS, "ZEROS_LIKE")]
     outputs += [model.op(name, [x], settings) for name, (settings, _) in QUANTIZED_FUNCTIONS.items()]
     outputs += [model.op(name, [positive]) for name in ("LOG", "SQRT", "RSQRT")]
     check(model, [*outputs, model.op("GELU", [x], options("Gelu"))], tmp_path)

@@ -64,8 +64,9 @@ def test_sample(name, tmp_path):
             slack = 1e-4 * np.abs(expected).max() if is_float else spread
             np.testing.assert_allclose(np.concatenate(outputs), expected, rtol=0, atol=slack)
     peer = in_onnx_runtime(content, tmp_path)
-    assert (
-        peer.run(None, {peer.get_inputs()[0].name: rows[:1]})[0].argmax() == answers["output_0"][0].argmax()
+    first = peer.run(None, {peer.get_inputs()[0].name: rows[:1]})[0].astype(float)
+    np.testing.assert_allclose(
+        first, answers["output_0"][:1], rtol=0, atol=0.01 if is_float else max(spread, 1)
     )
 
 
