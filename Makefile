@@ -97,7 +97,7 @@ fuzz: test-build ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
 	TERCEL_BUILD_DIR=build/release PYTHONPATH=tests $(VENV_PYTHON) fuzz/seeds.py build/fuzz/seeds
 	fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN and ncnn (installs PyTorch)
+bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN, ncnn and LiteRT (installs PyTorch)
 	$(VENV_PYTHON) bench/models.py
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py --output build/bench
 

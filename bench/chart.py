@@ -12,7 +12,7 @@ LABEL = 118  # Of a panel's width, for the words after its longest bar.
 ROW, BAR, GROUP_GAP = 17, 12, 10
 # Middle tones on no background, which can be read on both white and black.
 INK = "#778089"
-COLOURS = dict(zip(PEERS, ("#2f81f7", "#d9730d", "#2da44e", "#a371f7"), strict=True))
+COLOURS = dict(zip(PEERS, ("#2f81f7", "#d9730d", "#2da44e", "#a371f7", "#db61a2"), strict=True))
 
 
 def text(x: float, y: float, content: str, anchor: str = "start", size: int = 12, bold: bool = False) -> str:

@@ -25,8 +25,11 @@ ONNX_RUNTIME = "ONNX Runtime"
 OPENVINO = "OpenVINO"
 MNN = "MNN"
 NCNN = "ncnn"
-PEERS = (ONNX_RUNTIME, OPENVINO, MNN, NCNN)
-ORACLE = "ONNX Runtime with exact sums"
+LITERT = "LiteRT"
+ONNX_PEERS = (ONNX_RUNTIME, OPENVINO, MNN, NCNN)
+PEERS = (*ONNX_PEERS, LITERT)
+ONNX_ORACLE = "ONNX Runtime with exact sums"
+TFLITE_ORACLE = "LiteRT's reference kernels"
 
 
 @dataclass(frozen=True)
@@ -231,11 +234,45 @@ def import_ncnn() -> Loader:
     return load
 
 
+def import_litert(reference: bool = False) -> Loader:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    def bind(interpreter: Any, feeds: Feeds) -> Callable[[], Any]:
+        """`feeds` are in the order of the model's inputs."""
+        indices = [each["index"] for each in interpreter.get_input_details()]
+        inputs = list(zip(indices, feeds.values(), strict=True))
+        outputs = [each["index"] for each in interpreter.get_output_details()]
+        for index, array in inputs:
+            interpreter.resize_tensor_input(index, array.shape)
+        interpreter.allocate_tensors()
+
+        def run() -> Arrays:
+            for index, array in inputs:
+                interpreter.set_tensor(index, array)
+            interpreter.invoke()
+            return [interpreter.get_tensor(index) for index in outputs]
+
+        return run
+
+    def load(setup: Setup) -> Loaded:
+        interpreter = Interpreter(
+            str(setup.model),
+            num_threads=setup.threads,
+            # AUTO, the default, hands all that it can to XNNPACK.
+            experimental_op_resolver_type=OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO,
+        )
+        return Loaded(metadata.version("ai-edge-litert"), partial(bind, interpreter))
+
+    return load
+
+
 ENGINES: dict[str, Callable[[], Loader]] = {
     TERCEL: import_tercel,
     ONNX_RUNTIME: import_onnx_runtime,
     OPENVINO: import_openvino,
     MNN: import_mnn,
     NCNN: import_ncnn,
-    ORACLE: partial(import_onnx_runtime, exact_sums=True),
+    LITERT: import_litert,
+    ONNX_ORACLE: partial(import_onnx_runtime, exact_sums=True),
+    TFLITE_ORACLE: partial(import_litert, reference=True),
 }

@@ -66,7 +66,7 @@ class Field:
         entries = [
             (TERCEL, workload),
             *([(TWIN, twin)] if twin else []),
-            *((peer, workload) for peer in peers),
+            *((peer, workload) for peer in workload.peers(peers)),
         ]
         for entrant, entry in entries:
             if self._enter(entrant, entry, result) and self._threads == 1:

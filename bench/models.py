@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import conversions
-from engines import PEERS, Feeds
+from engines import ONNX_PEERS, Feeds
 from paths import MODELS_DIR, TESTS_DIR
 
-FLOAT32, INT8, FLOAT16 = PRECISIONS = ("float32", "int8", "float16")
+# A .tflite file has its own peer, so those are a group of their own, whatever their types.
+FLOAT32, INT8, FLOAT16, TFLITE = PRECISIONS = ("float32", "int8", "float16", "tflite")
 
 CONVOLUTIONAL = (
     "kws_dscnn",
@@ -126,7 +127,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.models or MODELS:
         path = prepared(name, arguments.force)
-        for peer in PEERS:
+        for peer in ONNX_PEERS:
             conversions.prepare(peer, path, sample_of(path))
 
 

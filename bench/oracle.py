@@ -1,4 +1,4 @@
-"""Judges the engines' answers against ONNX Runtime's, with its sums of 8-bit products made exact."""
+"""Judges the engines' answers against ONNX Runtime's with exact sums, or LiteRT's reference kernels'."""
 
 import math
 from contextlib import suppress
@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engines import ONNX_RUNTIME, ORACLE, TERCEL, Arrays, Feeds, Setup
-from models import INT8
+from engines import LITERT, ONNX_ORACLE, ONNX_RUNTIME, TERCEL, TFLITE_ORACLE, Arrays, Feeds, Setup
+from models import INT8, TFLITE
 from worker import EngineError, Worker
 from workloads import Workload
 
@@ -50,20 +50,26 @@ class Expected:
 
 class Oracle:
     def __init__(self) -> None:
-        self._worker = Worker(ORACLE)
+        self._workers: dict[str, Worker] = {}
         self._known: dict[Path, Expected] = {}
 
-    def _run(self, model: Path, feeds: Feeds) -> Arrays:
-        return self._worker.start(Setup(model, 1, float32=True), feeds).outputs
+    def _run(self, engine: str, model: Path, feeds: Feeds) -> Arrays:
+        if engine not in self._workers:
+            self._workers[engine] = Worker(engine)
+        return self._workers[engine].start(Setup(model, 1, float32=True), feeds).outputs
 
     def _tolerance(self, workload: Workload, outputs: Arrays) -> float:
         """An untrained network's output depends so little on its input that int8's tolerance could pass
         the answer to another input. So it is at most half of what mirroring the input changes."""
+        if workload.precision == TFLITE:  # A float model may quantise inside, which XNNPACK's distance shows.
+            xnnpack = self._run(LITERT, workload.model, workload.sample)
+            return max(workload.tolerance, 2 * relative_error(xnnpack, outputs))
         if workload.precision == INT8:
             name, array = max(workload.sample.items(), key=lambda each: each[1].size)
             if array.dtype.kind == "f" and array.ndim:
                 with suppress(EngineError):  # A user's model may not take such an input.
-                    other = self._run(workload.model, {**workload.sample, name: array[..., ::-1]})
+                    mirrored = {**workload.sample, name: array[..., ::-1]}
+                    other = self._run(ONNX_ORACLE, workload.model, mirrored)
                     return min(
                         workload.tolerance, max(LEAST_INT8_TOLERANCE, relative_error(other, outputs) / 2)
                     )
@@ -71,14 +77,16 @@ class Oracle:
 
     def expected(self, workload: Workload) -> Expected:
         if workload.model not in self._known:
+            oracle = TFLITE_ORACLE if workload.precision == TFLITE else ONNX_ORACLE
             try:
-                outputs = self._run(workload.model, workload.sample)
+                outputs = self._run(oracle, workload.model, workload.sample)
             except EngineError as error:
-                raise SystemExit(f"{workload.model}: {ONNX_RUNTIME}, the oracle, fails: {error}") from error
+                raise SystemExit(f"{workload.model}: the oracle, {oracle}, fails: {error}") from error
             self._known[workload.model] = Expected(
                 outputs, workload.precision, self._tolerance(workload, outputs)
             )
         return self._known[workload.model]
 
     def close(self) -> None:
-        self._worker.close()
+        for worker in self._workers.values():
+            worker.close()

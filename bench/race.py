@@ -1,6 +1,7 @@
-"""Races Tercel against ONNX Runtime, OpenVINO, MNN and ncnn, from Python, in float32, int8 and float16.
+"""Races Tercel against ONNX Runtime, OpenVINO, MNN and ncnn on ONNX models, and LiteRT on .tflite files.
 
-Prints the results as Markdown. Tercel comes from the build in TERCEL_BUILD_DIR (by default build/release).
+All are called from Python, and the results are printed as Markdown. Tercel comes from the build in
+TERCEL_BUILD_DIR (by default build/release).
 """
 
 import argparse
@@ -18,7 +19,7 @@ import models
 import workloads
 from chart import speedup_chart
 from engines import ONNX_RUNTIME, OPENVINO, PEERS, TERCEL
-from models import FLOAT32, PRECISIONS
+from models import FLOAT32, PRECISIONS, TFLITE
 from oracle import Oracle
 from results import TWIN, Report, Result
 from tables import markdown
@@ -56,7 +57,7 @@ def with_twins(chosen: Sequence[Workload]) -> list[Workload]:
 
 
 def time_loads(field: measure.Field, arguments: argparse.Namespace, report: Report) -> None:
-    for workload in with_twins(arguments.workloads):
+    for workload in with_twins([each for each in arguments.workloads if each.precision != TFLITE]):
         # MNN and ncnn do part of this work when a model is converted.
         also_openvino = workload.precision == FLOAT32 and OPENVINO in arguments.peers
         peers = [ONNX_RUNTIME, OPENVINO] if also_openvino else [ONNX_RUNTIME]
@@ -90,12 +91,13 @@ def processor_name() -> str:
 
 
 def find_workload(text: str) -> Workload:
+    is_file = text.endswith((".onnx", ".tflite"))
     try:
-        if text.endswith(".onnx"):
+        if is_file:
             return workloads.from_file(Path(text))
         return workloads.standard(models.model_name(text))
     except FileNotFoundError as error:
-        advice = "FILE.onnx needs its inputs in FILE.npz" if text.endswith(".onnx") else "run bench/models.py"
+        advice = "a model needs its inputs in an .npz of its name" if is_file else "run bench/models.py"
         raise argparse.ArgumentTypeError(f"{error.filename} is missing; {advice}") from error
 
 
@@ -104,7 +106,8 @@ def choose_work(arguments: argparse.Namespace) -> None:
     if FLOAT32 not in arguments.precisions:
         parts = [part for part in parts if part in ("latency", "load")]
     names = arguments.models or [
-        name for name in models.RACED if models.MODELS[name].precision in arguments.precisions
+        *(name for name in models.RACED if models.MODELS[name].precision in arguments.precisions),
+        *map(str, workloads.tflite_samples()),
     ]
     arguments.parts = parts
     arguments.peers = [peer for option, peer in PEER_OPTIONS.items() if option in arguments.peers]
@@ -121,7 +124,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "models",
         nargs="*",
-        help="a benchmark's name, or FILE.onnx with its inputs in FILE.npz (default: all benchmarks)",
+        help="a benchmark's name, or FILE.onnx or FILE.tflite with its inputs in FILE.npz (default: all)",
     )
     parser.add_argument(
         "--parts",

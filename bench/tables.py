@@ -60,25 +60,28 @@ def share_of_peak(result: Result, report: Report) -> str:
     return f"{flops / result.values[TERCEL] / (report.gemm.peak * result.threads):.0%}"
 
 
-def last_column(results: Sequence[Result], report: Report) -> tuple[str, list[str]]:
+def last_columns(results: Sequence[Result], report: Report) -> dict[str, list[str]]:
     if results[0].precision == FLOAT32:
-        return "Share of peak", [share_of_peak(each, report) for each in results]
+        return {"Share of peak": [share_of_peak(each, report) for each in results]}
+    if results[0].precision not in TWIN_RATIOS:
+        return {}
     heading, *entrants = TWIN_RATIOS[results[0].precision]
-    return heading, [ratio_text(each.ratio(*entrants)) if each.entered(TWIN) else "-" for each in results]
+    return {heading: [ratio_text(each.ratio(*entrants)) if each.entered(TWIN) else "-" for each in results]}
 
 
 def latency_table(results: Sequence[Result], report: Report) -> str:
     engines = engines_in(results)
-    heading, cells = last_column(results, report)
+    last = last_columns(results, report)
     rows = [
-        [each.model, *engine_cells(each, engines, time_text), ratio_text(each.speedup()), cell]
-        for each, cell in zip(results, cells, strict=True)
+        [each.model, *engine_cells(each, engines, time_text), ratio_text(each.speedup()), *cells]
+        for each, *cells in zip(results, *last.values(), strict=True)
     ]
     for label, chosen in (("Geometric mean", results), ("Over 1 ms alone", over_a_millisecond(results))):
         if chosen:
-            rows.append([f"**{label}**", *[""] * len(engines), f"**{ratio_text(mean_speedup(chosen))}**", ""])
+            mean = f"**{ratio_text(mean_speedup(chosen))}**"
+            rows.append([f"**{label}**", *[""] * len(engines), mean, *[""] * len(last)])
     title = f"Latency in {results[0].precision} at {threads_text(results[0].threads)}"
-    return table(title, ["Model", *engines, "Ratio", heading], rows)
+    return table(title, ["Model", *engines, "Ratio", *last], rows)
 
 
 def error_table(results: Sequence[Result]) -> str:

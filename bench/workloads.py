@@ -1,19 +1,22 @@
 """What the engines are given to run."""
 
+import json
 import math
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from engines import Feeds
-from models import FLOAT16, FLOAT32, INT8, MODELS, model_path, sample_of
-from paths import PYTHON_DIR, TESTS_DIR
+from engines import LITERT, ONNX_PEERS, Feeds
+from models import FLOAT16, FLOAT32, INT8, MODELS, TFLITE, model_path, sample_of
+from paths import COMMAND, MLPERF_TINY, PYTHON_DIR, SAMPLES_DIR, TESTS_DIR
 
 # Of the largest output. In an int8 network, a value that rounds the other way moves every later layer.
 TOLERANCES = {FLOAT32: 1e-4, FLOAT16: 2e-2, INT8: 1e-1}
+TFLITE_SAMPLES = (*MLPERF_TINY, "mobilenet_v1_uint8_metadata", "face_detection_float16")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Workload:
     precision: str
     tolerance: float
     twin: "Workload | None" = None
+
+    def peers(self, chosen: Sequence[str]) -> list[str]:
+        """Those of `chosen` that read the model's format."""
+        return [peer for peer in chosen if peer in ((LITERT,) if self.precision == TFLITE else ONNX_PEERS)]
 
 
 def precision_of(model: Path) -> str:
@@ -38,7 +45,23 @@ def precision_of(model: Path) -> str:
     )
 
 
+def from_tflite(model: Path) -> Workload:
+    """The inputs are the first rows of `input_0`, `input_1` and so on."""
+    arrays = sample_of(model)
+    inputs = json.loads(subprocess.check_output([COMMAND, "inspect", model, "--json"]))["inputs"]
+    sample = {each["name"]: arrays[f"input_{index}"][:1] for index, each in enumerate(inputs)}
+    is_float = all(array.dtype.kind == "f" for array in sample.values())
+    return Workload(model.stem, model, sample, TFLITE, TOLERANCES[FLOAT32 if is_float else INT8])
+
+
+def tflite_samples() -> list[Path]:
+    paths = (SAMPLES_DIR / "tflite" / f"{name}.tflite" for name in TFLITE_SAMPLES)
+    return [path for path in paths if path.exists()]
+
+
 def from_file(model: Path) -> Workload:
+    if model.suffix == ".tflite":
+        return from_tflite(model)
     precision = precision_of(model)
     return Workload(model.stem, model, sample_of(model), precision, TOLERANCES[precision])
 

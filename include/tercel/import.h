@@ -8,8 +8,8 @@
 
 namespace tercel {
 
-/// Like `Model::load`, but also reads Keras models. These two are in the library `tercel::toolkit`.
-/// The format is told by the content.
+/// Like `Model::load`, but also reads Keras and .tflite models. These two are in the library
+/// `tercel::toolkit`. The format is told by the content.
 TERCEL_API Model import_model(const std::filesystem::path& path);
 /// Like `Model::from_bytes`, so `bytes` must outlive the model.
 TERCEL_API Model import_model(std::span<const std::byte> bytes);

@@ -16,10 +16,9 @@ class ConvertCommand final : public Command {
     return {
         "convert",
         "Check a model and save it in another format",
-        model_.around(
-            {positional_option("OUT", "The new file: .onnx, .onnxtxt or keras-lite .json", output_),
-             {"--stream", "AXIS=N", "Take N new samples a step along this axis, and keep state", set_stream}},
-            "IN"),
+        model_.around({positional_option("OUT", "The new file: .onnx, .onnxtxt or keras-lite .json", output_),
+                       {"--stream", "AXIS=N", "Take N new samples a step along this axis", set_stream}},
+                      "IN"),
         {"tercel convert model.onnx model.onnxtxt",
          "tercel convert model.onnx pinned.onnx --shape image=1,3,224,224",
          "tercel convert model.onnx labelled.onnx --labels cat,dog,bird",

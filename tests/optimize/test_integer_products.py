@@ -47,6 +47,9 @@ CONVOLUTIONS = [
     ([1, 8, 20], [8, 8, 4], "<strides = [3], dilations = [2]>"),
 ]
 DEPTHWISE = [
+    ([2, 40, 30, 1], [3, 1], "pads = [1, 0, 1, 0]"),
+    ([1, 300, 91, 1], [10, 1], "strides = [2, 1]"),
+    ([1, 20, 9, 3], [3, 3], "dilations = [2, 1]"),
     ([2, 32, 7, 7], [3, 3], "pads = [1, 1, 1, 1]"),
     ([1, 24, 9, 10], [3, 3], "pads = [0, 0, 1, 1], strides = [2, 2]"),
     ([1, 5, 6, 5], [5, 5], "pads = [2, 2, 2, 2]"),
@@ -78,6 +81,12 @@ def test_depthwise_convolution(x, kernel, attributes, weights_type):
     check_conv(
         x, w, f"<group = {x[1]}, {attributes}>", zero_points=zero_points, oracle="onnxruntime", threads=2
     )
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_depthwise_weights_that_take_two_bytes_each(stride):
+    attributes = f"<group = 40, strides = [{stride}, {stride}], pads = [1, 1, 1, 1]>"
+    check_conv([1, 40, 9, 11], any_bytes([40, 1, 3, 3]), attributes, zero_points=np.full(40, 100, np.uint8))
 
 
 @pytest.mark.parametrize("x", [0, 255])

@@ -165,3 +165,15 @@ def test_dynamic_quantization(size, low, high):
 def test_a_computed_zero_point_or_bound_makes_no_table(nodes):
     constants = {"c": 1.0, "s": 0.02, "b": np.uint8(2)}
     assert "Table" not in check_integers(nodes, {"x": np.array(3, np.uint8)}, constants, steps_off=0)
+
+
+def test_a_loop_without_a_trip_count_beside_quantised_values():
+    nodes = (
+        dq("x")
+        + """
+        s = Loop("", go, xf) <body = body (int64 i, bool c, float[3, 101] a) => (bool more, float[3, 101] b)
+            { more = Not(c)  b = Neg(a) }>
+        yr = Identity(s)"""
+    )
+    constants = in_and_out(np.uint8) | {"go": np.array(True)}
+    check_integers(nodes + q("y"), {"x": ALL_BYTES}, constants, oracle="onnxruntime")

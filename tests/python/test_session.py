@@ -36,7 +36,7 @@ def session():
 
 
 def test_the_public_names():
-    classes = ["CancelledError", "Error", "LimitExceededError", "Profile", "Session"]
+    classes = ["CancelledError", "Error", "LimitExceededError", "Profile", "Session", "Stream"]
     assert tercel.__all__ == [*classes, "__version__", "convert", "evaluate", "profile", "report"]
     assert all(part.isdigit() for part in tercel.__version__.split("."))
 

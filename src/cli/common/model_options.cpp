@@ -96,9 +96,8 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
     const auto [input, output] = split_at_equals(text, "h=next_h");
     edits_.state.push_back({input, output});
   };
-  options.insert(options.begin(),
-                 positional_option(std::move(path_name),
-                                   "A model: .onnx, .onnxtxt, .tflite, .keras, .h5 or .json", path_));
+  options.insert(options.begin(), positional_option(std::move(path_name),
+                                                    "An ONNX, .tflite, Keras or keras-lite file", path_));
   options.push_back({"--dim", "NAME=N", "Pin a named dimension", add_dim, Option::Count::Repeated});
   options.push_back(
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});

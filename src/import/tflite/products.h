@@ -24,6 +24,9 @@ struct DynamicRange {
 GraphValue dynamic_range_product(const TfliteCall& call, const GraphValue& x, const DynamicRange& how,
                                  FunctionRef<GraphValue(const GraphValue&)> product);
 
+/// The real numbers that `x` stands for once it is quantised, with a scale and a zero point over `axes`.
+GraphValue dynamically_rounded(GraphBuilder& graph, const GraphValue& x, const Ints& axes);
+
 /// The sums of the real values of a constant over all axes but one.
 Tensor sums_along(const TfliteValue& weights, int64_t kept_axis);
 

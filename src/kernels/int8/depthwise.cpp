@@ -23,22 +23,28 @@ struct ImageParts {
   static constexpr int64_t kQuads = 6 * 1024;
 
   ImageParts(const WindowAxis& vertical, const WindowAxis& horizontal, int64_t channels)
-      : groups(ceil_div(vertical.kernel, 4)),
-        shared_lines(
-            vertical.kernel < 4 && vertical.dilation == 1 ? (4 - vertical.kernel) / vertical.stride + 1 : 1),
+      : is_column(horizontal.output == 1),
+        groups(ceil_div(vertical.kernel, 4)),
+        shared_lines(vertical.kernel < 4 && vertical.dilation == 1 && !is_column
+                         ? (4 - vertical.kernel) / vertical.stride + 1
+                         : 1),
         most_channels(std::min(channels, 2 * kChannels - 1)) {
     // Neighbouring parts both interleave the columns that they share, which must not be most of them.
     const int64_t reach = (horizontal.kernel - 1) * horizontal.dilation + 1;
     const int64_t usual = channels == most_channels ? channels : kChannels;
     const int64_t columns = std::max(kQuads / groups / usual, checked_mul(3, reach));
     pixels = round_up(std::min(ceil_div(columns - reach, horizontal.stride), horizontal.output), kTilePixels);
+    if (is_column) pixels = 1;
     const int64_t line_columns = checked_add(checked_mul(pixels - 1, horizontal.stride), reach);
     blocks = std::max<int64_t>(kQuads / groups / usual / line_columns, 1);
+    if (is_column) blocks = round_up(std::min(blocks, vertical.output), kTilePixels);
     // A last vector may reach past the channels, as it is written and as it is read.
     group_quads =
         round_up(checked_add(checked_mul(line_columns, most_channels), kByteLanes), kCacheLineFloats);
   }
 
+  /// The output is one pixel wide, as TensorFlow Lite lays out a signal. A tile then goes down the lines.
+  bool is_column;
   /// Of four rows of the filter.
   int64_t groups;
   /// A filter of fewer than four rows meets the same quads again further down. So a block of groups serves
@@ -81,17 +87,22 @@ struct QuadPart {
   int64_t pixels;
   int64_t first_channel;
   int64_t channels;
+
+  /// Between the quads of a tile's pixels.
+  int64_t pixel_step() const {
+    return parts.is_column ? parts.groups * parts.group_quads : problem.horizontal.stride * channels;
+  }
 };
 
 /// The weights of some channels, for a filter of a usual size. They stay in registers, and a tile loads each
 /// of its inputs once.
-template <class Dot, int kVectors, int kGroups, int kColumns, int kStride>
+template <class Dot, int kVectors, int kGroups, int kColumns, int kStride, int kSets = 1>
 class SlidingTaps {
  public:
   /// `shift` is how far the window lies below the top of the quads, in bits.
   HWY_INLINE SlidingTaps(const QuadPart& part, const int32_t* weights, int shift)
       : channels_(part.channels), group_quads_(part.parts.group_quads) {
-    TERCEL_UNROLL for (int i = 0; i < kGroups * kColumns * kVectors; ++i) {
+    TERCEL_UNROLL for (int i = 0; i < kSets * kGroups * kColumns * kVectors; ++i) {
       const Ints quads =
           load_ints(weights + i / kVectors * part.problem.filters->stride + i % kVectors * kLanes);
       weights_[i / kVectors][i % kVectors] =
@@ -108,8 +119,9 @@ class SlidingTaps {
           const auto inputs = Dot::inputs(load_ints(x + v * kLanes));
           TERCEL_UNROLL for (int p = 0; p < kTilePixels; ++p) {
             const int k = column - p * kStride;
-            if (k >= 0 && k < kColumns)
-              sums[p][v] = Dot::add(sums[p][v], inputs, weights_[group * kColumns + k][v]);
+            if (k < 0 || k >= kColumns) continue;
+            TERCEL_UNROLL for (int set = 0; set < kSets; ++set) sums[p][v] =
+                Dot::add(sums[p][v], inputs, weights_[(set * kGroups + group) * kColumns + k][v]);
           }
         }
       }
@@ -117,7 +129,7 @@ class SlidingTaps {
   }
 
  private:
-  decltype(Dot::weights(Ints())) weights_[kGroups * kColumns][kVectors];
+  decltype(Dot::weights(Ints())) weights_[kSets * kGroups * kColumns][kVectors];
   int64_t channels_;
   int64_t group_quads_;
 };
@@ -128,7 +140,7 @@ struct AnyTaps {
   HWY_INLINE void add(Ints (&sums)[kTilePixels][kVectors], const int32_t* quads) const {
     const ByteFilters& filters = *part.problem.filters;
     const WindowAxis& axis = part.problem.horizontal;
-    const int64_t pixel_step = axis.stride * part.channels;
+    const int64_t pixel_step = part.pixel_step();
     const int32_t* w = weights;
     for (int64_t set = 0; set < filters.sets; ++set) {
       for (int64_t group = 0; group < part.parts.groups; ++group) {
@@ -163,15 +175,17 @@ void convolve_channels(const QuadPart& part, int64_t channel) {
                            load_ints(&filters.totals[at]));
   }
   const int64_t shared_lines = part.parts.shared_lines;
-  const int64_t tile_step = kTilePixels * problem.horizontal.stride * part.channels;
+  const int64_t tile_step = kTilePixels * part.pixel_step();
+  const int64_t lines = part.parts.is_column ? 1 : part.lines;
+  const int64_t pixels = part.parts.is_column ? part.lines : part.pixels;
   for (int64_t offset = 0; offset < shared_lines; ++offset) {
     const Taps taps{part, &filters.quads[first], static_cast<int>(8 * offset * problem.vertical.stride)};
     const int32_t* block = part.quads + channel;
-    for (int64_t line = offset; line < part.lines;
+    for (int64_t line = offset; line < lines;
          line += shared_lines, block += part.parts.groups * part.parts.group_quads) {
       int64_t pixel = (part.first_line + line) * problem.horizontal.output + part.first_pixel;
       const int32_t* x = block;
-      for (int64_t left = part.pixels; left > 0; left -= kTilePixels, pixel += kTilePixels, x += tile_step) {
+      for (int64_t left = pixels; left > 0; left -= kTilePixels, pixel += kTilePixels, x += tile_step) {
         Ints sums[kTilePixels][kVectors];
         TERCEL_UNROLL for (int i = 0; i < kTilePixels * kVectors; ++i) sums[i / kVectors][i % kVectors] =
             starts[i % kVectors];
@@ -190,7 +204,13 @@ ChannelsFunction function_for(const ByteDepthwise& problem) {
   const int64_t groups = ceil_div(problem.vertical.kernel, 4);
   // Few x86 processors lack AVX2, so they are not worth the code.
   if constexpr (kLanes > 4 || HWY_ARCH_ARM_A64) {
-    if (problem.filters->sets == 1 && axis.dilation == 1 && axis.stride <= 2) {
+    const int64_t sets = problem.filters->sets;
+    const bool slides = axis.dilation == 1 && axis.stride <= 2 && axis.output > 1;
+    if (slides && sets == 2 && groups == 1 && axis.kernel == 3) {
+      return axis.stride == 1 ? convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 1, 2>, kVectors>
+                              : convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 2, 2>, kVectors>;
+    }
+    if (slides && sets == 1) {
       if (groups == 1 && axis.kernel == 3) {
         return axis.stride == 1 ? convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 1>, kVectors>
                                 : convolve_channels<SlidingTaps<Dot, kVectors, 1, 3, 2>, kVectors>;

@@ -2,8 +2,8 @@
 // each row to a tile of sums:
 //
 //     kPanel                       its `PanelLayout`
-//     add(sums, rows, k, end, b)   for the bytes from `k` up to `end`, and the weights from `b`
-//     on
+//     DotProduct                   a `Dot` that the same processors have
+//     add(sums, rows, k, end, b)   for the bytes from `k` up to `end`, and the weights at `b`
 #if defined(TERCEL_KERNELS_INT8_GEMM_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
 #undef TERCEL_KERNELS_INT8_GEMM_TILE_INL_H
@@ -46,6 +46,7 @@ struct WeightCursor {
 
 template <class Dot>
 struct QuadSteps {
+  using DotProduct = Dot;
   static constexpr PanelLayout kPanel = quad_panel(4);
 
   template <int kRows, int kVectors>
@@ -66,6 +67,7 @@ struct QuadSteps {
 #if defined(TERCEL_X86)
 /// As step_order-inl.h has ordered them.
 struct OrderedSteps {
+  using DotProduct = PairDot;
   static constexpr PanelLayout kPanel = quad_panel(4, sizeof(OrderedStep));
 
   template <int kRows, int kVectors>
@@ -149,6 +151,7 @@ struct LaneSteps : QuadSteps<NativeDot> {
 /// For `usmmla`. Of two steps, the first holds the eight weights of each vector's first two columns, and the
 /// second those of its other two.
 struct MatrixSteps {
+  using DotProduct = NativeDot;
   static constexpr PanelLayout kPanel = quad_panel(8);
 
   template <int kRows, int kVectors>
@@ -184,6 +187,7 @@ struct MatrixSteps {
 class Int8Strip {
  public:
   static constexpr int kMostVectors = 8;
+  static constexpr int kMostRows = 8;
 
   HWY_NOINLINE Int8Strip(const Strip<uint8_t>& strip, const PanelLayout& layout, int64_t vectors)
       : a(strip.problem.a),
@@ -209,23 +213,25 @@ class Int8Strip {
       __builtin_prefetch(panel + next_end + at);
   }
 
-  bool stores_from_registers() const {
-    return output.takes_registers() && !integers_.constants->weight_zero_points;
-  }
+  bool has_weight_zero_points() const { return integers_.constants->weight_zero_points != nullptr; }
 
-  HWY_NOINLINE void finish_in_memory(int32_t* sums, std::span<const uint8_t* const> rows, int64_t first_row,
-                                     int64_t vectors) const {
-    if (const int32_t* zero_points = integers_.constants->weight_zero_points) {
-      int32_t* next = sums;
-      for (const uint8_t* row : rows) {
-        const Ints total = splat_int(centred_total(row));
-        for (int64_t v = 0; v < vectors; ++v, next += kLanes) {
-          const Ints zero_point = load_ints(zero_points + integers_.first_channel + column_ + v * kLanes);
-          store_ints(hn::Sub(load_ints(next), hn::Mul(total, zero_point)), next);
-        }
+  /// With those, each row's sums start from values of their own. `out` is [rows, vectors, lanes].
+  template <class Dot>
+  HWY_NOINLINE void start_rows(std::span<const uint8_t* const> rows, int64_t vectors, int32_t* out) const {
+    const int32_t* zero_points = integers_.constants->weight_zero_points + integers_.first_channel + column_;
+    const int64_t count = std::ssize(rows);
+    const uint8_t* tile[kMostRows];
+    TERCEL_UNROLL for (int64_t r = 0; r < kMostRows; ++r) tile[r] = rows[std::min(r, count - 1)];
+    Ints totals[kMostRows];
+    const Ints centre = add_up<Dot>(tile, totals);
+    for (int64_t i = 0; i < vectors * kLanes; i += kLanes) {
+      const Ints zero_point = load_ints(zero_points + i);
+      const Ints start = hn::Add(load_ints(&starts[i]), hn::Mul(centre, zero_point));
+      TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) {
+        if (r < count)
+          store_ints(hn::Sub(start, hn::Mul(totals[r], zero_point)), out + r * vectors * kLanes + i);
       }
     }
-    output.store_any(sums, first_row, std::ssize(rows), vectors);
   }
 
   const GemmRows& a;
@@ -238,16 +244,29 @@ class Int8Strip {
   alignas(64) std::array<int32_t, kMostVectors * kLanes> starts;
 
  private:
-  /// The sum of a row's inputs, each less their zero point. Like all sums, it wraps around.
-  HWY_INLINE int32_t centred_total(const uint8_t* row) const {
-    constexpr hn::ScalableTag<uint64_t> kTotals;
-    auto totals = hn::Zero(kTotals);
-    for (const int64_t start : segments) {
-      for (int64_t k = 0; k < a.depth; k += kByteLanes)
-        totals = hn::Add(totals, hn::SumsOf8(load_bytes_up_to(kBytes, row + start + k, a.depth - k)));
+  /// Gives each lane of a total the sum of that row's bytes. Returns the same for a row of zero points.
+  template <class Dot>
+  HWY_INLINE Ints add_up(const uint8_t* const (&rows)[kMostRows], Ints (&totals)[kMostRows]) const {
+    Ints centre = splat_int(0);
+    TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) totals[r] = centre;
+    const auto add = [&](int64_t k, const auto& load_at) HWY_ATTR __attribute__((always_inline)) {
+      const auto ones = Dot::weights(splat_int(0x01010101 >> (8 * std::max<int64_t>(k + 4 - a.depth, 0))));
+      for (const int64_t start : segments) {
+        centre = Dot::add(centre, Dot::inputs(splat_bytes(integers_.input.zero_point)), ones);
+        TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) totals[r] =
+            Dot::add(totals[r], Dot::inputs(load_at(rows[r] + start + k)), ones);
+      }
+    };
+    int64_t k = 0;
+    for (; k + 4 * kLanes <= a.depth; k += 4 * kLanes)
+      add(k, [](const uint8_t* at) HWY_ATTR { return load_ints(at); });
+    if (k > 0) {
+      centre = hn::SumOfLanes(kInts, centre);
+      TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) totals[r] = hn::SumOfLanes(kInts, totals[r]);
     }
-    return static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTotals, totals)) -
-                                a.segments * a.depth * integers_.input.zero_point);
+    // A repeated quad needs no sum across lanes, which would cost a short row more than its products.
+    for (; k < a.depth; k += 4) add(k, [](const uint8_t* at) HWY_ATTR { return splat_quad(at); });
+    return centre;
   }
 
   const IntegerEpilogue& integers_;
@@ -256,20 +275,28 @@ class Int8Strip {
 
 template <class Steps, int kRows, int kVectors>
 void multiply_quads(const Strip<uint8_t>& strip) {
+  static_assert(kRows <= Int8Strip::kMostRows);
   const Int8Strip shared(strip, Steps::kPanel, kVectors);
   const int64_t depth = shared.depth;
-  const bool stores_from_registers = shared.stores_from_registers();
+  const bool has_zero_points = shared.has_weight_zero_points();
+  const bool stores_from_registers = shared.output.takes_registers();
+  alignas(64) std::array<int32_t, kRows * kVectors * kLanes> in_memory;
+  const int32_t* const starts = has_zero_points ? in_memory.data() : shared.starts.data();
+  const int64_t starts_step = has_zero_points ? kVectors * kLanes : 0;
   const Prefetch& prefetch = strip.prefetch;
   WeightCursor b{
       nullptr, shared.panel_bytes,
       prefetch.start ? prefetch.start + prefetch.done : reinterpret_cast<const char*>(shared.panel),
       4 * prefetch.step};
   for (int64_t first = 0; first < strip.tiles * kRows; first += kRows) {
+    if (HWY_UNLIKELY(has_zero_points))
+      shared.start_rows<typename Steps::DotProduct>({strip.rows + first, kRows}, kVectors, in_memory.data());
     Ints sums[kRows][kVectors];
     const uint8_t* rows[kRows];
     TERCEL_UNROLL for (int r = 0; r < kRows; ++r) {
       rows[r] = strip.rows[first + r];
-      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = load_ints(&shared.starts[v * kLanes]);
+      TERCEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+          load_ints(starts + r * starts_step + v * kLanes);
     }
     b.quads = shared.panel;
     b.extra = shared.panel + std::ssize(shared.segments) * depth * kPanelWidth;
@@ -277,9 +304,8 @@ void multiply_quads(const Strip<uint8_t>& strip) {
     if (HWY_LIKELY(stores_from_registers)) {
       shared.output.store_bytes(sums, strip.first_row + first);
     } else {
-      alignas(64) std::array<int32_t, kRows * kVectors * kLanes> spilled;
-      spill(sums, spilled.data());
-      shared.finish_in_memory(spilled.data(), {strip.rows + first, kRows}, strip.first_row + first, kVectors);
+      spill(sums, in_memory.data());
+      shared.output.store_any(in_memory.data(), strip.first_row + first, kRows, kVectors);
     }
   }
 }

@@ -109,7 +109,7 @@ bool quantize_parts(const Node& node, Rewriter& rewriter) {
 }  // namespace
 
 bool use_unsigned_bytes(const Node& node, Rewriter& rewriter) {
-  if (node.inputs.empty() || rewriter.constant(node.inputs[0])) return false;
+  if (input_name(node, 0).empty() || rewriter.constant(node.inputs[0])) return false;
   const bool reads_signed = rewriter.info(node.inputs[0]).type == DataType::Int8;
   if (only_picks(node))
     return reads_signed ? move_as_unsigned(node, rewriter) : move_before_dequantizing(node, rewriter);

@@ -103,7 +103,7 @@ def test_convolution_in_three_dimensions(tmp_path):
     check(model, [model.op("CONV_3D", inputs, settings)], tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["float32", "int8", "int16"])
+@pytest.mark.parametrize("kind", ["float32", "int8", "int16", "dynamic"])
 @pytest.mark.parametrize(
     ("padding", "size"), [(SAME, (8, 9)), (SAME, (7, 8)), (VALID, (9, 9)), (VALID, (10, 8))]
 )

@@ -82,7 +82,10 @@ GraphValue convolve_transposed_and_slice(TfliteCall& call, const GraphValues& in
 
 void convert_transpose_conv(TfliteCall& call) {
   GraphBuilder& graph = call.graph;
-  const GraphValues inputs{call.image(2), call.real_permuted(1, {3, 0, 1, 2}), bias_of(call, 3, 2, 1)};
+  GraphValue x = call.image(2);
+  // In integers, the zero point's share of a sum would differ from pixel to pixel.
+  if (is_dynamic_range(call, 2, 1)) x = dynamically_rounded(graph, x, {1, 2, 3});
+  const GraphValues inputs{x, call.real_permuted(1, {3, 0, 1, 2}), bias_of(call, 3, 2, 1)};
   const TfliteWindow window = TfliteWindow::of(call.options, {inputs[1].size(2), inputs[1].size(3)});
   const GraphValue shape = call.sizes(0);
   require(shape.rank() == 1 && shape.dim(0).is(4), "its output's shape must be 4 numbers");
