@@ -7,7 +7,7 @@ from html import escape
 from engines import PEERS
 from results import Result, by_precision, by_threads, mean_speedup, threads_text
 
-LEFT, PANEL, TOP, BOTTOM = 190, 310, 72, 24
+LEFT, PANEL, TOP, BOTTOM = 210, 310, 72, 24
 LABEL = 118  # Of a panel's width, for the words after its longest bar.
 ROW, BAR, GROUP_GAP = 17, 12, 10
 # Middle tones on no background, which can be read on both white and black.
