@@ -24,8 +24,14 @@ struct CPointer {
   DataType type = DataType::Float32;
   /// In elements.
   std::int64_t offset = 0;
+  /// The kernel reads a constant where it lies, as kernels/flash.c shows. Otherwise it is staged.
+  bool is_read_in_flash = false;
 
-  CPointer operator+(std::int64_t elements) const { return {memory, index, type, offset + elements}; }
+  CPointer operator+(std::int64_t elements) const {
+    return {memory, index, type, offset + elements, is_read_in_flash};
+  }
+  CPointer read_in_flash() const { return {memory, index, type, offset, true}; }
+  bool is_constant() const { return memory == Memory::Constant; }
 };
 
 /// A name that a kernel's file defines, such as that of an enumerator.
@@ -33,7 +39,7 @@ struct CName {
   std::string text;
 };
 
-/// A member of a constant structure. A pointer must be null or point to a constant.
+/// A member of a constant structure. A pointer must be null or point to a constant, which is read in flash.
 using CField = std::pair<std::string, std::variant<std::int64_t, float, CName, CPointer>>;
 
 /// A constant structure of a type that a kernel's file defines. The fields are in the type's order.
@@ -104,6 +110,9 @@ struct Firmware {
 /// Of the constants alone.
 std::int64_t flash_bytes(const Firmware& firmware);
 std::int64_t total_multiply_adds(const Firmware& firmware);
+
+/// What an argument takes of the stack on a processor with separate flash: see kernels/flash.c.
+std::int64_t staged_bytes(const CArgument& argument, const Firmware& firmware);
 
 /// Calls `visit` for each pointer among the arguments, and in their structures.
 void visit_pointers(CCall& call, FunctionRef<void(CPointer&)> visit);

@@ -28,6 +28,12 @@ std::vector<std::string_view> lines_inside_guard(std::string_view text) {
   return lines;
 }
 
+/// The generated file starts with these.
+bool is_standard_include(std::string_view line) {
+  return line == "#include <math.h>" || line == "#include <stddef.h>" || line == "#include <stdint.h>" ||
+         line == "#include <string.h>";
+}
+
 void append_kernel_file(std::string_view file, std::set<std::string, std::less<>>& seen, std::string& text) {
   constexpr std::string_view kInclude = "#include \"";
   if (!seen.emplace(file).second) return;
@@ -38,7 +44,7 @@ void append_kernel_file(std::string_view file, std::set<std::string, std::less<>
     if (line.starts_with(kInclude)) {
       line.remove_prefix(kInclude.size());
       append_kernel_file(line.substr(0, line.find('"')), seen, text);
-    } else if (line.empty() ? body.size() > 1 && !body.ends_with("\n\n") : !line.starts_with("#include <")) {
+    } else if (line.empty() ? body.size() > 1 && !body.ends_with("\n\n") : !is_standard_include(line)) {
       body.append(line) += '\n';
     }
   }

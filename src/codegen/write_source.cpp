@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "codegen/c_text.h"
@@ -30,7 +31,7 @@ class LayerWriter {
         if (!arrays_in_use_.contains(each.name)) unused += fmt::format("  (void){};\n", each.name);
       }
     }
-    return unused + calls_;
+    return (stage_bytes_ > 0 ? fmt::format("  TERCEL_STAGE({});\n", stage_bytes_) : "") + unused + calls_;
   }
 
  private:
@@ -45,13 +46,25 @@ class LayerWriter {
     }
     for (const CCall& call : layer.calls) {
       std::vector<std::string> arguments;
-      for (const CArgument& argument : call.arguments) {
-        arguments.push_back(std::visit([&](const auto& value) { return text_of(value); }, argument));
-      }
+      int64_t offset = 0;
+      for (const CArgument& argument : call.arguments) arguments.push_back(staged(argument, offset));
+      stage_bytes_ = std::max(stage_bytes_, offset);
       const std::string head = fmt::format("  tercel_{}(", call.kernel);
       calls_ += c_list(head, arguments, ");\n", head.size());
       kernels_.push_back(call.kernel);
     }
+  }
+
+  /// `offset` is where the stage is still free.
+  std::string staged(const CArgument& argument, int64_t& offset) {
+    std::string text = std::visit([&](const auto& value) { return text_of(value); }, argument);
+    const int64_t bytes = staged_bytes(argument, firmware_);
+    if (bytes == 0) return text;
+    const auto* pointer = std::get_if<CPointer>(&argument);
+    return fmt::format("TERCEL_STAGED({}, {}, {}, {})",
+                       pointer ? c_type(pointer->type) : std::get<CStruct>(argument).type, text,
+                       pointer ? firmware_.constants[pointer->index].values.size() - pointer->offset : 1,
+                       std::exchange(offset, offset + bytes));
   }
 
   std::string new_name(std::string role) {
@@ -79,7 +92,7 @@ class LayerWriter {
     }
     const std::string name = new_name("settings");
     definitions_ +=
-        fmt::format("\nstatic const {} {} = {{\n{}", structure.type, name, c_list("    ", fields, "};\n", 4));
+        fmt::format("\nstatic const {} {} TERCEL_FLASH = {{\n{}", structure.type, name, c_list("    ", fields, "};\n", 4));
     return "&" + name;
   }
 
@@ -97,7 +110,7 @@ class LayerWriter {
     if (!name.empty()) return name;
     const auto& [role, values] = firmware_.constants[index];
     name = new_name(role);
-    definitions_ += fmt::format("\nstatic const {} {}[{}] = {};\n", c_type(values.type()), name,
+    definitions_ += fmt::format("\nstatic const {} {}[{}] TERCEL_ALIGNED TERCEL_FLASH = {};\n", c_type(values.type()), name,
                                 std::max<int64_t>(values.size(), 1), c_array(values));
     return name;
   }
@@ -109,7 +122,8 @@ class LayerWriter {
   int64_t layer_number_ = 0;
   /// How often this layer has named each.
   std::map<std::string, int> roles_;
-  std::vector<std::string> kernels_;
+  int64_t stage_bytes_ = 0;
+  std::vector<std::string> kernels_{"flash"};
   std::string definitions_;
   std::string calls_;
 };

@@ -14,7 +14,7 @@ typedef struct {
   float low, high;
 } tercel_dense_layer;
 
-TERCEL_IN_REGISTERS tercel_four tercel_dense_clamp(const tercel_dense_layer* layer, tercel_four v) {
+TERCEL_INLINE tercel_four tercel_dense_clamp(const tercel_dense_layer* layer, tercel_four v) {
   if (layer->bounds & TERCEL_HAS_LOW) v = tercel_at_least(v, layer->low);
   if (layer->bounds & TERCEL_HAS_HIGH) v = tercel_at_most(v, layer->high);
   return v;

@@ -6,7 +6,7 @@
 
 #include "tile.c"
 
-TERCEL_IN_REGISTERS tercel_four tercel_add_products(tercel_four sum, const float* x, tercel_four w) {
+TERCEL_INLINE tercel_four tercel_add_products(tercel_four sum, const float* x, tercel_four w) {
   const tercel_four result = {sum.a + x[0] * w.a, sum.b + x[1] * w.b, sum.c + x[2] * w.c, sum.d + x[3] * w.d};
   return result;
 }

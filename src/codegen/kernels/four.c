@@ -4,38 +4,32 @@
 
 #include <stdint.h>
 
+#include "flash.c"
 #include "sum.c"
-
-// Firmware is often built with -Os, which would otherwise call these functions and pass the sums in memory.
-#if defined(__GNUC__) && !defined(__AVR__)
-#define TERCEL_IN_REGISTERS static inline __attribute__((always_inline, unused))
-#else
-#define TERCEL_IN_REGISTERS static inline
-#endif
 
 typedef struct {
   tercel_sum a, b, c, d;
 } tercel_four;
 
-TERCEL_IN_REGISTERS tercel_four tercel_load_four(const float* from) {
+TERCEL_INLINE tercel_four tercel_load_four(const float* from) {
   const tercel_four v = {from[0], from[1], from[2], from[3]};
   return v;
 }
 
-TERCEL_IN_REGISTERS void tercel_store_four(float* to, tercel_four v) {
+TERCEL_INLINE void tercel_store_four(float* to, tercel_four v) {
   to[0] = v.a;
   to[1] = v.b;
   to[2] = v.c;
   to[3] = v.d;
 }
 
-TERCEL_IN_REGISTERS tercel_four tercel_add_scaled(tercel_four sum, float scale, tercel_four v) {
+TERCEL_INLINE tercel_four tercel_add_scaled(tercel_four sum, float scale, tercel_four v) {
   const tercel_four result = {sum.a + scale * v.a, sum.b + scale * v.b, sum.c + scale * v.c,
                               sum.d + scale * v.d};
   return result;
 }
 
-TERCEL_IN_REGISTERS tercel_four tercel_add_four(tercel_four u, tercel_four v) {
+TERCEL_INLINE tercel_four tercel_add_four(tercel_four u, tercel_four v) {
   const tercel_four result = {u.a + v.a, u.b + v.b, u.c + v.c, u.d + v.d};
   return result;
 }
@@ -43,13 +37,13 @@ TERCEL_IN_REGISTERS tercel_four tercel_add_four(tercel_four u, tercel_four v) {
 // Which bounds of a clamp are in force. NaN passes both.
 enum { TERCEL_HAS_LOW = 1, TERCEL_HAS_HIGH = 2 };
 
-TERCEL_IN_REGISTERS tercel_four tercel_at_least(tercel_four v, float low) {
+TERCEL_INLINE tercel_four tercel_at_least(tercel_four v, float low) {
   const tercel_four result = {v.a < low ? low : v.a, v.b < low ? low : v.b, v.c < low ? low : v.c,
                               v.d < low ? low : v.d};
   return result;
 }
 
-TERCEL_IN_REGISTERS tercel_four tercel_at_most(tercel_four v, float high) {
+TERCEL_INLINE tercel_four tercel_at_most(tercel_four v, float high) {
   const tercel_four result = {v.a > high ? high : v.a, v.b > high ? high : v.b, v.c > high ? high : v.c,
                               v.d > high ? high : v.d};
   return result;

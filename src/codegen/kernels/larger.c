@@ -4,6 +4,6 @@
 #include "four.c"
 
 // NaN if either is.
-TERCEL_IN_REGISTERS float tercel_larger(float best, float v) { return v <= best || best != best ? best : v; }
+TERCEL_INLINE float tercel_larger(float best, float v) { return v <= best || best != best ? best : v; }
 
 #endif

@@ -60,7 +60,7 @@ static void tercel_start_output(const tercel_conv_layer* layer, float* y) {
   while (y != end) *y++ = start;
 }
 
-TERCEL_IN_REGISTERS void tercel_start_walk(const tercel_conv_layer* layer, tercel_tile* tile) {
+TERCEL_INLINE void tercel_start_walk(const tercel_conv_layer* layer, tercel_tile* tile) {
   tile->row = layer->rows;
   tile->column = layer->columns;
   tile->down = tile->across = 0;
@@ -103,7 +103,7 @@ static int tercel_next_tile(const tercel_conv_layer* layer, tercel_tile* tile) {
 }
 
 // These two touch only the first `count` floats, if that is fewer than four.
-TERCEL_IN_REGISTERS tercel_four tercel_load_some(const float* from, int32_t count) {
+TERCEL_INLINE tercel_four tercel_load_some(const float* from, int32_t count) {
   if (count < 4) {
     const tercel_four v = {from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
     return v;
@@ -111,7 +111,7 @@ TERCEL_IN_REGISTERS tercel_four tercel_load_some(const float* from, int32_t coun
   return tercel_load_four(from);
 }
 
-TERCEL_IN_REGISTERS void tercel_store_some(float* to, tercel_four v, int32_t count) {
+TERCEL_INLINE void tercel_store_some(float* to, tercel_four v, int32_t count) {
   if (count >= 4) {
     tercel_store_four(to, v);
     return;
