@@ -104,7 +104,8 @@ bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN, ncn
 bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/datasets.py
 
-bench-firmware: test-build .venv/bench.installed ## Count instructions on an emulated Cortex-M4F, against emx-onnx-cgen
+bench-firmware: test-build .venv/bench.installed ## Count instructions on emulated Cortex-Ms, against CMSIS-NN and emx-onnx-cgen
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/firmware_int8.py
 	$(VENV_PYTHON) bench/models.py mlp gesture_conv1d lstm kws_dscnn resnet8
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/firmware.py
 

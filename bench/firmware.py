@@ -1,10 +1,8 @@
 """Races `tercel compile` against emx-onnx-cgen on an emulated Cortex-M4F: instructions, RAM and flash."""
 
 import argparse
-import json
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -16,11 +14,10 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
+from emulator import Cost, measure, run
 from models import inputs_path, model_path
-from paths import COMMAND, ROOT, SAMPLES_DIR
+from paths import COMMAND, SAMPLES_DIR
 
-BOARD = ROOT / "examples" / "board"
-PROBE = ROOT / "bench" / "firmware_probe.c"
 VOICE = "fm623a-voice"
 VOICE_FOLDER = SAMPLES_DIR / "keras-lite" / VOICE
 NAMES = ("mlp", "gesture_conv1d", "lstm", "kws_dscnn", "resnet8", VOICE)
@@ -33,18 +30,9 @@ PEER_OPTIONS = (
     "--restrict-arrays",
 )
 
-# An instruction then takes 128 ns and a tick of the timer 40 ns, so that single instructions show.
-COUNT_INSTRUCTIONS = ("-icount", "shift=7")
 TARGET_RATIO = 2.0
 
 Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Cost:
-    instructions: int
-    ram: int
-    flash: int
 
 
 @dataclass(frozen=True)
@@ -65,14 +53,6 @@ class Row:
         return self.peer.instructions / self.ours.instructions
 
 
-def run(*command: object, folder: Path | None = None) -> str:
-    words = [str(word) for word in command]
-    result = subprocess.run(words, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if result.returncode != 0:
-        raise RuntimeError(f"{shlex.join(words)} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout
-
-
 def load_case(name: str, folder: Path) -> Case:
     """Both compilers get the same ONNX file, with a batch of 1."""
     model = model_path(name)
@@ -90,44 +70,28 @@ def load_case(name: str, folder: Path) -> Case:
     return Case(model, x, expected.ravel())
 
 
-def build(source: Path, case: Case, flags: Sequence[str]) -> tuple[Path, int, int]:
-    """The program, its static RAM and its flash."""
-    program = source.with_suffix(".elf")
-    run(BOARD / "build.sh", program, *flags, f"-DOUTPUT_SIZE={case.expected.size}", PROBE, source)
-    text, data, bss = map(int, run("arm-none-eabi-size", program).splitlines()[1].split()[:3])
-    return program, data + bss, text + data
-
-
-def measure(source: Path, case: Case, flags: Sequence[str]) -> Cost:
-    """Sizes are those beyond a program whose model does nothing, so they include what it needs of libm."""
-    folder = source.parent
-    empty = folder / "empty.c"
-    empty.write_text("void net_run(const float* input, float* output) {}\n")
-    _, base_ram, base_flash = build(empty, case, flags)
-    program, ram, flash = build(source, case, flags)
-
-    case.input.tofile(folder / "input.bin")
-    figures = json.loads(run(BOARD / "run.sh", program, *COUNT_INSTRUCTIONS, folder=folder))
+def checked_cost(source: Path, case: Case, flags: Sequence[str]) -> Cost:
+    cost, output = measure(source, case.input, case.expected, flags)
     np.testing.assert_allclose(
-        np.fromfile(folder / "output.bin", np.float32),
+        output,
         case.expected,
         rtol=1e-4,
         atol=1e-4 * float(np.abs(case.expected).max()),
         err_msg=f"{source.name} of {case.model.name} differs from ONNX Runtime",
     )
-    return Cost(figures["instructions"], ram - base_ram + figures["stack"], flash - base_flash)
+    return cost
 
 
 def measure_tercel(case: Case, folder: Path, flags: Sequence[str]) -> Cost:
     run(COMMAND, "compile", case.model, "-o", folder, "--name", "net")
-    return measure(folder / "net.c", case, flags)
+    return checked_cost(folder / "net.c", case, flags)
 
 
 def measure_peer(case: Case, folder: Path, flags: Sequence[str]) -> Cost:
     source = folder / "peer.c"
     command = Path(sys.executable).with_name(PEER)
     run(command, "compile", case.model, source, "--model-name", "net_run", *PEER_OPTIONS)
-    return measure(source, case, flags)
+    return checked_cost(source, case, flags)
 
 
 def print_table(rows: Sequence[Row]) -> None:

@@ -147,7 +147,8 @@ nb::tuple evaluate_for_python(nb::handle model, const nb::dict& edits, nb::handl
                   .memory_budget = nb::cast<std::int64_t>(given["memory_budget"]),
                   .time_limit = std::chrono::duration<double>(nb::cast<double>(given["time_limit"]))},
       .mode = data_mode_named(utf8_of(given["mode"], "mode")),
-      .threshold = real_unless_none(given["threshold"])};
+      .threshold = real_unless_none(given["threshold"]),
+      .as_firmware = nb::cast<bool>(given["firmware"])};
   job.with_edited_model([&](const Model& edited) {
     write_evaluation(score_model(edited, data_set, options, job.remarks()), data_set, job.sink());
   });

@@ -1,7 +1,7 @@
-/* The MPS2 board with the AN386 image. The memory at address 0 stands in for flash. */
+/* Arm's MPS2 and MPS3 boards. build.sh gives the size. The memory at address 0 stands in for flash. */
 MEMORY {
-  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
-  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = memory_size
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = memory_size
 }
 
 ENTRY(reset)

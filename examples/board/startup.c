@@ -1,4 +1,4 @@
-// Takes a Cortex-M4F from reset to main. The C library reaches the host's terminal and files by semihosting.
+// Takes a Cortex-M from reset to main. The C library reaches the host's terminal and files by semihosting.
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,8 +15,10 @@ int main(void);
 void initialise_monitor_handles(void);
 
 void reset(void) {
+#ifdef __ARM_FP
   COPROCESSOR_ACCESS |= FPU_FULL_ACCESS;
   __asm__ volatile("dsb\n isb" ::: "memory");
+#endif
   memcpy(data_start, data_in_flash, (size_t)(data_end - data_start));
   memset(bss_start, 0, (size_t)(bss_end - bss_start));
   initialise_monitor_handles();

@@ -31,12 +31,13 @@ void print_layer_costs(const Firmware& firmware) {
                    grouped_number(layer.ram_bytes), grouped_number(layer.flash_bytes),
                    grouped_number(layer.multiply_adds)});
   }
-  table.add_row({"", "Whole model", "", "", grouped_number(firmware.arena.bytes),
-                 grouped_number(flash_bytes(firmware)), grouped_number(total_multiply_adds(firmware))});
+  const FirmwareCosts costs(firmware);
+  table.add_row({"", "Whole model", "", "", grouped_number(costs.ram()), grouped_number(costs.flash()),
+                 grouped_number(costs.multiply_adds)});
   table.print();
   print_line();
-  print_wrapped("RAM is the arena, in bytes: it leaves out the stack, and your input and output arrays.", 0);
-  print_wrapped("Flash is the weights, in bytes: it leaves out the code, its settings and the labels.", 0);
+  print_wrapped(fmt::format("RAM, in bytes: {}.", ram_parts(costs)), 0);
+  print_wrapped(fmt::format("Flash, in bytes: {}.", flash_parts(costs)), 0);
 }
 
 class CompileCommand final : public Command {

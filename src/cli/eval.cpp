@@ -20,7 +20,8 @@ class EvalCommand final : public Command {
     std::vector<Option> options =
         data_.between({positional_option("DATA", "A folder of text files, a text file or an .npz", path_),
                        {"--mode", "categorical|binary|regression", "Inferred by default", set_mode},
-                       threshold_option(threshold_)},
+                       threshold_option(threshold_),
+                       flag_option("--firmware", "Compute as the compiled C does", as_firmware_)},
                       with_session_options({json_option(json_)}, session_));
     return {"eval",
             "Score a model on a data set",
@@ -49,7 +50,8 @@ class EvalCommand final : public Command {
   Evaluation score(const Model& model, const DataSet& data, const Remarks& remarks) {
     const auto show = [this](std::int64_t rows, double share) { progress_.update(rows, share); };
     try {
-      Evaluation result = score_model(model, data, {session_, mode_, threshold_, show}, remarks);
+      Evaluation result =
+          score_model(model, data, {session_, mode_, threshold_, show, as_firmware_}, remarks);
       progress_.clear();
       return result;
     } catch (...) {
@@ -64,6 +66,7 @@ class EvalCommand final : public Command {
   DataFlags data_;
   std::optional<DataMode> mode_;
   std::optional<double> threshold_;
+  bool as_firmware_ = false;
   bool json_ = false;
   ProgressLine progress_;
 };

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/ascii.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "codegen/c_text.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
@@ -30,11 +32,19 @@ std::string c_prototype(const std::string& head, std::vector<std::string> items,
   return c_list(head + "(", items, fmt::format("){}", tail), head.size() + 1);
 }
 
+bool has_real_numbers(const CPort& port) { return is_float(port.type) || port.scale > 0; }
+
 bool ends_in_softmax(const Firmware& firmware) {
   if (firmware.outputs.size() != 1 || firmware.layers.empty()) return false;
   const Shape& shape = firmware.outputs.front().shape;
   const bool is_one_row = !shape.empty() && shape.back() > 1 && shape.back() == element_count(shape);
-  return is_one_row && firmware.layers.back().type.ends_with("Softmax");
+  // These may follow a softmax of bytes.
+  const auto is_real_layer = [](const CLayer& layer) {
+    return layer.type != "Table" && layer.type != "Copy" && !layer.type.ends_with("uantizeLinear");
+  };
+  const auto last = std::find_if(firmware.layers.rbegin(), firmware.layers.rend(), is_real_layer);
+  return is_one_row && has_real_numbers(firmware.outputs.front()) && last != firmware.layers.rend() &&
+         last->type.ends_with("Softmax");
 }
 
 }  // namespace
@@ -43,6 +53,9 @@ CInterface::CInterface(const Firmware& firmware, std::string model_name)
     : name(std::move(model_name)),
       run(name + "_run"),
       run_in(name + "_run_in"),
+      reset(name + "_reset"),
+      reset_in(name + "_reset_in"),
+      trace(name + "_trace"),
       arena(name + "_arena"),
       arena_bytes(in_capitals(name + "_arena_bytes")),
       inputs(parameters_for(firmware.inputs, name, "input")),
@@ -60,6 +73,15 @@ std::string CInterface::declare_run_in(std::string_view tail) const {
   return c_prototype("void " + run_in, {arena + "* arena"}, inputs, outputs, tail);
 }
 
+std::string CInterface::declare_trace(std::string_view tail) const {
+  return c_prototype("void " + trace, {name + "_probe probe"}, inputs, outputs, tail);
+}
+
+std::string CInterface::declare_layers(std::string_view tail) const {
+  return c_prototype("static void " + name + "_layers", {arena + "* arena", name + "_probe probe"}, inputs,
+                     outputs, tail);
+}
+
 std::string CInterface::declare_classify(std::string_view tail) const {
   return c_prototype("int " + classify, {}, inputs, {}, tail);
 }
@@ -67,9 +89,9 @@ std::string CInterface::declare_classify(std::string_view tail) const {
 std::optional<size_t> output_with_scores(const Firmware& firmware) {
   const auto with_size = [&](int64_t count) -> std::optional<size_t> {
     for (size_t i = 0; i < firmware.outputs.size(); ++i) {
-      const auto& [name, type, shape] = firmware.outputs[i];
+      const Shape& shape = firmware.outputs[i].shape;
       const bool is_one_row = count == 1 || std::find(shape.begin(), shape.end(), count) != shape.end();
-      if (is_float(type) && element_count(shape) == count && is_one_row) return i;
+      if (has_real_numbers(firmware.outputs[i]) && element_count(shape) == count && is_one_row) return i;
     }
     return std::nullopt;
   };
@@ -77,6 +99,23 @@ std::optional<size_t> output_with_scores(const Firmware& firmware) {
   if (firmware.labels.empty()) return ends_in_softmax(firmware) ? std::optional<size_t>(0) : std::nullopt;
   const std::optional<size_t> scores = with_size(std::ssize(firmware.labels));
   return !scores && firmware.labels.size() == 2 ? with_size(1) : scores;
+}
+
+void attach_labels(Firmware& firmware, std::vector<std::string> labels) {
+  constexpr size_t kLongestLiteral = 4095;
+  firmware.labels = std::move(labels);
+  if (!firmware.labels.empty() && !output_with_scores(firmware)) {
+    firmware.warnings.push_back(
+        fmt::format("the model has {}, but no float output with one score for each, so they are left out",
+                    counted(std::ssize(firmware.labels), "label")));
+    firmware.labels.clear();
+  }
+  for (const std::string& label : firmware.labels) {
+    if (label.size() <= kLongestLiteral) continue;
+    fail(ErrorCode::Unsupported,
+         "a label has {} bytes, but a string in C99 may have {}; give shorter ones with --labels",
+         label.size(), kLongestLiteral);
+  }
 }
 
 bool has_one_score(const Firmware& firmware) {

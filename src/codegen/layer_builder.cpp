@@ -6,7 +6,9 @@
 #include "ops/common/sharing.h"
 #include "ops/evaluate.h"
 #include "ops/registry.h"
+#include "optimize/narrow.h"
 #include "optimize/nodes.h"
+#include "steps/fused.h"
 
 namespace tercel {
 
@@ -67,6 +69,9 @@ LayerBuilder::LayerBuilder(FirmwareBuilder& firmware, const Node& node)
 CLayer LayerBuilder::build() {
   const Emitter* emitter = EmitterTable::find(node_);
   if (has_subgraphs(node_)) refuse_operator(node_);
+  if (const EpilogueSpec* epilogue = epilogue_of(&node_); epilogue && epilogue->integers)
+    unsupported("a product of integers needs constant scales, and at most {} terms in a sum",
+                kDeepestByteSum);
   const std::unique_ptr<Operator> op = definition_of(node_).make(node());
   if (!has_fixed_tensors(node_.inputs, firmware_.analysis())) {
     // What made that input has been refused already.
@@ -88,6 +93,7 @@ CLayer LayerBuilder::build() {
   size_t shown = 0;
   while (shown + 1 < node_.outputs.size() && !needs_output(shown)) ++shown;
   layer_.output_shape = output_shape(shown);
+  layer_.value = node_.outputs[shown];
   return std::move(layer_);
 }
 
@@ -161,5 +167,14 @@ void LayerBuilder::view(size_t output, int64_t offset) {
 void LayerBuilder::call(std::string kernel, std::vector<CArgument> arguments) {
   layer_.calls.push_back({std::move(kernel), std::move(arguments)});
 }
+
+void LayerBuilder::call_by_rows(std::string kernel, std::vector<CArgument> arguments, const CRows& rows,
+                                bool may_roll) {
+  arguments.insert(arguments.end(), {whole_pace(rows).argument(), int64_t{0}});
+  call(std::move(kernel), std::move(arguments));
+  if (may_roll) layer_.rows = rows;
+}
+
+bool LayerBuilder::must_save_ram() const { return firmware_.options().has_small_tiles; }
 
 }  // namespace tercel

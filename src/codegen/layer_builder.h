@@ -47,6 +47,11 @@ class LayerBuilder {
   /// Says that a kernel adds up so many terms for one result.
   void note_sum(int64_t terms) { layer_.has_long_sums |= terms > kMostFloatTerms; }
   void call(std::string kernel, std::vector<CArgument> arguments);
+  /// For a kernel that also takes a pace and a tick, which this adds.
+  void call_by_rows(std::string kernel, std::vector<CArgument> arguments, const CRows& rows,
+                    bool may_roll = true);
+  /// True if the model would otherwise not fit.
+  bool must_save_ram() const;
 
  private:
   const ValueInfo& output_info(size_t i) const;

@@ -49,11 +49,20 @@ void FirmwareMemory::allow_overwriting(CPointer result, std::span<const Read> re
   ptrdiff_t offered = 0;
   for (const Read& read : reads) {
     if (read.start.memory != CPointer::Memory::Arena) continue;
-    // Within one kernel, C lets memory have only one type.
-    const bool is_offered = read.may_be_overwritten && read.start.type == result.type;
+    // Within one kernel, C lets memory have only one type, unless it is bytes.
+    const bool are_bytes = element_size(read.start.type) == 1 && element_size(result.type) == 1;
+    const bool is_offered = read.may_be_overwritten && (read.start.type == result.type || are_bytes);
     inputs.insert(is_offered ? inputs.begin() + offered++ : inputs.end(), add_view(read.start, read.count));
   }
   buffers_.allow_overwriting(static_cast<int>(result.index), inputs, offered);
+}
+
+void FirmwareMemory::share(std::span<const CPointer> buffers) {
+  const auto largest = std::ranges::max_element(buffers, {}, [&](CPointer each) { return bytes_of(each); });
+  for (const CPointer& buffer : buffers) {
+    if (buffer.index != largest->index)
+      buffers_.add_view(static_cast<int>(buffer.index), static_cast<int>(largest->index), 0);
+  }
 }
 
 void FirmwareMemory::note_uses(CLayer& layer, int position) {
@@ -96,7 +105,10 @@ void FirmwareMemory::lay_out_arena(Firmware& firmware) {
   }
   const ArenaPacking packing = pack_arena(blocks, std::ssize(firmware.layers));
   for (size_t i = 0; i < blocks.size(); ++i) buffers_.of(blocks[i].slot).where = packing.offsets[i] * unit;
-  for (size_t i = 0; i < firmware.layers.size(); ++i) firmware.layers[i].ram_bytes = packing.in_use[i] * unit;
+  for (size_t i = 0; i < firmware.layers.size(); ++i) {
+    CLayer& layer = firmware.layers[i];
+    layer.ram_bytes = packing.in_use[layer.rolling ? layer.rolling->first_layer : i] * unit;
+  }
   firmware.arena.bytes = packing.size * unit;
   if (firmware.arena.types.size() > 1) separate_types(blocks, firmware);
 }
@@ -105,11 +117,14 @@ void FirmwareMemory::lay_out_arena(Firmware& firmware) {
 void FirmwareMemory::separate_types(std::span<const ArenaBlock> blocks, Firmware& firmware) const {
   std::vector<std::set<DataType>> starting(firmware.layers.size());
   std::vector<std::set<DataType>> ending(firmware.layers.size());
+  std::set<DataType> ended;
   for (const ArenaBlock& block : blocks) {
+    // A compiler knows that bytes may be anything.
+    if (element_size(types_[block.slot]) == 1) continue;
     starting[block.first].insert(types_[block.slot]);
     ending[block.last].insert(types_[block.slot]);
+    ended.insert(types_[block.slot]);
   }
-  std::set<DataType> ended = firmware.arena.types;
   for (size_t i = 0; i < firmware.layers.size(); ++i) {
     const auto follows_another = [&](DataType type) { return ended.size() > ended.count(type); };
     firmware.layers[i].needs_barrier = std::ranges::any_of(starting[i], follows_another);
@@ -120,7 +135,7 @@ void FirmwareMemory::separate_types(std::span<const ArenaBlock> blocks, Firmware
 
 void FirmwareMemory::resolve_pointers(Firmware& firmware) {
   std::unordered_map<int64_t, int64_t> kept;
-  for (CLayer& layer : firmware.layers) {
+  const auto resolve_layer = [&](CLayer& layer) {
     const auto resolve = [&](CPointer& pointer) {
       if (pointer.memory == CPointer::Memory::Arena) {
         const Buffers::Buffer& buffer = buffers_.of(static_cast<int>(pointer.index));
@@ -139,7 +154,9 @@ void FirmwareMemory::resolve_pointers(Firmware& firmware) {
       pointer.index = entry->second;
     };
     for (CCall& call : layer.calls) visit_pointers(call, resolve);
-  }
+  };
+  resolve_layer(firmware.start);
+  std::ranges::for_each(firmware.layers, resolve_layer);
 }
 
 }  // namespace tercel

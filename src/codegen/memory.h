@@ -28,7 +28,15 @@ class FirmwareMemory {
   /// Lets the new buffer `result` lie over one of its layer's inputs, if no later layer turns out to use
   /// that.
   void allow_overwriting(CPointer result, std::span<const Read> reads);
-  /// To be called for each layer in turn.
+  /// These three take buffers of the arena, before any use is noted.
+  std::int64_t bytes_of(CPointer buffer) const { return buffers_.bytes_of(static_cast<int>(buffer.index)); }
+  void shrink(CPointer buffer, std::int64_t bytes) {
+    buffers_.set_bytes(static_cast<int>(buffer.index), bytes);
+  }
+  /// All take the memory of the largest.
+  void share(std::span<const CPointer> buffers);
+
+  /// To be called for each layer in turn. Layers that roll together have one position.
   void note_uses(CLayer& layer, int position);
   /// Moves a buffer into the caller's array, if it is just these `count` elements and is still free to move.
   bool claim_output(CPointer values, std::int64_t count, std::int64_t output);

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "codegen/fusions/fusions.h"
+#include "codegen/integer/integer_rules.h"
+#include "graph/model_access.h"
 #include "graph/scope.h"
+#include "optimize/narrow.h"
 #include "optimize/passes.h"
 #include "runtime/summary.h"
 
@@ -51,15 +55,58 @@ void keep_known_nodes(Analysis& analysis) {
 
 }  // namespace
 
-Analysis portable_graph(const ModelDef& model) {
-  Analysis analysis = analyze(model);
+PortableGraph portable_graph(const ModelDef& model) {
+  PortableGraph graph{analyze(model)};
+  Analysis& analysis = graph.analysis;
   require_fixed_inputs(model, analysis);
-  if (!analysis.missing.empty()) keep_known_nodes(analysis);
+  if (analysis.missing.empty()) {
+    graph.state = make_state_private(model, analysis);
+  } else {
+    keep_known_nodes(analysis);
+  }
+  canonicalize_quantization(analysis);
+  Rewriter::apply(analysis, std::array{recognise_tflite_lstm, fix_average, fix_elementwise});
+  note_integer_operators(analysis);
   simplify(analysis);
-  constexpr std::array kFusions{fuse_pool, fuse_channel_pair, drop_unused_states, fuse_sequence_reader};
-  lower(analysis, {.own_fusions = kFusions});
+  lower(analysis, {.narrow_types = true});
+  Rewriter::apply(analysis, std::array{fix_lowered_step, drop_dead_channels});
   remove_dead_nodes(analysis.graph);
-  return analysis;
+  return graph;
+}
+
+void fuse_for_c(Analysis& analysis) {
+  if (!analysis.missing.empty()) return;
+  Rewriter::apply(analysis,
+                  std::array{fuse_pool, fuse_channel_pair, drop_unused_states, fuse_sequence_reader});
+  remove_dead_nodes(analysis.graph);
+}
+
+Model desk_model(const PortableGraph& graph, std::span<const std::string> values) {
+  const Analysis& analysis = graph.analysis;
+  ModelDef model;
+  model.graph = analysis.graph;
+  model.graph.value_infos.clear();
+  for (const std::string& name : values) {
+    if (std::ranges::count(model.graph.outputs, name, &ValueDecl::name) == 0)
+      model.graph.outputs.push_back({name});
+  }
+  std::set<std::string> used;
+  for (const ValueDecl& output : model.graph.outputs) used.insert(output.name);
+  for (const Node& node : model.graph.nodes) {
+    for (const std::string& name : used_values(node)) used.insert(name);
+  }
+  for (const Node& node : model.graph.nodes) {
+    for (const std::string& name : node.outputs) used.erase(name);
+  }
+  for (const std::string& name : used) {
+    if (const auto& constant = analysis.facts.at(name).constant)
+      model.graph.initializers.push_back({name, constant->clone()});
+  }
+  for (const PrivateState& state : graph.state) {
+    declare_state(model, state);
+    model.graph.initializers.push_back({state.input, state.start});
+  }
+  return ModelAccess::wrap(std::move(model));
 }
 
 }  // namespace tercel

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/firmware.h"
+#include "codegen/costs.h"
 #include "formats/json/json_writer.h"
 #include "jobs/remarks.h"
 #include "tercel/model.h"
@@ -35,6 +35,10 @@ struct Compilation {
 
 /// Writes nothing if the model is over a budget, or if some file must not be replaced.
 Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks);
+
+/// What each total is made of, in words.
+std::string ram_parts(const FirmwareCosts& costs);
+std::string flash_parts(const FirmwareCosts& costs);
 
 /// The files and the costs, as JSON.
 void write_compilation(const Compilation& result, const TextSink& sink);

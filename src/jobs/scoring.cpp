@@ -5,10 +5,12 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "codegen/firmware_builder.h"
 #include "eval/feature_names.h"
 #include "eval/quantized_ends.h"
 #include "graph/model_access.h"
 #include "graph/state.h"
+#include "jobs/single_sample.h"
 #include "tensor/data_type.h"
 
 namespace tercel {
@@ -45,6 +47,16 @@ Model with_real_output(const Model& model) {
   if (outputs.empty() || !is_integer(outputs.front().element_type)) return model;
   ModelDef definition = ModelAccess::definition(model);
   return make_end_real(definition, outputs.front().name) ? ModelAccess::wrap(std::move(definition)) : model;
+}
+
+Model firmware_on_desk(const Model& model) {
+  const ModelDef& definition = ModelAccess::definition(model);
+  return read_in_place(definition.source.files, [&] {
+    const PortableGraph graph = portable_graph(definition);
+    // A score would mislead if there could be no such firmware.
+    compile_firmware(graph, definition.source, {});
+    return desk_model(graph);
+  });
 }
 
 EvalOptions eval_options_for(const Model& model, const Session& session, const ScoringOptions& options) {
@@ -123,11 +135,17 @@ void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, 
 
 Evaluation score_model(const Model& given, const DataSet& data, const ScoringOptions& options,
                        const Remarks& remarks) {
-  const Model model = with_real_output(given);
+  Model model = with_real_output(given);
   // Whole batches share the cores better than the steps of a small model do.
   SessionOptions on_one_thread = options.session;
   on_one_thread.threads = 1;
-  const Session session(model, on_one_thread);
+  on_one_thread.optimize |= options.as_firmware;
+  if (options.as_firmware) {
+    model = with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) {
+      return for_single_samples(model, analysis).model;
+    });
+  }
+  const Session session(options.as_firmware ? firmware_on_desk(model) : model, on_one_thread);
   remarks.warn_of_each(session.warnings());
   const EvalOptions how = eval_options_for(model, session, options);
   Evaluation result = evaluate(session, data.for_features(feature_names(model, how.inputs)), how);

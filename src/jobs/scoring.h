@@ -22,6 +22,8 @@ struct ScoringOptions {
   std::optional<DataMode> mode;
   std::optional<double> threshold;
   std::function<void(std::int64_t rows, double share)> on_progress;
+  /// With the arithmetic of compiled C.
+  bool as_firmware = false;
 };
 
 Evaluation score_model(const Model& given, const DataSet& data, const ScoringOptions& options,

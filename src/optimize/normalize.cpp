@@ -309,8 +309,10 @@ class Normalizer {
     return found == functions_.end() ? nullptr : found->second;
   }
 
-  /// A node of a domain that Tercel does not know keeps opset 0, which no operator matches.
+  /// A node of a domain that Tercel does not know keeps opset 0, which no operator matches. A graph that has
+  /// been lowered imports nothing, and its nodes keep the opsets that they have.
   static void stamp_opset(Node& node, const NormalizeScope& scope) {
+    if (scope.opsets.empty() && (node.step || node.opset > 0)) return;
     node.opset = 0;
     if (newest_opset(node.domain) == 0) return;
     for (const OpsetImport& opset : scope.opsets) {

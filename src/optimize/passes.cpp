@@ -35,7 +35,6 @@ void lower(Analysis& analysis, const Target& target) {
   if (!analysis.missing.empty()) return;
   merge_repeats(analysis);
   apply({only_if(target.elementwise_chain, chain_elementwise)});
-  apply({target.own_fusions.begin(), target.own_fusions.end()});
 }
 
 }  // namespace tercel

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "optimize/rewriter.h"
 
 namespace tercel {
@@ -19,8 +17,6 @@ struct Target {
   bool gated_conv = false;
   bool winograd = false;
   bool elementwise_chain = false;
-  /// Rules that make steps which no other target has. They run last.
-  std::span<const Rule> own_fusions;
 };
 
 inline constexpr Target kCpuTarget{.attention = true,

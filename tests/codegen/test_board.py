@@ -1,17 +1,15 @@
 """Compiled models on an emulated Cortex-M4F."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from support.board import needs_board, run_on_board
+from support.board import needs_board, run_on_board, run_probe
 from support.command import save_model, tercel
 from support.compare import assert_same
 from support.oracle import random, run_oracle
-from support.paths import ROOT
 
 pytestmark = needs_board
 
@@ -70,20 +68,13 @@ def resnet8():
     return net.classifier(x, 64, 10, [1, 3, 32, 32])
 
 
-def run_probe(source, x, output_size, **options):
-    x.tofile("input.bin")
-    probe = ROOT / "bench" / "firmware_probe.c"
-    return run_on_board(f"-DOUTPUT_SIZE={output_size}", probe, source, **options)
-
-
 @pytest.mark.parametrize("network", [conv1d, resnet8])
 def test_the_board_agrees_with_onnx_runtime(network):
     model = network()
     x = random([dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim])
     (expected,) = run_oracle(model, {"x": x})
     tercel("compile", save_model(model), "-o", "out", "--name", "net")
-    run_probe("out/net.c", x, expected.size)
-    assert_same(np.fromfile("output.bin", np.float32), expected.ravel(), rtol=1e-4, atol=1e-4)
+    assert_same(run_probe("out/net.c", x, expected)[0], expected, rtol=1e-4, atol=1e-4)
 
 
 def test_the_self_test_passes_on_the_board():
@@ -101,6 +92,6 @@ def test_the_benchmark_counts_instructions_and_stack():
         ".syntax unified\n.thumb\n.global net_run\n.thumb_func\nnet_run:\n"
         "sub sp, #400\nstr r0, [sp]\n.rept 1000\nnop\n.endr\nadd sp, #400\nbx lr\n"
     )
-    figures = json.loads(run_probe("known.S", random([1]), 1, qemu_options=["-icount", "shift=7"]))
+    _, figures = run_probe("known.S", random([1]), random([1]), qemu_options=["-icount", "shift=7"])
     assert figures["stack"] == 400
     assert 1004 <= figures["instructions"] <= 1010  # The call and the reading of the timer count too.

@@ -82,7 +82,7 @@ std::string add_unsigned(const std::string& name, Rewriter& rewriter) {
 void add_with_unsigned_outputs(Node node, Rewriter& rewriter) {
   std::vector<Node> flips;
   for (std::string& output : node.outputs) {
-    if (output.empty() || rewriter.info(output).type == DataType::UInt8) continue;
+    if (output.empty() || rewriter.info(output).type != DataType::Int8) continue;
     const std::string original = std::exchange(output, rewriter.fresh(output));
     flips.push_back(make_step(TableSpec{kernels::kSignFlip, DataType::Int8}, {output}, original));
   }

@@ -24,15 +24,14 @@ void pool_tflite(TfliteCall& call, const std::string& op_type) {
 }
 
 /// TensorFlow Lite averages stored numbers, and rounds a tie away from 0, where QuantizeLinear rounds to
-/// even. Ties are common in a window of even size. So such a pool takes the stored numbers as they are, and
-/// its result is made a little larger.
+/// even. Ties are common in a window of even size. So the pool takes the stored numbers as they are, and its
+/// result is made a little larger. Compiled C tells it from a MEAN by that too.
 void convert_average_pool(TfliteCall& call) {
   constexpr float kJustBelowOne = 1 - 0x1p-21F;
   GraphBuilder& graph = call.graph;
   const TfliteWindow window = pool_window_of(call.options);
   const std::optional<Quantization>& how = call.input(0).quantization;
-  const bool has_ties = window.is_same || element_count(window.kernel) % 2 == 0;
-  if (!how || !has_ties || how != quantization_of(call.output_tensor()) || call.input(0).rank() != 4)
+  if (!how || how != quantization_of(call.output_tensor()) || call.input(0).rank() != 4)
     return pool_tflite(call, "AveragePool");
   const Ints channels_first{0, 3, 1, 2};
   const GraphValue x = permuted(call.stored(0, channels_first), channels_first);
