@@ -41,13 +41,14 @@ std::int64_t whole_arena_bytes(const Firmware& firmware) {
 
 std::vector<std::string> kernels_of(const CCall& call) {
   std::vector<std::string> kernels{call.kernel};
+  const auto add = [&](const auto& value) {
+    const auto* name = std::get_if<CName>(&value);
+    if (name && !name->kernel.empty()) kernels.push_back(name->kernel);
+  };
   for (const CArgument& argument : call.arguments) {
-    const auto* structure = std::get_if<CStruct>(&argument);
-    if (!structure) continue;
-    for (const CField& field : structure->fields) {
-      const auto* name = std::get_if<CName>(&field.second);
-      if (name && !name->kernel.empty()) kernels.push_back(name->kernel);
-    }
+    add(argument);
+    if (const auto* structure = std::get_if<CStruct>(&argument))
+      for (const CField& field : structure->fields) add(field.second);
   }
   return kernels;
 }

@@ -182,7 +182,7 @@ inline constexpr std::int64_t kStateAlignment = 8;
 /// The size of that structure.
 std::int64_t whole_arena_bytes(const Firmware& firmware);
 
-/// The one that is called, and those that its settings name.
+/// The one that is called, and those that its arguments name.
 std::vector<std::string> kernels_of(const CCall& call);
 
 /// What an argument takes of the stack on a processor with separate flash: see kernels/flash.c.

@@ -115,7 +115,6 @@ class RollingPlanner {
   }
 
   void apply(const RowGroup& group) {
-    std::vector<CPointer> scratches;
     for (size_t i = group.first; i < group.end; ++i) {
       CLayer& layer = layers_[i];
       const CRows& rows = *layer.rows;
@@ -126,9 +125,8 @@ class RollingPlanner {
       arguments.back() = CName{"tick"};
       memory_.allow_overwriting(rows.output, {});
       if (pace.y_rows < pace.height) memory_.shrink(rows.output, pace.y_rows * rows.line);
-      if (rows.scratch.memory == CPointer::Memory::Arena) scratches.push_back(rows.scratch);
     }
-    memory_.share(scratches);
+    for (const std::vector<CPointer>& buffers : group.shared) memory_.share(buffers);
     if (const auto& input = group.overwritten) {
       memory_.allow_overwriting(
           layers_[group.end - 1].rows->output,

@@ -24,14 +24,10 @@ class RowScheduler {
     if (group_.ticks > kMostTicks) return false;
     size_rings();
     find_input_to_overwrite();
-    int64_t largest_scratch = 0;
-    for (size_t i = 0; i < layers_.size(); ++i) {
-      const CPointer& scratch = rows(i).scratch;
-      const int64_t bytes = scratch.memory == CPointer::Memory::Arena ? buffers_.at(scratch.index).bytes : 0;
-      group_.saved_bytes += std::min(bytes, largest_scratch);
-      largest_scratch = std::max(bytes, largest_scratch);
+    share_scratch();
+    share_passing_rings();
+    for (size_t i = 0; i < layers_.size(); ++i)
       group_.instructions += estimated_instructions(layers_[i], &group_.paces[i], group_.ticks);
-    }
     return true;
   }
 
@@ -98,6 +94,54 @@ class RowScheduler {
           (k == 0 ? pace.x_rows : pace.z_rows) = group_.paces[*from].y_rows;
       }
     }
+  }
+
+  struct SharedBuffer {
+    std::vector<CPointer> users;
+    int64_t bytes = 0;
+    size_t last_layer = 0;
+  };
+
+  void join(SharedBuffer& shared, CPointer buffer, int64_t bytes) {
+    group_.saved_bytes += std::min(bytes, shared.bytes);
+    shared.bytes = std::max(bytes, shared.bytes);
+    shared.users.push_back(buffer);
+  }
+
+  void share_scratch() {
+    SharedBuffer shared;
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      const CPointer& scratch = rows(i).scratch;
+      if (scratch.memory == CPointer::Memory::Arena) join(shared, scratch, buffers_.at(scratch.index).bytes);
+    }
+    group_.shared.push_back(std::move(shared.users));
+  }
+
+  /// True if each row of a layer's ring is read in the tick that makes it, and no later.
+  bool only_passes(size_t from) const {
+    if (group_.paces[from].y_rows == group_.paces[from].height) return false;
+    for (size_t i = from + 1; i <= last_reader(from); ++i) {
+      for (const CRows::Input& input : rows(i).inputs) {
+        if (maker(input) == from &&
+            (input.reach > 1 || input.pad != 0 || group_.paces[i].lag != group_.paces[from].lag))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  size_t last_reader(size_t from) const { return buffers_.at(rows(from).output.index).last - group_.first; }
+
+  void share_passing_rings() {
+    std::vector<SharedBuffer> all;
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      if (!only_passes(i)) continue;
+      auto free = std::ranges::find_if(all, [&](const SharedBuffer& each) { return each.last_layer < i; });
+      if (free == all.end()) free = all.emplace(all.end());
+      join(*free, rows(i).output, group_.paces[i].y_rows * rows(i).line);
+      free->last_layer = last_reader(i);
+    }
+    for (SharedBuffer& each : all) group_.shared.push_back(std::move(each.users));
   }
 
   /// True if the last layer never writes over a row of `image` that is still to be read.

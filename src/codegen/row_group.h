@@ -25,6 +25,8 @@ struct RowGroup {
   std::vector<CPace> paces;
   /// An input of the group that its last layer's result may overwrite.
   std::optional<CRows::Input> overwritten;
+  /// Buffers that are in use at different times of a tick, and so may share their memory.
+  std::vector<std::vector<CPointer>> shared;
   /// Against whole images, each in its own memory.
   std::int64_t saved_bytes = 0;
   std::int64_t instructions = 0;

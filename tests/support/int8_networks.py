@@ -184,6 +184,9 @@ LAYERS = {
     "pool": Network.pool,
     "mean": lambda net, x: net.mean(x, net.pick((1, 2), (1, 2), (3,), (1,)), net.pick("MEAN", "MEAN", "SUM")),
     "add": lambda net, x: net.binary(net.pick("Add", "Sub"), x, net.operand(x)),
+    "large add": lambda net, x: net.binary(
+        net.pick("Add", "Sub"), *(net.conv(x, 31, (1, 1)) for _ in range(2))
+    ),
     "mul": lambda net, x: net.binary("Mul", x, net.operand(x), 0.08),
     "squared difference": lambda net, x: net.function(
         "SQUARED_DIFFERENCE", x, others=[net.operand(x)], scale=0.2

@@ -33,13 +33,37 @@ void emit_byte_table(LayerBuilder& layer, const TableSpec& spec) {
   layer.call_by_rows(flips ? "int8_flip" : "int8_table", std::move(arguments), rows);
 }
 
+/// For kernels/int8_add.c, if that suits the step and is worth its table.
+std::optional<CStruct> quick_add_settings(LayerBuilder& layer, const FixedBinarySpec& spec) {
+  using enum FixedBinarySpec::Kind;
+  constexpr int64_t kFewestElements = 1024;
+  if (spec.kind > Subtract || spec.multiplier.value == 0 || spec.multiplier.shift >= 0 ||
+      spec.range != ByteRange{spec.range.zero_point} ||
+      element_count(layer.output_shape()) < kFewestElements) {
+    return std::nullopt;
+  }
+  const bool swaps = spec.a.multiplier != Multiplier::of(0.5);
+  const auto& [large, small] = swaps ? std::pair(spec.b, spec.a) : std::pair(spec.a, spec.b);
+  const int32_t factor = spec.kind == Subtract && swaps ? -(1 << 19) : 1 << 19;
+  const int32_t sign = spec.kind == Subtract && !swaps ? -1 : 1;
+  std::vector<int32_t> terms(256);
+  for (int32_t byte = 0; byte < 256; ++byte)
+    terms[byte] =
+        sign * small.multiplier.times((byte - small.zero_point) * (1 << 20)) - large.zero_point * factor;
+  return CStruct{"tercel_int8_add_layer",
+                 {{"terms", layer.constant("terms", vector_tensor(terms))},
+                  {"factor", int64_t{factor}},
+                  {"swaps", int64_t{swaps ? 1 : 0}},
+                  {"multiplier", int64_t{doubled(spec.multiplier)}},
+                  {"places", int64_t{-1 - spec.multiplier.shift}},
+                  {"zero_point", int64_t{spec.range.zero_point}}}};
+}
+
 void emit_fixed_binary(LayerBuilder& layer, const FixedBinarySpec& spec) {
   constexpr std::array kKinds{
       "TERCEL_ADD",   "TERCEL_SUBTRACT", "TERCEL_MULTIPLY", "TERCEL_SQUARED_DIFFERENCE",
       "TERCEL_PRELU", "TERCEL_MAXIMUM",  "TERCEL_MINIMUM"};
-  const std::string line = spec.kind <= FixedBinarySpec::Kind::Subtract ? "add_bytes" : "combine_bytes";
-  std::vector<CField> fields{{"line", CName{"tercel_" + line, line}},
-                             {"kind", CName{kKinds.at(static_cast<size_t>(spec.kind))}}};
+  std::vector<CField> fields{{"kind", CName{kKinds.at(static_cast<size_t>(spec.kind))}}};
   const auto add_multiplier = [&](const std::string& prefix, const Multiplier& multiplier) {
     fields.insert(fields.end(), {{prefix + "multiplier", int64_t{multiplier.value}},
                                  {prefix + "shift", int64_t{multiplier.shift}}});
@@ -58,8 +82,10 @@ void emit_fixed_binary(LayerBuilder& layer, const FixedBinarySpec& spec) {
   const Shape y = layer.output_shape();
   if (element_count(a) == element_count(y) && element_count(b) == element_count(y)) {
     const CRows rows = elementwise_rows(layer);
-    return layer.call_by_rows("int8_binary",
-                              {settings, layer.input(0), layer.input(1), layer.output(), rows.line}, rows);
+    const std::optional<CStruct> quick = quick_add_settings(layer, spec);
+    return layer.call_by_rows(
+        quick ? "int8_add" : "int8_binary",
+        {quick.value_or(settings), layer.input(0), layer.input(1), layer.output(), rows.line}, rows);
   }
   layer.allow_in_place(0);
   layer.allow_in_place(1);

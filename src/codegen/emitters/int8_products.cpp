@@ -13,15 +13,15 @@ CPointer by_filter(LayerBuilder& layer, std::string role, std::span<const FixedF
   return layer.constant(std::move(role), vector_tensor(values));
 }
 
-/// What kernels/finish_quickly.c needs.
+/// What kernels/requantize.c needs.
 bool finishes_quickly(const FixedFilter& filter, int32_t input_zero_point) {
   constexpr int64_t kLargestSum = 1 << 30;
   const auto [least, most] = filter.sum_range(input_zero_point);
-  return filter.multiplier.value > 0 && filter.multiplier.shift >= -22 && filter.multiplier.shift < 0 &&
-         least > -kLargestSum && most < kLargestSum;
+  return filter.multiplier.value > 0 && filter.multiplier.shift < 0 && least > -kLargestSum &&
+         most < kLargestSum;
 }
 
-/// A filter that gives one byte for all inputs often has a tiny multiplier, so it becomes a plain bias.
+/// A filter that gives one byte for all inputs may have a multiplier of 0, so it becomes a plain bias.
 void simplify_constant_filters(FixedProductSpec& spec) {
   for (FixedFilter& filter : spec.filters) {
     const auto [least, most] = filter.sum_range(spec.input_zero_point);
@@ -90,13 +90,15 @@ CStruct product_settings(LayerBuilder& layer, const FixedProductSpec& given, boo
   const std::span<const FixedFilter> scaled = filters.first(shares_multiplier ? 1 : filters.size());
   const int64_t stride = round_up(spec.depth(), 4);
   const std::string finish = finish_for(spec);
+  const bool is_quick = spec.result == DataType::UInt8 && finish != "finish_bytes";
   CPointer multipliers;
-  CPointer shifts;
+  CPointer places;
   if (spec.result == DataType::UInt8 || needs_multipliers) {
-    multipliers = by_filter<int32_t>(layer, "multipliers", scaled,
-                                     [](const FixedFilter& each) { return each.multiplier.value; });
-    shifts = by_filter<int8_t>(layer, "shifts", scaled,
-                               [](const FixedFilter& each) { return each.multiplier.shift; });
+    multipliers = by_filter<int32_t>(layer, "multipliers", scaled, [&](const FixedFilter& each) {
+      return is_quick ? doubled(each.multiplier) : each.multiplier.value;
+    });
+    places = by_filter<int8_t>(layer, "places", scaled,
+                               [](const FixedFilter& each) { return -1 - each.multiplier.shift; });
   }
   std::vector<float> reals;
   for (const FixedFilter& filter : filters) reals.insert(reals.end(), {filter.scale, filter.real_bias});
@@ -107,7 +109,7 @@ CStruct product_settings(LayerBuilder& layer, const FixedProductSpec& given, boo
        has_zero_points ? by_filter<int8_t>(layer, "zero points", filters, zero_point) : CPointer()},
       {"bias", layer.constant("bias", vector_tensor(folded_biases(spec, has_zero_points)))},
       {"multipliers", multipliers},
-      {"shifts", shifts},
+      {"places", places},
       {"reals", spec.result == DataType::Float32 ? float_constant(layer, "scales", reals) : CPointer()},
       {"finish", CName{"tercel_" + finish, finish}},
       {"depth", spec.depth()},

@@ -15,6 +15,9 @@ CStruct window_settings(const FixedWindow& window);
 /// How a window reads one image of bytes at `x`.
 CRows::Input window_input(const FixedWindow& window, CPointer x);
 
+/// As kernels/requantize.c takes it.
+inline int32_t doubled(const Multiplier& multiplier) { return multiplier.value << 1; }
+
 void add_byte_range(std::vector<CField>& fields, const ByteRange& range);
 
 }  // namespace tercel

@@ -59,8 +59,12 @@ void emit_fixed_conv(LayerBuilder& layer, const FixedProductSpec& spec, const CS
   rows.may_trail = is_pointwise(window) && spec.groups == 1 && filters <= window.channels &&
                    spec.result == DataType::UInt8;
   if (rows.may_trail) layer.allow_in_place(0);
+  const bool has_runs =
+      spec.groups == 1 && window.across.dilation == 1 && window.down.spread * window.across.spread == 1;
+  const std::string gather = has_runs ? "gather_runs" : "gather_taps";
   call_on_images(layer, "int8_conv", window, rows, [&](CPointer x, CPointer y) {
-    return std::vector<CArgument>{geometry, product, x, y, rows.scratch, tile};
+    return std::vector<CArgument>{geometry, CName{"tercel_" + gather, gather}, product, x, y, rows.scratch,
+                                  tile};
   });
 }
 

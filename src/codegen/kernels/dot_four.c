@@ -6,13 +6,6 @@
 
 #include "patch.c"
 
-// GCC would otherwise regroup the terms of an unrolled loop, and run out of registers.
-#if defined(__GNUC__) && defined(__arm__)
-#define TERCEL_KEEP_SUMS(a, b, c, d) __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : : "memory")
-#else
-#define TERCEL_KEEP_SUMS(a, b, c, d) (void)0
-#endif
-
 // Writes the sums of `count` filters as [filter, pixel]. Each filter's weights are padded to a multiple of 4.
 TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, const int32_t* bias,
                                   int32_t count, int32_t* sums) {
@@ -52,15 +45,13 @@ TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, co
             "2: adds %[n], #4\n beq 4f\n"
             "3:" TERCEL_FOUR_PIXELS "subs %[n], #1\n bne 3b\n"
             "4:"
-            : [s0] "+r"(s0), [s1] "+r"(s1), [s2] "+r"(s2), [s3] "+r"(s3), [x] "+r"(x), [w] "+r"(w),
-              [n] "+r"(left), [even] "=&r"(even), [odd] "=&r"(odd)
+            : [s0] "+&r"(s0), [s1] "+&r"(s1), [s2] "+&r"(s2), [s3] "+&r"(s3), [x] "+&r"(x), [w] "+&r"(w),
+              [n] "+&r"(left), [even] "=&r"(even), [odd] "=&r"(odd)
             :
             : "r2", "r3", "r4", "r5", "cc", "memory");
     // clang-format on
 #else
     const int8_t* x = (const int8_t*)start;
-    const int8_t* const stop = w + 4 * quads;
-    do {
 #define TERCEL_STEP(k)                                            \
   do {                                                            \
     const int8_t weight = tercel_flash_int8(w + (k));             \
@@ -68,13 +59,21 @@ TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, co
     s2 += x[4 * (k) + 2] * weight, s3 += x[4 * (k) + 3] * weight; \
     TERCEL_KEEP_SUMS(s0, s1, s2, s3);                             \
   } while (0)
-      TERCEL_STEP(0);
-      TERCEL_STEP(1);
-      TERCEL_STEP(2);
-      TERCEL_STEP(3);
-#undef TERCEL_STEP
-      x += 16, w += 4;
-    } while (w != stop);
+#define TERCEL_STEPS(k)   \
+  do {                    \
+    TERCEL_STEP(k);       \
+    TERCEL_STEP((k) + 1); \
+    TERCEL_STEP((k) + 2); \
+    TERCEL_STEP((k) + 3); \
+  } while (0)
+    for (const int8_t* const stop = w + quads / 2 * 8; w != stop; x += 32, w += 8) {
+      TERCEL_STEPS(0);
+      TERCEL_STEPS(4);
+    }
+    if (quads & 1) {
+      TERCEL_STEPS(0);
+      w += 4;
+    }
 #endif
     sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
     sums += 4;

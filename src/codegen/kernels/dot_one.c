@@ -30,46 +30,84 @@ TERCEL_APART void tercel_dot_one(const tercel_patch* patch, const int8_t* w, int
       *sums = vmladavaq_s8(*sums, vldrbq_s8(x), vldrbq_s8(w + (x - start)));
   }
 #elif defined(TERCEL_DSP)
-#define TERCEL_QUAD(w, even, odd) \
-  "sxtb16 %[t], " w               \
-  "\n"                            \
-  "smlad %[s], %[t], " even       \
-  ", %[s]\n"                      \
-  "sxtb16 %[t], " w               \
-  ", ror #8\n"                    \
-  "smlad %[s], %[t], " odd ", %[s]\n"
-#define TERCEL_TWO_QUADS                                                               \
-  "ldrd %[u], %[v], [%[w]], #8\n ldm %[x]!, {r2-r5}\n" TERCEL_QUAD("%[u]", "r2", "r3") \
-      TERCEL_QUAD("%[v]", "r4", "r5")
+  // clang-format off
+#define TERCEL_QUAD(s, w, even, odd) \
+  "sxtb16 %[t], " w "\n smlad " s ", %[t], " even ", " s "\n sxtb16 %[t], " w ", ror #8\n smlad " s ", %[t], " odd ", " s "\n"
+#define TERCEL_TWO_QUADS(s, w) \
+  "ldrd %[u], %[v], [" w "], #8\n" TERCEL_QUAD(s, "%[u]", "r2", "r3") TERCEL_QUAD(s, "%[v]", "r4", "r5")
+#define TERCEL_TWO_FILTERS "ldm %[x]!, {r2-r5}\n" TERCEL_TWO_QUADS("%[s0]", "%[w0]") TERCEL_TWO_QUADS("%[s1]", "%[w1]")
   const int32_t quads = (patch->depth + 3) / 4;
-  for (; sums != end; ++sums, w += stride - 4 * quads) {
+  for (; sums < end; sums += 2, w += 2 * stride) {
+    // An odd filter at the end is its own neighbour.
     const int32_t* x = patch->start;
-    int32_t left = quads, t, u, v;
-    // clang-format off
+    const int8_t *w0 = w, *w1 = sums + 1 == end ? w : w + stride;
+    int32_t s0 = 0, s1 = 0, left = quads, t, u, v;
     __asm__("subs %[n], #8\n blt 2f\n"
-            "1:" TERCEL_TWO_QUADS TERCEL_TWO_QUADS TERCEL_TWO_QUADS TERCEL_TWO_QUADS "subs %[n], #8\n bge 1b\n"
+            "1:" TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS
+            "subs %[n], #8\n bge 1b\n"
             "2: adds %[n], #8\n beq 4f\n"
-            "3: ldr %[u], [%[w]], #4\n ldm %[x]!, {r2, r3}\n" TERCEL_QUAD("%[u]", "r2", "r3")
+            "3: ldm %[x]!, {r2, r3}\n"
+            "ldr %[u], [%[w0]], #4\n" TERCEL_QUAD("%[s0]", "%[u]", "r2", "r3")
+            "ldr %[u], [%[w1]], #4\n" TERCEL_QUAD("%[s1]", "%[u]", "r2", "r3")
             "subs %[n], #1\n bne 3b\n"
             "4:"
-            : [s] "+r"(*sums), [x] "+r"(x), [w] "+r"(w), [n] "+r"(left), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v)
+            : [s0] "+&r"(s0), [s1] "+&r"(s1), [x] "+&r"(x), [w0] "+&r"(w0), [w1] "+&r"(w1), [n] "+&r"(left),
+              [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v)
             :
             : "r2", "r3", "r4", "r5", "cc", "memory");
     // clang-format on
+    sums[0] += s0;
+    if (sums + 1 == end) return;
+    sums[1] += s1;
+  }
+#elif defined(__GNUC__) && defined(__thumb__) && !defined(__thumb2__)
+  // A Cortex-M0 has eight registers to compute in, and loads a signed byte only by an index.
+  const int32_t depth = (patch->depth + 3) / 4 * 4;
+  const int8_t* const x = (const int8_t*)patch->start + depth;
+  for (w += depth; sums < end; sums += 2, w += 2 * stride) {
+    const int8_t* const next = sums + 1 == end ? w : w + stride;
+    int32_t s0 = 0, s1 = 0, k = -depth;
+    do {
+#define TERCEL_TWO_PRODUCTS()                           \
+  do {                                                  \
+    s0 += x[k] * w[k], s1 += x[k] * next[k], ++k;       \
+    __asm__ volatile("" : "+l"(k), "+l"(s0), "+l"(s1)); \
+  } while (0)
+      TERCEL_TWO_PRODUCTS();
+      TERCEL_TWO_PRODUCTS();
+      TERCEL_TWO_PRODUCTS();
+      TERCEL_TWO_PRODUCTS();
+    } while (k != 0);
+    sums[0] += s0;
+    if (sums + 1 == end) return;
+    sums[1] += s1;
   }
 #else
-  const int8_t* const stop = (const int8_t*)patch->start + (patch->depth + 3) / 4 * 4;
-  for (; sums != end; sums += 2, w += 2 * stride) {
-    const int is_last = sums + 1 == end;
-    const int8_t *x = (const int8_t*)patch->start, *w0 = w, *w1 = is_last ? w : w + stride;
-    int32_t s0 = 0, s1 = 0;
-#define TERCEL_STEP(k) (s0 += x[k] * tercel_flash_int8(w0 + (k)), s1 += x[k] * tercel_flash_int8(w1 + (k)))
-    for (; x != stop; x += 4, w0 += 4, w1 += 4)
-      TERCEL_STEP(0), TERCEL_STEP(1), TERCEL_STEP(2), TERCEL_STEP(3);
-#undef TERCEL_STEP
-    sums[0] += s0;
-    if (is_last) return;
-    sums[1] += s1;
+  const int8_t* const start = (const int8_t*)patch->start;
+  const int32_t depth = (patch->depth + 3) / 4 * 4;
+  for (; end - sums >= 4; sums += 4, w += 4 * stride) {
+    const int8_t *x = start, *w0 = w, *w1 = w0 + stride, *w2 = w1 + stride, *w3 = w2 + stride;
+    int32_t s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
+    do {
+#define TERCEL_FOUR_FILTERS(k)                                                            \
+  do {                                                                                    \
+    const int8_t input = x[k];                                                            \
+    s0 += input * tercel_flash_int8(w0 + (k)), s1 += input * tercel_flash_int8(w1 + (k)); \
+    s2 += input * tercel_flash_int8(w2 + (k)), s3 += input * tercel_flash_int8(w3 + (k)); \
+    TERCEL_KEEP_SUMS(s0, s1, s2, s3);                                                     \
+  } while (0)
+      TERCEL_FOUR_FILTERS(0);
+      TERCEL_FOUR_FILTERS(1);
+      TERCEL_FOUR_FILTERS(2);
+      TERCEL_FOUR_FILTERS(3);
+      x += 4, w0 += 4, w1 += 4, w2 += 4, w3 += 4;
+    } while (x != start + depth);
+    sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  }
+  for (; sums != end; ++sums, w += stride) {
+    int32_t sum = *sums;
+    for (int32_t k = 0; k < depth; ++k) sum += start[k] * tercel_flash_int8(w + k);
+    *sums = sum;
   }
 #endif
 }

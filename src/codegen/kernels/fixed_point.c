@@ -17,6 +17,13 @@
 #endif
 #endif
 
+// GCC would otherwise regroup the terms of an unrolled loop, and run out of registers.
+#if defined(__GNUC__) && defined(__arm__)
+#define TERCEL_KEEP_SUMS(a, b, c, d) __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : : "memory")
+#else
+#define TERCEL_KEEP_SUMS(a, b, c, d) (void)0
+#endif
+
 TERCEL_INLINE int32_t tercel_least(int32_t a, int32_t b) { return a < b ? a : b; }
 
 TERCEL_INLINE int32_t tercel_within(int32_t x, int32_t low, int32_t high) {
@@ -61,14 +68,6 @@ TERCEL_INLINE uint32_t tercel_even_bytes(uint32_t offsets, uint32_t quad) {
 TERCEL_INLINE uint32_t tercel_odd_bytes(uint32_t offsets, uint32_t quad) {
   __asm__("uxtab16 %0, %1, %2, ror #8" : "=r"(quad) : "r"(offsets), "r"(quad));
   return quad;
-}
-#endif
-
-#ifdef TERCEL_HELIUM
-// For shifts below 0. The instruction rounds ties up, so negative numbers first lose 1.
-TERCEL_INLINE int32x4_t tercel_rescale_four(int32x4_t x, int32x4_t multipliers, int32x4_t shifts) {
-  x = vqrdmulhq_s32(x, multipliers);
-  return vrshlq_s32(vaddq_s32(x, vshrq_n_s32(x, 31)), shifts);
 }
 #endif
 

@@ -12,7 +12,7 @@ TERCEL_APART void tercel_int8_binary(const tercel_binary* how, const uint8_t* a,
                                      int32_t line, const tercel_pace* pace, int32_t tick) {
   const int32_t steps[3] = {1, 1, 1};
   for (tercel_run run = tercel_start_runs(pace, tick); tercel_next_run(pace, line, &run);)
-    how->line(how, a + run.x, b + run.z, y + run.y, run.count, steps);
+    tercel_combine_bytes(how, a + run.x, b + run.z, y + run.y, run.count, steps);
 }
 
 #endif

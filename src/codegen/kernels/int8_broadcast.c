@@ -12,7 +12,7 @@ TERCEL_APART void tercel_int8_broadcast(const tercel_binary* how, const tercel_l
   const int32_t steps[3] = {loops->a_step, loops->b_step, loops->y_step};
   for (int32_t line = 0; line < loops->lines; ++line) {
     const tercel_offsets start = tercel_line_start(loops, line);
-    how->line(how, a + start.a, b + start.b, y + start.y, loops->count, steps);
+    tercel_combine_bytes(how, a + start.a, b + start.b, y + start.y, loops->count, steps);
   }
 }
 

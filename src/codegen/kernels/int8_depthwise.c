@@ -14,17 +14,21 @@ TERCEL_INLINE void tercel_depthwise_quad(const uint8_t* x, const int8_t* w, cons
   int32_t s0 = tercel_flash_int(bias), s1 = tercel_flash_int(bias + 1), s2 = tercel_flash_int(bias + 2),
           s3 = tercel_flash_int(bias + 3);
 #ifdef TERCEL_DSP
+  const int32_t odd_taps = (int32_t)(end - tap) / 2 % 3;
   int32_t t, u, v;
   // clang-format off
-  __asm__("1: ldrd %[t], %[u], [%[tap]], #8\n ldr %[t], [%[x], %[t]]\n ldr %[u], [%[w], %[u]]\n"
-          "uxtab16 %[v], %[zero], %[t]\n sxtb16 r2, %[u]\n"
-          "smlabb %[s0], %[v], r2, %[s0]\n smlatt %[s2], %[v], r2, %[s2]\n"
-          "uxtab16 %[t], %[zero], %[t], ror #8\n sxtb16 %[u], %[u], ror #8\n"
-          "smlabb %[s1], %[t], %[u], %[s1]\n smlatt %[s3], %[t], %[u], %[s3]\n"
-          "cmp %[tap], %[end]\n bne 1b"
-          : [s0] "+r"(s0), [s1] "+r"(s1), [s2] "+r"(s2), [s3] "+r"(s3), [tap] "+r"(tap), [t] "=&r"(t),
+#define TERCEL_TAP                                                                       \
+  "ldrd %[t], %[u], [%[tap]], #8\n ldr %[t], [%[x], %[t]]\n ldr %[u], [%[w], %[u]]\n"    \
+  "uxtab16 %[v], %[zero], %[t]\n sxtb16 r2, %[u]\n"                                      \
+  "smlabb %[s0], %[v], r2, %[s0]\n smlatt %[s2], %[v], r2, %[s2]\n"                      \
+  "uxtab16 %[t], %[zero], %[t], ror #8\n sxtb16 %[u], %[u], ror #8\n"                    \
+  "smlabb %[s1], %[t], %[u], %[s1]\n smlatt %[s3], %[t], %[u], %[s3]\n"
+  // Three taps a turn. The first turn leaves out those that the count lacks.
+  __asm__("ldr %[t], %[odd]\n cmp %[t], #1\n beq 3f\n bgt 2f\n"
+          "1:" TERCEL_TAP "2:" TERCEL_TAP "3:" TERCEL_TAP "cmp %[tap], %[end]\n bne 1b"
+          : [s0] "+&r"(s0), [s1] "+&r"(s1), [s2] "+&r"(s2), [s3] "+&r"(s3), [tap] "+&r"(tap), [t] "=&r"(t),
             [u] "=&r"(u), [v] "=&r"(v)
-          : [x] "r"(x), [w] "r"(w), [end] "r"(end), [zero] "r"((uint16_t)-zero_point * 0x10001u)
+          : [x] "r"(x), [w] "r"(w), [end] "r"(end), [odd] "m"(odd_taps), [zero] "r"((uint16_t)-zero_point * 0x10001u)
           : "r2", "cc", "memory");
   // clang-format on
 #else
@@ -63,6 +67,11 @@ TERCEL_APART void tercel_depthwise_pixel(const tercel_product* product, const te
     }
 #endif
 #if !defined(TERCEL_DSP) || defined(__ARM_FEATURE_UNALIGNED)
+#ifndef TERCEL_DSP
+    // After a ReLU, there is nothing to subtract.
+    for (; zero_point == 0 && count >= 4; count -= 4, x += 4, w += 4, bias += 4, sums += 4)
+      tercel_depthwise_quad(x, w, bias, start, end, 0, sums);
+#endif
     for (; count >= 4; count -= 4, x += 4, w += 4, bias += 4, sums += 4)
       tercel_depthwise_quad(x, w, bias, start, end, zero_point, sums);
 #endif

@@ -39,7 +39,7 @@ TERCEL_INLINE int32_t tercel_to_short(int32_t x) { return tercel_within(x, -3276
 static int32_t tercel_gate_term(const tercel_product* product, const int32_t* sums, int32_t i) {
   const int32_t at = i * product->step;
   return tercel_to_short(tercel_rescale(sums[i], tercel_flash_int(product->multipliers + at),
-                                        tercel_flash_int8(product->shifts + at)));
+                                        -1 - tercel_flash_int8(product->places + at)));
 }
 
 // `gates` has three times the input of each: input, forget, cell and output.

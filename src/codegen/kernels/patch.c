@@ -67,6 +67,48 @@ TERCEL_INLINE void tercel_put(const tercel_patch* patch, int32_t pixel, int32_t 
 #endif
 }
 
+// The same for all four pixels, whose inputs are `step` apart.
+TERCEL_APART void tercel_put_four(const tercel_patch* patch, int32_t k, const uint8_t* from, int32_t step,
+                                  int32_t count) {
+#if defined(TERCEL_HELIUM)
+  const tercel_patch fixed = *patch;
+  for (int32_t pixel = 0; pixel < 4; ++pixel) tercel_put(&fixed, pixel, k, from + pixel * step, count);
+#else
+  const int32_t twice = 2 * step, thrice = 3 * step;
+  for (const uint8_t* const end = from + count; from != end; ++from, ++k) {
+#if defined(TERCEL_DSP)
+    int32_t* to = patch->start + (k >> 2) * 8;
+    if ((k & 3) == 0) {
+#define TERCEL_PUT_QUAD(pixel, offset)                                                                     \
+  do {                                                                                                     \
+    const uint32_t quad = tercel_load_quad(from + (offset));                                               \
+    const uint32_t even = tercel_even_bytes(0xFF80FF80u, quad), odd = tercel_odd_bytes(0xFF80FF80u, quad); \
+    to[2 * (pixel)] = (int32_t)even, to[2 * (pixel) + 1] = (int32_t)odd;                                   \
+  } while (0)
+      for (const uint8_t* const stop = from + ((end - from) & ~3); from != stop; from += 4, to += 8) {
+        TERCEL_PUT_QUAD(0, 0);
+        TERCEL_PUT_QUAD(1, step);
+        TERCEL_PUT_QUAD(2, twice);
+        TERCEL_PUT_QUAD(3, thrice);
+      }
+      if (from == end) return;
+      k = (int32_t)(to - patch->start) / 2;
+    }
+    const int32_t a = from[0], b = from[step], c = from[twice], d = from[thrice];
+    tercel_put_byte(to, k & 3, a);
+    tercel_put_byte(to + 2, k & 3, b);
+    tercel_put_byte(to + 4, k & 3, c);
+    tercel_put_byte(to + 6, k & 3, d);
+#else
+    const uint8_t bytes[4] = {from[0], from[step], from[twice], from[thrice]};
+    uint32_t quad;
+    memcpy(&quad, bytes, 4);
+    patch->start[k] = (int32_t)(quad ^ 0x80808080u);
+#endif
+  }
+#endif
+}
+
 // Gives all of a pixel's inputs one value.
 TERCEL_INLINE void tercel_fill(const tercel_patch* patch, int32_t pixel, int32_t byte) {
   const int32_t depth = patch->depth;

@@ -24,7 +24,8 @@ struct tercel_product {
   // It makes up for the zero point of the input, except in a depthwise layer.
   const int32_t* bias;
   const int32_t* multipliers;
-  const int8_t* shifts;
+  // -1 - shift
+  const int8_t* places;
   // For a result of floats: each filter's scale and bias.
   const float* reals;
   tercel_finish finish;
