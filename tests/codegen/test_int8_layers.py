@@ -1,11 +1,14 @@
 """Seeded int8 networks as C, against TensorFlow Lite Micro, bit for bit."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from support.board import WARNINGS, needs_board, run_program
+from support.board import needs_board, run_program
 from support.int8_networks import LAYERS, Network
-from support.integer_c import CORES, check_on_core, compile_net, in_micro, on_host
+from support.integer_c import CORES, check_on_core, compile_net, in_micro, on_host, run_self_test
+from support.tflite_files import ints, options
 
 
 def check(network, *options, cores=()):
@@ -15,8 +18,7 @@ def check(network, *options, cores=()):
     assert len(np.unique(expected)) > 2, "the network is saturated"
     costs = compile_net(content, "--self-test", *options)
     np.testing.assert_array_equal(on_host(rows, expected), expected)
-    run_program("cc", "-std=c99", *WARNINGS, "net.c", "net_test.c", "-o", "program")
-    run_program("./program")
+    run_self_test()
     for core in cores:
         check_on_core(core, rows, expected, costs)
     return costs
@@ -80,3 +82,37 @@ def test_dead_channels_go_without_changing_a_bit(reader, padding):
         return check(network)
 
     assert costs(dead=24)["multiply_adds"] < 0.85 * costs(dead=0)["multiply_adds"]
+
+
+def test_the_header_gives_scales_and_classes():
+    network = Network(0, [1, 4, 4, 3])
+    x = network.model.op(
+        "RESHAPE", [network.input, ints([1, 48])], out=network.model.like(network.input, [1, 48])
+    )
+    network.model.gives(network.function("SOFTMAX", x, options("Softmax", beta=1.0)))
+    compile_net(network.finish()[0])
+    Path("main.c").write_text("""#include "net.h"
+        int main(void) {
+          int8_t x[NET_INPUT_SIZE] = {0};
+          x[29] = 100;
+          return NET_OUTPUT_SCALE == 1.0f / 256 && NET_OUTPUT_ZERO_POINT == -128 ? net_classify(x) : 0;
+        }""")
+    run_program("cc", "main.c", "net.c", "-o", "main")
+    run_program("./main", status=29)
+
+
+@pytest.mark.parametrize(("threshold", "least"), [([], 0), (["--threshold", "0.7"], 52)])
+def test_a_threshold_is_in_real_numbers(threshold, least):
+    network = Network(0, [1, 1])
+    network.model.gives(network.function("LOGISTIC", network.input))
+    compile_net(network.finish()[0], "--labels", "no,yes", *threshold)
+    Path("main.c").write_text(f"""#include "net.h"
+        int main(void) {{
+          for (int i = -128; i < 128; ++i) {{
+            int8_t x = (int8_t)i, y;
+            net_run(&x, &y);
+            if (net_classify(&x) != (y >= {least})) return 1;
+          }}
+        }}""")
+    run_program("cc", "main.c", "net.c", "-o", "main")
+    run_program("./main")

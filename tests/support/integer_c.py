@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tflite_micro import runtime
 
-from support.board import run_probe
+from support.board import run_probe, run_program
 from support.command import tercel
 from support.firmware import CPP, SANITIZERS, C, execute
 
@@ -51,6 +51,11 @@ def on_host(rows, like, reset_every=None):
     reset = [f"-DRESET_EVERY={reset_every}"] if reset_every else []
     execute(*C, *SANITIZERS, *sizes, *reset, "net.c", "main.c", "-lm", "-o", "net")
     return np.frombuffer(execute("./net", input=rows.tobytes()), like.dtype).reshape(like.shape)
+
+
+def run_self_test(status=0):
+    run_program(*C, "net.c", "net_test.c", "-lm", "-o", "self_test")
+    run_program("./self_test", status=status)
 
 
 def check_on_core(core, rows, expected, costs, *flags):

@@ -111,7 +111,7 @@ class SessionTest {
     for (int i = 0; i < given.length; ++i) {
       DataType type = DataType.values()[i % DataType.values().length];
       given[i] = Tensor.zeros(type, 2);
-      given[i].setLong(type == DataType.BOOL ? 1 : i % 256, 1);
+      given[i].setLong(type == DataType.BOOL ? 1 : i % 128, 1);
       reused[i] = Tensor.zeros(type, 2);
       in.add(type.text + "[2] x" + i);
       out.add(type.text + "[2] y" + i);
