@@ -34,6 +34,9 @@ find_for_test() {
   need_command mvn maven
   need_command qemu-system-arm qemu-system-arm
   need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
+  # Other boards. RISC-V borrows newlib's headers, as its own C library takes a gigabyte.
+  need_packages gcc-avr avr-libc simavr gcc-riscv64-unknown-elf libnewlib-dev gcc-xtensa-lx106 \
+    picolibc-xtensa-lx106-elf
   find_for_python
 }
 

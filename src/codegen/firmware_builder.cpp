@@ -102,8 +102,8 @@ void FirmwareBuilder::deliver_output(int64_t index) {
   if (count == 0) return;
   const CPointer values = pointer_to(name);
   if (memory_.claim_output(values, count, index)) return;
-  const CCall copy{"write_output",
-                   {values, CPointer{CPointer::Memory::Output, index, type}, count,
+  const CCall copy{values.is_constant() ? "write_constant" : "write_output",
+                   {values.read_in_flash(), CPointer{CPointer::Memory::Output, index, type}, count,
                     CName{fmt::format("sizeof({})", c_type(type))}}};
   append({name, "Copy", shape, {copy}});
 }

@@ -32,13 +32,13 @@ std::vector<LoopAxis> broadcast_axes(IntSpan a, IntSpan b, IntSpan shape) {
   return axes;
 }
 
-CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes) {
+CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes, CPointer a, CPointer b) {
   // Finding the start of a line costs as much as several elements, so a short one gives way to the longest.
   constexpr int64_t kShortLine = 16;
   if (axes.empty()) axes.emplace_back();
   std::reverse(axes.begin(), axes.end());
   if (axes.front().size < kShortLine) {
-    const auto shorter = [](const LoopAxis& a, const LoopAxis& b) { return a.size < b.size; };
+    const auto shorter = [](const LoopAxis& u, const LoopAxis& v) { return u.size < v.size; };
     std::iter_swap(axes.begin(), std::max_element(axes.begin(), axes.end(), shorter));
   }
   int64_t lines = 1;
@@ -54,7 +54,34 @@ CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes) {
            {"a_step", line.a_step},
            {"b_step", line.b_step},
            {"y_step", line.y_step},
-           {"axes", table.empty() ? CPointer() : int32_table(layer, "axes", table)}}};
+           {"axes", table.empty() ? CPointer() : int32_table(layer, "axes", table)},
+           {"a_is_constant", c_flag(a.is_constant())},
+           {"b_is_constant", c_flag(b.is_constant())}}};
+}
+
+void call_in_loops(LayerBuilder& layer, std::string kernel, std::vector<LoopAxis> axes, CPointer a,
+                   CPointer b, CPointer y, const std::vector<CArgument>& rest) {
+  std::vector<CArgument> arguments{loops_argument(layer, std::move(axes), a, b), a.read_in_flash(),
+                                   b.read_in_flash(), y};
+  arguments.insert(arguments.end(), rest.begin(), rest.end());
+  layer.call(std::move(kernel), std::move(arguments));
+}
+
+int64_t bytes_of(DataType type) { return static_cast<int64_t>(element_size(type)); }
+
+CName c_type_name(DataType type) {
+  switch (type) {
+    case DataType::Float32: return {"TERCEL_FLOAT32"};
+    case DataType::Bool: return {"TERCEL_BOOL"};
+    case DataType::Int8: return {"TERCEL_INT8"};
+    case DataType::UInt8: return {"TERCEL_UINT8"};
+    case DataType::Int16: return {"TERCEL_INT16"};
+    case DataType::UInt16: return {"TERCEL_UINT16"};
+    case DataType::Int32: return {"TERCEL_INT32"};
+    case DataType::UInt32: return {"TERCEL_UINT32"};
+    case DataType::Int64: return {"TERCEL_INT64"};
+    default: unsupported("this operator does not compile to C for {}", type);
+  }
 }
 
 void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x, CPointer y) {
@@ -66,10 +93,9 @@ void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x
   x = x + layout.source_offset();
   y = y + layout.target_offset();
   if (y.type == DataType::Float32) {
-    layer.call("strided_copy", {loops_argument(layer, axes), x, y});
+    layer.call("strided_copy", {loops_argument(layer, axes, x), x.read_in_flash(), y});
   } else {
-    layer.call("strided_bytes",
-               {loops_argument(layer, axes), x, y, static_cast<int64_t>(element_size(y.type))});
+    layer.call("strided_bytes", {loops_argument(layer, axes, x), x.read_in_flash(), y, bytes_of(y.type)});
   }
 }
 
@@ -86,9 +112,14 @@ CPointer int32_table(LayerBuilder& layer, std::string role, const std::vector<in
 
 void emit_take(LayerBuilder& layer, const AxisSplit& split, const std::vector<int64_t>& positions, CPointer x,
                CPointer y) {
-  const int64_t bytes = split.inner * static_cast<int64_t>(element_size(x.type));
-  layer.call("gather", {x, int32_table(layer, "positions", positions), y, split.outer, split.length, bytes,
-                        std::ssize(positions), int64_t{sizeof(int32_t)}});
+  emit_indexed(layer, split, int32_table(layer, "positions", positions), std::ssize(positions), x, y);
+}
+
+void emit_indexed(LayerBuilder& layer, const AxisSplit& split, CPointer indices, int64_t count, CPointer x,
+                  CPointer y) {
+  layer.call("gather", {x.read_in_flash(), indices.read_in_flash(), y, split.outer, split.length,
+                        split.inner * bytes_of(x.type), count, bytes_of(indices.type),
+                        c_flag(x.is_constant()), c_flag(indices.is_constant())});
 }
 
 void emit_axis_passes(LayerBuilder& layer, Shape shape, IntSpan target, IntSpan axes, AxisPass pass) {

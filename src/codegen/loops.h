@@ -22,8 +22,17 @@ struct LoopAxis {
 /// size 1, and neighbours that step evenly are one.
 std::vector<LoopAxis> broadcast_axes(IntSpan a, IntSpan b, IntSpan shape);
 
-/// A `tercel_loops`, for work that can be done in any order.
-CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes);
+/// A `tercel_loops`, for work that can be done in any order. It says which of the inputs are constants.
+CStruct loops_argument(LayerBuilder& layer, std::vector<LoopAxis> axes, CPointer a = {}, CPointer b = {});
+
+/// Calls a kernel that takes loops, `a`, `b`, `y` and `rest`, and reads its constants in flash.
+void call_in_loops(LayerBuilder& layer, std::string kernel, std::vector<LoopAxis> axes, CPointer a,
+                   CPointer b, CPointer y, const std::vector<CArgument>& rest = {});
+
+inline int64_t c_flag(bool value) { return value ? 1 : 0; }
+int64_t bytes_of(DataType type);
+/// The `tercel_type`. Refuses a type that has none.
+CName c_type_name(DataType type);
 
 void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x, CPointer y);
 
@@ -37,6 +46,10 @@ CPointer int32_table(LayerBuilder& layer, std::string role, const std::vector<in
 /// Fills `y` with the slices of `x` at `positions` along the middle axis.
 void emit_take(LayerBuilder& layer, const AxisSplit& split, const std::vector<int64_t>& positions, CPointer x,
                CPointer y);
+
+/// The same for `count` indices of 32 or 64 bits, which need not be constant.
+void emit_indexed(LayerBuilder& layer, const AxisSplit& split, CPointer indices, int64_t count, CPointer x,
+                  CPointer y);
 
 /// Changes the length of the middle axis of `split`, which is `axis` of the tensor.
 using AxisPass = FunctionRef<void(int64_t axis, const AxisSplit& split, CPointer x, CPointer y)>;

@@ -56,7 +56,9 @@ Analysis portable_graph(const ModelDef& model) {
   require_fixed_inputs(model, analysis);
   if (!analysis.missing.empty()) keep_known_nodes(analysis);
   simplify(analysis);
-  constexpr std::array kFusions{fuse_pool, fuse_channel_pair, drop_unused_states, fuse_sequence_reader};
+  Rewriter::apply(analysis, kEarlyFusions);
+  constexpr std::array kFusions{lower_grouped_conv_transpose, fuse_pool, fuse_channel_pair,
+                                drop_unused_states, fuse_sequence_reader};
   lower(analysis, {.own_fusions = kFusions});
   remove_dead_nodes(analysis.graph);
   return analysis;

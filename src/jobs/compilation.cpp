@@ -6,6 +6,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "codegen/arduino.h"
+#include "codegen/c_types.h"
 #include "codegen/firmware_builder.h"
 #include "codegen/self_test.h"
 #include "codegen/writers.h"
@@ -85,7 +86,8 @@ void write_firmware_costs(JsonWriter& json, std::int64_t ram, std::int64_t flash
 
 }  // namespace
 
-Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks) {
+Compilation compile_to_c(const Model& given, const CompilationOptions& options, const Remarks& remarks) {
+  const Model model = with_c_types(given);
   const std::string& name = options.name;
   if (const auto fault = fault_in_c_name(name))
     fail(ErrorCode::InvalidArgument, "cannot use the name '{}': {}", name, *fault);

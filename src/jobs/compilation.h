@@ -34,7 +34,7 @@ struct Compilation {
 };
 
 /// Writes nothing if the model is over a budget, or if some file must not be replaced.
-Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks);
+Compilation compile_to_c(const Model& given, const CompilationOptions& options, const Remarks& remarks);
 
 /// The files and the costs, as JSON.
 void write_compilation(const Compilation& result, const TextSink& sink);

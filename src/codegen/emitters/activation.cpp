@@ -1,5 +1,7 @@
 // The functions of one element.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "codegen/emitters/elementwise.h"
@@ -30,7 +32,7 @@ UnaryKernel activation_kernel(const kernels::Activation& activation) {
     case Swish: return {"swish", {alpha}};
     case Tanh: return {"tanh"};
     case Exp: return {"exp"};
-    case Erf: return {"apply", {CName{"erff"}}};
+    case Erf: return {"erf"};
     case Gelu: return {"gelu"};
     case GeluTanh: return {"gelu_tanh"};
     case Abs: return {"abs"};
@@ -52,11 +54,12 @@ UnaryKernel unary_kernel(const NodeContext& node) {
   if (name == "Celu") return {"elu", {1.0F, alpha, 1 / alpha}};
   if (name == "ThresholdedRelu") return {"thresholded_relu", {alpha}};
   if (name == "Shrink") return {"shrink", {alpha, beta}};
-  if (name == "Round") return {"apply", {CName{"rintf"}}};
   // The rest have the name of their kernel, or of the C library's function.
   std::string lower(name);
   lower.front() += 'a' - 'A';
-  if (name == "Softplus" || name == "Softsign" || name == "Mish" || name == "Sign") return {lower};
+  constexpr std::array<std::string_view, 8> kKernels{"softplus", "softsign", "mish",  "sign",
+                                                     "round",    "asinh",    "acosh", "atanh"};
+  if (std::ranges::count(kKernels, lower) > 0) return {lower};
   return {"apply", {CName{lower + "f"}}};
 }
 

@@ -12,14 +12,23 @@ COperand input_operand(LayerBuilder& layer, size_t i) {
   return {layer.input(i), layer.node().sizes(i)};
 }
 
-void fold_operands(LayerBuilder& layer, const std::string& kernel) {
+/// `for_whole_numbers` is the operation in kernels/whole_operation.c, if there is one.
+void fold_operands(LayerBuilder& layer, const std::string& kernel, const char* for_whole_numbers = nullptr) {
   const NodeContext& node = layer.node();
+  const bool is_whole = for_whole_numbers && is_integer(node.type(0));
   layer.allow_in_place(0);
   layer.allow_in_place(1);
   const COperand y{layer.output(), layer.output_shape()};
   for (size_t i = 1; i < node.input_count(); ++i) {
-    const COperand a = i == 1 ? input_operand(layer, 0) : y;
-    emit_broadcast(layer, kernel, a, input_operand(layer, i), y);
+    if (!is_whole) require_float32_inputs(node, {0, i});
+    const COperand a = i == 1 ? COperand{layer.input(0), node.sizes(0)} : y;
+    const COperand b{layer.input(i), node.sizes(i)};
+    if (is_whole) {
+      call_in_loops(layer, "whole_arithmetic", broadcast_axes(a.shape, b.shape, y.shape), a.data, b.data,
+                    y.data, {CName{for_whole_numbers}, c_type_name(node.type(0))});
+    } else {
+      emit_broadcast(layer, kernel, a, b, y);
+    }
   }
 }
 
@@ -29,7 +38,8 @@ void emit_channel_pair(LayerBuilder& layer, const ChannelPairSpec& pair) {
   const CPointer first = layer.input(1);
   const CPointer second = layer.constant("operand", *layer.node().constant(2));
   layer.call(pair.standardizes ? "standardize" : "scale_shift",
-             {layer.input(0), first, second, layer.output(), pair.outer, pair.channels, pair.inner});
+             {layer.input(0), first.read_in_flash(), second.read_in_flash(), layer.output(), pair.outer,
+              pair.channels, pair.inner});
 }
 
 void emit_mean(LayerBuilder& layer) {
@@ -71,26 +81,24 @@ void emit_computed_matmul(LayerBuilder& layer) {
             axis.y_step * rows * columns};
   }
   layer.note_sum(depth);
-  layer.call("batched_matmul",
-             {loops_argument(layer, axes), a.data, b.data, layer.output(), rows, depth, columns});
+  call_in_loops(layer, "batched_matmul", axes, a.data, b.data, layer.output(), {rows, depth, columns});
 }
 
 }  // namespace
 
 void emit_broadcast(LayerBuilder& layer, std::string kernel, const COperand& a, const COperand& b,
                     const COperand& y) {
-  layer.call(std::move(kernel),
-             {loops_argument(layer, broadcast_axes(a.shape, b.shape, y.shape)), a.data, b.data, y.data});
+  call_in_loops(layer, std::move(kernel), broadcast_axes(a.shape, b.shape, y.shape), a.data, b.data, y.data);
 }
 
 void add_arithmetic_emitters(EmitterTable& table) {
-  table.add({"Add", "Sum"}, [](LayerBuilder& layer) { fold_operands(layer, "add"); });
-  table.add({"Sub"}, [](LayerBuilder& layer) { fold_operands(layer, "subtract"); });
-  table.add({"Mul"}, [](LayerBuilder& layer) { fold_operands(layer, "multiply"); });
+  table.add({"Add", "Sum"}, [](LayerBuilder& layer) { fold_operands(layer, "add", "TERCEL_WHOLE_ADD"); });
+  table.add({"Sub"}, [](LayerBuilder& layer) { fold_operands(layer, "subtract", "TERCEL_WHOLE_SUBTRACT"); });
+  table.add({"Mul"}, [](LayerBuilder& layer) { fold_operands(layer, "multiply", "TERCEL_WHOLE_MULTIPLY"); });
   table.add(emit_channel_pair);
   table.add({"Div"}, [](LayerBuilder& layer) { fold_operands(layer, "divide"); });
-  table.add({"Min"}, [](LayerBuilder& layer) { fold_operands(layer, "minimum"); });
-  table.add({"Max"}, [](LayerBuilder& layer) { fold_operands(layer, "maximum"); });
+  table.add({"Min"}, [](LayerBuilder& layer) { fold_operands(layer, "minimum", "TERCEL_WHOLE_MINIMUM"); });
+  table.add({"Max"}, [](LayerBuilder& layer) { fold_operands(layer, "maximum", "TERCEL_WHOLE_MAXIMUM"); });
   table.add({"PRelu"}, [](LayerBuilder& layer) { fold_operands(layer, "prelu"); });
   table.add({"Mean"}, emit_mean);
   table.add({"Pow"}, emit_power);

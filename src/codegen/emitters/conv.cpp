@@ -4,6 +4,7 @@
 
 #include "codegen/conv_spans.h"
 #include "codegen/emitters/elementwise.h"
+#include "codegen/emitters/narrow_weights.h"
 #include "codegen/emitters/products.h"
 #include "codegen/loops.h"
 #include "steps/conv/conv_specs.h"
@@ -24,7 +25,7 @@ class ConvEmitter {
         activation_(layer.node()),
         bias_(fused_bias(layer.node(), conv.filters)),
         is_depthwise_(conv.groups == conv.channels && conv.groups == conv.filters &&
-                      conv.groups >= kConvBlock),
+                      conv.groups >= kConvBlock && !conv.transposed),
         depth_(conv.channels / conv.groups),
         height_(conv.transposed ? down_.input : down_.output),
         width_(conv.transposed ? across_.input : across_.output),
@@ -41,8 +42,8 @@ class ConvEmitter {
     kernel_index(element_count(Shape{conv_.window.images, height_, width_, conv_.filters}));
     if (pool_) layer_.note_fused(pool_->familiar_type());
     const CPointer spare = plan_memory(x);
-    std::vector<CField> fields{{"weights", float_constant(layer_, "weights", packed_weights())},
-                               {"block_size", kConvBlock * (1 + conv_.window.taps() * depth_)}};
+    const NarrowWeights weights(layer_.node(), conv_.weights, conv_.filters);
+    std::vector<CField> fields = weight_fields(weights);
     add_axes(fields, is_depthwise_ && spare.memory != CPointer::Memory::Null ? kConvBlock : conv_.channels);
     fields.insert(fields.end(), {{"images", kernel_index(conv_.window.images)},
                                  {"input_size", kernel_index(input_pixels_ * conv_.channels)},
@@ -51,11 +52,15 @@ class ConvEmitter {
                                  {"result_size", height_ * width_ * conv_.filters},
                                  {"width", width_},
                                  {"filters", conv_.filters}});
-    add_finish(fields);
+    add_finish(fields, residual);
     const CPointer y = layer_.output();
     layer_.note_sum(conv_.window.taps() * depth_);
-    layer_.call(is_depthwise_ ? "depthwise" : "conv",
-                {CStruct{"tercel_conv_layer", fields}, x, residual, y, spare});
+    std::vector<CArgument> arguments{CStruct{"tercel_conv_layer", fields}, x, residual.read_in_flash(), y,
+                                     spare};
+    if (weights.stay_narrow()) arguments.emplace_back(weights.format());
+    layer_.call(
+        fmt::format("{}{}", weights.stay_narrow() ? "narrow_" : "", is_depthwise_ ? "depthwise" : "conv"),
+        arguments);
     emit_activation(layer_, activation_.rest, y, y, element_count(layer_.output_shape()));
   }
 
@@ -83,27 +88,47 @@ class ConvEmitter {
   }
 
   /// A block has [rows, columns, channels, 4 filters], or channels first [rows, channels, columns, 4
-  /// filters].
-  std::vector<float> packed_weights() const {
-    const int64_t group_filters = is_depthwise_ ? conv_.filters : conv_.filters / conv_.groups;
+  /// filters]. This gives the place of each among one filter's weights.
+  std::vector<int64_t> weight_order() const {
     const int64_t line = across_.kernel * depth_;
-    std::vector<float> packed;
-    for (int64_t end = group_filters; end <= conv_.filters; end += group_filters) {
-      for (int64_t first = end - group_filters; first < end; first += kConvBlock) {
-        const auto add_block = [&](const std::vector<float>& values, int64_t stride, int64_t offset) {
-          for (int64_t filter = first; filter < first + kConvBlock; ++filter)
-            packed.push_back(filter < end ? values[filter * stride + offset] : 0);
-        };
-        add_block(bias_, 1, 0);
-        for (int64_t i = 0; i < down_.kernel * line; ++i) {
-          const int64_t channel = conv_.channels_first ? i % line / across_.kernel : i % depth_;
-          const int64_t column = conv_.channels_first ? i % across_.kernel : i % line / depth_;
-          add_block(conv_.weights, down_.kernel * line,
-                    (channel * down_.kernel + i / line) * across_.kernel + column);
-        }
-      }
+    std::vector<int64_t> order;
+    for (int64_t i = 0; i < down_.kernel * line; ++i) {
+      const int64_t channel = conv_.channels_first ? i % line / across_.kernel : i % depth_;
+      const int64_t column = conv_.channels_first ? i % across_.kernel : i % line / depth_;
+      order.push_back((channel * down_.kernel + i / line) * across_.kernel + column);
     }
-    return packed;
+    return order;
+  }
+
+  /// Calls `add` with each block's first filter, and the end of its group.
+  void for_each_block(FunctionRef<void(int64_t, int64_t)> add) const {
+    const int64_t group_filters = is_depthwise_ ? conv_.filters : conv_.filters / conv_.groups;
+    for (int64_t end = group_filters; end <= conv_.filters; end += group_filters) {
+      for (int64_t first = end - group_filters; first < end; first += kConvBlock) add(first, end);
+    }
+  }
+
+  /// `weights` and `block_size`.
+  std::vector<CField> weight_fields(const NarrowWeights& weights) {
+    const std::vector<int64_t> order = weight_order();
+    if (weights.stay_narrow()) {
+      std::vector<int32_t> words;
+      for_each_block([&](int64_t first, int64_t end) { weights.add_block(first, end, order, words); });
+      return {{"weights", layer_.constant("weights", vector_tensor(words))},
+              {"block_size", kernel_index(weights.block_words())}};
+    }
+    const std::vector<float> floats = weights.as_floats();
+    std::vector<float> packed;
+    for_each_block([&](int64_t first, int64_t end) {
+      const auto add_four = [&](const std::vector<float>& values, int64_t stride, int64_t offset) {
+        for (int64_t filter = first; filter < first + kConvBlock; ++filter)
+          packed.push_back(filter < end ? values[filter * stride + offset] : 0);
+      };
+      add_four(bias_, 1, 0);
+      for (const int64_t position : order) add_four(floats, std::ssize(order), position);
+    });
+    return {{"weights", float_constant(layer_, "weights", packed)},
+            {"block_size", kConvBlock * (1 + std::ssize(order))}};
   }
 
   /// Results that no window of the pool covers are left out.
@@ -158,7 +183,7 @@ class ConvEmitter {
     add_axis(fields, "column", spans_along(across_, width_, pooled_.horizontal), loop);
   }
 
-  void add_finish(std::vector<CField>& fields) const {
+  void add_finish(std::vector<CField>& fields, CPointer residual) const {
     const bool is_max = pool_ && pool_->pooling == Pooling::Max;
     const WindowAxis& down = pooled_.vertical;
     const WindowAxis& across = pooled_.horizontal;
@@ -169,7 +194,7 @@ class ConvEmitter {
       start = std::min(clamp.low, clamp.high);
       clamp.low = -std::numeric_limits<float>::infinity();
     }
-    clamp.add_fields(fields);
+    clamp.add_fields(fields, residual);
     const char* pooling = is_max ? "TERCEL_MAX_POOL" : "TERCEL_AVERAGE_POOL";
     fields.insert(fields.end(), {{"pool", CName{pool_ ? pooling : "TERCEL_NO_POOL"}},
                                  {"pool_height", kernel_index(down.kernel)},
@@ -230,13 +255,15 @@ void emit_channels_last_conv_transpose(LayerBuilder& layer, const ConvTransposeS
   ConvLayer conv{
       .window = {x[0], spec.shape.resolve(IntSpan(x).subspan(1, x.size() - 2), IntSpan(w).subspan(2))},
       .channels = w[0],
-      .filters = w[1],
+      .filters = w[1] * spec.shape.groups(),
+      .groups = spec.shape.groups(),
       .transposed = true};
   const std::vector<float> by_channel = to_vector<float>(*node.constant(kFusedWeights));
   const int64_t taps = conv.window.taps();
   for (int64_t filter = 0; filter < conv.filters; ++filter) {
-    for (int64_t channel = 0; channel < conv.channels; ++channel) {
-      const auto kernel = by_channel.begin() + (channel * conv.filters + filter) * taps;
+    const int64_t depth = conv.channels / conv.groups;
+    for (int64_t channel = filter / w[1] * depth; channel < (filter / w[1] + 1) * depth; ++channel) {
+      const auto kernel = by_channel.begin() + (channel * w[1] + filter % w[1]) * taps;
       conv.weights.insert(conv.weights.end(), kernel, kernel + taps);
     }
   }

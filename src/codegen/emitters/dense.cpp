@@ -1,11 +1,26 @@
 // The product with a constant matrix.
 
+#include <numeric>
+
 #include "codegen/emitters/elementwise.h"
+#include "codegen/emitters/narrow_weights.h"
 #include "codegen/emitters/products.h"
 #include "steps/packed_matmul.h"
 
 namespace tercel {
 namespace {
+
+/// For the product of one row.
+CPointer row_weights(LayerBuilder& layer, const NarrowWeights& weights, int64_t depth, int64_t columns) {
+  if (!weights.stay_narrow())
+    return float_constant(layer, "weights",
+                          dense_weights(weights.as_floats(), fused_bias(layer.node(), columns)));
+  std::vector<int64_t> order(depth);
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<int32_t> words;
+  for (int64_t first = 0; first < columns; first += 4) weights.add_block(first, columns, order, words);
+  return layer.constant("weights", vector_tensor(words));
+}
 
 void emit_packed_matmul(LayerBuilder& layer, const MatMulSpec& spec) {
   const NodeContext& node = layer.node();
@@ -29,15 +44,17 @@ void emit_packed_matmul(LayerBuilder& layer, const MatMulSpec& spec) {
     return;
   }
   const SplitActivation activation(node);
+  const NarrowWeights narrow(node, weights, columns);
+  const CPointer residual = layer.input(kFusedResidual);
   std::vector<CField> fields{
-      {"weights", float_constant(layer, "weights", dense_weights(weights, fused_bias(node, columns)))},
-      {"depth", depth},
-      {"columns", columns}};
-  activation.add_fields(fields);
+      {"weights", row_weights(layer, narrow, depth, columns)}, {"depth", depth}, {"columns", columns}};
+  activation.add_fields(fields, residual);
   layer.allow_in_place(kFusedResidual);
   layer.note_sum(depth);
-  layer.call("dense", {CStruct{"tercel_dense_layer", fields}, layer.input(0), layer.input(kFusedResidual),
-                       layer.output()});
+  std::vector<CArgument> arguments{CStruct{"tercel_dense_layer", fields}, layer.input(0),
+                                   residual.read_in_flash(), layer.output()};
+  if (narrow.stay_narrow()) arguments.emplace_back(narrow.format());
+  layer.call(narrow.stay_narrow() ? "narrow_dense" : "dense", arguments);
   emit_activation(layer, activation.rest, layer.output(), layer.output(), count);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/fusions/half_rounding.h"
 #include "codegen/loops.h"
 #include "ops/common/broadcast.h"
 #include "ops/common/int_list.h"
@@ -97,15 +98,14 @@ void emit_split(LayerBuilder& layer) {
   }
 }
 
-void emit_gather(LayerBuilder& layer) {
+void emit_gather(LayerBuilder& layer, int64_t axis) {
   const NodeContext& node = layer.node();
-  const AxisSplit split = split_at_axis(node.sizes(0), resolve_axis(node.get_int("axis", 0), node.rank(0)));
+  const AxisSplit split = split_at_axis(node.sizes(0), resolve_axis(axis, node.rank(0)));
   std::optional<std::vector<int64_t>> positions = node.constant_ints(1);
   if (!positions) {
-    const int64_t bytes = split.inner * static_cast<int64_t>(element_size(node.type(0)));
-    return layer.call("gather",
-                      {layer.input(0), layer.input(1), layer.output(), split.outer, split.length, bytes,
-                       element_count(node.sizes(1)), static_cast<int64_t>(element_size(node.type(1)))});
+    const CPointer x = layer.input(0);
+    const CPointer indices = layer.input(1);
+    return emit_indexed(layer, split, indices, element_count(node.sizes(1)), x, layer.output());
   }
   for (int64_t& position : *positions) position = resolve_index(position, split.length);
   const int64_t step = positions->size() > 1 ? (*positions)[1] - positions->front() : 1;
@@ -191,27 +191,18 @@ void emit_pad(LayerBuilder& layer) {
                    });
 }
 
-CName cast_type_name(DataType type) {
-  switch (type) {
-    case DataType::Float32: return {"TERCEL_FLOAT32"};
-    case DataType::Bool: return {"TERCEL_BOOL"};
-    case DataType::Int8: return {"TERCEL_INT8"};
-    case DataType::UInt8: return {"TERCEL_UINT8"};
-    case DataType::Int16: return {"TERCEL_INT16"};
-    case DataType::UInt16: return {"TERCEL_UINT16"};
-    case DataType::Int32: return {"TERCEL_INT32"};
-    case DataType::UInt32: return {"TERCEL_UINT32"};
-    case DataType::Int64: return {"TERCEL_INT64"};
-    default: unsupported("a cast from or to {} does not compile to C", type);
-  }
-}
-
 void emit_cast(LayerBuilder& layer) {
   const NodeContext& node = layer.node();
   if (node.type(0) == layer.output_type()) return layer.view();
-  const CName from = cast_type_name(node.type(0));
-  const CName to = cast_type_name(layer.output_type());
+  const CName from = c_type_name(node.type(0));
+  const CName to = c_type_name(layer.output_type());
   layer.call("cast", {layer.input(0), layer.output(), element_count(node.sizes(0)), from, to});
+}
+
+void emit_half_rounding(LayerBuilder& layer, const HalfRoundingSpec& spec) {
+  layer.allow_in_place(0);
+  layer.call("round_to_half", {layer.input(0), layer.output(), element_count(layer.output_shape()),
+                               c_flag(spec.type == DataType::BFloat16)});
 }
 
 }  // namespace
@@ -223,9 +214,11 @@ void add_movement_emitters(EmitterTable& table) {
   table.add({"Slice"}, emit_slice);
   table.add({"Concat"}, emit_concat);
   table.add({"Split"}, emit_split);
-  table.add({"Gather"}, emit_gather);
+  table.add({"Gather"}, [](LayerBuilder& layer) { emit_gather(layer, layer.node().get_int("axis", 0)); });
+  table.add({"ArrayFeatureExtractor"}, [](LayerBuilder& layer) { emit_gather(layer, -1); });
   table.add({"Pad"}, emit_pad);
   table.add({"Cast", "CastLike"}, emit_cast);
+  table.add(emit_half_rounding);
 }
 
 }  // namespace tercel

@@ -1,5 +1,7 @@
 // Softmax and the normalisations.
 
+#include <cmath>
+
 #include "codegen/emitters/elementwise.h"
 #include "codegen/loops.h"
 
@@ -62,14 +64,52 @@ void emit_group_normalization(LayerBuilder& layer) {
   // Before opset 21, there is a scale for each group and not for each channel.
   const int64_t scales = node.sizes(1).front();
   const int64_t inner = element_count(IntSpan(shape).subspan(1)) / scales;
-  layer.call("scale_shift",
-             {layer.output(), layer.input(1), layer.input(2), layer.output(), shape[0], scales, inner});
+  const COperand y{layer.output(), {shape[0], scales, inner}};
+  const CPointer scale = layer.input(1);
+  const CPointer shift = layer.input(2);
+  if (scale.is_constant() && shift.is_constant()) {
+    return layer.call("scale_shift", {y.data, scale.read_in_flash(), shift.read_in_flash(), y.data, shape[0],
+                                      scales, inner});
+  }
+  emit_broadcast(layer, "multiply", y, {scale, {scales, 1}}, y);
+  emit_broadcast(layer, "add", y, {shift, {scales, 1}}, y);
+}
+
+/// Most have become a Mul and an Add. What is left has a mean so large that it must be taken away first.
+void emit_batch_normalization(LayerBuilder& layer) {
+  const NodeContext& node = layer.node();
+  require_float32_inputs(node);
+  if (node.output_count() > 1 || node.get_flag("training_mode") ||
+      (node.opset() < 7 && !node.get_flag("is_test")))
+    unsupported("only a BatchNormalization for inference compiles to C");
+  const auto numbers = [&](size_t input) {
+    if (!node.constant(input))
+      unsupported("to compile to C, its scale, bias and statistics must be constant");
+    return to_vector<double>(*node.constant(input));
+  };
+  const auto stored = [&](std::string role, const std::vector<double>& values) {
+    return layer.constant(std::move(role), vector_tensor(values).cast(DataType::Float32)).read_in_flash();
+  };
+  std::vector<double> factors = numbers(1);
+  const std::vector<double> variances = numbers(4);
+  for (size_t i = 0; i < factors.size(); ++i)
+    factors[i] /= std::sqrt(variances[i] + node.get_float("epsilon", 1e-5F));
+  const Shape shape = node.sizes(0);
+  const int64_t channels = std::ssize(factors);
+  const int64_t inner = element_count(shape) / shape[0] / channels;
+  const COperand y{layer.output(), {shape[0], channels, inner}};
+  layer.allow_in_place(0);
+  emit_broadcast(layer, "subtract", {layer.input(0), y.shape}, {stored("means", numbers(3)), {channels, 1}},
+                 y);
+  layer.call("scale_shift", {y.data, stored("factors", factors), stored("biases", numbers(2)), y.data,
+                             shape[0], channels, inner});
 }
 
 }  // namespace
 
 void add_normalization_emitters(EmitterTable& table) {
   table.add({"Softmax", "LogSoftmax"}, emit_softmax);
+  table.add({"BatchNormalization"}, emit_batch_normalization);
   table.add({"LpNormalization"}, emit_lp_normalization);
   table.add({"LayerNormalization", "RMSNormalization"}, emit_layer_normalization);
   table.add({"GroupNormalization", "InstanceNormalization"}, emit_group_normalization);

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <limits>
 
+#include "base/text.h"
+
 namespace tercel {
 
 int64_t kernel_index(int64_t value) {
@@ -39,12 +41,14 @@ SplitActivation::SplitActivation(const NodeContext& node)
   rest = {};
 }
 
-void SplitActivation::add_fields(std::vector<CField>& fields) const {
+void SplitActivation::add_fields(std::vector<CField>& fields, CPointer residual) const {
   const bool has_low = low > -std::numeric_limits<float>::infinity();
   const bool has_high = high < std::numeric_limits<float>::infinity();
-  const char* with_low = has_high ? "TERCEL_HAS_LOW | TERCEL_HAS_HIGH" : "TERCEL_HAS_LOW";
-  const char* without_low = has_high ? "TERCEL_HAS_HIGH" : "0";
-  fields.emplace_back("bounds", CName{has_low ? with_low : without_low});
+  std::vector<std::string> flags;
+  if (has_low) flags.emplace_back("TERCEL_HAS_LOW");
+  if (has_high) flags.emplace_back("TERCEL_HAS_HIGH");
+  if (residual.is_constant()) flags.emplace_back("TERCEL_CONSTANT_RESIDUAL");
+  fields.emplace_back("ending", CName{flags.empty() ? "0" : join(flags, " | ")});
   fields.emplace_back("low", has_low ? low : 0.0F);
   fields.emplace_back("high", has_high ? high : 0.0F);
 }

@@ -26,8 +26,8 @@ std::vector<float> fused_bias(const NodeContext& node, int64_t count);
 struct SplitActivation {
   explicit SplitActivation(const NodeContext& node);
 
-  /// `bounds`, `low` and `high`.
-  void add_fields(std::vector<CField>& fields) const;
+  /// `ending`, `low` and `high`. A constant `residual` is read in flash.
+  void add_fields(std::vector<CField>& fields, CPointer residual = {}) const;
 
   float low;
   float high;
@@ -49,6 +49,7 @@ struct ConvLayer {
   int64_t groups = 1;
   bool channels_first = false;
   bool transposed = false;
+  /// As they are stored, before any zero point or scale.
   std::vector<float> weights;
 };
 /// For a step whose data is at `x`.

@@ -116,12 +116,16 @@ void emit_recurrent_calls(LayerBuilder& layer, const NodeContext& node, const Se
                    {"first_kept", sequence.only_step().value_or(0)},
                    {"last_kept", sequence.only_step().value_or(layout.steps - 1)}});
     add_gate_functions(layer, std::span(functions).subspan(pass * function_count, function_count), fields);
+    fields.insert(
+        fields.end(),
+        {{"hidden_is_constant", c_flag(layer.input(RecurrentInput::InitialHidden).is_constant())},
+         {"cell_is_constant", c_flag(layer.input(RecurrentInput::InitialHidden + 1).is_constant())}});
 
     const int64_t state = layout.state_row(pass, 0) * layout.hidden;
     std::vector<CArgument> arguments{CStruct{"tercel_recurrent_layer", fields},
                                      layer.input(RecurrentInput::X), layer.input(RecurrentInput::Lengths)};
     for (size_t i = 0; i < cell.states; ++i)
-      arguments.emplace_back(shifted(layer.input(RecurrentInput::InitialHidden + i), state));
+      arguments.emplace_back(shifted(layer.input(RecurrentInput::InitialHidden + i), state).read_in_flash());
     arguments.emplace_back(shifted(layer.output(0), pass * sequence.stride(SequenceLayout::Direction)));
     for (size_t i = 0; i < cell.states; ++i) arguments.emplace_back(shifted(layer.output(1 + i), state));
     arguments.emplace_back(work);

@@ -28,6 +28,12 @@ SmallInts reduced_axis_flags(const NodeContext& node) {
 void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& split, CPointer x,
                     CPointer y) {
   std::vector<CArgument> arguments{x, y, split.outer, split.length, split.inner};
+  if (x.type != DataType::Float32) {
+    const char* extreme = reduction == CReduction::Max ? "TERCEL_WHOLE_MAXIMUM" : "TERCEL_WHOLE_MINIMUM";
+    arguments.insert(arguments.end(), {CName{reduction == CReduction::Sum ? "TERCEL_WHOLE_ADD" : extreme},
+                                       c_type_name(x.type)});
+    return layer.call("whole_reduce", arguments);
+  }
   if (reduction == CReduction::Max) return layer.call("reduce_max", arguments);
   if (reduction == CReduction::Min) return layer.call("reduce_min", arguments);
   layer.note_sum(split.length);
@@ -40,7 +46,10 @@ void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& 
 /// Each run of neighbouring reduced axes takes one pass.
 void emit_reduction(LayerBuilder& layer, CReduction reduction) {
   const NodeContext& node = layer.node();
-  require_float32_inputs(node);
+  const bool picks = reduction == CReduction::Max || reduction == CReduction::Min;
+  const bool suits_whole_numbers =
+      reduction == CReduction::Sum || (picks && element_count(node.sizes(0)) > 0);
+  if (!suits_whole_numbers) require_float32_inputs(node);
   const SmallInts reduced = reduced_axis_flags(node);
   const Shape sizes = node.sizes(0);
   // Even axes of `shape` are kept, and odd ones are reduced.

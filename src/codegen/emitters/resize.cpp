@@ -61,9 +61,9 @@ void emit_resized_axis(LayerBuilder& layer, const ResizeMethod& method, const Re
     }
   }
   layer.note_sum(tap_count);
-  layer.call("interpolate", {x, int32_table(layer, "positions", positions),
-                             layer.constant("weights", vector_tensor(weights)), y, split.outer, split.length,
-                             split.inner, axis.output, std::ssize(taps)});
+  layer.call("interpolate", {x, int32_table(layer, "positions", positions).read_in_flash(),
+                             layer.constant("weights", vector_tensor(weights)).read_in_flash(), y,
+                             split.outer, split.length, split.inner, axis.output, std::ssize(taps)});
 }
 
 void emit_resize(LayerBuilder& layer) {

@@ -46,7 +46,9 @@ bool fuse_pool(const Node& node, Rewriter& rewriter) {
   if (spec_of<MatMulSpec>(producer) && !is_one_line) return false;
 
   Node fused = *producer;
-  fused.step = producer->step->with_epilogue({epilogue->activation, *pool});
+  EpilogueSpec pooling = *epilogue;
+  pooling.pool = *pool;
+  fused.step = producer->step->with_epilogue(pooling);
   rewriter.add_fused(std::move(fused));
   return true;
 }

@@ -5,18 +5,20 @@
 #include "sum.c"
 
 /* [rows, depth] by [depth, columns], four columns at a time. */
-static void tercel_matrix_product(const float* a, const float* b, float* y, int32_t rows, int32_t depth,
-                                  int32_t columns) {
+static void tercel_matrix_product(const tercel_loops* loops, const float* a, const float* b, float* y,
+                                  int32_t rows, int32_t depth, int32_t columns) {
   for (; rows > 0; --rows, a += depth) {
     int32_t column = 0;
     for (; column + 4 <= columns; column += 4, y += 4) {
       tercel_sum s0 = 0.0f, s1 = 0.0f, s2 = 0.0f, s3 = 0.0f;
       for (int32_t k = 0; k < depth; ++k) {
         const float* row = b + k * columns + column;
-        s0 += a[k] * row[0];
-        s1 += a[k] * row[1];
-        s2 += a[k] * row[2];
-        s3 += a[k] * row[3];
+        const float factor = TERCEL_A(a + k);
+        s0 = TERCEL_ADD_PRODUCT(s0, factor, TERCEL_B(row));
+        s1 = TERCEL_ADD_PRODUCT(s1, factor, TERCEL_B(row + 1));
+        s2 = TERCEL_ADD_PRODUCT(s2, factor, TERCEL_B(row + 2));
+        s3 = TERCEL_ADD_PRODUCT(s3, factor, TERCEL_B(row + 3));
+        TERCEL_TURN_BY_TURN();
       }
       y[0] = s0;
       y[1] = s1;
@@ -25,7 +27,8 @@ static void tercel_matrix_product(const float* a, const float* b, float* y, int3
     }
     for (; column < columns; ++column) {
       tercel_sum sum = 0.0f;
-      for (int32_t k = 0; k < depth; ++k) sum += a[k] * b[k * columns + column];
+      for (int32_t k = 0; k < depth; ++k)
+        sum = TERCEL_ADD_PRODUCT(sum, TERCEL_A(a + k), TERCEL_B(b + k * columns + column));
       *y++ = sum;
     }
   }
@@ -37,7 +40,7 @@ static void tercel_batched_matmul(const tercel_loops* loops, const float* a, con
   for (int32_t line = 0; line < loops->lines; ++line) {
     const tercel_offsets start = tercel_line_start(loops, line);
     for (int32_t i = 0; i < loops->count; ++i) {
-      tercel_matrix_product(a + start.a + i * loops->a_step, b + start.b + i * loops->b_step,
+      tercel_matrix_product(loops, a + start.a + i * loops->a_step, b + start.b + i * loops->b_step,
                             y + start.y + i * loops->y_step, rows, depth, columns);
     }
   }

@@ -13,17 +13,17 @@
     float* r = y + start.y;                                                           \
     if (a_step == 1 && b_step == 1 && y_step == 1) {                                  \
       for (const float* end = p + count; p != end;) {                                 \
-        const float u = *p++, v = *q++;                                               \
+        const float u = TERCEL_A(p++), v = TERCEL_B(q++);                             \
         *r++ = (expression);                                                          \
       }                                                                               \
     } else if (a_step == 1 && b_step == 0 && y_step == 1) {                           \
-      for (const float *end = p + count, v = *q; p != end;) {                         \
-        const float u = *p++;                                                         \
+      for (const float *end = p + count, v = TERCEL_B(q); p != end;) {                \
+        const float u = TERCEL_A(p++);                                                \
         *r++ = (expression);                                                          \
       }                                                                               \
     } else {                                                                          \
       for (int32_t i = 0; i < count; ++i) {                                           \
-        const float u = p[i * a_step], v = q[i * b_step];                             \
+        const float u = TERCEL_A(p + i * a_step), v = TERCEL_B(q + i * b_step);       \
         r[i * y_step] = (expression);                                                 \
       }                                                                               \
     }                                                                                 \

@@ -16,13 +16,13 @@ static void tercel_gru_step(const tercel_recurrent_layer* layer, const float* x,
   tercel_gate(layer, 0, update, update, 2 * size);
   if (layer->linear_before_reset) {
     tercel_project(layer->candidate_weights, size, size, hidden, NULL, recalled);
-    for (i = 0; i < size; ++i) candidate[i] += reset[i] * recalled[i];
+    for (i = 0; i < size; ++i) candidate[i] = TERCEL_FMA(reset[i], recalled[i], candidate[i]);
   } else {
     for (i = 0; i < size; ++i) recalled[i] = reset[i] * hidden[i];
     tercel_project(layer->candidate_weights, size, size, recalled, candidate, candidate);
   }
   tercel_gate(layer, 1, candidate, candidate, size);
-  for (i = 0; i < size; ++i) hidden[i] = (1 - update[i]) * candidate[i] + update[i] * hidden[i];
+  for (i = 0; i < size; ++i) hidden[i] = TERCEL_FMA(1 - update[i], candidate[i], update[i] * hidden[i]);
 }
 
 static void tercel_gru(const tercel_recurrent_layer* layer, const float* x, const int32_t* lengths,

@@ -14,7 +14,7 @@ static void tercel_lstm_step(const tercel_recurrent_layer* layer, const float* x
   tercel_project(layer->state_weights, size, 4 * size, hidden, gates, gates);
   tercel_gate(layer, 0, gates, gates, 3 * size);
   tercel_gate(layer, 1, candidate, candidate, size);
-  for (i = 0; i < size; ++i) cell[i] = forget[i] * cell[i] + gates[i] * candidate[i];
+  for (i = 0; i < size; ++i) cell[i] = TERCEL_FMA(forget[i], cell[i], gates[i] * candidate[i]);
   tercel_gate(layer, 2, cell, hidden, size);
   for (i = 0; i < size; ++i) hidden[i] *= output[i];
 }

@@ -20,7 +20,7 @@ static void tercel_normalize(const float* x, float* y, int32_t rows, int32_t len
     }
     for (int32_t i = 0; i < length; ++i) {
       y[i] = x[i] - mean - rest;
-      squares += y[i] * y[i];
+      squares = TERCEL_ADD_PRODUCT(squares, y[i], y[i]);
     }
     const float factor = 1.0f / sqrtf(squares / (float)length + epsilon);
     for (int32_t i = 0; i < length; ++i) y[i] *= factor;

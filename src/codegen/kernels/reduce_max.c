@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "float_math.c"
+
 /* Along the middle axis of [outer, length, inner]. */
 static void tercel_reduce_max(const float* x, float* y, int32_t outer, int32_t length, int32_t inner) {
   for (; outer > 0; --outer, x += length * inner) {

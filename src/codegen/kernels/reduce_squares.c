@@ -10,7 +10,8 @@ static void tercel_reduce_squares(const float* x, float* y, int32_t outer, int32
   for (; outer > 0; --outer, x += length * inner) {
     for (int32_t column = 0; column < inner; ++column) {
       tercel_sum result = 0.0f;
-      for (int32_t i = column; i < length * inner; i += inner) result += x[i] * x[i];
+      for (int32_t i = column; i < length * inner; i += inner)
+        result = TERCEL_ADD_PRODUCT(result, x[i], x[i]);
       *y++ = result;
     }
   }

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "float_math.c"
+
 static void tercel_softsign(const float* x, float* y, int32_t count) {
   for (const float* end = x + count; x != end;) {
     const float v = *x++;

@@ -9,7 +9,7 @@ static void tercel_strided_copy(const tercel_loops* loops, const float* a, float
     const tercel_offsets start = tercel_line_start(loops, line);
     const float* from = a + start.a;
     float* to = y + start.y;
-    for (int32_t i = 0; i < count; ++i) to[i * y_step] = from[i * a_step];
+    for (int32_t i = 0; i < count; ++i) to[i * y_step] = TERCEL_A(from + i * a_step);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "dense.c"
+#include "either.c"
 #include "sigmoid.c"
 #include "tanh.c"
 
@@ -23,6 +24,7 @@ typedef struct {
   // Each function's kind, and its alpha and beta: for the gates, the candidate and an LSTM's output.
   const int32_t* functions;
   const float* parameters;
+  int32_t hidden_is_constant, cell_is_constant;
 } tercel_recurrent_layer;
 
 // `work` has the hidden state, the cell state, and then room for each gate.
@@ -37,14 +39,15 @@ static void tercel_project(const float* weights, int32_t depth, int32_t columns,
 // Applies the layer's function number `which`.
 static void tercel_gate(const tercel_recurrent_layer* layer, int which, const float* x, float* y,
                         int32_t count) {
-  const float alpha = layer->parameters[2 * which], beta = layer->parameters[2 * which + 1];
+  const float alpha = tercel_flash_float(layer->parameters + 2 * which),
+              beta = tercel_flash_float(layer->parameters + 2 * which + 1);
   int32_t i;
-  switch (layer->functions[which]) {
+  switch (tercel_flash_int(layer->functions + which)) {
     case TERCEL_GATE_SIGMOID: tercel_sigmoid(x, y, count); break;
     case TERCEL_GATE_TANH: tercel_tanh(x, y, count); break;
     case TERCEL_GATE_HARD_SIGMOID:
       for (i = 0; i < count; ++i) {
-        const float line = alpha * x[i] + beta;
+        const float line = TERCEL_FMA(alpha, x[i], beta);
         y[i] = line < 0 ? 0 : line > 1 ? 1 : line;
       }
       break;
@@ -55,10 +58,10 @@ static void tercel_gate(const tercel_recurrent_layer* layer, int which, const fl
 
 // Writes zeros if `from` is null, and nothing if `to` is.
 static void tercel_copy_state(const float* from, int32_t from_offset, float* to, int32_t to_offset,
-                              int32_t count) {
+                              int32_t count, int32_t is_constant) {
   if (!to) return;
   if (from) {
-    memcpy(to + to_offset, from + from_offset, (size_t)count * sizeof(float));
+    tercel_either_copy(to + to_offset, from + from_offset, (size_t)count * sizeof(float), is_constant);
   } else {
     memset(to + to_offset, 0, (size_t)count * sizeof(float));
   }
@@ -74,17 +77,17 @@ static void tercel_sweep(const tercel_recurrent_layer* layer, tercel_step step, 
   for (item = 0; item < layer->batch; ++item) {
     const int32_t length = lengths ? lengths[item] : layer->steps, state = item * layer->state_item;
     const float* const result = length > 0 && layer->steps > 0 ? work : NULL;
-    tercel_copy_state(first_hidden, state, work, 0, size);
-    tercel_copy_state(first_cell, state, work, size, size);
+    tercel_copy_state(first_hidden, state, work, 0, size, layer->hidden_is_constant);
+    tercel_copy_state(first_cell, state, work, size, size, layer->cell_is_constant);
     for (i = 0; i < layer->steps; ++i) {
       const int32_t time = layer->backwards ? layer->steps - 1 - i : i;
       if (time < length) step(layer, x + time * layer->input_step + item * layer->input_item, work);
       if (time < layer->first_kept || time > layer->last_kept) continue;
       tercel_copy_state(time < length ? work : NULL, 0, sequence,
-                        time * layer->sequence_step + item * layer->sequence_item, size);
+                        time * layer->sequence_step + item * layer->sequence_item, size, 0);
     }
-    tercel_copy_state(result, 0, last_hidden, state, size);
-    tercel_copy_state(result, size, last_cell, state, size);
+    tercel_copy_state(result, 0, last_hidden, state, size, 0);
+    tercel_copy_state(result, size, last_cell, state, size, 0);
   }
 }
 

@@ -27,7 +27,8 @@ enum { TERCEL_NO_POOL, TERCEL_MAX_POOL, TERCEL_AVERAGE_POOL };
 // Distances are in floats.
 typedef struct {
   // For each four filters of a group: their biases, and their weights in the order in which they are read.
-  const float* weights;
+  // They are floats, or the words of narrow.c.
+  const void* weights;
   int32_t block_size;
   // For each axis: its spans; how far apart a span's outputs are, in pixels and in the input; and how far
   // apart the taps are, in the input and in the weights.
@@ -38,7 +39,7 @@ typedef struct {
   int32_t images, input_size, channels, groups;
   // The result before it is pooled.
   int32_t result_size, width, filters;
-  int32_t bounds;
+  int32_t ending;
   float low, high;
   // A pool's windows lie side by side. The output starts as `pool_start` and takes in each result.
   int32_t pool, pool_height, pool_width, output_size, output_width;
@@ -52,6 +53,16 @@ typedef struct {
   // Up to four pixels, and where each is in the input, the residual and the output.
   int32_t count, input[4], residual[4], output[4];
 } tercel_tile;
+
+// Sets the 16 sums of a tile's pixels for one block of filters. Only narrow weights have a `format`.
+typedef void (*tercel_tile_sums)(const tercel_conv_layer* layer, const tercel_tile* tile, const float* x,
+                                 const void* block, int format, float* sums);
+
+// Where the tile's first tap is among a block's weights.
+TERCEL_INLINE int32_t tercel_first_weight(const tercel_tile* tile) {
+  return tercel_flash_int(tile->row + TERCEL_SPAN_WEIGHTS) +
+         tercel_flash_int(tile->column + TERCEL_SPAN_WEIGHTS);
+}
 
 static void tercel_start_output(const tercel_conv_layer* layer, float* y) {
   const float start = layer->pool_start;
@@ -69,7 +80,7 @@ TERCEL_INLINE void tercel_start_walk(const tercel_conv_layer* layer, tercel_tile
 // Returns 0 after the last tile of an image. A short tile repeats its first input.
 static int tercel_next_tile(const tercel_conv_layer* layer, tercel_tile* tile) {
   int32_t down = tile->down, across = tile->across, i = 0;
-  if (down == tile->row[TERCEL_SPAN_OUTPUTS]) {
+  if (down == tercel_flash_int(tile->row + TERCEL_SPAN_OUTPUTS)) {
     down = 0;
     tile->column += TERCEL_SPAN_SIZE;
     if (tile->column == layer->columns + layer->column_spans * TERCEL_SPAN_SIZE) {
@@ -79,12 +90,13 @@ static int tercel_next_tile(const tercel_conv_layer* layer, tercel_tile* tile) {
     }
   }
   do {
-    const int32_t row = tile->row[TERCEL_SPAN_FIRST] + down * layer->row_step;
-    const int32_t input =
-        tile->row[TERCEL_SPAN_INPUT] + tile->column[TERCEL_SPAN_INPUT] + down * layer->row_input;
+    const int32_t row = tercel_flash_int(tile->row + TERCEL_SPAN_FIRST) + down * layer->row_step;
+    const int32_t input = tercel_flash_int(tile->row + TERCEL_SPAN_INPUT) +
+                          tercel_flash_int(tile->column + TERCEL_SPAN_INPUT) + down * layer->row_input;
     const int32_t result_line = row * layer->width;
     const int32_t output_line = row / layer->pool_height * layer->output_width;
-    const int32_t first = tile->column[TERCEL_SPAN_FIRST], outputs = tile->column[TERCEL_SPAN_OUTPUTS];
+    const int32_t first = tercel_flash_int(tile->column + TERCEL_SPAN_FIRST),
+                  outputs = tercel_flash_int(tile->column + TERCEL_SPAN_OUTPUTS);
     do {
       const int32_t column = first + across * layer->column_step;
       const int32_t filters = layer->filters;
@@ -95,52 +107,35 @@ static int tercel_next_tile(const tercel_conv_layer* layer, tercel_tile* tile) {
     } while (++across < outputs && i < 4);
     if (across < outputs) break;
     across = 0;
-  } while (++down < tile->row[TERCEL_SPAN_OUTPUTS] && i < 4);
+  } while (++down < tercel_flash_int(tile->row + TERCEL_SPAN_OUTPUTS) && i < 4);
   tile->down = down;
   tile->across = across;
   for (tile->count = i; i < 4; ++i) tile->input[i] = tile->input[0];
   return 1;
 }
 
-// These two touch only the first `count` floats, if that is fewer than four.
-TERCEL_INLINE tercel_four tercel_load_some(const float* from, int32_t count) {
-  if (count < 4) {
-    const tercel_four v = {from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
-    return v;
-  }
-  return tercel_load_four(from);
-}
-
-TERCEL_INLINE void tercel_store_some(float* to, tercel_four v, int32_t count) {
-  if (count >= 4) {
-    tercel_store_four(to, v);
-    return;
-  }
-  to[0] = v.a;
-  if (count > 1) to[1] = v.b;
-  if (count > 2) to[2] = v.c;
-}
-
 // Adds the residual to the sums of the filters from `filter` on, clamps them, and stores or pools them.
 static void tercel_finish_tile(const tercel_conv_layer* layer, const tercel_tile* tile, const float* sums,
                                int32_t filter, int32_t count, const float* residual, float* y) {
   const float low = layer->low, high = layer->high;
-  const int32_t bounds = layer->bounds, pool = layer->pool;
+  const int32_t ending = layer->ending, pool = layer->pool;
   int32_t i;
   for (i = 0; i < tile->count; ++i, sums += 4) {
     float* const out = y + filter + tile->output[i];
     tercel_four v = tercel_load_four(sums);
-    if (residual) v = tercel_add_four(v, tercel_load_some(residual + filter + tile->residual[i], count));
-    if (bounds & TERCEL_HAS_LOW) v = tercel_at_least(v, low);
-    if (bounds & TERCEL_HAS_HIGH) v = tercel_at_most(v, high);
+    if (residual)
+      v = tercel_add_four(v, tercel_load_some(residual + filter + tile->residual[i], count,
+                                              ending & TERCEL_CONSTANT_RESIDUAL));
+    if (ending & TERCEL_HAS_LOW) v = tercel_at_least(v, low);
+    if (ending & TERCEL_HAS_HIGH) v = tercel_at_most(v, high);
     if (pool == TERCEL_MAX_POOL) {
-      const tercel_four best = tercel_load_some(out, count);
+      const tercel_four best = tercel_load_some(out, count, 0);
       v.a = tercel_larger(best.a, v.a);
       v.b = tercel_larger(best.b, v.b);
       v.c = tercel_larger(best.c, v.c);
       v.d = tercel_larger(best.d, v.d);
     } else if (pool == TERCEL_AVERAGE_POOL) {
-      v = tercel_add_scaled(tercel_load_some(out, count), layer->pool_scale, v);
+      v = tercel_add_scaled(tercel_load_some(out, count, 0), layer->pool_scale, v);
     }
     tercel_store_some(out, v, count);
   }

@@ -94,8 +94,7 @@ std::span<const Forest::Vote> Forest::votes_of_tree(Link root, const double* fea
     const Branch& branch = parts_.branches[link];
     link = passes(branch, features[branch.feature]) ? branch.if_true : branch.if_false;
   }
-  const int64_t leaf = ~link;
-  return votes().subspan(vote_starts_[leaf], vote_starts_[leaf + 1] - vote_starts_[leaf]);
+  return votes_of_leaf(~link);
 }
 
 void Forest::score(const double* features, std::span<double> scores, std::span<double> work) const {

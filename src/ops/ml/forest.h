@@ -51,6 +51,11 @@ class Forest {
   /// The most tests and votes that one sample can meet.
   std::int64_t most_steps() const { return most_steps_; }
   std::span<const Vote> votes() const { return parts_.votes; }
+  std::span<const Vote> votes_of_leaf(std::int64_t leaf) const {
+    return votes().subspan(vote_starts_[leaf], vote_starts_[leaf + 1] - vote_starts_[leaf]);
+  }
+  const Parts& parts() const { return parts_; }
+  Aggregate aggregate() const { return aggregate_; }
 
   /// Sets a score for each target: 0 if it gets no vote. `work` is as long as `scores`.
   void score(const double* features, std::span<double> scores, std::span<double> work) const;

@@ -23,6 +23,12 @@ class LinearModel final : public Predictor {
     sizes_ = {.features = count / rows, .scores = scores, .cost = 4 * count};
   }
 
+  PredictorTerms terms() const override {
+    PredictorTerms terms{LinearTerms{coefficients_, intercepts_}};
+    if (std::ssize(intercepts_) != sizes_.scores) terms.binary = {!transforms_margins(), 0};
+    return terms;
+  }
+
  private:
   int64_t predict(std::span<const double> x, std::span<double> scores,
                   std::span<double> /*work*/) const override {

@@ -4,6 +4,7 @@
 
 #include "ops/ml/ml_node.h"
 #include "ops/ml/post_transform.h"
+#include "ops/ml/predictor_terms.h"
 
 namespace tercel {
 
@@ -14,6 +15,11 @@ class Predictor : public Operator {
   void infer_types(InferContext& context) const override;
   void infer_shapes(InferContext& context) const override;
   void run(RunContext& context) const override;
+
+  virtual PredictorTerms terms() const = 0;
+  PostTransform transform() const { return transform_; }
+  const Tensor& labels() const { return labels_; }
+  int64_t score_count() const { return sizes_.scores; }
 
  protected:
   struct Sizes {

@@ -12,7 +12,7 @@ namespace {
 class SupportVectors {
  public:
   explicit SupportVectors(const NodeContext& node)
-      : kernel_(node.get_choice<Kernel>("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"})),
+      : kernel_(node.get_choice<SvmKernel>("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"})),
         vectors_(number_list(node, {"support_vectors"})) {
     const std::vector<double> parameters = number_list(node, {"kernel_params"});
     if (parameters.empty()) return;
@@ -35,21 +35,25 @@ class SupportVectors {
     for (size_t i = 0; i < result.size(); ++i) result[i] = similarity(x, &vectors_[i * x.size()]);
   }
 
- private:
-  enum class Kernel { Linear, Polynomial, Radial, Sigmoid };
+  SvmTerms terms(std::vector<int64_t> starts, std::span<const double> coefficients,
+                 std::vector<double> intercepts) const {
+    return {
+        kernel_, gamma_, offset_, degree_, vectors_, std::move(starts), coefficients, std::move(intercepts)};
+  }
 
+ private:
   double similarity(std::span<const double> x, const double* vector) const {
-    if (kernel_ == Kernel::Linear) return dot_product(x, vector);
-    if (kernel_ == Kernel::Radial) {
+    if (kernel_ == SvmKernel::Linear) return dot_product(x, vector);
+    if (kernel_ == SvmKernel::Radial) {
       double distance = 0;
       for (size_t i = 0; i < x.size(); ++i) distance += (x[i] - vector[i]) * (x[i] - vector[i]);
       return std::exp(-gamma_ * distance);
     }
     const double affine = gamma_ * dot_product(x, vector) + offset_;
-    return kernel_ == Kernel::Sigmoid ? std::tanh(affine) : std::pow(affine, degree_);
+    return kernel_ == SvmKernel::Sigmoid ? std::tanh(affine) : std::pow(affine, degree_);
   }
 
-  Kernel kernel_;
+  SvmKernel kernel_;
   std::vector<double> vectors_;
   double gamma_ = 0;
   double offset_ = 0;
@@ -96,6 +100,14 @@ class SvmClassifier final : public Predictor {
       starts_.push_back(checked_add(starts_.back(), count));
     }
     sizes_ = starts_.back() == 0 ? linear_sizes() : pairwise_sizes();
+  }
+
+  PredictorTerms terms() const override {
+    if (starts_.back() == 0) return {LinearTerms{coefficients_, std::vector(class_count(), rho_.front())}};
+    SvmTerms terms = vectors_.terms(starts_, coefficients_, rho_);
+    terms.slopes = slopes_;
+    terms.offsets = offsets_;
+    return {std::move(terms)};
   }
 
  private:
@@ -199,6 +211,12 @@ class SvmRegressor final : public Predictor {
     sizes_ = {.features = count == 0 ? std::ssize(coefficients_) : vectors_.features(count),
               .work = count,
               .cost = vectors_.cost() + std::ssize(coefficients_)};
+  }
+
+  PredictorTerms terms() const override {
+    if (sizes_.work == 0) return {.model = LinearTerms{coefficients_, {rho_}}, .gives_sign = one_class_};
+    return {.model = vectors_.terms({0, sizes_.work, sizes_.work}, coefficients_, {rho_}),
+            .gives_sign = one_class_};
   }
 
  private:

@@ -8,6 +8,9 @@ namespace tercel {
 namespace {
 
 class ForestPredictor : public Predictor {
+ public:
+  PredictorTerms terms() const override { return {ForestTerms{&forest_, base_values_}}; }
+
  protected:
   ForestPredictor(Forest::Parts parts, int64_t targets, Forest::Aggregate aggregate, PostTransform transform,
                   const Tensor& labels = {})
@@ -80,6 +83,12 @@ class TreeEnsembleClassifier final : public ForestPredictor {
  public:
   explicit TreeEnsembleClassifier(const NodeContext& node)
       : TreeEnsembleClassifier(node, required_list(node, {"classlabels_int64s", "classlabels_strings"})) {}
+
+  PredictorTerms terms() const override {
+    PredictorTerms terms = ForestPredictor::terms();
+    if (has_one_score_) terms.binary = {is_probability_, is_probability_ ? 0.5F : 0.0F};
+    return terms;
+  }
 
  private:
   TreeEnsembleClassifier(const NodeContext& node, const Tensor& labels)
