@@ -7,6 +7,7 @@
 #include "graph/metadata.h"
 #include "graph/scope.h"
 #include "ops/registry.h"
+#include "optimize/analysis.h"
 #include "optimize/nodes.h"
 #include "tensor/access.h"
 
@@ -131,6 +132,8 @@ class ClassOutputs {
 
 bool number_class_outputs(ModelDef& model) {
   if (std::ranges::count(model.graph.nodes, kMlDomain, &Node::domain) == 0) return false;
+  // This says what is wrong with an invalid model, whose attributes are not safe to read.
+  analyze(model);
   sort_nodes(model.graph);
   ClassOutputs outputs(model.graph);
   if (!outputs.rewrite()) return false;

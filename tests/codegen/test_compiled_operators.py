@@ -300,3 +300,36 @@ def test_refusals(case, message):
     feeds = {"x": random([4]), "s": random([]), "i": random([4], np.int32)}
     model = model_of([case], feeds, roi=np.float32([0, 1]), size=[8])
     assert message in error_of("compile", save_model(model), "-o", "out")
+
+
+def test_batch_normalization_with_a_large_mean():
+    mean = np.float32([0, 1013, -1e5])
+    x = random([2, 3, 4]) + mean[:, None]
+    constants = {"scale": random([3]), "bias": random([3]), "mean": mean, "var": np.float32([1, 64, 0.25])}
+    model = model_of(["BatchNormalization(x, scale, bias, mean, var)"], {"x": x}, **constants)
+    (y,) = check_compiled(model, {"x": x}, peer=False)
+    scale, bias, mean, variance = (np.float64(each)[:, None] for each in constants.values())
+    np.testing.assert_allclose(y, (x - mean) / np.sqrt(variance + 1e-5) * scale + bias, atol=1e-6)
+
+
+def test_transposed_convolutions_with_groups():
+    cases = [
+        "$c = ConvTranspose<group=2, strides=[2,3], pads=[1,0,0,1], output_padding=[1,0]>(x, w, b); Relu($c)",
+        "ConvTranspose<group=6, strides=[1,2], dilations=[2,1]>(x, each)",
+    ]
+    check_cases(
+        cases, {"x": random([2, 6, 3, 4])}, w=random([6, 5, 2, 3]), b=random([10]), each=random([6, 1, 3, 3])
+    )
+
+
+def test_products_and_logarithms_of_sums():
+    cases = [
+        f"{name}(x, {axes})" for name in ("ReduceProd", "ReduceLogSumExp") for axes in ("ends", "middle")
+    ]
+    check_cases(
+        [*cases, "$a = Mul(x, large); ReduceLogSumExp($a, middle)"],
+        {"x": random([2, 3, 4])},
+        ends=[0, 2],
+        middle=[1],
+        large=np.float32(500),
+    )

@@ -64,8 +64,8 @@ def ml(call):
     return f"ai.onnx.ml.{call}"
 
 
-STUMPS = (
-    "nodes_treeids=[0,0,0], nodes_nodeids=[0,1,2], nodes_featureids=[FEATURE,0,0], nodes_values=[0.1,0.0,0.0],"
+STUMP = (
+    "nodes_treeids=[0,0,0], nodes_nodeids=[0,1,2], nodes_featureids=[3,0,0], nodes_values=[0.1,0.0,0.0],"
     'nodes_modes=["BRANCH_LT","LEAF","LEAF"], nodes_truenodeids=[1,0,0], nodes_falsenodeids=[2,0,0],'
     "target_treeids=[0,0], target_nodeids=[1,2], target_ids=[0,0], target_weights=[0.25,0.5], n_targets=1"
 )
@@ -112,12 +112,13 @@ GROUPS = {
         "Cast<to=1>(i)",
     ],
     "classical": [
-        ml(f"TreeEnsembleRegressor<{STUMPS.replace('FEATURE', '3')}>(row)"),
+        ml(f"TreeEnsembleRegressor<{STUMP}>(row)"),
         f"$l, $p = {ml(f'SVMClassifier<{SVC}>(row)')}; $f = Cast<to=1>($l); Add($p, $f)",
         ml("Scaler<offset=[1.0,2.0,3.0,4.0], scale=[2.0,3.0,4.0,5.0]>(row)"),
     ],
     "audio": [
-        "$f = Flatten(x); $u = Unsqueeze($f, two); $z = STFT($u, hop, window); $p = ReduceL2<keepdims=0>($z, last); MatMul($p, mel)"
+        "$f = Flatten(x); $u = Unsqueeze($f, two); $z = STFT($u, hop, window); "
+        "$p = ReduceL2<keepdims=0>($z, last); MatMul($p, mel)"
     ],
 }
 

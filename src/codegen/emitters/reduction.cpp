@@ -6,7 +6,7 @@
 namespace tercel {
 namespace {
 
-enum class CReduction { Sum, Mean, Squares, Length, Max, Min };
+enum class CReduction { Sum, Mean, Squares, Length, Max, Min, Product, LogSumExp };
 
 /// Has 1 for each axis that the node reduces.
 SmallInts reduced_axis_flags(const NodeContext& node) {
@@ -36,7 +36,9 @@ void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& 
   }
   if (reduction == CReduction::Max) return layer.call("reduce_max", arguments);
   if (reduction == CReduction::Min) return layer.call("reduce_min", arguments);
+  if (reduction == CReduction::Product) return layer.call("reduce_product", arguments);
   layer.note_sum(split.length);
+  if (reduction == CReduction::LogSumExp) return layer.call("reduce_log_sum_exp", arguments);
   if (reduction == CReduction::Squares || reduction == CReduction::Length)
     return layer.call("reduce_squares", arguments);
   arguments.emplace_back(reduction == CReduction::Mean ? static_cast<float>(split.length) : 1.0F);
@@ -94,6 +96,8 @@ void add_reduction_emitters(EmitterTable& table) {
   table.add({"ReduceL2"}, [](LayerBuilder& layer) { emit_reduction(layer, Length); });
   table.add({"ReduceMax", "GlobalMaxPool"}, [](LayerBuilder& layer) { emit_reduction(layer, Max); });
   table.add({"ReduceMin"}, [](LayerBuilder& layer) { emit_reduction(layer, Min); });
+  table.add({"ReduceProd"}, [](LayerBuilder& layer) { emit_reduction(layer, Product); });
+  table.add({"ReduceLogSumExp"}, [](LayerBuilder& layer) { emit_reduction(layer, LogSumExp); });
   table.add({"ArgMax", "ArgMin"}, emit_arg_extreme);
 }
 

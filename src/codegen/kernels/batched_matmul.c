@@ -18,7 +18,6 @@ static void tercel_matrix_product(const tercel_loops* loops, const float* a, con
         s1 = TERCEL_ADD_PRODUCT(s1, factor, TERCEL_B(row + 1));
         s2 = TERCEL_ADD_PRODUCT(s2, factor, TERCEL_B(row + 2));
         s3 = TERCEL_ADD_PRODUCT(s3, factor, TERCEL_B(row + 3));
-        TERCEL_TURN_BY_TURN();
       }
       y[0] = s0;
       y[1] = s1;

@@ -5,11 +5,12 @@
 #include <stdint.h>
 
 #include "conv_walk.c"
+#include "lanes.c"
 
 static void tercel_conv_sums(const tercel_conv_layer* layer, const tercel_tile* tile, const float* x,
                              const void* block, int format, float* sums) {
   const float* const first = (const float*)block + 4 + tercel_first_weight(tile);
-  tercel_four s0 = tercel_flash_four((const float*)block), s1 = s0, s2 = s0, s3 = s0;
+  tercel_lanes s0 = TERCEL_FLASH_LANES((const float*)block), s1 = s0, s2 = s0, s3 = s0;
   int32_t i, j;
   (void)format;
   for (i = 0; i < tercel_flash_int(tile->row + TERCEL_SPAN_TAPS); ++i) {
@@ -20,20 +21,19 @@ static void tercel_conv_sums(const tercel_conv_layer* layer, const tercel_tile* 
       const float* w = first + i * layer->row_tap_weights + j * layer->column_tap_weights;
       const float* const end = x0 + tercel_flash_int(tile->column + TERCEL_SPAN_RUN);
       do {
-        const tercel_four weights = tercel_flash_four(w);
-        s0 = tercel_add_scaled(s0, *x0++, weights);
-        s1 = tercel_add_scaled(s1, *x1++, weights);
-        s2 = tercel_add_scaled(s2, *x2++, weights);
-        s3 = tercel_add_scaled(s3, *x3++, weights);
+        const tercel_lanes weights = TERCEL_FLASH_LANES(w);
+        s0 = TERCEL_ADD_SCALED(s0, *x0++, weights);
+        s1 = TERCEL_ADD_SCALED(s1, *x1++, weights);
+        s2 = TERCEL_ADD_SCALED(s2, *x2++, weights);
+        s3 = TERCEL_ADD_SCALED(s3, *x3++, weights);
         w += 4;
-        TERCEL_TURN_BY_TURN();
       } while (x0 != end);
     }
   }
-  tercel_store_four(sums, s0);
-  tercel_store_four(sums + 4, s1);
-  tercel_store_four(sums + 8, s2);
-  tercel_store_four(sums + 12, s3);
+  TERCEL_STORE_LANES(sums, s0);
+  TERCEL_STORE_LANES(sums + 4, s1);
+  TERCEL_STORE_LANES(sums + 8, s2);
+  TERCEL_STORE_LANES(sums + 12, s3);
 }
 
 static void tercel_conv(const tercel_conv_layer* layer, const float* x, const float* residual, float* y,

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "dense_layer.c"
+#include "lanes.c"
 
 // y = clamp(x * weights + bias + residual). `residual` may be null, or `y`.
 static void tercel_dense(const tercel_dense_layer* layer, const float* x, const float* residual, float* y) {
@@ -14,27 +15,30 @@ static void tercel_dense(const tercel_dense_layer* layer, const float* x, const 
   const int32_t in_flash = layer->ending & TERCEL_CONSTANT_RESIDUAL;
   const float* in;
   for (; y_end - y >= 8; y += 8) {
-    tercel_four left = tercel_flash_four(w), right = tercel_flash_four(w + 4);
+    tercel_lanes left = TERCEL_FLASH_LANES(w), right = TERCEL_FLASH_LANES(w + 4);
     for (in = x, w += 8; in != x_end; ++in, w += 8) {
-      left = tercel_add_scaled(left, *in, tercel_flash_four(w));
-      right = tercel_add_scaled(right, *in, tercel_flash_four(w + 4));
+      left = TERCEL_ADD_SCALED(left, *in, TERCEL_FLASH_LANES(w));
+      right = TERCEL_ADD_SCALED(right, *in, TERCEL_FLASH_LANES(w + 4));
     }
+    tercel_four first = tercel_four_of_lanes(left), second = tercel_four_of_lanes(right);
     if (residual) {
-      left = tercel_add_four(left, tercel_either_four(residual, in_flash));
-      right = tercel_add_four(right, tercel_either_four(residual + 4, in_flash));
+      first = tercel_add_four(first, tercel_either_four(residual, in_flash));
+      second = tercel_add_four(second, tercel_either_four(residual + 4, in_flash));
       residual += 8;
     }
-    tercel_store_four(y, tercel_dense_clamp(layer, left));
-    tercel_store_four(y + 4, tercel_dense_clamp(layer, right));
+    tercel_store_four(y, tercel_dense_clamp(layer, first));
+    tercel_store_four(y + 4, tercel_dense_clamp(layer, second));
   }
   if (y_end - y >= 4) {
-    tercel_four sums = tercel_flash_four(w);
-    for (in = x, w += 4; in != x_end; ++in, w += 4) sums = tercel_add_scaled(sums, *in, tercel_flash_four(w));
+    tercel_lanes sums = TERCEL_FLASH_LANES(w);
+    for (in = x, w += 4; in != x_end; ++in, w += 4)
+      sums = TERCEL_ADD_SCALED(sums, *in, TERCEL_FLASH_LANES(w));
+    tercel_four four = tercel_four_of_lanes(sums);
     if (residual) {
-      sums = tercel_add_four(sums, tercel_either_four(residual, in_flash));
+      four = tercel_add_four(four, tercel_either_four(residual, in_flash));
       residual += 4;
     }
-    tercel_store_four(y, tercel_dense_clamp(layer, sums));
+    tercel_store_four(y, tercel_dense_clamp(layer, four));
     y += 4;
   }
   for (; y != y_end; ++y) {

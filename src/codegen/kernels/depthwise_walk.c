@@ -6,12 +6,6 @@
 
 #include "tile.c"
 
-TERCEL_INLINE tercel_four tercel_add_products(tercel_four sum, const float* x, tercel_four w) {
-  const tercel_four result = {TERCEL_ADD_PRODUCT(sum.a, x[0], w.a), TERCEL_ADD_PRODUCT(sum.b, x[1], w.b),
-                              TERCEL_ADD_PRODUCT(sum.c, x[2], w.c), TERCEL_ADD_PRODUCT(sum.d, x[3], w.d)};
-  return result;
-}
-
 // `residual` may be null, or `y`. If there is `spare` room for an image of four channels, the layer's spans
 // describe that image, and `y` may be `x`. Otherwise the channels must be a multiple of four.
 TERCEL_INLINE void tercel_depthwise_walk(const tercel_conv_layer* layer, const float* x,

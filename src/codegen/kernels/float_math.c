@@ -18,12 +18,4 @@
 #define TERCEL_FMA(a, b, c) ((a) * (b) + (c))
 #endif
 
-// For a loop whose sums fill the registers. At -O3, GCC would spread its turns over Helium's lanes, and then
-// pick the lanes apart to keep the order of the sums.
-#if defined(__GNUC__) && defined(__ARM_FEATURE_MVE)
-#define TERCEL_TURN_BY_TURN() __asm__ volatile("")
-#else
-#define TERCEL_TURN_BY_TURN() (void)0
-#endif
-
 #endif

@@ -39,6 +39,12 @@ TERCEL_INLINE tercel_four tercel_add_scaled(tercel_four sum, float scale, tercel
   return result;
 }
 
+TERCEL_INLINE tercel_four tercel_add_products(tercel_four sum, const float* x, tercel_four w) {
+  const tercel_four result = {TERCEL_ADD_PRODUCT(sum.a, x[0], w.a), TERCEL_ADD_PRODUCT(sum.b, x[1], w.b),
+                              TERCEL_ADD_PRODUCT(sum.c, x[2], w.c), TERCEL_ADD_PRODUCT(sum.d, x[3], w.d)};
+  return result;
+}
+
 TERCEL_INLINE tercel_four tercel_add_four(tercel_four u, tercel_four v) {
   const tercel_four result = {u.a + v.a, u.b + v.b, u.c + v.c, u.d + v.d};
   return result;

@@ -28,7 +28,6 @@ static void tercel_narrow_conv_sums(const tercel_conv_layer* layer, const tercel
         s2 = tercel_add_scaled(s2, *x2++, weights);
         s3 = tercel_add_scaled(s3, *x3++, weights);
         w += words;
-        TERCEL_TURN_BY_TURN();
       } while (x0 != end);
     }
   }

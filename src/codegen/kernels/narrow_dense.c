@@ -18,7 +18,6 @@ static void tercel_narrow_dense(const tercel_dense_layer* layer, const float* x,
     w = tercel_narrow_weights(block, format);
     for (const float* in = x; in != x_end; ++in, w += tercel_words_of_four(format)) {
       sums = tercel_add_scaled(sums, *in, tercel_widen_four(w, format, zero_points));
-      TERCEL_TURN_BY_TURN();
     }
     sums = tercel_scale_sums(sums, block);
     if (residual)

@@ -25,7 +25,6 @@ static void tercel_narrow_depthwise_sums(const tercel_conv_layer* layer, const t
       s1 = tercel_add_products(s1, x + (tap + tile->input[1]), weights);
       s2 = tercel_add_products(s2, x + (tap + tile->input[2]), weights);
       s3 = tercel_add_products(s3, x + (tap + tile->input[3]), weights);
-      TERCEL_TURN_BY_TURN();
     }
   }
   tercel_store_four(sums, tercel_scale_sums(s0, block));
