@@ -7,8 +7,8 @@
 #include "conv_walk.c"
 #include "lanes.c"
 
-static void tercel_conv_sums(const tercel_conv_layer* layer, const tercel_tile* tile, const float* x,
-                             const void* block, int format, float* sums) {
+TERCEL_TILE_LOOPS void tercel_conv_sums(const tercel_conv_layer* layer, const tercel_tile* tile,
+                                        const float* x, const void* block, int format, float* sums) {
   const float* const first = (const float*)block + 4 + tercel_first_weight(tile);
   tercel_lanes s0 = TERCEL_FLASH_LANES((const float*)block), s1 = s0, s2 = s0, s3 = s0;
   int32_t i, j;

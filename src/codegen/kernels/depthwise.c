@@ -7,8 +7,8 @@
 #include "depthwise_walk.c"
 #include "lanes.c"
 
-static void tercel_depthwise_sums(const tercel_conv_layer* layer, const tercel_tile* tile, const float* x,
-                                  const void* block, int format, float* sums) {
+TERCEL_TILE_LOOPS void tercel_depthwise_sums(const tercel_conv_layer* layer, const tercel_tile* tile,
+                                             const float* x, const void* block, int format, float* sums) {
   const float* const first = (const float*)block + 4 + tercel_first_weight(tile);
   const int32_t taps = tercel_flash_int(tile->column + TERCEL_SPAN_TAPS), step = layer->column_tap_input;
   tercel_lanes s0 = TERCEL_FLASH_LANES((const float*)block), s1 = s0, s2 = s0, s3 = s0;

@@ -8,6 +8,8 @@
 #if defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2) && !defined(TERCEL_LONG_SUMS)
 #include <arm_mve.h>
 typedef float32x4_t tercel_lanes;
+// Inlined at -O3, a tile's loops run out of registers.
+#define TERCEL_TILE_LOOPS TERCEL_APART
 #define TERCEL_FLASH_LANES vld1q_f32
 #define TERCEL_STORE_LANES vst1q_f32
 #define TERCEL_ADD_SCALED(sum, scale, v) vfmaq_n_f32(sum, v, scale)
@@ -19,6 +21,7 @@ TERCEL_INLINE tercel_four tercel_four_of_lanes(tercel_lanes v) {
 }
 #else
 typedef tercel_four tercel_lanes;
+#define TERCEL_TILE_LOOPS static
 #define TERCEL_FLASH_LANES tercel_flash_four
 #define TERCEL_STORE_LANES tercel_store_four
 #define TERCEL_ADD_SCALED tercel_add_scaled
