@@ -22,8 +22,7 @@ std::int64_t staged_bytes(const CArgument& argument, const Firmware& firmware) {
     return round_up(4 * std::ssize(structure->fields), 8);
   const auto* pointer = std::get_if<CPointer>(&argument);
   if (!pointer || !pointer->is_constant() || pointer->is_read_in_flash) return 0;
-  return round_up(
-      bytes_for(pointer->type, firmware.constants[pointer->index].values.size() - pointer->offset), 8);
+  return round_up(bytes_for(pointer->type, firmware.constants[pointer->index].values.size() - pointer->offset), 8);
 }
 
 void visit_pointers(CCall& call, FunctionRef<void(CPointer&)> visit) {

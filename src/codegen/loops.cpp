@@ -67,7 +67,7 @@ void call_in_loops(LayerBuilder& layer, std::string kernel, std::vector<LoopAxis
   layer.call(std::move(kernel), std::move(arguments));
 }
 
-int64_t bytes_of(DataType type) { return static_cast<int64_t>(element_size(type)); }
+int64_t c_size_of(DataType type) { return static_cast<int64_t>(element_size(type)); }
 
 CName c_type_name(DataType type) {
   switch (type) {
@@ -95,7 +95,7 @@ void emit_strided_copy(LayerBuilder& layer, const CopyLayout& layout, CPointer x
   if (y.type == DataType::Float32) {
     layer.call("strided_copy", {loops_argument(layer, axes, x), x.read_in_flash(), y});
   } else {
-    layer.call("strided_bytes", {loops_argument(layer, axes, x), x.read_in_flash(), y, bytes_of(y.type)});
+    layer.call("strided_bytes", {loops_argument(layer, axes, x), x.read_in_flash(), y, c_size_of(y.type)});
   }
 }
 
@@ -118,7 +118,7 @@ void emit_take(LayerBuilder& layer, const AxisSplit& split, const std::vector<in
 void emit_indexed(LayerBuilder& layer, const AxisSplit& split, CPointer indices, int64_t count, CPointer x,
                   CPointer y) {
   layer.call("gather", {x.read_in_flash(), indices.read_in_flash(), y, split.outer, split.length,
-                        split.inner * bytes_of(x.type), count, bytes_of(indices.type),
+                        split.inner * c_size_of(x.type), count, c_size_of(indices.type),
                         c_flag(x.is_constant()), c_flag(indices.is_constant())});
 }
 

@@ -30,7 +30,7 @@ void call_in_loops(LayerBuilder& layer, std::string kernel, std::vector<LoopAxis
                    CPointer b, CPointer y, const std::vector<CArgument>& rest = {});
 
 inline int64_t c_flag(bool value) { return value ? 1 : 0; }
-int64_t bytes_of(DataType type);
+int64_t c_size_of(DataType type);
 /// The `tercel_type`. Refuses a type that has none.
 CName c_type_name(DataType type);
 

@@ -91,8 +91,8 @@ class LayerWriter {
       fields.push_back(fmt::format("/* {} */ {}", name, text));
     }
     const std::string name = new_name("settings");
-    definitions_ += fmt::format("\nstatic const {} {} TERCEL_FLASH = {{\n{}", structure.type, name,
-                                c_list("    ", fields, "};\n", 4));
+    definitions_ +=
+        fmt::format("\nstatic const {} {} TERCEL_FLASH = {{\n{}", structure.type, name, c_list("    ", fields, "};\n", 4));
     return "&" + name;
   }
 
@@ -110,9 +110,8 @@ class LayerWriter {
     if (!name.empty()) return name;
     const auto& [role, values] = firmware_.constants[index];
     name = new_name(role);
-    definitions_ +=
-        fmt::format("\nstatic const {} {}[{}] TERCEL_ALIGNED TERCEL_FLASH = {};\n", c_type(values.type()),
-                    name, std::max<int64_t>(values.size(), 1), c_array(values));
+    definitions_ += fmt::format("\nstatic const {} {}[{}] TERCEL_ALIGNED TERCEL_FLASH = {};\n", c_type(values.type()), name,
+                                std::max<int64_t>(values.size(), 1), c_array(values));
     return name;
   }
 

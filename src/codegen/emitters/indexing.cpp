@@ -16,15 +16,16 @@ CStruct slices_argument(LayerBuilder& layer, size_t batch_axes, CPointer source)
   const IntSpan tuples = IntSpan(indices).first(indices.size() - 1);
   if (!std::ranges::equal(IntSpan(data).first(batch_axes), tuples.first(batch_axes)))
     unsupported("to compile to C, the data and the indices must have batches of the same sizes");
-  return {"tercel_slices",
-          {{"sizes", int32_table(layer, "sizes", {sizes.begin(), sizes.end()})},
-           {"batches", element_count(tuples.first(batch_axes))},
-           {"count", element_count(tuples.subspan(batch_axes))},
-           {"depth", indices.back()},
-           {"bytes", element_count(IntSpan(data).subspan(batch_axes + sizes.size())) * bytes_of(source.type)},
-           {"index_bytes", bytes_of(layer.node().type(1))},
-           {"indices_are_constant", c_flag(layer.input(1).is_constant())},
-           {"source_is_constant", c_flag(source.is_constant())}}};
+  return {
+      "tercel_slices",
+      {{"sizes", int32_table(layer, "sizes", {sizes.begin(), sizes.end()})},
+       {"batches", element_count(tuples.first(batch_axes))},
+       {"count", element_count(tuples.subspan(batch_axes))},
+       {"depth", indices.back()},
+       {"bytes", element_count(IntSpan(data).subspan(batch_axes + sizes.size())) * c_size_of(source.type)},
+       {"index_bytes", c_size_of(layer.node().type(1))},
+       {"indices_are_constant", c_flag(layer.input(1).is_constant())},
+       {"source_is_constant", c_flag(source.is_constant())}}};
 }
 
 void emit_gather_nd(LayerBuilder& layer) {
@@ -42,7 +43,7 @@ void emit_scatter_nd(LayerBuilder& layer) {
   const CPointer x = layer.input(0);
   const CPointer y = layer.output();
   layer.allow_in_place(0);
-  layer.call("copy_unless_same", {x.read_in_flash(), y, element_count(node.sizes(0)) * bytes_of(x.type),
+  layer.call("copy_unless_same", {x.read_in_flash(), y, element_count(node.sizes(0)) * c_size_of(x.type),
                                   c_flag(x.is_constant())});
   const CPointer updates = layer.input(2);
   layer.call("scatter_slices",
@@ -61,7 +62,7 @@ void emit_top_k(LayerBuilder& layer) {
                           {"inner", split.inner},
                           {"k", k},
                           {"takes_largest", c_flag(node.get_flag("largest", true))},
-                          {"size", bytes_of(node.type(0))}}};
+                          {"size", c_size_of(node.type(0))}}};
   layer.call("top_k", {settings, layer.input(0), layer.output(0), layer.output(1),
                        layer.scratch(k, DataType::Int32), c_type_name(node.type(0))});
 }

@@ -31,7 +31,7 @@ void emit_is_nan(LayerBuilder& layer) {
 }
 
 void emit_where(LayerBuilder& layer) {
-  const int64_t size = bytes_of(layer.output().type);
+  const int64_t size = c_size_of(layer.output().type);
   call_on_pair(layer, "select", 1, {c_flag(true), size});
   call_on_pair(layer, "select", 2, {c_flag(false), size});
 }

@@ -97,7 +97,7 @@ class PredictorEmitter {
                             {"stride", y.stride},
                             {"aggregate", CName{kAggregates[static_cast<size_t>(forest.aggregate())]}},
                             {"divisor", averages ? static_cast<float>(forest.tree_count()) : 1.0F}}};
-    layer_.call("forest", {settings, layer_.input(0), y.data, layer_.scratch(targets), bytes_of(type)});
+    layer_.call("forest", {settings, layer_.input(0), y.data, layer_.scratch(targets), c_size_of(type)});
   }
 
   /// With a linear kernel, each pair's support vectors add up to one.
