@@ -9,6 +9,7 @@ import pytest
 from support.command import save_model, tercel
 from support.compare import assert_same
 from support.compiled_cases import model_of
+from support.firmware import C, execute
 from support.keras_lite import conv, dense, layer, lite_model, load_json, pool, predict, reshape, save_json
 from support.oracle import random, run_oracle
 from support.other_boards import (
@@ -147,6 +148,7 @@ def model_and_feeds(cases):
         "w_bytes": random([4, 4, 3], np.uint8, 0, 256),
         "zero_points": random([4], np.uint8, 0, 256),
         "halves": random([20, 7], np.float16),
+        "long_halves": random([4, 1, 11], np.float16),
         "mask": np.array([True, False, True, True]),
         "stretch": np.float32([1, 2]),
     }
@@ -202,6 +204,17 @@ def test_the_functions_that_come_from_libm_or_stand_in_for_it():
         # These of avr-libc's own are exact only in absolute terms.
         atol = 1e-6 if name in {"Sinh", "Sin", "Cos", "Tan", "Asin", "Acos"} else 1e-30
         np.testing.assert_allclose(y, expected, rtol=2e-5, atol=atol, err_msg=name)
+
+
+def test_the_self_test_runs_the_steps_that_only_c_has():
+    rounded = "$h = Cast<to=10>(x); Cast<to=1>($h)"
+    depthwise = "$w = Cast<to=1>(long_halves); Conv<group=4, pads=[5,5]>(x, $w)"
+    model, _ = model_and_feeds(
+        [*GROUPS["products"], *GROUPS["narrow"], *GROUPS["audio"], *GROUPS["classical"], rounded, depthwise]
+    )
+    tercel("compile", save_model(model), "-o", OUT, "--name", "net", "--self-test")
+    execute(*C, OUT / "net.c", OUT / "net_test.c", "-lm", "-o", "self_test")
+    execute("./self_test")
 
 
 @needs_cross_compilers

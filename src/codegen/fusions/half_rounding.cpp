@@ -1,20 +1,34 @@
 #include "codegen/fusions/half_rounding.h"
 
+#include <algorithm>
+
 #include "codegen/fusions/fusions.h"
 #include "optimize/match.h"
+#include "tensor/access.h"
 
 namespace tercel {
 namespace {
 
 class HalfRounding final : public StepOperator {
  public:
+  explicit HalfRounding(DataType type) : type_(type) {}
+
   void infer_shapes(InferContext& context) const override { context.set_shape(0, context.shape(0)); }
+
+  Task prepare(const InferContext& /*context*/) const override {
+    return {kPlainKernel, [this](RunContext& run) {
+              std::ranges::copy(to_vector<float>(run.input(0).cast(type_)), run.output_floats(0));
+            }};
+  }
+
+ private:
+  DataType type_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> HalfRoundingSpec::make(const NodeContext& /*node*/) {
-  return std::make_unique<HalfRounding>();
+std::unique_ptr<Operator> HalfRoundingSpec::make(const NodeContext& /*node*/) const {
+  return std::make_unique<HalfRounding>(type);
 }
 
 bool fuse_half_rounding(const Node& node, Rewriter& rewriter) {

@@ -10,7 +10,7 @@ struct HalfRoundingSpec {
 
   static std::string_view name() { return "HalfRounding"; }
   static std::string_view familiar_type() { return "Cast"; }
-  static std::unique_ptr<Operator> make(const NodeContext& node);
+  std::unique_ptr<Operator> make(const NodeContext& node) const;
   bool operator==(const HalfRoundingSpec&) const = default;
 };
 
