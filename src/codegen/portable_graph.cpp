@@ -68,8 +68,9 @@ PortableGraph portable_graph(const ModelDef& model) {
   Rewriter::apply(analysis, std::array{recognise_tflite_lstm, fix_average, fix_elementwise});
   note_integer_operators(analysis);
   simplify(analysis);
+  Rewriter::apply(analysis, kEarlyFusions);
   lower(analysis, {.narrow_types = true});
-  Rewriter::apply(analysis, std::array{fix_lowered_step, drop_dead_channels});
+  Rewriter::apply(analysis, std::array{fix_lowered_step, drop_dead_channels, lower_grouped_conv_transpose});
   remove_dead_nodes(analysis.graph);
   return graph;
 }

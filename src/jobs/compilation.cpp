@@ -7,6 +7,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "codegen/arduino.h"
+#include "codegen/c_types.h"
 #include "codegen/firmware_builder.h"
 #include "codegen/self_test.h"
 #include "codegen/writers.h"
@@ -128,7 +129,8 @@ std::string flash_parts(const FirmwareCosts& costs) {
                      fmt::group_digits(costs.code));
 }
 
-Compilation compile_to_c(const Model& model, const CompilationOptions& options, const Remarks& remarks) {
+Compilation compile_to_c(const Model& given, const CompilationOptions& options, const Remarks& remarks) {
+  const Model model = with_c_types(given);
   const std::string& name = options.name;
   if (const auto fault = fault_in_c_name(name))
     fail(ErrorCode::InvalidArgument, "cannot use the name '{}': {}", name, *fault);

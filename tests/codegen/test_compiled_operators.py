@@ -4,11 +4,11 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from onnx import numpy_helper
 
 from support.command import error_of, save_model, tercel
+from support.compiled_cases import check_cases, model_of
 from support.firmware import check_compiled, run_compiled
-from support.oracle import random, with_header
+from support.oracle import random
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -16,31 +16,6 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 @pytest.fixture
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def model_of(cases, feeds, opset=21, **constants):
-    """Each case gives an output. It is a call, perhaps after steps whose names start with `$`."""
-    lines = []
-    for i, case in enumerate(cases):
-        *steps, last = case.replace("$", f"t{i}_").split("; ")
-        lines += [*steps, f"y{i} = {last}"]
-    model = onnx.parser.parse_model(with_header("g () => () {" + "\n".join(lines) + "}", opset))
-    for name, value in feeds.items():
-        element = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
-        model.graph.input.append(onnx.helper.make_tensor_value_info(name, element, value.shape))
-    used = {name for node in model.graph.node for name in node.input}
-    model.graph.initializer.extend(
-        numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items() if name in used
-    )
-    inferred = {value.name: value for value in onnx.shape_inference.infer_shapes(model).graph.value_info}
-    like_first_input = model.graph.input[0].type
-    for name in (f"y{i}" for i in range(len(cases))):
-        model.graph.output.append(inferred.get(name) or onnx.helper.make_value_info(name, like_first_input))
-    return model
-
-
-def check_cases(cases, feeds, opset=21, **constants):
-    return check_compiled(model_of(cases, feeds, opset, **constants), feeds)
 
 
 ACTIVATIONS = [
@@ -315,7 +290,7 @@ def test_the_attributes_of_older_opsets():
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("Add(i, i)", "only for float"),
+        ("Div(i, i)", "only for float"),
         ("Clip(x, s)", "bounds must be constant"),
         ("$a, $mean = LayerNormalization(x, x); Add($a, $mean)", "'Mean'"),
         ('Resize<coordinate_transformation_mode="tf_crop_and_resize">(x, roi, , size)', "tf_crop_and_resize"),
@@ -325,3 +300,36 @@ def test_refusals(case, message):
     feeds = {"x": random([4]), "s": random([]), "i": random([4], np.int32)}
     model = model_of([case], feeds, roi=np.float32([0, 1]), size=[8])
     assert message in error_of("compile", save_model(model), "-o", "out")
+
+
+def test_batch_normalization_with_a_large_mean():
+    mean = np.float32([0, 1013, -1e5])
+    x = random([2, 3, 4]) + mean[:, None]
+    constants = {"scale": random([3]), "bias": random([3]), "mean": mean, "var": np.float32([1, 64, 0.25])}
+    model = model_of(["BatchNormalization(x, scale, bias, mean, var)"], {"x": x}, **constants)
+    (y,) = check_compiled(model, {"x": x}, peer=False)
+    scale, bias, mean, variance = (np.float64(each)[:, None] for each in constants.values())
+    np.testing.assert_allclose(y, (x - mean) / np.sqrt(variance + 1e-5) * scale + bias, atol=1e-6)
+
+
+def test_transposed_convolutions_with_groups():
+    cases = [
+        "$c = ConvTranspose<group=2, strides=[2,3], pads=[1,0,0,1], output_padding=[1,0]>(x, w, b); Relu($c)",
+        "ConvTranspose<group=6, strides=[1,2], dilations=[2,1]>(x, each)",
+    ]
+    check_cases(
+        cases, {"x": random([2, 6, 3, 4])}, w=random([6, 5, 2, 3]), b=random([10]), each=random([6, 1, 3, 3])
+    )
+
+
+def test_products_and_logarithms_of_sums():
+    cases = [
+        f"{name}(x, {axes})" for name in ("ReduceProd", "ReduceLogSumExp") for axes in ("ends", "middle")
+    ]
+    check_cases(
+        [*cases, "$a = Mul(x, large); ReduceLogSumExp($a, middle)"],
+        {"x": random([2, 3, 4])},
+        ends=[0, 2],
+        middle=[1],
+        large=np.float32(500),
+    )

@@ -6,7 +6,7 @@
 namespace tercel {
 namespace {
 
-enum class CReduction { Sum, Mean, Squares, Length, Max, Min };
+enum class CReduction { Sum, Mean, Squares, Length, Max, Min, Product, LogSumExp };
 
 /// Has 1 for each axis that the node reduces.
 SmallInts reduced_axis_flags(const NodeContext& node) {
@@ -28,9 +28,17 @@ SmallInts reduced_axis_flags(const NodeContext& node) {
 void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& split, CPointer x,
                     CPointer y) {
   std::vector<CArgument> arguments{x, y, split.outer, split.length, split.inner};
+  if (x.type != DataType::Float32) {
+    const char* extreme = reduction == CReduction::Max ? "TERCEL_WHOLE_MAXIMUM" : "TERCEL_WHOLE_MINIMUM";
+    arguments.insert(arguments.end(), {CName{reduction == CReduction::Sum ? "TERCEL_WHOLE_ADD" : extreme},
+                                       c_type_name(x.type)});
+    return layer.call("whole_reduce", arguments);
+  }
   if (reduction == CReduction::Max) return layer.call("reduce_max", arguments);
   if (reduction == CReduction::Min) return layer.call("reduce_min", arguments);
+  if (reduction == CReduction::Product) return layer.call("reduce_product", arguments);
   layer.note_sum(split.length);
+  if (reduction == CReduction::LogSumExp) return layer.call("reduce_log_sum_exp", arguments);
   if (reduction == CReduction::Squares || reduction == CReduction::Length)
     return layer.call("reduce_squares", arguments);
   arguments.emplace_back(reduction == CReduction::Mean ? static_cast<float>(split.length) : 1.0F);
@@ -40,7 +48,10 @@ void call_reduction(LayerBuilder& layer, CReduction reduction, const AxisSplit& 
 /// Each run of neighbouring reduced axes takes one pass.
 void emit_reduction(LayerBuilder& layer, CReduction reduction) {
   const NodeContext& node = layer.node();
-  require_float32_inputs(node);
+  const bool picks = reduction == CReduction::Max || reduction == CReduction::Min;
+  const bool suits_whole_numbers =
+      reduction == CReduction::Sum || (picks && element_count(node.sizes(0)) > 0);
+  if (!suits_whole_numbers) require_float32_inputs(node);
   const SmallInts reduced = reduced_axis_flags(node);
   const Shape sizes = node.sizes(0);
   // Even axes of `shape` are kept, and odd ones are reduced.
@@ -85,6 +96,8 @@ void add_reduction_emitters(EmitterTable& table) {
   table.add({"ReduceL2"}, [](LayerBuilder& layer) { emit_reduction(layer, Length); });
   table.add({"ReduceMax", "GlobalMaxPool"}, [](LayerBuilder& layer) { emit_reduction(layer, Max); });
   table.add({"ReduceMin"}, [](LayerBuilder& layer) { emit_reduction(layer, Min); });
+  table.add({"ReduceProd"}, [](LayerBuilder& layer) { emit_reduction(layer, Product); });
+  table.add({"ReduceLogSumExp"}, [](LayerBuilder& layer) { emit_reduction(layer, LogSumExp); });
   table.add({"ArgMax", "ArgMin"}, emit_arg_extreme);
 }
 

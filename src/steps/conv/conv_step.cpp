@@ -10,7 +10,9 @@ std::unique_ptr<Operator> ConvSpec::make(const NodeContext& node) const {
   const Shape weights = node.sizes(kFusedWeights);
   if (weights[1] != 1 || weights[0] != shape.groups() || weights[0] == 1)
     return make_direct_conv(*this, node);
-  if (!epilogue.integers) return make_depthwise_conv(*this, node);
+  // Only compiled C keeps a depthwise layer's weights narrow, and its self-test runs the step here.
+  const bool has_floats = node.type(kFusedWeights) == DataType::Float32;
+  if (!epilogue.integers) return (has_floats ? make_depthwise_conv : make_direct_conv)(*this, node);
   return (element_count(weights) / weights[0] <= kMostByteTaps ? make_byte_depthwise_conv : make_direct_conv)(
       *this, node);
 }

@@ -61,7 +61,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
         rule_(spec.shape),
         weights_shape_(node.sizes(kFusedWeights)),
         channels_(weights_shape_[0]),
-        filters_(weights_shape_[1]) {}
+        filters_(weights_shape_[1] * rule_.groups()) {}
 
   void infer_types(InferContext& context) const override {
     FusedOperator::infer_types(context);
@@ -142,10 +142,16 @@ class ChannelsLastConvTranspose final : public FusedOperator {
     const int64_t count = channels_ * filters_;
     std::vector<std::byte> rows(taps.size() * count * size);
     std::byte* next = rows.data();
+    const auto* stored = static_cast<const std::byte*>(weights.data());
+    const int64_t group_filters = weights_shape_[1];
     with_block_mover(weights.type(), 1, [&](auto move) {
       for (const int64_t tap : taps) {
-        for (int64_t i = 0; i < count; ++i, next += size)
-          move(static_cast<const std::byte*>(weights.data()) + (i * all_taps + tap) * size, next);
+        for (int64_t channel = 0; channel < channels_; ++channel, next += filters_ * size) {
+          // Only compiled C makes this step with groups, for which zeros lie between the groups here.
+          std::byte* const group = next + channel / (channels_ / rule_.groups()) * group_filters * size;
+          for (int64_t i = 0; i < group_filters; ++i)
+            move(stored + ((channel * group_filters + i) * all_taps + tap) * size, group + i * size);
+        }
       }
     });
     kernels::MatrixSource source = matrix_in_rows(rows.data(), channels_, filters_, false);
