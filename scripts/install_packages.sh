@@ -33,7 +33,8 @@ find_for_test() {
   need_command javac default-jdk-headless
   need_command mvn maven
   need_command qemu-system-arm qemu-system-arm
-  need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
+  need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr simavr
+  need_packages gcc-riscv64-unknown-elf gcc-xtensa-lx106 picolibc-xtensa-lx106-elf
   # Other boards. RISC-V borrows newlib's headers, as its own C library takes a gigabyte.
   need_packages gcc-avr avr-libc simavr gcc-riscv64-unknown-elf libnewlib-dev gcc-xtensa-lx106 \
     picolibc-xtensa-lx106-elf

@@ -144,6 +144,8 @@ void FirmwareMemory::resolve_pointers(Firmware& firmware) {
                                    : CPointer{CPointer::Memory::Arena, 0, pointer.type,
                                               buffer.where / bytes_for(pointer.type, 1)};
         pointer = start + pointer.offset;
+        // Signed and unsigned bytes may share a buffer.
+        if (pointer.memory == CPointer::Memory::Arena) firmware.arena.types.insert(pointer.type);
       }
       if (pointer.memory != CPointer::Memory::Constant) return;
       const auto [entry, is_new] = kept.try_emplace(pointer.index, std::ssize(firmware.constants));

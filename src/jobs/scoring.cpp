@@ -44,7 +44,7 @@ std::vector<RowInput> inputs_for_scoring(const ModelDef& model, const Analysis& 
 /// Scores and targets are real numbers.
 Model with_real_output(const Model& model) {
   const std::vector<ValueSpec> outputs = model.outputs();
-  if (outputs.empty() || !is_integer(outputs.front().element_type)) return model;
+  if (outputs.empty() || is_float(outputs.front().element_type)) return model;
   ModelDef definition = ModelAccess::definition(model);
   return make_end_real(definition, outputs.front().name) ? ModelAccess::wrap(std::move(definition)) : model;
 }

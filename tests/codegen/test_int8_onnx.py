@@ -8,7 +8,7 @@ import pytest
 
 import tercel as engine
 from support.command import error_of, save_model
-from support.integer_c import compile_net, on_host, run_self_test
+from support.integer_c import compile_net, on_host, run_self_test, uses_floats
 from support.oracle import random, run_oracle
 from support.quantized_graphs import activation, any_bytes, dq, q
 from support.quantized_networks import network_feeds, quantized_network
@@ -16,7 +16,6 @@ from support.rewriting import make_model
 
 
 def check(model, x, steps=1, atol=1e-5):
-    """Returns the C source."""
     (expected,) = run_oracle(model, {"x": x})
     compile_net(save_model(model), "--self-test")
     slack = steps if expected.dtype.kind in "iu" else atol * np.abs(expected).max()
@@ -24,7 +23,6 @@ def check(model, x, steps=1, atol=1e-5):
         on_host(x[None], expected[None])[0].astype(float), expected, atol=slack, rtol=0
     )
     run_self_test()
-    return Path("net.c").read_text()
 
 
 def conv(shape, x_type=np.uint8, w_type=np.int8):
@@ -50,8 +48,8 @@ def test_weights_with_zero_points_and_a_bias_of_floats_need_no_floats(x, w, attr
     constants = conv(w, np.int8, np.uint8) | {"b": random([w[0]])}
     feeds = {"x": any_bytes(x, np.int8)}
     nodes = OPERANDS + f"c = Conv {attributes} (xf, wf, b)  yr = Relu(c)" + q("y")
-    source = check(make_model(nodes, feeds, constants), feeds["x"])
-    assert "float" not in source.partition("#define TERCEL_FLASH\n")[2]
+    check(make_model(nodes, feeds, constants), feeds["x"])
+    assert not uses_floats()
 
 
 @pytest.mark.parametrize(
@@ -74,6 +72,7 @@ def test_floats_among_integers(rest):
         feeds["x"],
         atol=1e-3,
     )
+    assert uses_floats()
 
 
 @pytest.mark.parametrize(
@@ -115,7 +114,7 @@ def test_dynamic_quantisation_is_refused_by_name():
 
 
 def test_eval_as_firmware_rounds_twice():
-    """A ratio of 1/16 makes 7 into 0.44, which ONNX rounds down. C first rounds 3.5 up to 4, and so gets 1."""
+    """A ratio of 1/16 makes 7 into 0.44, which ONNX rounds down. C rounds 3.5 up to 4, and gets 1."""
     constants = {"xs": np.float32(1), "xz": np.uint8(0), "ys": np.float32(16), "yz": np.uint8(0)}
     constants |= {"w": np.int8([[1]]), "ws": np.float32(1), "wz": np.int8(0)}
     x = np.uint8([[7]])

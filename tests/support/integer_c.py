@@ -1,6 +1,7 @@
 """Runs a compiled model of one input and one output on many rows, here and in TensorFlow Lite Micro."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,9 @@ _DRIVER = """
 
 int main(void) {
   void *x = malloc(INPUT_BYTES), *y = malloc(OUTPUT_BYTES);
-  net_arena* arena = memset(malloc(NET_ARENA_BYTES), 0xA5, NET_ARENA_BYTES);
+  net_arena* arena = malloc(sizeof *arena);
   if (NET_ARENA_BYTES != 0 && NET_ARENA_BYTES != sizeof *arena) return 1;
+  memset(arena, 0xA5, sizeof *arena);
   for (int row = 0; fread(x, INPUT_BYTES, 1, stdin) == 1; ++row) {
 #ifdef RESET_EVERY
     if (row % RESET_EVERY == 0) net_reset_in(arena);
@@ -30,6 +32,7 @@ int main(void) {
     net_run_in(arena, x, y);
     fwrite(y, OUTPUT_BYTES, 1, stdout);
   }
+  free(x), free(y), free(arena);
   return 0;
 }
 """
@@ -62,6 +65,12 @@ def check_on_core(core, rows, expected, costs, *flags):
     outputs, figures = run_probe("net.c", rows, expected, *flags, core=core)
     np.testing.assert_array_equal(outputs, expected, core)
     assert figures["stack"] <= costs["stack_bytes"]
+
+
+def uses_floats():
+    """Whether net.c calls for arithmetic in floating point, which a Cortex-M0 does in library functions."""
+    run_program("arm-none-eabi-gcc", "-mcpu=cortex-m0", "-c", "net.c")
+    return bool(re.search(r"__aeabi_(\w*2)?[fd]", run_program("arm-none-eabi-nm", "-u", "net.o")))
 
 
 def in_micro(content, rows):

@@ -5,7 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "sweep.c"
+#include "project.c"
+#include "sigmoid.c"
+#include "tanh.c"
 
 // The weights are as `tercel_dense` reads them. `h` and `c` start as the first state, and end as the last.
 // `y` may be null. `gates` has room for all four: input, forget, cell and output.

@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "dense.c"
 #include "either.c"
+#include "project.c"
 #include "sigmoid.c"
 #include "tanh.c"
 
@@ -29,12 +29,6 @@ typedef struct {
 
 // `work` has the hidden state, the cell state, and then room for each gate.
 typedef void (*tercel_step)(const tercel_recurrent_layer* layer, const float* x, float* work);
-
-static void tercel_project(const float* weights, int32_t depth, int32_t columns, const float* x,
-                           const float* addend, float* y) {
-  const tercel_dense_layer layer = {weights, depth, columns, 0, 0, 0};
-  tercel_dense(&layer, x, addend, y);
-}
 
 // Applies the layer's function number `which`.
 static void tercel_gate(const tercel_recurrent_layer* layer, int which, const float* x, float* y,
