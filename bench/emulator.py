@@ -46,7 +46,7 @@ def run(*command: object, folder: Path | None = None, core: str = "m4") -> str:
 def measure(
     source: Path, x: NDArray[Any], like: NDArray[Any], flags: Sequence[str], core: str = "m4"
 ) -> tuple[Cost, NDArray[Any]]:
-    """With the output. Sizes are those beyond a model that does nothing, so they include what it needs of libm."""
+    """With the output. Sizes are those beyond an empty model, so they include what is needed of libm."""
     folder = source.parent
 
     def build(model: Path) -> tuple[int, int]:

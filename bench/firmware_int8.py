@@ -65,7 +65,7 @@ def measure_model(
 
 
 def without_dead_channels(model: Path) -> bytes:
-    """The same layers, with live filters and weights in place of the dead ones, so that none can be left out."""
+    """The same layers, with live filters and weights in place of dead ones, so that none can be left out."""
     from ai_edge_litert import schema_py_generated as schema
     from ai_edge_litert.tools import flatbuffer_utils
 

@@ -11,10 +11,34 @@ TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, co
                                   int32_t count, int32_t* sums) {
   const int32_t quads = (patch->depth + 3) / 4;
   const int32_t* const start = patch->start;
+#if defined(TERCEL_DSP) && !defined(TERCEL_HELIUM)
+  uintptr_t job[] = {(uintptr_t)start, (uintptr_t)bias, (uintptr_t)(quads - 4), (uintptr_t)sums,
+                     (uintptr_t)(sums + 4 * count)};
+  register const int8_t* r1 __asm__("r1") = w;
+  register uintptr_t* r12 __asm__("r12") = job;
+  // clang-format off
+#define TERCEL_TWO_PIXELS(a, b)                                                  \
+  "ldm r0!, {r2-r5}\n smlad " a ", r2, r6, " a "\n smlad " a ", r3, r7, " a "\n" \
+  "smlad " b ", r4, r6, " b "\n smlad " b ", r5, r7, " b "\n"
+#define TERCEL_FOUR_PIXELS                                      \
+  "ldr r7, [r1], #4\n sxtb16 r6, r7\n sxtb16 r7, r7, ror #8\n"  \
+  TERCEL_TWO_PIXELS("r8", "r9") TERCEL_TWO_PIXELS("r10", "r11")
+  // Four quads a turn, and then one. lr has those that are left, less 4.
+  __asm__ volatile(TERCEL_TAKE_REGISTERS
+                   "0: ldm r12, {r0, r2, lr}\n ldr r8, [r2], #4\n str r2, [r12, #4]\n"
+                   "mov r9, r8\n mov r10, r8\n mov r11, r8\n cmp lr, #0\n blt 2f\n"
+                   "1:" TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS
+                   "subs lr, #4\n bge 1b\n"
+                   "2: adds lr, #4\n beq 4f\n"
+                   "3:" TERCEL_FOUR_PIXELS "subs lr, #1\n bne 3b\n"
+                   "4:" TERCEL_STORE_SUMS "bne 0b\n" TERCEL_GIVE_REGISTERS
+                   : "+r"(r1) : "r"(r12) : "r0", "r2", "r3", "cc", "memory");
+  // clang-format on
+#else
   const int32_t* const end = bias + count;
   do {
     int32_t s0 = tercel_flash_int(bias++), s1 = s0, s2 = s0, s3 = s0;
-#if defined(TERCEL_HELIUM)
+#ifdef TERCEL_HELIUM
     const int32_t line = (quads + 3) / 4 * 16;
     const int8_t *x0 = (const int8_t*)start, *x1 = x0 + line, *x2 = x1 + line, *x3 = x2 + line;
     const int8_t* const stop = x1;
@@ -27,29 +51,6 @@ TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, co
       w += 16, x0 += 16, x1 += 16, x2 += 16, x3 += 16;
     } while (x0 != stop);
     w += 4 * quads - line;
-#elif defined(TERCEL_DSP)
-#define TERCEL_TWO_PIXELS(a, b)                                   \
-  "ldm %[x]!, {r2-r5}\n"                                          \
-  "smlad " a ", r2, %[even], " a "\n smlad " a ", r3, %[odd], " a \
-  "\n"                                                            \
-  "smlad " b ", r4, %[even], " b "\n smlad " b ", r5, %[odd], " b "\n"
-#define TERCEL_FOUR_PIXELS                                                                               \
-  "ldr %[odd], [%[w]], #4\n sxtb16 %[even], %[odd]\n sxtb16 %[odd], %[odd], ror #8\n" TERCEL_TWO_PIXELS( \
-      "%[s0]", "%[s1]") TERCEL_TWO_PIXELS("%[s2]", "%[s3]")
-    const int32_t* x = start;
-    int32_t left = quads, even, odd;
-    // clang-format off
-    __asm__("subs %[n], #4\n blt 2f\n"
-            "1:" TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS TERCEL_FOUR_PIXELS
-            "subs %[n], #4\n bge 1b\n"
-            "2: adds %[n], #4\n beq 4f\n"
-            "3:" TERCEL_FOUR_PIXELS "subs %[n], #1\n bne 3b\n"
-            "4:"
-            : [s0] "+&r"(s0), [s1] "+&r"(s1), [s2] "+&r"(s2), [s3] "+&r"(s3), [x] "+&r"(x), [w] "+&r"(w),
-              [n] "+&r"(left), [even] "=&r"(even), [odd] "=&r"(odd)
-            :
-            : "r2", "r3", "r4", "r5", "cc", "memory");
-    // clang-format on
 #else
     const int8_t* x = (const int8_t*)start;
 #define TERCEL_STEP(k)                                            \
@@ -78,6 +79,7 @@ TERCEL_APART void tercel_dot_four(const tercel_patch* patch, const int8_t* w, co
     sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
     sums += 4;
   } while (bias != end);
+#endif
 }
 
 #endif

@@ -6,6 +6,36 @@
 
 #include "patch.c"
 
+#if defined(TERCEL_DSP) && !defined(TERCEL_HELIUM)
+TERCEL_APART void tercel_dot_pairs(const tercel_patch* patch, const int8_t* w, int32_t stride, int32_t* sums,
+                                   const int32_t* end) {
+  uintptr_t job[] = {(uintptr_t)patch->start, (uintptr_t)w, (uintptr_t)stride,
+                     (uintptr_t)((patch->depth + 3) / 4 - 8), (uintptr_t)sums, (uintptr_t)end};
+  register uintptr_t* r12 __asm__("r12") = job;
+  // clang-format off
+#define TERCEL_QUAD(s, w, even, odd) \
+  "sxtb16 r1, " w "\n smlad " s ", r1, " even ", " s "\n sxtb16 r1, " w ", ror #8\n smlad " s ", r1, " odd ", " s "\n"
+#define TERCEL_TWO_QUADS(s, w) \
+  "ldrd r6, r7, [" w "], #8\n" TERCEL_QUAD(s, "r6", "r2", "r3") TERCEL_QUAD(s, "r7", "r4", "r5")
+#define TERCEL_TWO_FILTERS "ldm r0!, {r2-r5}\n" TERCEL_TWO_QUADS("r8", "r10") TERCEL_TWO_QUADS("r9", "r11")
+  // Eight quads a turn, and then one. lr has those that are left, less 8.
+  __asm__ volatile(TERCEL_TAKE_REGISTERS
+                   "0: ldm r12, {r0, r10, r11, lr}\n add r1, r10, r11, lsl #1\n str r1, [r12, #4]\n add r11, r10\n"
+                   "ldr r4, [r12, #16]\n ldrd r8, r9, [r4]\n cmp lr, #0\n blt 2f\n"
+                   "1:" TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS
+                   "subs lr, #8\n bge 1b\n"
+                   "2: adds lr, #8\n beq 4f\n"
+                   "3: ldm r0!, {r2, r3}\n"
+                   "ldr r6, [r10], #4\n" TERCEL_QUAD("r8", "r6", "r2", "r3")
+                   "ldr r6, [r11], #4\n" TERCEL_QUAD("r9", "r6", "r2", "r3")
+                   "subs lr, #1\n bne 3b\n"
+                   "4: ldrd r4, r5, [r12, #16]\n stm r4!, {r8, r9}\n str r4, [r12, #16]\n cmp r4, r5\n bne 0b\n"
+                   TERCEL_GIVE_REGISTERS
+                   : : "r"(r12) : "r0", "r1", "r2", "r3", "cc", "memory");
+  // clang-format on
+}
+#endif
+
 // Adds to the sums of `count` filters, whose weights are `stride` apart.
 TERCEL_APART void tercel_dot_one(const tercel_patch* patch, const int8_t* w, int32_t stride, int32_t count,
                                  int32_t* sums) {
@@ -30,35 +60,12 @@ TERCEL_APART void tercel_dot_one(const tercel_patch* patch, const int8_t* w, int
       *sums = vmladavaq_s8(*sums, vldrbq_s8(x), vldrbq_s8(w + (x - start)));
   }
 #elif defined(TERCEL_DSP)
-  // clang-format off
-#define TERCEL_QUAD(s, w, even, odd) \
-  "sxtb16 %[t], " w "\n smlad " s ", %[t], " even ", " s "\n sxtb16 %[t], " w ", ror #8\n smlad " s ", %[t], " odd ", " s "\n"
-#define TERCEL_TWO_QUADS(s, w) \
-  "ldrd %[u], %[v], [" w "], #8\n" TERCEL_QUAD(s, "%[u]", "r2", "r3") TERCEL_QUAD(s, "%[v]", "r4", "r5")
-#define TERCEL_TWO_FILTERS "ldm %[x]!, {r2-r5}\n" TERCEL_TWO_QUADS("%[s0]", "%[w0]") TERCEL_TWO_QUADS("%[s1]", "%[w1]")
-  const int32_t quads = (patch->depth + 3) / 4;
-  for (; sums < end; sums += 2, w += 2 * stride) {
+  if (count > 1) tercel_dot_pairs(patch, w, stride, sums, end - count % 2);
+  if (count % 2 != 0) {
     // An odd filter at the end is its own neighbour.
-    const int32_t* x = patch->start;
-    const int8_t *w0 = w, *w1 = sums + 1 == end ? w : w + stride;
-    int32_t s0 = 0, s1 = 0, left = quads, t, u, v;
-    __asm__("subs %[n], #8\n blt 2f\n"
-            "1:" TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS TERCEL_TWO_FILTERS
-            "subs %[n], #8\n bge 1b\n"
-            "2: adds %[n], #8\n beq 4f\n"
-            "3: ldm %[x]!, {r2, r3}\n"
-            "ldr %[u], [%[w0]], #4\n" TERCEL_QUAD("%[s0]", "%[u]", "r2", "r3")
-            "ldr %[u], [%[w1]], #4\n" TERCEL_QUAD("%[s1]", "%[u]", "r2", "r3")
-            "subs %[n], #1\n bne 3b\n"
-            "4:"
-            : [s0] "+&r"(s0), [s1] "+&r"(s1), [x] "+&r"(x), [w0] "+&r"(w0), [w1] "+&r"(w1), [n] "+&r"(left),
-              [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v)
-            :
-            : "r2", "r3", "r4", "r5", "cc", "memory");
-    // clang-format on
-    sums[0] += s0;
-    if (sums + 1 == end) return;
-    sums[1] += s1;
+    int32_t pair[] = {end[-1], 0};
+    tercel_dot_pairs(patch, w + (count - 1) * stride, 0, pair, pair + 2);
+    sums[count - 1] = pair[0];
   }
 #elif defined(__GNUC__) && defined(__thumb__) && !defined(__thumb2__)
   // A Cortex-M0 has eight registers to compute in, and loads a signed byte only by an index.

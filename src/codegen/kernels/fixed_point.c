@@ -53,6 +53,12 @@ TERCEL_INLINE uint8_t tercel_to_byte(int32_t steps, int32_t zero_point, int32_t 
 }
 
 #ifdef TERCEL_DSP
+// A loop that needs every register saves them itself, since a compiler keeps some back under some options.
+#define TERCEL_TAKE_REGISTERS "push {r4-r11, lr}\n"
+#define TERCEL_GIVE_REGISTERS "pop {r4-r11, lr}"
+// Appends r8 to r11 to an array, whose place and end are words 3 and 4 at r12. Compares the two.
+#define TERCEL_STORE_SUMS "ldrd r4, r5, [r12, #12]\n stm r4!, {r8-r11}\n str r4, [r12, #12]\n cmp r4, r5\n"
+
 TERCEL_INLINE uint32_t tercel_load_quad(const void* from) {
   uint32_t quad;
   memcpy(&quad, from, 4);

@@ -7,42 +7,51 @@
 #include "product.c"
 #include "window_taps.c"
 
-// The sums of four channels.
-TERCEL_INLINE void tercel_depthwise_quad(const uint8_t* x, const int8_t* w, const int32_t* bias,
-                                         const int32_t* tap, const int32_t* end, int32_t zero_point,
-                                         int32_t* sums) {
-  int32_t s0 = tercel_flash_int(bias), s1 = tercel_flash_int(bias + 1), s2 = tercel_flash_int(bias + 2),
-          s3 = tercel_flash_int(bias + 3);
 #ifdef TERCEL_DSP
-  const int32_t odd_taps = (int32_t)(end - tap) / 2 % 3;
-  int32_t t, u, v;
+// The sums of `count` channels, which is a multiple of 4 above 0.
+TERCEL_INLINE void tercel_depthwise_quads(const uint8_t* x, const int8_t* w, const int32_t* bias,
+                                          const int32_t* start, const int32_t* end, int32_t zero_point,
+                                          int32_t count, int32_t* sums) {
+  uintptr_t job[] = {(uintptr_t)bias, (uintptr_t)(end - start) / 2 % 3, (uintptr_t)start, (uintptr_t)sums,
+                     (uintptr_t)(sums + count)};
+  register const uint8_t* r0 __asm__("r0") = x;
+  register const int8_t* r1 __asm__("r1") = w;
+  register const int32_t* r2 __asm__("r2") = end;
+  register uint32_t r3 __asm__("r3") = (uint16_t)-zero_point * 0x10001u;
+  register uintptr_t* r12 __asm__("r12") = job;
   // clang-format off
-#define TERCEL_TAP                                                                       \
-  "ldrd %[t], %[u], [%[tap]], #8\n ldr %[t], [%[x], %[t]]\n ldr %[u], [%[w], %[u]]\n"    \
-  "uxtab16 %[v], %[zero], %[t]\n sxtb16 r2, %[u]\n"                                      \
-  "smlabb %[s0], %[v], r2, %[s0]\n smlatt %[s2], %[v], r2, %[s2]\n"                      \
-  "uxtab16 %[t], %[zero], %[t], ror #8\n sxtb16 %[u], %[u], ror #8\n"                    \
-  "smlabb %[s1], %[t], %[u], %[s1]\n smlatt %[s3], %[t], %[u], %[s3]\n"
+#define TERCEL_TAP                                                                          \
+  "ldrd r4, r5, [lr], #8\n ldr r4, [r0, r4]\n ldr r5, [r1, r5]\n"                           \
+  "uxtab16 r6, r3, r4\n sxtb16 r7, r5\n smlabb r8, r6, r7, r8\n smlatt r10, r6, r7, r10\n"  \
+  "uxtab16 r6, r3, r4, ror #8\n sxtb16 r7, r5, ror #8\n smlabb r9, r6, r7, r9\n smlatt r11, r6, r7, r11\n"
   // Three taps a turn. The first turn leaves out those that the count lacks.
-  __asm__("ldr %[t], %[odd]\n cmp %[t], #1\n beq 3f\n bgt 2f\n"
-          "1:" TERCEL_TAP "2:" TERCEL_TAP "3:" TERCEL_TAP "cmp %[tap], %[end]\n bne 1b"
-          : [s0] "+&r"(s0), [s1] "+&r"(s1), [s2] "+&r"(s2), [s3] "+&r"(s3), [tap] "+&r"(tap), [t] "=&r"(t),
-            [u] "=&r"(u), [v] "=&r"(v)
-          : [x] "r"(x), [w] "r"(w), [end] "r"(end), [odd] "m"(odd_taps), [zero] "r"((uint16_t)-zero_point * 0x10001u)
-          : "r2", "cc", "memory");
+  __asm__ volatile(TERCEL_TAKE_REGISTERS
+                   "0: ldm r12, {r4, r5, lr}\n ldm r4!, {r8-r11}\n str r4, [r12]\n cmp r5, #1\n beq 3f\n bgt 2f\n"
+                   "1:" TERCEL_TAP "2:" TERCEL_TAP "3:" TERCEL_TAP "cmp lr, r2\n bne 1b\n"
+                   "adds r0, #4\n adds r1, #4\n" TERCEL_STORE_SUMS "bne 0b\n" TERCEL_GIVE_REGISTERS
+                   : "+r"(r0), "+r"(r1) : "r"(r2), "r"(r3), "r"(r12) : "cc", "memory");
   // clang-format on
-#else
-  do {
-    const uint8_t* const in = x + tap[0];
-    const int8_t* const by = w + tap[1];
-    s0 += (in[0] - zero_point) * tercel_flash_int8(by);
-    s1 += (in[1] - zero_point) * tercel_flash_int8(by + 1);
-    s2 += (in[2] - zero_point) * tercel_flash_int8(by + 2);
-    s3 += (in[3] - zero_point) * tercel_flash_int8(by + 3);
-  } while ((tap += 2) != end);
-#endif
-  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
+#else
+TERCEL_INLINE void tercel_depthwise_quads(const uint8_t* x, const int8_t* w, const int32_t* bias,
+                                          const int32_t* start, const int32_t* end, int32_t zero_point,
+                                          int32_t count, int32_t* sums) {
+  for (; count > 0; count -= 4, x += 4, w += 4, bias += 4, sums += 4) {
+    int32_t s0 = tercel_flash_int(bias), s1 = tercel_flash_int(bias + 1), s2 = tercel_flash_int(bias + 2),
+            s3 = tercel_flash_int(bias + 3);
+    const int32_t* tap = start;
+    do {
+      const uint8_t* const in = x + tap[0];
+      const int8_t* const by = w + tap[1];
+      s0 += (in[0] - zero_point) * tercel_flash_int8(by);
+      s1 += (in[1] - zero_point) * tercel_flash_int8(by + 1);
+      s2 += (in[2] - zero_point) * tercel_flash_int8(by + 2);
+      s3 += (in[3] - zero_point) * tercel_flash_int8(by + 3);
+    } while ((tap += 2) != end);
+    sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  }
+}
+#endif
 
 // The sums of `count` channels from `first` on.
 TERCEL_APART void tercel_depthwise_pixel(const tercel_product* product, const tercel_taps* taps,
@@ -67,13 +76,17 @@ TERCEL_APART void tercel_depthwise_pixel(const tercel_product* product, const te
     }
 #endif
 #if !defined(TERCEL_DSP) || defined(__ARM_FEATURE_UNALIGNED)
+    const int32_t quads = count & ~3;
 #ifndef TERCEL_DSP
     // After a ReLU, there is nothing to subtract.
-    for (; zero_point == 0 && count >= 4; count -= 4, x += 4, w += 4, bias += 4, sums += 4)
-      tercel_depthwise_quad(x, w, bias, start, end, 0, sums);
+    if (zero_point == 0) {
+      tercel_depthwise_quads(x, w, bias, start, end, 0, quads, sums);
+    } else
 #endif
-    for (; count >= 4; count -= 4, x += 4, w += 4, bias += 4, sums += 4)
-      tercel_depthwise_quad(x, w, bias, start, end, zero_point, sums);
+    if (quads > 0) {
+      tercel_depthwise_quads(x, w, bias, start, end, zero_point, quads, sums);
+    }
+    count -= quads, x += quads, w += quads, bias += quads, sums += quads;
 #endif
   }
   for (int32_t i = 0; i < count; ++i) {
