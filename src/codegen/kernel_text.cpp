@@ -61,8 +61,4 @@ std::string kernel_text(std::span<const std::string> kernels) {
   return text;
 }
 
-KernelCosts kernel_costs(std::span<const std::string> kernels) {
-  return {static_cast<std::int64_t>(kernel_text(kernels).size() / 4), 512};
-}
-
 }  // namespace tercel

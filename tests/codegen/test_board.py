@@ -1,4 +1,4 @@
-"""Compiled models on an emulated Cortex-M4F."""
+"""Compiled models on emulated Cortex-Ms."""
 
 from pathlib import Path
 
@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from support.board import needs_board, run_on_board, run_probe
-from support.command import save_model, tercel
+from support.board import needs_board, run_on_board, run_probe, run_program
+from support.command import error_of, save_model, tercel
 from support.compare import assert_same
+from support.integer_c import compile_net
 from support.oracle import random, run_oracle
 
 pytestmark = needs_board
@@ -68,13 +69,42 @@ def resnet8():
     return net.classifier(x, 64, 10, [1, 3, 32, 32])
 
 
-@pytest.mark.parametrize("network", [conv1d, resnet8])
-def test_the_board_agrees_with_onnx_runtime(network):
-    model = network()
+def check(model, *flags, **options):
+    """Returns the probe's figures, after holding them to those that `compile` reports."""
     x = random([dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim])
     (expected,) = run_oracle(model, {"x": x})
-    tercel("compile", save_model(model), "-o", "out", "--name", "net")
-    assert_same(run_probe("out/net.c", x, expected)[0], expected, rtol=1e-4, atol=1e-4)
+    costs = compile_net(save_model(model))
+    y, figures = run_probe("net.c", x, expected, *flags, **options)
+    assert_same(y, expected, rtol=1e-4, atol=1e-4)
+    assert figures["stack"] <= costs["stack_bytes"]
+    return figures | costs
+
+
+@pytest.mark.parametrize(("network", "core"), [(conv1d, "m0"), (conv1d, "m4"), (resnet8, "m4")])
+def test_the_board_agrees_with_onnx_runtime(network, core):
+    check(network(), core=core)
+
+
+@pytest.mark.parametrize("network", [conv1d, resnet8])
+def test_the_figures_cover_the_object_file(network):
+    costs = compile_net(save_model(network()))
+    run_program("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-O2", "-c", "net.c")
+    text, data, bss = map(int, run_program("arm-none-eabi-size", "net.o").splitlines()[1].split()[:3])
+    assert data + bss == costs["arena_bytes"]
+    assert text <= costs["flash_bytes"] <= text + costs["code_bytes"] / 2
+
+
+def test_the_input_counts_against_the_limit():
+    """Its two largest tensors alone are 128 KB."""
+    error = error_of("compile", save_model(resnet8()), "-o", ".", "--max-ram", "128k")
+    assert "12,328 of inputs and outputs" in error
+
+
+@pytest.mark.parametrize(("core", "flag"), [("m4", "-std=c99"), ("m55", "-std=c99"), ("m55", "-O3")])
+def test_compiler_options_cost_no_instructions(core, flag):
+    options = {"core": core, "qemu_options": ["-icount", "shift=7"]}
+    usual, other = (check(conv1d(), *flags, **options)["instructions"] for flags in ([], [flag]))
+    assert other <= 1.05 * usual
 
 
 def test_the_self_test_passes_on_the_board():

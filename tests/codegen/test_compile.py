@@ -1,5 +1,6 @@
 """The command, and the interface of the C that it writes."""
 
+import json
 import re
 from pathlib import Path
 
@@ -91,12 +92,17 @@ def test_steps_in_place_work_in_the_output():
 def test_the_table_and_the_budgets():
     """A product stores a row of biases with its weights, even if they are zero."""
     model = dense_chain([4, 256, 8, 4])
-    table = compile_model(model, "--max-ram", "1056", "--max-flash", "13.25k").stdout
+    costs = json.loads(compile_model(model, "--json").stdout)
+    assert (costs["arena_bytes"], costs["port_bytes"], costs["multiply_adds"]) == (1056, 32, 3104)
+    ram, flash = 1056 + 32 + costs["stack_bytes"], costs["constant_bytes"] + costs["code_bytes"]
+    assert (costs["ram_bytes"], costs["flash_bytes"]) == (ram, flash)
+    table = compile_model(model, "--max-ram", ram, "--max-flash", "14.5k").stdout
     assert re.search(r"dense1 +MatMul +\[1, 8\] +1,056 +8,224 +2,048", table)
-    assert re.search(r"Whole model +1,056 +13,488 +3,104", table)
-    error = error_of("compile", "model.onnx", "-o", "new", "--max-ram", "1k", "--max-flash", "13487")
-    assert "1,056 bytes of RAM, but --max-ram allows 1,024; layer 'dense1'" in error
-    assert "13,488 bytes of flash, but --max-flash allows 13,487; layer 'dense1'" in error
+    assert re.search(rf"Whole model +{ram:,} +{flash:,} +3,104", table)
+    error = error_of("compile", "model.onnx", "-o", "new", "--max-ram", "1.25k", "--max-flash", flash - 1)
+    assert f"{ram:,} bytes of RAM, but --max-ram allows 1,280; that is 1,056 of arena, 32 of inputs" in error
+    assert f"{flash:,} bytes of flash, but --max-flash allows {flash - 1:,}" in error
+    assert error.count("layer 'dense1' (MatMul) takes the most") == 2
     assert not Path("new").exists()
 
 

@@ -11,7 +11,7 @@ from support.integer_c import CORES, check_on_core, compile_net, in_micro, on_ho
 from support.tflite_files import ints, options
 
 
-def check(network, *options, cores=()):
+def check(network, *options, cores=(), flags=()):
     """The self-test holds the arithmetic on the desk to the C's."""
     content, rows = network.finish()
     expected = in_micro(content, rows)
@@ -20,7 +20,7 @@ def check(network, *options, cores=()):
     np.testing.assert_array_equal(on_host(rows, expected), expected)
     run_self_test()
     for core in cores:
-        check_on_core(core, rows, expected, costs)
+        check_on_core(core, rows, expected, costs, *flags)
     return costs
 
 
@@ -40,6 +40,12 @@ def test_each_kind_of_layer(name):
 @pytest.mark.parametrize("core", CORES)
 def test_all_kinds_on_a_core(core):
     check(side_by_side(1, LAYERS, 2), cores=[core])
+
+
+@needs_board
+@pytest.mark.parametrize("flags", [["-Os"], ["-O1", "-fno-omit-frame-pointer", "-ffixed-r9"]])
+def test_the_assembly_under_options_that_leave_few_registers(flags):
+    check(side_by_side(2, ["conv", "depthwise", "dense"], 4), cores=["m4", "m55"], flags=flags)
 
 
 def chain(seed):

@@ -1,14 +1,13 @@
 """Real .tflite files as C, against TensorFlow Lite Micro's stored answers."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support.board import needs_board
 from support.command import tercel
-from support.integer_c import CORES, check_on_core, compile_net, on_host
+from support.integer_c import CORES, check_on_core, compile_net, on_host, uses_floats
 from support.paths import SAMPLES_DIR
 
 FOLDER = SAMPLES_DIR / "tflite"
@@ -27,7 +26,6 @@ def sample(name, key="micro_output_0"):
 def test_on_the_host(name):
     model, rows, expected = sample(name)
     compile_net(model)
-    assert "float" not in Path("net.h").read_text()
     if name == "okay_nabu_stateful":
         twice = np.concatenate([expected, expected])
         np.testing.assert_array_equal(on_host(np.concatenate([rows, rows]), twice, len(rows)), twice)
@@ -40,6 +38,7 @@ def test_on_the_host(name):
 def test_on_each_core(name):
     model, rows, expected = sample(name)
     costs = compile_net(model)
+    assert not uses_floats()
     rows, expected = (each if len(each) > 50 else each[:2] for each in (rows, expected))
     for core in CORES:
         check_on_core(core, rows, expected, costs, *(["-DRESET"] if "lstm" in name else []))

@@ -1,5 +1,6 @@
 """Compiled models on an Uno, whose flash is apart from its RAM, and their builds for other processors."""
 
+import json
 import math
 from pathlib import Path
 
@@ -10,14 +11,17 @@ from support.command import save_model, tercel
 from support.compare import assert_same
 from support.compiled_cases import model_of
 from support.firmware import C, execute
+from support.int8_networks import LAYERS, Network
+from support.integer_c import in_micro
 from support.keras_lite import conv, dense, layer, lite_model, load_json, pool, predict, reshape, save_json
 from support.oracle import random, run_oracle
 from support.other_boards import (
+    TOOLCHAINS,
+    UNO_RAM,
     build_for,
     constants_in_ram,
     needs_cross_compilers,
     needs_uno,
-    run_on_uno,
     run_samples_on_uno,
     section_sizes,
 )
@@ -27,16 +31,18 @@ OUT = Path("out")
 
 
 def compile_model(path):
-    tercel("compile", path, "-o", OUT, "--name", "net")
+    """Returns the RAM that it reports."""
+    return json.loads(tercel("compile", path, "-o", OUT, "--name", "net", "--json").stdout)["ram_bytes"]
 
 
 def check_classes_on_uno(path, model, x):
-    compile_model(path)
+    reported = compile_model(path)
     expected = np.float32(predict(model, x))
-    runs, _ = run_samples_on_uno(OUT, [[np.float32(row)] for row in x], [expected[0]])
+    runs, ram = run_samples_on_uno(OUT, [[np.float32(row)] for row in x], [expected[0]])
     scores = np.array([y for (y,) in runs])
     assert scores.argmax(axis=1).tolist() == expected.argmax(axis=1).tolist()
     np.testing.assert_allclose(scores, expected, atol=1e-4)
+    assert ram <= reported <= UNO_RAM
     assert constants_in_ram("avr", OUT / "uno.elf") == 0
 
 
@@ -169,11 +175,26 @@ def model_and_feeds(cases):
 def test_kernels_read_their_constants_in_flash(group):
     model, feeds = model_and_feeds(GROUPS[group])
     expected = run_oracle(model, feeds)
-    compile_model(save_model(model))
-    assert_same(run_on_uno(OUT, list(feeds.values()), expected), expected, rtol=1e-4, atol=1e-5)
+    reported = compile_model(save_model(model))
+    (results,), ram = run_samples_on_uno(OUT, [list(feeds.values())], expected)
+    assert_same(results, expected, rtol=1e-4, atol=1e-5)
+    assert ram <= reported
     assert constants_in_ram("avr", OUT / "uno.elf") == 0
     staged = {line.split(",")[0] for line in (OUT / "net.c").read_text().split("TERCEL_STAGED(")[3:]}
     assert all(type_name.startswith("tercel_") for type_name in staged), "an array is copied to the stack"
+
+
+@needs_uno
+@pytest.mark.parametrize("part", range(7))
+def test_integer_layers_on_an_uno(part):
+    network = Network(part, [1, 3, 2, 12])
+    network.gives(*(LAYERS[name](network, network.input) for name in list(LAYERS)[part::7]))
+    content, rows = network.finish()
+    Path("model.tflite").write_bytes(content)
+    reported, expected = compile_model("model.tflite"), in_micro(content, rows[:2])
+    runs, ram = run_samples_on_uno(OUT, [[row] for row in rows[:2]], [expected[0]])
+    np.testing.assert_array_equal([y for (y,) in runs], expected)
+    assert ram <= reported
 
 
 erfc = np.vectorize(math.erfc)
@@ -218,7 +239,7 @@ def test_the_self_test_runs_the_steps_that_only_c_has():
 
 
 @needs_cross_compilers
-@pytest.mark.parametrize("target", ["avr", "riscv", "xtensa"])
+@pytest.mark.parametrize("target", TOOLCHAINS)
 def test_many_operators_build_without_warnings(target):
     cases = [case for group in GROUPS.values() for case in group] + [f"{name}(x)" for name in LIBM]
     compile_model(save_model(model_and_feeds(cases)[0]))
@@ -226,6 +247,17 @@ def test_many_operators_build_without_warnings(target):
     if target != "riscv":
         assert section_sizes(target, built)[".progmem.data" if target == "avr" else ".irom.text"] > 2000
         assert constants_in_ram(target, built) == 0
+
+
+@needs_cross_compilers
+@pytest.mark.parametrize("target", TOOLCHAINS)
+def test_integer_layers_build_without_warnings(target):
+    network = Network(0, [1, 7, 6, 12])
+    network.gives(*(make(network, network.input) for make in LAYERS.values()))
+    Path("model.tflite").write_bytes(network.finish()[0])
+    compile_model("model.tflite")
+    built = build_for(target, OUT / "net.c")
+    assert target == "riscv" or constants_in_ram(target, built) == 0
 
 
 @needs_cross_compilers

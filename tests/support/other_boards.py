@@ -1,6 +1,6 @@
 """Builds compiled models for AVR, RISC-V and Xtensa, and runs them on a simulated Arduino Uno.
 
-(y,) = run_on_uno(folder, [x], [expected])
+runs, ram = run_samples_on_uno(folder, [[x]], [expected])
 assert section_sizes("xtensa", build_for("xtensa", folder / "net.c"))[".irom.text"] > 0
 """
 
@@ -130,9 +130,3 @@ def run_samples_on_uno(folder, samples, outputs_like):
             runs[-1].append(np.frombuffer(written, like.dtype, like.size, start).reshape(like.shape))
             start += like.nbytes
     return runs, UNO_RAM - untouched
-
-
-def run_on_uno(folder, inputs, outputs_like):
-    """Like `run_compiled`, for a model that fits an Uno."""
-    runs, _ = run_samples_on_uno(folder, [inputs], outputs_like)
-    return runs[0]

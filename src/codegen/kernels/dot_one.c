@@ -9,8 +9,9 @@
 #if defined(TERCEL_DSP) && !defined(TERCEL_HELIUM)
 TERCEL_APART void tercel_dot_pairs(const tercel_patch* patch, const int8_t* w, int32_t stride, int32_t* sums,
                                    const int32_t* end) {
-  uintptr_t job[] = {(uintptr_t)patch->start, (uintptr_t)w, (uintptr_t)stride,
-                     (uintptr_t)((patch->depth + 3) / 4 - 8), (uintptr_t)sums, (uintptr_t)end};
+  uintptr_t job[] = {(uintptr_t)patch->start, (uintptr_t)w,
+                     (uintptr_t)stride,       (uintptr_t)((patch->depth + 3) / 4 - 8),
+                     (uintptr_t)sums,         (uintptr_t)end};
   register uintptr_t* r12 __asm__("r12") = job;
   // clang-format off
 #define TERCEL_QUAD(s, w, even, odd) \

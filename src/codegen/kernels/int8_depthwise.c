@@ -83,7 +83,7 @@ TERCEL_APART void tercel_depthwise_pixel(const tercel_product* product, const te
       tercel_depthwise_quads(x, w, bias, start, end, 0, quads, sums);
     } else
 #endif
-    if (quads > 0) {
+        if (quads > 0) {
       tercel_depthwise_quads(x, w, bias, start, end, zero_point, quads, sums);
     }
     count -= quads, x += quads, w += quads, bias += quads, sums += quads;
