@@ -84,7 +84,7 @@ def without_dead_channels(model: Path) -> bytes:
         x, weights, bias = (graph.tensors[index] for index in op.inputs)
         stored = np.frombuffer(parsed.buffers[weights.buffer].data, np.int8)
         parsed.buffers[weights.buffer].data = np.where(
-            stored == 0, generator.choice(np.int8([-1, 1]), stored.size), stored
+            stored == 0, generator.choice(np.array([-1, 1], np.int8), stored.size), stored
         ).tobytes()
         parsed.buffers[bias.buffer].data = bytes(len(parsed.buffers[bias.buffer].data))
         weights.quantization.scale = np.full_like(

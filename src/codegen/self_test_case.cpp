@@ -45,7 +45,8 @@ Tensor seeded_input(const CPort& port, const StoredNormalization& stored, Seeded
               broadcast_element(stored.deviation, port.shape, i, 1) * static_cast<double>(step) / kSteps;
     } else if (port.scale > 0) {
       const auto [low, high] = integer_range(port.type);
-      value = static_cast<double>(low + step * (high - low + 1) / kSteps);
+      const int64_t stored_value = low + step * (high - low + 1) / kSteps;
+      value = static_cast<double>(stored_value);
     } else {
       const int64_t high = port.type == DataType::Bool ? 1 : integers.high;
       const int64_t low = port.type == DataType::Bool ? 0 : integers.low;

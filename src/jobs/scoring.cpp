@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "codegen/c_types.h"
 #include "codegen/firmware_builder.h"
 #include "eval/feature_names.h"
 #include "eval/quantized_ends.h"
@@ -135,7 +136,7 @@ void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, 
 
 Evaluation score_model(const Model& given, const DataSet& data, const ScoringOptions& options,
                        const Remarks& remarks) {
-  Model model = with_real_output(given);
+  Model model = with_real_output(options.as_firmware ? with_c_types(given) : given);
   // Whole batches share the cores better than the steps of a small model do.
   SessionOptions on_one_thread = options.session;
   on_one_thread.threads = 1;

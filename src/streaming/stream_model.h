@@ -31,6 +31,6 @@ struct StreamedModel {
 };
 
 /// All sizes of `whole`'s inputs must be fixed. Throws, naming each layer that cannot stream.
-StreamedModel stream_model(const ModelDef& whole, const std::vector<StreamedInput>& inputs, int64_t samples);
+StreamedModel stream_model(const ModelDef& model, const std::vector<StreamedInput>& inputs, int64_t samples);
 
 }  // namespace tercel

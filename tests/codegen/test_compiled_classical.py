@@ -1,5 +1,6 @@
 """scikit-learn's exports, and the operators of classical machine learning, as C."""
 
+import json
 import warnings
 from pathlib import Path
 
@@ -127,6 +128,10 @@ def test_a_default_export_with_names_for_classes(model):
     Path("main.c").write_text(CLASSIFY)
     execute(*C, "-DTERCEL_NO_MAIN", "main.c", "net.c", "net_test.c", "-lm", "-o", "net")
     assert execute("./net", input=x.tobytes()).decode().split() == model.predict(x).tolist()
+    np.savez("data.npz", x=x, y=model.predict(x))
+    assert (
+        json.loads(tercel("eval", "model.onnx", "data.npz", "--firmware", "--json").stdout)["accuracy"] == 1
+    )
 
 
 def test_names_are_no_labels_where_the_highest_score_does_not_tell_the_class():

@@ -79,8 +79,7 @@ std::vector<int32_t> folded_biases(const FixedProductSpec& spec, bool has_ones) 
 
 }  // namespace
 
-CStruct product_settings(LayerBuilder& layer, const FixedProductSpec& given, bool needs_multipliers) {
-  FixedProductSpec spec = given;
+CStruct product_settings(LayerBuilder& layer, FixedProductSpec spec, bool needs_multipliers) {
   if (spec.result == DataType::UInt8) simplify_constant_filters(spec);
   const std::span<const FixedFilter> filters(spec.filters);
   const bool has_zero_points = std::ranges::count(filters, 0, &FixedFilter::zero_point) < std::ssize(filters);

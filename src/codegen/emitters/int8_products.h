@@ -7,7 +7,7 @@
 namespace tercel {
 
 /// A `tercel_product`, with its constants.
-CStruct product_settings(LayerBuilder& layer, const FixedProductSpec& spec, bool needs_multipliers = false);
+CStruct product_settings(LayerBuilder& layer, FixedProductSpec spec, bool needs_multipliers = false);
 /// The words of scratch memory that `tercel_int8_dense` needs.
 int64_t dense_scratch_words(const FixedProductSpec& spec);
 

@@ -30,7 +30,7 @@ class FixedStep final : public Operator {
 };
 
 template <class Spec>
-struct FixedSpec {
+struct FixedSpec {  // NOLINT(bugprone-crtp-constructor-accessibility): the specs are aggregates.
   /// As the user knows it: "Conv".
   std::string type;
 

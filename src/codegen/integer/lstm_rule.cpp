@@ -52,7 +52,7 @@ class LstmMatcher {
   }
 
   /// The value before any Identity and, if asked, any change between floats and integers.
-  const std::string& source(const std::string& name, bool past_conversions = true) const {
+  std::string source(const std::string& name, bool past_conversions = true) const {
     const Node* node = producer(name);
     const bool passes = node && (is_op(*node, "Identity") || (past_conversions && converts_numbers(*node)));
     return passes ? source(node->inputs[0], past_conversions) : name;

@@ -54,7 +54,7 @@ std::string model_name_in(const fs::path& file) {
   std::string name = file.stem().string();
   for (const std::string_view role : {"weights", "weight", "architecture", "arch", "config"}) {
     if (!name.ends_with(role)) continue;
-    const std::string rest = name.substr(0, name.size() - role.size());
+    std::string rest = name.substr(0, name.size() - role.size());
     if (rest.empty()) return rest;
     if (rest.ends_with('_') || rest.ends_with('-') || rest.ends_with('.'))
       return rest.substr(0, rest.size() - 1);

@@ -103,7 +103,7 @@ Tensor tflite_contents(const TfliteTensor& tensor) {
     fail(ErrorCode::InvalidModel, "{}{} takes {} bytes, but its buffer has {}", tensor.type,
          list_text(tensor.shape), needed, tensor.data.size());
   }
-  const Tensor contents = Tensor::from_bytes(tensor.data.first(needed), tensor.shape, tensor.type);
+  Tensor contents = Tensor::from_bytes(tensor.data.first(needed), tensor.shape, tensor.type);
   if (!is_packed) return contents;
   return contents.cast(type_class(tensor.type) == TypeClass::Signed ? DataType::Int8 : DataType::UInt8);
 }

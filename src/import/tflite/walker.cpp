@@ -155,7 +155,6 @@ TfliteWalker::TfliteWalker(const TfliteModel& source, GraphBuilder& target)
     : model(source),
       graph(target),
       variables(target),
-      work_left_(20'000),
       constant_bytes_left_((int64_t{256} << 20) + 16 * static_cast<int64_t>(source.file_bytes)) {
   // A loop's body may be converted again with more open sizes, and its condition is converted twice.
   constexpr int64_t kUsualRepeats = 8;

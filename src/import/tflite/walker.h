@@ -39,7 +39,7 @@ class TfliteWalker {
   std::vector<std::string> refusals_;
   int depth_ = 0;
   /// Subgraphs and buffers may be shared, so a small file could ask for a graph without end.
-  mutable int64_t work_left_;
+  mutable int64_t work_left_ = 20'000;
   int64_t constant_bytes_left_;
 };
 

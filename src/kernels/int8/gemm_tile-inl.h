@@ -248,7 +248,7 @@ class Int8Strip {
   template <class Dot>
   HWY_INLINE Ints add_up(const uint8_t* const (&rows)[kMostRows], Ints (&totals)[kMostRows]) const {
     Ints centre = splat_int(0);
-    TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) totals[r] = centre;
+    TERCEL_UNROLL for (Ints& total : totals) total = centre;
     const auto add = [&](int64_t k, const auto& load_at) HWY_ATTR __attribute__((always_inline)) {
       const auto ones = Dot::weights(splat_int(0x01010101 >> (8 * std::max<int64_t>(k + 4 - a.depth, 0))));
       for (const int64_t start : segments) {
@@ -262,7 +262,7 @@ class Int8Strip {
       add(k, [](const uint8_t* at) HWY_ATTR { return load_ints(at); });
     if (k > 0) {
       centre = hn::SumOfLanes(kInts, centre);
-      TERCEL_UNROLL for (int r = 0; r < kMostRows; ++r) totals[r] = hn::SumOfLanes(kInts, totals[r]);
+      TERCEL_UNROLL for (Ints& total : totals) total = hn::SumOfLanes(kInts, total);
     }
     // A repeated quad needs no sum across lanes, which would cost a short row more than its products.
     for (; k < a.depth; k += 4) add(k, [](const uint8_t* at) HWY_ATTR { return splat_quad(at); });

@@ -31,6 +31,7 @@ bool is_typed_array(const Json& operand) {
 }
 
 const Json& without_type(const Json& operand) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): operands are parts of the configuration.
   return is_typed_array(operand) ? json_member(json_member(operand, "config"), "value") : operand;
 }
 

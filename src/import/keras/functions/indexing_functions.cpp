@@ -159,7 +159,7 @@ GraphValues unstack_function(FunctionCall& call) {
 }
 
 GraphValue flip_function(FunctionCall& call) {
-  const GraphValue x = call.input();
+  GraphValue x = call.input();
   const Ints axes = call.has({"axis"}) ? call.integers({"axis"}) : axis_range(0, x.rank());
   if (axes.empty()) return x;
   const size_t count = axes.size();
