@@ -30,7 +30,7 @@ struct StreamedModel {
   std::vector<StreamedOutput> outputs;
 };
 
-/// All sizes of `whole`'s inputs must be fixed. Throws, naming each layer that cannot stream.
+/// All sizes of `model`'s inputs must be fixed. Throws, naming each layer that cannot stream.
 StreamedModel stream_model(const ModelDef& model, const std::vector<StreamedInput>& inputs, int64_t samples);
 
 }  // namespace tercel
