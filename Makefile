@@ -26,7 +26,7 @@ NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
 INTEGER_TESTS := tests/optimize/test_integer_*.py
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -100,6 +100,10 @@ fuzz: test-build ## Fuzz each parser for FUZZ_SECONDS (installs Clang)
 bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN, ncnn and LiteRT (installs PyTorch)
 	$(VENV_PYTHON) bench/models.py
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py --output build/bench
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/quantized_speed.py
+
+bench-quantize: test-build ## Set the accuracy of quantize beside that of ONNX Runtime's quantiser
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/quantized_accuracy.py
 
 bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/datasets.py

@@ -18,7 +18,7 @@ if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
   tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/json
-    formats/keras formats/keras_lite formats/tflite import streaming codegen eval jobs profile EXCEPT profile/measure)
+    formats/keras formats/keras_lite formats/tflite import streaming codegen eval quantize compare jobs profile EXCEPT profile/measure)
   tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
   tercel_add_registrations(tercel_toolkit add_all_tflite_operators TfliteTable add_tflite_NAME import/tflite/operators/*.cpp)
   tercel_embed_files(tercel_toolkit embedded_kernel codegen/kernels/*.c)

@@ -3,12 +3,15 @@
 #include <array>
 
 #include "arrays.h"
+#include "base/same_file.h"
 #include "gil.h"
 #include "graph/model_access.h"
+#include "jobs/comparison.h"
 #include "jobs/compilation.h"
 #include "jobs/conversion.h"
 #include "jobs/inspection.h"
 #include "jobs/model_edits.h"
+#include "jobs/quantization.h"
 #include "jobs/scoring.h"
 #include "sources.h"
 #include "tercel/import.h"
@@ -136,21 +139,106 @@ DataSet data_set_from_python(nb::handle data, DataOptions options, std::array<nb
           std::move(options)};
 }
 
+SessionOptions session_options_from_python(const nb::dict& given) {
+  return {.threads = nb::cast<int>(given["threads"]),
+          .optimize = nb::cast<bool>(given["optimize"]),
+          .memory_budget = nb::cast<std::int64_t>(given["memory_budget"]),
+          .time_limit = std::chrono::duration<double>(nb::cast<double>(given["time_limit"]))};
+}
+
 nb::tuple evaluate_for_python(nb::handle model, const nb::dict& edits, nb::handle data,
                               const nb::dict& given) {
   PythonJob job(model, edits);
   std::array<nb::object, 2> owners;
   const DataSet data_set = data_set_from_python(data, data_options_from_python(given, job.remarks()), owners);
-  const ScoringOptions options{
-      .session = {.threads = nb::cast<int>(given["threads"]),
-                  .optimize = nb::cast<bool>(given["optimize"]),
-                  .memory_budget = nb::cast<std::int64_t>(given["memory_budget"]),
-                  .time_limit = std::chrono::duration<double>(nb::cast<double>(given["time_limit"]))},
-      .mode = data_mode_named(utf8_of(given["mode"], "mode")),
-      .threshold = real_unless_none(given["threshold"]),
-      .as_firmware = nb::cast<bool>(given["firmware"])};
+  const ScoringOptions options{.session = session_options_from_python(given),
+                               .mode = data_mode_named(utf8_of(given["mode"], "mode")),
+                               .threshold = real_unless_none(given["threshold"]),
+                               .as_firmware = nb::cast<bool>(given["firmware"])};
   job.with_edited_model([&](const Model& edited) {
     write_evaluation(score_model(edited, data_set, options, job.remarks()), data_set, job.sink());
+  });
+  return job.result();
+}
+
+std::vector<NamedTensor> named_arrays_from_python(nb::handle arrays) {
+  std::vector<NamedTensor> tensors;
+  for (const auto [name, array] : nb::cast<nb::dict>(arrays)) {
+    nb::object owner = nb::borrow(array);
+    tensors.push_back({utf8_of(name, "an array's name"), tensor_over_array(owner).clone()});
+  }
+  return tensors;
+}
+
+/// None, a path, a dict of arrays, or what `data_set_from_python` takes.
+class PythonSamples {
+ public:
+  PythonSamples(nb::handle data, DataOptions options) : options_(std::move(options)) {
+    if (nb::isinstance<nb::dict>(data)) {
+      source_ = InputArrays{named_arrays_from_python(data), "data", options_};
+    } else if (nb::isinstance<nb::tuple>(data)) {
+      source_ = data_set_from_python(data, options_, owners_);
+    } else {
+      path = path_unless_none(data);
+    }
+  }
+
+  /// It needs no GIL.
+  std::optional<SampleSource> open_for(const Model& model) const {
+    return path ? open_samples(*path, model, options_) : source_;
+  }
+
+  std::optional<std::filesystem::path> path;
+
+ private:
+  DataOptions options_;
+  std::array<nb::object, 2> owners_;
+  std::optional<SampleSource> source_;
+};
+
+nb::tuple quantize_for_python(nb::handle model, const nb::dict& edits, nb::handle data,
+                              const nb::dict& given) {
+  PythonJob job(model, edits);
+  const PythonSamples samples(data, data_options_from_python(given, job.remarks()));
+  const QuantizationOptions options{
+      .output = path_from_python(given["output"]),
+      .html = path_unless_none(given["html"]),
+      .weight_bits = nb::cast<int>(given["weights"]),
+      .max_loss = nb::cast<double>(given["max_loss"]),
+      .answers = {data_mode_named(utf8_of(given["mode"], "mode")), real_unless_none(given["threshold"])},
+      .session = session_options_from_python(given)};
+  job.with_edited_model([&](const Model& edited) {
+    write_quantization(quantize_model(edited, samples.open_for(edited), options, job.remarks()), job.sink());
+  });
+  return job.result();
+}
+
+/// The result may point into `owner`.
+SecondSide second_side_from_python(nb::handle second, const ModelEdits& edits, nb::object& owner) {
+  if (nb::isinstance<nb::dict>(second)) return SavedValues{named_arrays_from_python(second), "b"};
+  owner = model_source(second);
+  if (is_python_path(owner)) return load_second_side(path_from_python(owner), edits);
+  if (PyObject_CheckBuffer(owner.ptr()) != 0) owner = owned(PyBytes_FromObject(owner.ptr()));
+  std::optional<Model> model;
+  use_model_without_gil(owner, [&](const Model& loaded) { model = edited_like_first(loaded, edits); });
+  return *model;
+}
+
+nb::tuple compare_for_python(nb::handle model, const nb::dict& edits, nb::handle other, nb::handle data,
+                             const nb::dict& given) {
+  PythonJob job(model, edits);
+  const PythonSamples samples(data, data_options_from_python(given, job.remarks()));
+  nb::object owner;
+  const SecondSide second = second_side_from_python(other, job.edits(), owner);
+  const std::optional<std::filesystem::path> html = path_unless_none(given["html"]);
+  ComparisonOptions options{session_options_from_python(given), real_unless_none(given["tolerance"])};
+  job.with_edited_model([&](const Model& edited) {
+    const Model first = first_side_for(edited, second);
+    if (html) refuse_to_replace(*html, files_of_sides(first, second, samples.path));
+    options.data = samples.open_for(first);
+    const ModelComparison result = compare_sides(first, second, std::move(options), job.remarks());
+    if (html) save_comparison_page(result, heading_for(first, second), *html);
+    write_model_comparison(result, job.sink());
   });
   return job.result();
 }
@@ -180,6 +268,9 @@ void bind_jobs(nb::module_& module) {
   module.def("convert_job", convert_for_python, "model"_a.none(), "edits"_a, "output"_a.none(),
              "stream"_a.none());
   module.def("evaluate_job", evaluate_for_python, "model"_a.none(), "edits"_a, "data"_a, "options"_a);
+  module.def("quantize_job", quantize_for_python, "model"_a.none(), "edits"_a, "data"_a.none(), "options"_a);
+  module.def("compare_job", compare_for_python, "a"_a.none(), "edits"_a, "b"_a.none(), "data"_a.none(),
+             "options"_a);
   module.def("compile_job", compile_for_python, "model"_a.none(), "edits"_a, "output"_a.none(), "options"_a);
   module.attr("MOST_SAMPLES_IN_STEP") = kMostSamplesInStep;
   module.attr("LONGEST_MAXLEN") = kLongestMaxlen;

@@ -66,10 +66,6 @@ Profile profile_model(nb::handle model, nb::handle feeds, std::int64_t runs, boo
                          std::move(files));
 }
 
-std::optional<std::filesystem::path> path_unless_none(nb::handle path) {
-  return path.is_none() ? std::nullopt : std::optional(path_from_python(path));
-}
-
 nb::object report_to_python(nb::handle given, nb::handle model, nb::handle against, nb::handle html,
                             nb::handle csv, nb::handle trace) {
   const ReportFiles files{path_unless_none(html), path_unless_none(csv), path_unless_none(trace)};

@@ -20,6 +20,10 @@ std::filesystem::path path_from_python(nb::handle path) {
   return text;
 }
 
+std::optional<std::filesystem::path> path_unless_none(nb::handle path) {
+  return path.is_none() ? std::nullopt : std::optional(path_from_python(path));
+}
+
 nb::object model_source(nb::handle model) {
   return nb::module_::import_("tercel._origin").attr("model_source")(model);
 }

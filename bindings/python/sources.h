@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "base/function_ref.h"
 #include "tercel/model.h"
@@ -12,6 +13,7 @@ namespace tercel {
 /// A `str` or an `os.PathLike`.
 bool is_python_path(nb::handle object);
 std::filesystem::path path_from_python(nb::handle path);
+std::optional<std::filesystem::path> path_unless_none(nb::handle path);
 
 /// A `ModelProto` or ONNX text as bytes, and anything else as it is.
 nb::object model_source(nb::handle model);

@@ -21,8 +21,13 @@ read -ra options <options.txt
 "$tercel" convert gestures.keras gestures.onnx "${options[@]}"
 "$tercel" eval gestures.onnx test
 
+step "Quantising it, and comparing the result on the test readings"
+"$tercel" quantize gestures.onnx train -o gestures_int8.onnx
+"$tercel" compare gestures.onnx gestures_int8.onnx test
+"$tercel" eval gestures_int8.onnx test --firmware
+
 step "Compiling it to C"
-"$tercel" compile gestures.onnx -o firmware --name gestures --self-test
+"$tercel" compile gestures_int8.onnx -o firmware --name gestures --self-test
 
 step "Running the self-test on the board"
 "$board/build.sh" self_test.elf firmware/gestures.c firmware/gestures_test.c

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "cli/common/console.h"
 #include "cli/common/data_flags.h"
 #include "cli/common/model_options.h"
@@ -12,15 +10,9 @@ namespace {
 class EvalCommand final : public Command {
  public:
   Usage usage() override {
-    const auto set_mode = [this](const std::string& text) {
-      mode_ = data_mode_named(text);
-      if (!mode_)
-        throw UsageError(fmt::format("expected categorical, binary or regression, but got '{}'", text));
-    };
     std::vector<Option> options =
         data_.between({positional_option("DATA", "A folder of text files, a text file or an .npz", path_),
-                       {"--mode", "categorical|binary|regression", "Inferred by default", set_mode},
-                       threshold_option(threshold_),
+                       mode_option(mode_), threshold_option(threshold_),
                        flag_option("--firmware", "Compute as the compiled C does", as_firmware_)},
                       with_session_options({json_option(json_)}, session_));
     return {"eval",
@@ -33,33 +25,16 @@ class EvalCommand final : public Command {
 
   void execute() override {
     const Model model = model_.load();
-    const Remarks remarks{below_progress(report_note), below_progress(report_warning)};
-    const DataSet data(path_, data_.options(remarks));
-    const Evaluation result = score(model, data, remarks);
-    json_ ? write_evaluation(result, data, print) : print_evaluation(result, data);
+    std::optional<DataSet> data;
+    const Evaluation result = with_progress([&](ProgressLine& progress, const Remarks& remarks) {
+      const auto show = [&](std::int64_t rows, double share) { progress.update(rows, share); };
+      data.emplace(path_, data_.options(remarks));
+      return score_model(model, *data, {session_, mode_, threshold_, show, as_firmware_}, remarks);
+    });
+    json_ ? write_evaluation(result, *data, print) : print_evaluation(result, *data);
   }
 
  private:
-  DataOptions::Listener below_progress(void (*report)(std::string_view)) {
-    return [this, report](const std::string& message) {
-      progress_.clear();
-      report(message);
-    };
-  }
-
-  Evaluation score(const Model& model, const DataSet& data, const Remarks& remarks) {
-    const auto show = [this](std::int64_t rows, double share) { progress_.update(rows, share); };
-    try {
-      Evaluation result =
-          score_model(model, data, {session_, mode_, threshold_, show, as_firmware_}, remarks);
-      progress_.clear();
-      return result;
-    } catch (...) {
-      progress_.clear();
-      throw;
-    }
-  }
-
   ModelOptions model_;
   SessionOptions session_;
   std::string path_;
@@ -68,7 +43,6 @@ class EvalCommand final : public Command {
   std::optional<double> threshold_;
   bool as_firmware_ = false;
   bool json_ = false;
-  ProgressLine progress_;
 };
 
 }  // namespace

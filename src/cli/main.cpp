@@ -11,9 +11,10 @@
 namespace tercel {
 namespace {
 
-constexpr std::array kCommands{make_inspect_command, make_run_command,     make_bench_command,
-                               make_eval_command,    make_convert_command, make_profile_command,
-                               make_report_command,  make_compile_command};
+constexpr std::array kCommands{make_inspect_command, make_run_command,      make_bench_command,
+                               make_eval_command,    make_convert_command,  make_profile_command,
+                               make_report_command,  make_quantize_command, make_compare_command,
+                               make_compile_command};
 
 enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/data_flags.h"
 #include "cli/common/inputs.h"
@@ -9,6 +10,7 @@
 #include "cli/common/values.h"
 #include "formats/arrays/arrays.h"
 #include "graph/model_access.h"
+#include "graph/scope.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
 
@@ -41,6 +43,28 @@ Tensor stacked_output(const std::vector<std::vector<Value>>& runs, size_t index,
                      skip_elements(type, stacked.mutable_data(), i * size), size);
   }
   return stacked;
+}
+
+/// Each of `names` is a value's, or that of the node which makes it.
+Model with_inner_values(const Model& model, std::vector<std::string> names) {
+  if (names.empty()) return model;
+  const ModelDef& definition = ModelAccess::definition(model);
+  std::vector<std::string> values;
+  for (const Node& node : definition.graph.nodes)
+    values.insert(values.end(), node.outputs.begin(), node.outputs.end());
+  std::erase(values, "");
+  const std::unordered_set<std::string> given = given_values(definition.graph);
+  for (std::string& name : names) {
+    if (given.contains(name) || std::ranges::count(values, name) > 0) continue;
+    const auto node = std::ranges::find(definition.graph.nodes, name, &Node::name);
+    if (name.empty() || node == definition.graph.nodes.end() || node->outputs.empty()) {
+      fail(ErrorCode::InvalidArgument,
+           "--value: the graph has no value or node '{}'; 'tercel inspect --ops' lists them{}", name,
+           suggestion(name, values));
+    }
+    name = node->outputs.front().empty() ? node->outputs.back() : node->outputs.front();
+  }
+  return ModelAccess::wrap(with_outputs(definition, names));
 }
 
 /// A `Session`, or a `Stream`.
@@ -120,7 +144,9 @@ class RunCommand final : public Command {
             model_.around(data_.between(
                 {inputs_option(inputs_),
                  {"-o,--output", "OUT.npz", "Save the outputs instead of printing them", set_output},
-                 {"--top", "K", "Print the K best classes for each sample", set_top}},
+                 {"--top", "K", "Print the K best classes for each sample", set_top},
+                 {"--value", "NAME", "Also give this value from inside the graph",
+                  [this](const std::string& name) { values_.push_back(name); }, Option::Count::Repeated}},
                 with_session_options({json_option(json_)}, session_))),
             {"tercel run model.onnx -i image.npy --top 5",
              "tercel run bert.onnx -i input_ids=ids.npy attention_mask=mask.npy -o out.npz",
@@ -128,7 +154,7 @@ class RunCommand final : public Command {
   }
 
   void execute() override {
-    const Model model = model_.load();
+    const Model model = with_inner_values(model_.load(), values_);
     if (!output_.empty()) check_output_option(output_, files_to_be_read(model, inputs_));
     const Session session = open_session(model, session_);
     const std::vector<NamedInputs> inputs = read_inputs(model, inputs_, data_.options());
@@ -153,6 +179,7 @@ class RunCommand final : public Command {
   SessionOptions session_;
   std::vector<std::string> inputs_;
   DataFlags data_;
+  std::vector<std::string> values_;
   std::string output_;
   std::int64_t top_ = 0;
   bool json_ = false;

@@ -4,12 +4,28 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "graph/state.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
 #include "tensor/shape.h"
 
 namespace tercel {
-namespace {
+
+std::vector<RowInput> inputs_for_rows(const ModelDef& model, const Analysis& analysis,
+                                      const Session& session) {
+  std::vector<RowInput> inputs = row_inputs(analysis, session.inputs());
+  if (declared_state(model).empty()) return inputs;
+  for (RowInput& input : inputs) {
+    if (!input.spec.shape || input.spec.shape->size() < 2) continue;
+    std::vector<Dimension>& axes = *input.spec.shape;
+    input.step = inputs.size() == 1 ? step_size_of(model, input.spec) : std::nullopt;
+    const size_t batch_axis = input.step && input.step->axis == 0 ? 1 : 0;
+    if (axes[batch_axis].size.value_or(1) == 1 || batch_axis == 0) input.batch = {batch_axis};
+    if (!axes[batch_axis].size) axes[batch_axis].size = 1;
+    if (input.step) axes[input.step->axis] = {};
+  }
+  return inputs;
+}
 
 RowFeed feed_for_data(std::span<const RowInput> inputs, const DataSet& data) {
   const int64_t maxlen = data.options().maxlen;
@@ -27,7 +43,21 @@ RowFeed feed_for_data(std::span<const RowInput> inputs, const DataSet& data) {
   return feed;
 }
 
-}  // namespace
+std::vector<std::map<std::string, Value>> steps_of(const std::map<std::string, Value>& recording,
+                                                   StepSize step) {
+  const auto& [name, whole] = *recording.begin();
+  const auto [axis, length] = step;
+  const int64_t total = whole.tensor().shape()[axis];
+  if (total % length != 0) {
+    fail(ErrorCode::InvalidArgument,
+         "input '{}' takes {} a step along axis {}, but a row has {}; cut or pad the rows with --maxlen",
+         name, length, axis, total);
+  }
+  std::vector<std::map<std::string, Value>> steps;
+  for (int64_t start = 0; start < total; start += length)
+    steps.push_back({{name, whole.tensor().slice(axis, start, start + length)}});
+  return steps;
+}
 
 BatchPredictor::BatchPredictor(const Session& session, std::span<const RowInput> inputs,
                                OutputMeaning meaning, const DataSet& data)
@@ -66,19 +96,10 @@ int64_t BatchPredictor::classes() const {
 }
 
 Value BatchPredictor::last_step_of(const std::map<std::string, Value>& recording) const {
-  const auto& [name, whole] = *recording.begin();
-  const auto [axis, length] = *step_;
-  const int64_t total = whole.tensor().shape()[axis];
-  if (total % length != 0) {
-    fail(ErrorCode::InvalidArgument,
-         "input '{}' takes {} a step along axis {}, but a row has {}; cut or pad the rows with --maxlen",
-         name, length, axis, total);
-  }
   Stream stream = session_->stream();
   Value result;
-  for (int64_t start = 0; start < total; start += length)
-    result = stream.run_named({{name, whole.tensor().slice(axis, start, start + length)}}, {output_name()})
-                 .front();
+  for (const auto& step : steps_of(recording, *step_))
+    result = stream.run_named(step, {output_name()}).front();
   return result;
 }
 

@@ -9,6 +9,15 @@
 
 namespace tercel {
 
+/// How rows fill the session's inputs. With state, each row is a recording, which may take several steps.
+std::vector<RowInput> inputs_for_rows(const ModelDef& model, const Analysis& analysis,
+                                      const Session& session);
+/// Looks at the start of `data` for the sizes that `inputs` leave open.
+RowFeed feed_for_data(std::span<const RowInput> inputs, const DataSet& data);
+/// `recording` has one input.
+std::vector<std::map<std::string, Value>> steps_of(const std::map<std::string, Value>& recording,
+                                                   StepSize step);
+
 /// A model, seen as a function from rows to rows of its first output.
 class BatchPredictor {
  public:

@@ -118,6 +118,22 @@ void write_firmware_costs(JsonWriter& json, std::int64_t ram, std::int64_t flash
 
 }  // namespace
 
+std::optional<FirmwareCosts> firmware_costs_of(const Model& given) {
+  try {
+    const Model model = with_c_types(given);
+    const ModelDef& definition = ModelAccess::definition(model);
+    const SingleSampleModel single = for_single_samples(model, analyze(definition));
+    if (!single.doubt.empty()) return std::nullopt;
+    Firmware firmware =
+        compile_firmware(portable_graph(ModelAccess::definition(single.model)), definition.source, {});
+    attach_labels(firmware, model.labels());
+    return FirmwareCosts(firmware);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported && error.code() != ErrorCode::InvalidArgument) throw;
+    return std::nullopt;
+  }
+}
+
 std::string ram_parts(const FirmwareCosts& costs) {
   return fmt::format("{} of arena, {} of inputs and outputs, and at most {} of stack",
                      fmt::group_digits(costs.arena), fmt::group_digits(costs.ports),

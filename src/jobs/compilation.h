@@ -36,6 +36,9 @@ struct Compilation {
 /// Writes nothing if the model is over a budget, or if some file must not be replaced.
 Compilation compile_to_c(const Model& given, const CompilationOptions& options, const Remarks& remarks);
 
+/// Nothing if the model cannot be compiled.
+std::optional<FirmwareCosts> firmware_costs_of(const Model& given);
+
 /// What each total is made of, in words.
 std::string ram_parts(const FirmwareCosts& costs);
 std::string flash_parts(const FirmwareCosts& costs);

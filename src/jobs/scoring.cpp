@@ -8,9 +8,9 @@
 #include "codegen/c_types.h"
 #include "codegen/firmware_builder.h"
 #include "eval/feature_names.h"
+#include "eval/predictor.h"
 #include "eval/quantized_ends.h"
 #include "graph/model_access.h"
-#include "graph/state.h"
 #include "jobs/single_sample.h"
 #include "tensor/data_type.h"
 
@@ -23,23 +23,6 @@ void warn_of_doubts(const Evaluation& result, const Remarks& remarks) {
                              result.mode == DataMode::Regression ? "" : " or an unknown class",
                              counted(result.unanswered, "row")));
   }
-}
-
-/// With state, each row is a recording of its own, which may take several steps.
-std::vector<RowInput> inputs_for_scoring(const ModelDef& model, const Analysis& analysis,
-                                         const Session& session) {
-  std::vector<RowInput> inputs = row_inputs(analysis, session.inputs());
-  if (declared_state(model).empty()) return inputs;
-  for (RowInput& input : inputs) {
-    if (!input.spec.shape || input.spec.shape->size() < 2) continue;
-    std::vector<Dimension>& axes = *input.spec.shape;
-    input.step = inputs.size() == 1 ? step_size_of(model, input.spec) : std::nullopt;
-    const size_t batch_axis = input.step && input.step->axis == 0 ? 1 : 0;
-    if (axes[batch_axis].size.value_or(1) == 1 || batch_axis == 0) input.batch = {batch_axis};
-    if (!axes[batch_axis].size) axes[batch_axis].size = 1;
-    if (input.step) axes[input.step->axis] = {};
-  }
-  return inputs;
 }
 
 /// Scores and targets are real numbers.
@@ -66,7 +49,7 @@ EvalOptions eval_options_for(const Model& model, const Session& session, const S
     return {.mode = options.mode,
             .labels = model.labels(),
             .threshold = options.threshold,
-            .inputs = inputs_for_scoring(ModelAccess::definition(model), analysis, session),
+            .inputs = inputs_for_rows(ModelAccess::definition(model), analysis, session),
             .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
             .threads = options.session.threads,
             .on_progress = options.on_progress};

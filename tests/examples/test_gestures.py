@@ -14,6 +14,7 @@ def test_from_readings_to_the_board(tmp_path):
         "TERCEL": str(COMMAND),
     }
     shown = run_program(ROOT / "examples" / "gestures" / "demo.sh", tmp_path, env=environment)
+    assert "3 with int8." in shown
     assert "gestures: self-test passed" in shown
     scores = re.findall(r"^(\w+) +(\d+) of 50 recognised$", shown, re.MULTILINE)
     assert [label for label, _ in scores] == ["circle", "rest", "shake", "tap"]

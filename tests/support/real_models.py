@@ -137,6 +137,37 @@ def sentences(*lengths):
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
+def photographs(names, crops):
+    """For ResNet-18: seeded crops of pictures that scikit-image ships, scaled as for ImageNet."""
+    from PIL import Image
+    from skimage import data
+
+    generator, pictures = np.random.default_rng(0), []
+    for name in names:
+        whole = Image.fromarray(getattr(data, name)()).convert("RGB")
+        for _ in range(crops):
+            side = int(min(whole.size) * generator.uniform(0.5, 1))
+            left, top = (int(generator.integers(size - side + 1)) for size in whole.size)
+            pictures.append(whole.resize((224, 224), box=(left, top, left + side, top + side)))
+    scaled = (np.array(pictures) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    return {"image": np.ascontiguousarray(scaled.transpose(0, 3, 1, 2), np.float32)}
+
+
+def passages(length):
+    """For MiniLM: Python's language reference, in pieces of so many tokens."""
+    from pydoc_data.topics import topics
+
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
+    tokenizer.enable_truncation(length)
+    tokenizer.no_padding()
+    paragraphs = sorted({" ".join(each.split()) for text in topics.values() for each in text.split("\n\n")})
+    ids = np.array([each.ids for each in tokenizer.encode_batch(paragraphs) if len(each.ids) == length])
+    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+
+
 def utterance(length):
     """For Piper: so many sounds, to be spoken without noise."""
     start, pad, end = 1, 0, 2

@@ -1,4 +1,4 @@
-"""The commands `inspect`, `convert`, `eval` and `compile` as functions.
+"""The commands `inspect`, `convert`, `eval`, `quantize`, `compare` and `compile` as functions.
 
 Each takes a model as `Session` does, and the keyword arguments `dims`, `shapes`, `labels`, `mean`, `std`,
 `scale` and `state`. What the command would say on standard error comes as a `UserWarning`.
@@ -10,7 +10,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,6 +18,7 @@ import numpy as np
 
 from tercel import _core
 from tercel._arguments import checked_edits, choice, whole_number, whole_number_or_none, wrong_type
+from tercel._data_options import checked_data_options
 from tercel._errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -26,8 +27,11 @@ if TYPE_CHECKING:
 
     from tercel._arguments import ModelEdits
     from tercel._core import _Model, _Path
+    from tercel._data_options import DataOptions
 
-_MOST_THREADS = 1024
+    _Samples = _Path | tuple[ArrayLike, ArrayLike] | Mapping[str, ArrayLike] | ArrayLike
+
+_Mode = Literal["categorical", "binary", "regression"]
 _NUMBERS_THAT_JSON_LACKS = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
 
@@ -83,26 +87,17 @@ def _data_set(data: object) -> object:
         raise InvalidArgumentError(f"data must be two arrays: {error}") from None
 
 
-def _column_names(what: str, column: object) -> list[str]:
-    columns = column if isinstance(column, list | tuple | range) else [] if column is None else [column]
-    return [name if isinstance(name, str) else str(whole_number(what, name, -(2**31))) for name in columns]
-
-
-def _feature_names(features: object) -> list[str]:
-    if features is None:
-        return []
-    if isinstance(features, str | bytes) or not isinstance(features, Iterable):
-        raise wrong_type("features", "a list", features)
-    names = _column_names("a feature", list(features))
-    if not names:
-        raise InvalidArgumentError("features must name at least one column")
-    return names
-
-
 def _threshold(threshold: object) -> float | None:
     if threshold is not None and not isinstance(threshold, Real):
         raise wrong_type("threshold", "a number", threshold)
     return None if threshold is None else float(threshold)
+
+
+def _answer_options(mode: object, threshold: object) -> dict[str, Any]:
+    return {
+        "mode": choice("mode", mode, "categorical", "binary", "regression", None),
+        "threshold": _threshold(threshold),
+    }
 
 
 def _restore_numbers(result: dict[str, Any]) -> None:
@@ -116,49 +111,95 @@ def evaluate(
     model: _Model,
     data: _Path | tuple[ArrayLike, ArrayLike],
     *,
-    mode: Literal["categorical", "binary", "regression"] | None = None,
+    mode: _Mode | None = None,
     threshold: float | None = None,
-    column: str | int | Sequence[str | int] | None = None,
-    features: Iterable[str | int] | None = None,
-    maxlen: int | None = None,
-    pad: Literal["front", "end"] = "front",
-    encoding: str = "utf-8",
-    decimal: Literal["point", "comma"] | None = None,
-    header: int | None = None,
-    skip_bad_rows: bool = False,
     firmware: bool = False,
-    threads: int = 0,
-    optimize: bool = True,
-    memory_budget: int = 0,
-    time_limit: float = 0,
-    **edits: Unpack[ModelEdits],
+    **options: Unpack[DataOptions],
 ) -> dict[str, Any]:
     """Scores a model on a file, a folder or the arrays `(x, y)`. Returns what `tercel eval --json` prints."""
-    if not isinstance(time_limit, Real):
-        raise wrong_type("time_limit", "a number of seconds", time_limit)
-    options = {
-        "mode": choice("mode", mode, "categorical", "binary", "regression", None),
-        "threshold": _threshold(threshold),
-        "columns": _column_names("column", column),
-        "features": _feature_names(features),
-        "maxlen": 0 if maxlen is None else whole_number("maxlen", maxlen, 1, _core.LONGEST_MAXLEN),
-        "pads_at_end": choice("pad", pad, "front", "end") == "end",
-        "encoding": encoding,
-        "decimal_mark": {"point": ".", "comma": ",", "": ""}[
-            choice("decimal", decimal, "point", "comma", None)
-        ],
-        "header_lines": whole_number_or_none("header", header),
-        "skips_bad_rows": bool(skip_bad_rows),
-        "firmware": bool(firmware),
-        "threads": whole_number("threads", threads, 0, _MOST_THREADS),
-        "optimize": bool(optimize),
-        "memory_budget": whole_number("memory_budget", memory_budget),
-        "time_limit": float(time_limit),
-    }
-    result = _delivered(_core.evaluate_job(model, checked_edits("evaluate", edits), _data_set(data), options))
+    edits, given = checked_data_options("evaluate", options)
+    given |= _answer_options(mode, threshold) | {"firmware": bool(firmware)}
+    result = _delivered(_core.evaluate_job(model, edits, _data_set(data), given))
     if result["mode"] == "regression":
         _restore_numbers(result)
     return result
+
+
+def _bound(what: str, bound: object) -> float:
+    if not isinstance(bound, Real):
+        raise wrong_type(what, "a number", bound)
+    if not 0 <= float(bound) < math.inf:
+        raise InvalidArgumentError(f"{what} must be a number from 0 up, but is {bound}")
+    return float(bound)
+
+
+def _arrays(arrays: Mapping[str, ArrayLike]) -> dict[str, Any]:
+    return {name: np.asarray(array) for name, array in arrays.items()}
+
+
+def _samples(data: _Samples | None) -> object:
+    if data is None or isinstance(data, str | os.PathLike):
+        return data
+    if isinstance(data, tuple):
+        return _data_set(data)
+    return _arrays(data if isinstance(data, Mapping) else {"": data})
+
+
+def _with_infinite_errors(result: dict[str, Any]) -> dict[str, Any]:
+    for entry in (result, *result["outputs"], *result.get("values", ())):
+        for key in entry.keys() & {"loss", "error", "largest_error", "added_error"}:
+            entry[key] = float(entry[key])
+    return result
+
+
+def quantize(
+    model: _Model,
+    data: _Samples | None = None,
+    output: _Path | None = None,
+    *,
+    weights: Literal[8, 4] = 8,
+    max_loss: float = 1,
+    html: _Path | None = None,
+    mode: _Mode | None = None,
+    threshold: float | None = None,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Saves a quantised model as `output`. Returns what `tercel quantize --json` prints.
+
+    `data` is a path, the tuple `(x, y)`, an array of samples, or a dict with such an array for each input.
+    """
+    if output is None:
+        raise TypeError("quantize() needs `output`, the path of the model to write")
+    if weights not in (8, 4):
+        raise InvalidArgumentError(f"weights must be 8 or 4, but is {weights!r}")
+    edits, given = checked_data_options("quantize", options)
+    given |= _answer_options(mode, threshold)
+    given |= {
+        "output": output,
+        "html": html,
+        "weights": int(weights),
+        "max_loss": _bound("max_loss", max_loss),
+    }
+    return _with_infinite_errors(_delivered(_core.quantize_job(model, edits, _samples(data), given)))
+
+
+def compare(
+    a: _Model,
+    b: _Model | Mapping[str, ArrayLike],
+    data: _Samples | None = None,
+    *,
+    tolerance: float | None = None,
+    html: _Path | None = None,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Finds where two models part. Returns what `tercel compare --json` prints.
+
+    `b` may be expected values by name, in a dict or an .npz file. `data` is as for `quantize`.
+    """
+    edits, given = checked_data_options("compare", options)
+    given |= {"html": html, "tolerance": None if tolerance is None else _bound("tolerance", tolerance)}
+    other = _arrays(b) if isinstance(b, Mapping) else b
+    return _with_infinite_errors(_delivered(_core.compare_job(a, edits, other, _samples(data), given)))
 
 
 def compile(

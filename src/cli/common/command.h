@@ -72,5 +72,7 @@ std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_profile_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_compile_command();
+std::unique_ptr<Command> make_quantize_command();
+std::unique_ptr<Command> make_compare_command();
 
 }  // namespace tercel

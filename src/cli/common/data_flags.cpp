@@ -29,6 +29,21 @@ std::vector<std::string> parse_feature_columns(const std::string& text) {
 
 }  // namespace
 
+double parse_bound(const std::string& text) {
+  const std::optional<double> bound = parse_decimal(text, '.');
+  if (bound && std::isfinite(*bound) && *bound >= 0) return *bound;
+  throw UsageError(fmt::format("expected a number from 0 up, but got '{}'", text));
+}
+
+Option mode_option(std::optional<DataMode>& target) {
+  return {"--mode", "categorical|binary|regression", "Inferred by default",
+          [&target](const std::string& text) {
+            target = data_mode_named(text);
+            if (!target)
+              throw UsageError(fmt::format("expected categorical, binary or regression, but got '{}'", text));
+          }};
+}
+
 Option threshold_option(std::optional<double>& target) {
   return {"--threshold", "X", "One score means the second label from X up",
           [&target](const std::string& text) {

@@ -9,7 +9,10 @@
 
 namespace tercel {
 
+Option mode_option(std::optional<DataMode>& target);
 Option threshold_option(std::optional<double>& target);
+/// Throws `UsageError` unless `text` is a finite number from 0 up.
+double parse_bound(const std::string& text);
 
 class DataFlags {
  public:

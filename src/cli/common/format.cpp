@@ -1,6 +1,7 @@
 #include "cli/common/format.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cwchar>
 
 #include "base/text.h"
@@ -95,6 +96,13 @@ std::string grouped_number(std::int64_t number) {
   const std::size_t first_digit = number < 0 ? 1 : 0;
   for (std::size_t end = text.size(); end > first_digit + 3;) text.insert(end -= 3, 1, ',');
   return text;
+}
+
+std::string error_text(double error) {
+  if (error == 0 || !std::isfinite(error)) return error == 0 ? "0" : "not finite";
+  return error < 1e-4 ? fmt::format("{:.1e}", error)
+         : error < 1  ? fmt::format("{:.3g}%", 100 * error)
+                      : fmt::format("{:.0f}%", 100 * error);
 }
 
 std::string layout_text(const Tensor& tensor) {

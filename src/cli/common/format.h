@@ -25,6 +25,8 @@ std::vector<std::string> split_text(std::string_view text, char separator);
 
 /// "1,234,567"
 std::string grouped_number(std::int64_t number);
+/// A relative error: "1.25%", "3.1e-07"
+std::string error_text(double error);
 /// "float[1, 10]"
 std::string layout_text(const Tensor& tensor);
 

@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "cli/common/command.h"
+#include "eval/sample.h"
 #include "formats/dataset/options.h"
 #include "tercel/model.h"
 #include "tercel/session.h"
 #include "tercel/value.h"
 
 namespace tercel {
-
-using NamedInputs = std::map<std::string, Value>;
 
 Option inputs_option(std::vector<std::string>& target);
 

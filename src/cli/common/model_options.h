@@ -17,6 +17,7 @@ class ModelOptions {
   std::vector<Option> around(std::vector<Option> options, std::string path_name = "MODEL");
 
   const std::string& path() const { return path_; }
+  const ModelEdits& edits() const { return edits_; }
   Model load() const;
 
  private:

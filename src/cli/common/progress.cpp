@@ -16,11 +16,15 @@ ProgressLine::ProgressLine() {
 }
 
 void ProgressLine::update(std::int64_t rows, double share) {
+  if (is_wanted_) update(grouped_number(rows) + " rows", share);
+}
+
+void ProgressLine::update(std::string_view stage, double share) {
   constexpr double kInterval = 0.1;
   if (!is_wanted_ || clock_.seconds() < next_update_) return;
   next_update_ = clock_.seconds() + kInterval;
   is_shown_ = true;
-  std::fputs(fmt::format("\r{:3.0f}%  {} rows\033[K", 100 * share, grouped_number(rows)).c_str(), stderr);
+  std::fputs(fmt::format("\r{:3.0f}%  {}\033[K", 100 * share, stage).c_str(), stderr);
 }
 
 void ProgressLine::clear() {

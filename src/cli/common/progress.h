@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "cli/common/console.h"
 #include "cli/common/timing.h"
 
 namespace tercel {
@@ -15,6 +16,7 @@ class ProgressLine {
   ~ProgressLine() { clear(); }
 
   void update(std::int64_t rows, double share);
+  void update(std::string_view stage, double share);
   /// Call it before printing anything else.
   void clear();
 
@@ -24,5 +26,18 @@ class ProgressLine {
   Stopwatch clock_;
   double next_update_ = 0;
 };
+
+/// Returns what `work(progress, remarks)` does. Each remark first clears the line, and so does the end.
+template <class Work>
+auto with_progress(const Work& work) {
+  ProgressLine progress;
+  const auto after_clearing = [&](void (*report)(std::string_view)) {
+    return [&progress, report](const std::string& message) {
+      progress.clear();
+      report(message);
+    };
+  };
+  return work(progress, Remarks{after_clearing(report_note), after_clearing(report_warning)});
+}
 
 }  // namespace tercel

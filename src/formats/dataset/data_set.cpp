@@ -206,14 +206,15 @@ DataSet::DataSet(std::filesystem::path path, DataOptions options)
   files_.push_back({path_});
 }
 
-DataSet::DataSet(SampleArrays arrays, DataOptions options)
-    : path_("data"),
+DataSet::DataSet(SampleArrays arrays, DataOptions options, std::filesystem::path name)
+    : path_(std::move(name)),
       options_(std::move(options)),
       kind_(Kind::Arrays),
       files_{{path_}},
       arrays_(std::move(arrays)) {
   if (!options_.columns.empty())
-    fail(ErrorCode::InvalidArgument, "data: the answers are the second array, and not a column");
+    fail(ErrorCode::InvalidArgument, "{}: the answers are the second array, and not a column",
+         path_.string());
 }
 
 DataSet DataSet::for_features(std::vector<std::string> names) const {

@@ -52,8 +52,8 @@ class DataSet {
 
   /// Lists a folder, but reads no rows yet.
   DataSet(std::filesystem::path path, DataOptions options);
-  /// Arrays in memory, with a row for each sample. Messages call them "data".
-  DataSet(SampleArrays arrays, DataOptions options);
+  /// Arrays in memory, with a row for each sample. Messages call them `name`.
+  DataSet(SampleArrays arrays, DataOptions options, std::filesystem::path name = "data");
 
   /// The same data, read for a model that has these names for its features. The option goes before them.
   DataSet for_features(std::vector<std::string> names) const;

@@ -93,6 +93,11 @@ function factLine(entries) {
     element("span", { class: "muted" }, `${position ? " · " : ""}${term}\u00a0`), value]));
 }
 
+/** @param {number} series */
+function seriesColor(series) {
+  return `var(--series-${series})`;
+}
+
 /** @param {number} share @param {number} series */
 function bar(share, series) {
   const style = `width: ${clamp(share, 0, 1) * 100}%; background: ${seriesColor(series)}`;
@@ -126,4 +131,12 @@ function onKeys(target, actions) {
     event.preventDefault();
     action();
   });
+}
+
+/** A section that does not apply to this report is removed. @param {string} id @param {Node | null | undefined} content */
+function showSection(id, content) {
+  const section = byId(id);
+  if (!content) return section.remove();
+  section.append(content);
+  document.querySelector("nav")?.append(element("a", { href: `#${id}` }, section.ariaLabel));
 }

@@ -18,22 +18,27 @@ std::string_view page_file(std::string_view file) {
 
 }  // namespace
 
-// In page.html, "{{data}}" stands for the report, and any other name in double braces for that file.
-void write_html(const ProfileReport& report, const TextSink& sink) {
-  std::string_view rest = page_file("page.html");
-  for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
+// In a file of HTML, "{{data}}" stands for the data, and any other name in double braces for that file.
+void write_page(std::string_view file, FunctionRef<void(JsonWriter&)> write_data, const TextSink& sink) {
+  std::string_view rest = page_file(file);
+  for (std::size_t open = rest.find("{{"); file.ends_with(".html") && open != std::string_view::npos;
+       open = rest.find("{{")) {
     sink(rest.substr(0, open));
     rest.remove_prefix(open + 2);
     const std::string_view name = rest.substr(0, rest.find("}}"));
     if (name == "data") {
       JsonWriter json(sink, JsonWriter::Layout::Script);
-      write_page_data(report, json);
+      write_data(json);
     } else {
-      sink(page_file(name));
+      write_page(name, write_data, sink);
     }
     rest.remove_prefix(name.size() + 2);
   }
   sink(rest);
+}
+
+void write_html(const ProfileReport& report, const TextSink& sink) {
+  write_page("page.html", [&](JsonWriter& json) { write_page_data(report, json); }, sink);
 }
 
 }  // namespace tercel

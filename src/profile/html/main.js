@@ -7,14 +7,6 @@ const tracks = new Tracks(report.timeline);
 const timeline = tracks.count ? new Timeline() : null;
 const operatorTable = new OperatorTable();
 
-/** A section that does not apply to this report is removed. @param {string} id @param {Node | null | undefined} content */
-function showSection(id, content) {
-  const section = byId(id);
-  if (!content) return section.remove();
-  section.append(content);
-  document.querySelector("nav")?.append(element("a", { href: `#${id}` }, section.ariaLabel));
-}
-
 document.title = `${report.source.title} · Tercel`;
 showSection("summary", summarySection());
 showSection("findings", findingsSection());

@@ -41,6 +41,8 @@ function memorySection() {
       first: highest,
       plot: (frame) => plotMemory(steps, peak, frame),
       distance: Math.abs,
+      title: (step) => operatorLink(step.operator),
+      open: (step) => operatorTable.showOperator(step.operator),
       describe: (step) => [
         ["Live", formatBytes(step.live_bytes)],
         ["Outputs", formatShapes(operatorText("output_shapes", step.operator))],

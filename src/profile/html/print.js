@@ -1,6 +1,9 @@
 // Paper cannot scroll, turn pages or unfold, so the parts of the page show all that they have while it is printed.
 "use strict";
 
+/** That of a sheet, for pictures. */
+const PRINTED_WIDTH = 720;
+
 const printMedium = matchMedia("print");
 
 /** Browsers differ in which of the two signs they give, and when. @param {(isPrinting: boolean) => void} listener */

@@ -96,6 +96,8 @@ function rooflineSection(run) {
       first: positionOfMost(steps, (step) => step.median_us),
       plot: (frame) => plotRoofline(run, steps, frame),
       distance: Math.hypot,
+      title: (step) => operatorLink(step.operator),
+      open: (step) => operatorTable.showOperator(step.operator),
       describe: (step) => [
         ["Time", formatTime(step.median_us)],
         ["GFLOP/s", formatNumber(gflopsOf(step))],

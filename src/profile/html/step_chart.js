@@ -1,4 +1,4 @@
-// What the roofline and the memory chart share: axes, and a cursor that the pointer or the keys move over steps.
+// What the charts of steps share: axes, and a cursor that the pointer or the keys move over steps.
 // It follows the pointer until a click, a tap or a key holds it on a step.
 "use strict";
 
@@ -33,15 +33,18 @@ function axisShapes({ left, right, top, bottom }, plot) {
 }
 
 /**
+ * @template Item
  * @param {object} chart
  * @param {string} chart.label
- * @param {Step[]} chart.steps
+ * @param {Item[]} chart.steps
  * @param {number} chart.first the position of the step that the cursor starts on
  * @param {(frame: Frame) => Plot} chart.plot
  * @param {(dx: number, dy: number) => number} chart.distance of the pointer from a point
- * @param {(step: Step) => [string, Content][]} chart.describe
+ * @param {(step: Item) => Content} chart.title
+ * @param {(step: Item) => void} chart.open
+ * @param {(step: Item) => [string, Content][]} chart.describe
  */
-function stepChart({ label, steps, first, plot, distance, describe }) {
+function stepChart({ label, steps, first, plot, distance, title, open, describe }) {
   const picture = shape("svg", { "aria-hidden": "true" });
   const ring = shape("circle", { class: "cursor", r: 7 });
   const pointed = shape("circle", { class: "pointed", r: 7, visibility: "hidden" });
@@ -69,7 +72,7 @@ function stepChart({ label, steps, first, plot, distance, describe }) {
   const moveTo = (position) => {
     cursor = clamp(position, 0, steps.length - 1);
     markCursor();
-    readout.replaceChildren(element("p", {}, operatorLink(steps[cursor].operator)), factLine(describe(steps[cursor])));
+    readout.replaceChildren(element("p", {}, title(steps[cursor])), factLine(describe(steps[cursor])));
   };
   /** @param {number} position */
   const hold = (position) => {
@@ -82,7 +85,7 @@ function stepChart({ label, steps, first, plot, distance, describe }) {
     const distances = (drawn?.points ?? []).map(([x, y]) => distance(event.clientX - left - x, event.clientY - top - y));
     return positionOfMost(distances, (value) => -value);
   };
-  const open = () => operatorTable.showOperator(steps[cursor].operator);
+  const openCursor = () => open(steps[cursor]);
   /** @param {number} width */
   const draw = (width) => {
     const frame = { left: 46, right: width - 18, top: 26, bottom: CHART_HEIGHT - 38 };
@@ -105,14 +108,14 @@ function stepChart({ label, steps, first, plot, distance, describe }) {
   });
   box.addEventListener("pointerleave", () => pointed.setAttribute("visibility", "hidden"));
   box.addEventListener("click", (event) => hold(nearestTo(event)));
-  box.addEventListener("dblclick", open);
+  box.addEventListener("dblclick", openCursor);
   onKeys(box, {
     ArrowLeft: () => hold(cursor - 1),
     ArrowRight: () => hold(cursor + 1),
     Home: () => hold(0),
     End: () => hold(Infinity),
     Escape: () => (isHeld = false),
-    Enter: open,
+    Enter: openCursor,
   });
   return stack(box, readout);
 }

@@ -26,11 +26,6 @@ const typePalette = new Palette(report.types.map((total) => total.name));
 const corePalette = new Palette(report.cores.map((total) => total.name));
 const statePalette = new Palette(["static", "dynamic", null]);
 
-/** @param {number} series */
-function seriesColor(series) {
-  return `var(--series-${series})`;
-}
-
 /** A canvas knows neither variables nor themes. @param {string} color */
 function resolveColor(color) {
   const probe = document.body.appendChild(element("span", { style: `color: ${color}` }));

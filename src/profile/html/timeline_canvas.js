@@ -7,7 +7,6 @@ const NARROWEST_BAR = 3;
 const NARROWEST_LABEL = 64;
 const SHORTEST_VIEW_NS = 10;
 /** The timeline is printed as one picture, as wide as a sheet. Browsers limit its height. */
-const PRINTED_WIDTH = 720;
 const MOST_PRINTED_LANES = 300;
 
 class TimelineCanvas {
