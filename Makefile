@@ -26,7 +26,7 @@ NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
 INTEGER_TESTS := tests/optimize/test_integer_*.py
 ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
 
-.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -39,7 +39,7 @@ demo: ## Build the command, classify handwritten digits with it, and write a pro
 	@examples/digits/demo.sh build/release/src/cli/tercel build/digits.html
 
 test: test-build test-java ## Run the C++, Python and Java tests
-	ctest --test-dir build/release --output-on-failure
+	ctest -j2 --test-dir build/release --output-on-failure
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -n auto --ignore tests/packages/test_java.py
 	$(OPERATORS_DOC) --check
 
@@ -47,12 +47,8 @@ test-java: test-build ## Build the jar, test it, and use it outside the checkout
 	$(MAVEN) package
 	TERCEL_BUILD_DIR=build/release $(PYTEST) tests/packages/test_java.py
 
-test-arm: .venv/tests.installed ## Cross-build the runtime for aarch64, and test it under qemu
-	@$(INSTALL_PACKAGES) arm
-	@scripts/fetch_arm_libraries.sh
-	$(CONFIGURE) aarch64-tests -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
-	cmake --build --preset aarch64-tests
-	ctest --test-dir build/aarch64-tests --output-on-failure
+test-arm: .venv/tests.installed arm-build ## Cross-build the runtime for aarch64, and test it under qemu
+	ctest -j2 --test-dir build/aarch64-tests --output-on-failure
 	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(EMULATED_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
 	  $(PYTEST) -n auto $(ARM_TESTS) --ignore-glob '$(INTEGER_TESTS)'
 	TERCEL_BUILD_DIR=build/aarch64-tests TERCEL_RUNNER="$(NEWEST_ARM) build/aarch64-tests/tests/arm/tercel_runner" \
@@ -79,9 +75,10 @@ lint: .venv/tests.installed ## Run clang-format, clang-tidy, javac, ruff and myp
 sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	$(CONFIGURE) sanitize $(WITH_TESTS)
 	cmake --build --preset sanitize
-	UBSAN_OPTIONS=print_stacktrace=1 ctest --test-dir build/sanitize --output-on-failure
+	UBSAN_OPTIONS=print_stacktrace=1 ctest -j2 --test-dir build/sanitize --output-on-failure
 	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys \
 	  tests/ops tests/optimize tests/conformance tests/cli tests/limits tests/codegen/test_compile.py \
+	  tests/quantize tests/compare/test_compare.py \
 	  tests/profile --ignore tests/profile/test_html.py \
 	  tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
 
@@ -140,6 +137,12 @@ clean: ## Remove all builds and the Python environment
 
 test-packages:
 	@$(INSTALL_PACKAGES) build test
+
+arm-build:
+	@$(INSTALL_PACKAGES) build arm
+	@scripts/fetch_arm_libraries.sh
+	$(CONFIGURE) aarch64-tests -DTERCEL_WARNINGS_AS_ERRORS=$(WARNINGS_AS_ERRORS)
+	cmake --build --preset aarch64-tests
 
 # The demo's build with more targets, so that nothing is compiled twice.
 test-build: .venv/tests.installed

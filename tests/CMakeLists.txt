@@ -21,7 +21,10 @@ endif()
 set_property(SOURCE tensor/vectors_test.cpp PROPERTY
   COMPILE_DEFINITIONS TERCEL_TENSOR_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/tensor/vectors.txt")
 
-add_test(NAME tercel_tests COMMAND tercel_tests --gtest_brief=1)
+foreach(shard 0 1)
+  add_test(NAME tercel_tests_${shard} COMMAND tercel_tests --gtest_brief=1)
+  set_property(TEST tercel_tests_${shard} PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${shard})
+endforeach()
 
 # TSan has nothing to find in the other tests, and these need no toolkit.
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")

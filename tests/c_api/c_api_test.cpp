@@ -18,7 +18,7 @@ using testing::StrEq;
 using OwnedCSession = std::unique_ptr<tercel_session, decltype(&tercel_session_close)>;
 using OwnedCResults = std::unique_ptr<tercel_results, decltype(&tercel_results_free)>;
 
-constexpr const char* kSumAndDifference =
+constexpr const char* kSumAndDifferenceText =
     "g (float[N] a, float[N] b) => (float[N] sum, float[N] difference) { sum = Add(a, b) difference = Sub(a, "
     "b) }";
 constexpr const char* kEndlessLoop = R"(g (float[1] x) => (y) <int64 n = {1000000000000}, bool yes = {1}> {
@@ -74,7 +74,7 @@ class CRun : public testing::Test {
     return tercel_session_run_into(session.get(), inputs, input_count, outputs, output_count);
   }
 
-  OwnedCSession session = open_c_text(kSumAndDifference);
+  OwnedCSession session = open_c_text(kSumAndDifferenceText);
   float a[3] = {5, 7, 9};
   float b[3] = {1, 2, 3};
   float sum[4] = {};
@@ -241,7 +241,7 @@ TEST(CApi, OpensFilesAndTellsWhyNot) {
   text_model("g (float[1] x) => (y) { y = local.Mystery(x) }").save(path);
   expect_c_failure(tercel_session_open(path.c_str(), nullptr, &session), TERCEL_UNSUPPORTED, "Mystery");
   EXPECT_EQ(tercel_session_open_memory("\x08", 1, nullptr, &session), TERCEL_INVALID_MODEL);
-  text_model(kSumAndDifference).save(path);
+  text_model(kSumAndDifferenceText).save(path);
   EXPECT_EQ(tercel_session_open(path.c_str(), nullptr, &session), TERCEL_OK);
   tercel_session_close(session);
 }
@@ -252,7 +252,7 @@ TEST(CApi, TakesTheOptionsOfALaterVersionUnlessOneIsSet) {
     std::int64_t later = 0;
   } options;
   options.known.struct_size = sizeof options;
-  EXPECT_TRUE(open_c_text(kSumAndDifference, &options.known));
+  EXPECT_TRUE(open_c_text(kSumAndDifferenceText, &options.known));
   options.later = 1;
   tercel_session* session = nullptr;
   expect_c_failure(tercel_session_open("", &options.known, &session), TERCEL_UNSUPPORTED, "newer library");
@@ -262,7 +262,7 @@ TEST(CApi, TakesTheOptionsOfALaterVersionUnlessOneIsSet) {
 }
 
 TEST(CApi, ANewerOpsetNeedsAnOptionThatAnOlderCallerLacks) {
-  const std::vector<std::byte> model = text_model(kSumAndDifference, 99).to_bytes();
+  const std::vector<std::byte> model = text_model(kSumAndDifferenceText, 99).to_bytes();
   tercel_options options = TERCEL_OPTIONS_INIT;
   options.allow_newer_opset = 1;
   tercel_session* session = nullptr;

@@ -23,7 +23,7 @@ double score_term(const ScoreTerms<double>& terms, QueryPosition at, int64_t key
   return terms.data[at.item * strides[0] + at.head * strides[1] + at.query * strides[2] + key * strides[3]];
 }
 
-void softmax_of_scores(std::span<double> row) {
+void attention_weights(std::span<double> row) {
   const double greatest = *std::max_element(row.begin(), row.end());
   double sum = 0;
   for (double& score : row) sum += score = std::exp(score - greatest);
@@ -55,7 +55,7 @@ void weigh_products(const AttentionProblem<double>& p, const AttentionOptions& o
   std::fill(row.begin() + end, row.end(), kHiddenScore);
   report(kernels::ScoreStage::Masked);
   if (sees_a_key || !options.zeroes_hidden_rows) {
-    softmax_of_scores(row);
+    attention_weights(row);
   } else {
     std::fill(row.begin(), row.end(), 0.0);
   }

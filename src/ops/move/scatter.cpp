@@ -46,13 +46,13 @@ void add_to_mean(T term, T count, T& mean, T& remainder) {
 template <class T>
 T reduce_update(ScatterReduction reduction, T current, T update) {
   // Unsigned arithmetic wraps.
-  using Arithmetic = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+  using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
   if constexpr (std::is_arithmetic_v<T>) {
     if (reduction == ScatterReduction::Max) return update > current || std::isnan(update) ? update : current;
     if (reduction == ScatterReduction::Min) return update < current || std::isnan(update) ? update : current;
   }
-  const auto a = static_cast<Arithmetic>(current);
-  const auto b = static_cast<Arithmetic>(update);
+  const auto a = static_cast<Wide>(current);
+  const auto b = static_cast<Wide>(update);
   return static_cast<T>(reduction == ScatterReduction::Add ? a + b : a * b);
 }
 

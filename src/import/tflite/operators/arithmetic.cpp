@@ -40,7 +40,7 @@ GraphValue floored_quotient(const TfliteCall& call, const GraphValue& a, const G
   return graph.combine("Div", {graph.combine("Sub", {a, floored_remainder(call, a, b)}), b});
 }
 
-GraphValue squared_difference(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
+GraphValue squared_distance(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
   const GraphValue difference = call.graph.combine("Sub", {a, b});
   return call.graph.node("Mul", {difference, difference});
 }
@@ -96,7 +96,7 @@ void add_tflite_arithmetic(TfliteTable& table) {
   }
   table.builtin["FLOOR_DIV"] = of_two_inputs(floored_quotient);
   table.builtin["FLOOR_MOD"] = of_two_inputs(floored_remainder);
-  table.builtin["SQUARED_DIFFERENCE"] = of_two_inputs(squared_difference);
+  table.builtin["SQUARED_DIFFERENCE"] = of_two_inputs(squared_distance);
   table.builtin["NOT_EQUAL"] = of_two_inputs(not_equal);
   table.builtin["ADD_N"] = {convert_add_n};
   table.builtin["SELECT"] = table.builtin["SELECT_V2"] = {convert_select};
