@@ -24,6 +24,9 @@ constexpr std::int64_t kBlockOpset = 21;
 constexpr std::int64_t kFewestRows = 8;
 constexpr std::int64_t kFewestRowsOfClasses = 40;
 
+/// The squared error between two runs of one model, beyond which it counts as random.
+constexpr double kLargestNoise = 1e-6;
+
 void check_quantization_files(const Model& model, const std::optional<SampleSource>& data,
                               const QuantizationOptions& options) {
   if (const std::string extension = extension_of(options.output);
@@ -82,7 +85,7 @@ class QuantizationJob {
       if (!work_) {
         work_.emplace(model_, outputs_, sample, options_.session);
         halves = {SampleReservoir(work_->samples_within(2e11, 32, 1024)),
-                  SampleReservoir(work_->samples_within(2e11, 100, 10'000))};
+                  SampleReservoir(work_->samples_within(reader_->mode() ? 1e12 : 2e11, 100, 10'000))};
       }
       // One of each two neighbours goes to each half, which suits rows that are sorted or that take turns.
       half = rows++ % 2 == 0 ? coin() / 256 % 2 : 1 - half;
@@ -115,7 +118,15 @@ class QuantizationJob {
     SampleRunner floats(with_outputs(model_.model, watched_), options_.session);
     const Judge judge(floats, outputs_, judged_samples_, reader_ && reader_->mode() ? &*reader_ : nullptr,
                       options_.answers.threshold);
-    const Precision precision = wanted_precision(judge);
+    const bool is_random = judge.error_of(floats) > kLargestNoise;
+    if (is_random && reader_) {
+      fail(ErrorCode::Unsupported,
+           "the model gives other outputs each time for the same input, so no loss can be measured; "
+           "feed it a noise of 0, or leave out the data to quantise only its weights");
+    }
+    if (is_random) calibration_samples_.clear();
+    const Precision precision =
+        is_random && options_.weight_bits == 8 ? Precision::Weights8 : wanted_precision(judge);
     const SearchResult found = search_for_recipe({model_, floats, outputs_, *work_, calibration_samples_,
                                                   calibration_samples_.empty() ? nullptr : &judge, precision,
                                                   options_.max_loss, options_.session, options_.on_progress});
@@ -133,7 +144,13 @@ class QuantizationJob {
       result.layers.push_back({model_.layers[i].name, model_.layers[i].type, has, has != found.wanted[i],
                                multiplies_bytes(has) && found.recipe.has_small_weights[i]});
     }
-    tell_of_doubts(result);
+    if (is_random) {
+      remarks_.warn(
+          "the model draws random numbers, so its agreement with the float model says nothing; judge the "
+          "result yourself");
+    } else {
+      tell_of_doubts(result);
+    }
     save(result, found.model);
     return result;
   }

@@ -41,6 +41,15 @@ double expected_loss(std::span<const double> margins, std::vector<double> change
   return margins.empty() ? 0 : mean_of(losses);
 }
 
+/// The standard error of a loss, if rows like these change class as often as their probabilities move.
+double chance_of(std::span<const double> margins, std::span<const double> changes) {
+  const auto probability = [](double margin) { return 1 / (1 + std::exp(-margin)); };
+  double moved = 0;
+  for (size_t i = 0; i < margins.size(); ++i)
+    moved += std::abs(probability(margins[i] + changes[i]) - probability(margins[i]));
+  return margins.empty() ? 0 : std::sqrt(moved) / static_cast<double>(margins.size());
+}
+
 std::string nearest_floats(const Analysis& analysis, std::string value) {
   const std::vector<Node>& nodes = analysis.graph.nodes;
   const auto is_computed = [&](const std::string& name) {
@@ -185,7 +194,8 @@ double Judge::class_loss(const Results& results, Judgement& judgement) const {
   }
   judgement.before = mean_of(before);
   judgement.after = mean_of(after);
-  return 100 * std::max(mean_with_allowance(losses), expected_loss(margins, std::move(changes)));
+  const double observed = std::max(mean_of(losses), 0.0) + chance_of(margins, changes);
+  return 100 * std::max({mean_with_allowance(losses), observed, expected_loss(margins, changes)});
 }
 
 double Judge::regression_loss(const Results& results, Judgement& judgement) const {
@@ -245,6 +255,7 @@ double Judge::loss_without_answers(size_t output, const Results& results, Judgem
     cosines.push_back(of_row.cosine());
     correlations.push_back(of_row.correlation());
   }
+  if (first.size() == 1) cosines = {all.cosine()};
   OutputAgreement& agreement = judgement.outputs.emplace_back(
       OutputAgreement{outputs_[output].name, mean_of(cosines), std::ranges::min(cosines), all.relative()});
   if (!changes.empty()) {

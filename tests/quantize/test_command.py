@@ -155,6 +155,14 @@ def test_damage_without_data_is_a_warning():
     )
 
 
+def test_a_model_that_draws_random_numbers_cannot_be_judged():
+    model = save_model(mlp("n = RandomNormalLike(s)  y = Add(s, n)", outputs=9))
+    assert "other outputs each time" in error_of(
+        "quantize", model, *write_data("npy", random([20, 6]), None), *OUT
+    )
+    assert "judge the result yourself" in tercel("quantize", model, *OUT).stderr
+
+
 def test_the_result_does_not_depend_on_the_threads():
     files = []
     for threads in (1, 2):
