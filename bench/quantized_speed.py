@@ -36,8 +36,6 @@ GIVEN_PICTURES = (
     "retina",
 )
 UNSEEN_PICTURES = ("chelsea", "rocket", "immunohistochemistry", "gravel", "clock", "moon")
-# Of the largest output. ONNX Runtime's own plain and optimised results can be 16% apart on such a model.
-DYNAMIC_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -94,8 +92,6 @@ def main() -> None:
             each = cosines(case, quantised)
             sample = rows_of(case.unseen, slice(1))
             twin = pinned(quantised, f"{quantised.stem}.pinned", sample)
-            if case.given is None:
-                twin = replace(twin, tolerance=DYNAMIC_TOLERANCE)
             result = field.latency(
                 replace(pinned(case.model, f"{case.model.stem}.pinned", sample), twin=twin),
                 ONNX_PEERS,

@@ -42,7 +42,7 @@ std::vector<float> factors_for(std::span<const FloatLayer* const> readers, const
   for (size_t c = 0; c < sizes.size(); ++c) {
     // A channel that calibration hardly saw may be larger on other rows.
     const float room = std::isfinite(factors[c]) ? factors[c] : std::ranges::max(sizes);
-    const float factor = std::sqrt(std::max(sizes[c], room / 16)) * std::sqrt(room);
+    const float factor = std::sqrt(std::max(sizes[c], room / 8)) * std::sqrt(room);
     factors[c] = std::isnormal(factor) ? factor : 1;
   }
   return factors;

@@ -80,10 +80,11 @@ class RecipeSearch {
     return work * static_cast<double>(trials) <= kWorkOfSweep;
   }
 
-  /// Takes `other` if its error is clearly less than `error`, which then follows.
-  void take_if_better(const Recipe& other, double& error) {
+  /// Takes `other` if its error is clearly less than `error`, which then follows. Balancing must gain much
+  /// more, as it trusts each channel's range, which other rows may far exceed.
+  void take_if_better(const Recipe& other, bool starts_balancing, double& error) {
     const double tried = error_of(other);
-    if (!(tried < 0.98 * error)) return;
+    if (!(tried < (starts_balancing ? 0.6 : 0.95) * error)) return;
     recipe_ = other;
     error = tried;
   }
@@ -92,17 +93,19 @@ class RecipeSearch {
   void choose_ranges() {
     std::vector<RangeChoice> choices;
     const auto can_balance = [](const auto& entry) { return entry.second.balance.has_value(); };
-    for (const Clipping clipping : kClippings) {
-      if (clipping != Clipping::None && task_.precision == Precision::Dynamic) break;
-      choices.push_back({clipping, false});
-      if (std::ranges::any_of(calibration_, can_balance)) choices.push_back({clipping, true});
+    for (const bool is_balanced : {false, true}) {
+      for (const Clipping clipping : kClippings) {
+        const bool applies = clipping == Clipping::None || task_.precision == Precision::Integer;
+        if (applies && (!is_balanced || std::ranges::any_of(calibration_, can_balance)))
+          choices.push_back({clipping, is_balanced});
+      }
     }
     double error = error_of(recipe_);
     for (size_t i = 1; i < choices.size(); ++i) {
       task_.listener("choosing ranges", static_cast<double>(i) / static_cast<double>(choices.size()));
       Recipe other = recipe_;
       other.usual_choice = choices[i];
-      take_if_better(other, error);
+      take_if_better(other, choices[i].is_balanced && !recipe_.usual_choice.is_balanced, error);
     }
     if (!has_time_for(calibration_.size() * choices.size())) return;
     const BytePlan plan(task_.model, recipe_.precisions);
@@ -114,7 +117,7 @@ class RecipeSearch {
         if (choice == recipe_.choice_for(name) || (choice.is_balanced && !value.balance)) continue;
         Recipe other = recipe_;
         other.choices[name] = choice;
-        take_if_better(other, error);
+        take_if_better(other, choice.is_balanced && !recipe_.choice_for(name).is_balanced, error);
       }
     }
   }

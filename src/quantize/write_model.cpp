@@ -42,6 +42,11 @@ class QuantizedWriter {
     std::string zero_point;
   };
 
+  struct DynamicRows {
+    ByteNames rounded;
+    std::string sizes;
+  };
+
   std::string add_constant(const std::string& hint, Tensor values) {
     return graph_.initializers.emplace_back(NamedTensor{names_.fresh(hint), std::move(values)}).name;
   }
@@ -98,13 +103,26 @@ class QuantizedWriter {
     return rounded;
   }
 
-  const ByteNames& dynamic_bytes(const std::string& value) {
-    ByteNames& made = dynamic_[value];
-    if (made.bytes.empty()) {
-      made = {add_node("DynamicQuantizeLinear", {balanced(value)}, value + "_quantized"),
-              names_.fresh(value + "_scale"), names_.fresh(value + "_zero_point")};
-      graph_.nodes.back().outputs = {made.bytes, made.scale, made.zero_point};
+  /// A few tokens are far larger than the rest, so each row is first divided by its own largest magnitude.
+  const DynamicRows& dynamic_rows(const std::string& value) {
+    DynamicRows& made = dynamic_[value];
+    if (!made.sizes.empty()) return made;
+    const std::string rows = balanced(value);
+    std::vector<std::string> inputs{add_node("Abs", {rows}, value + "_magnitudes")};
+    std::vector<Attribute> attributes;
+    constexpr int64_t kFirstWithAxesInput = 18;
+    if (model_.opsets.front().version < kFirstWithAxesInput) {
+      attributes.push_back(ints_attribute("axes", {-1}));
+    } else {
+      inputs.push_back(add_constant(value + "_axes", vector_tensor<int64_t>({-1})));
     }
+    const std::string largest = add_node("ReduceMax", inputs, value + "_largest", attributes);
+    made.sizes =
+        add_node("Max", {largest, add_constant(value + "_least", scalar_tensor(0x1p-60F))}, value + "_sizes");
+    const std::string scaled = add_node("Div", {rows, made.sizes}, value + "_by_row");
+    made.rounded = {add_node("DynamicQuantizeLinear", {scaled}, value + "_quantized"),
+                    names_.fresh(value + "_scale"), names_.fresh(value + "_zero_point")};
+    graph_.nodes.back().outputs = {made.rounded.bytes, made.rounded.scale, made.rounded.zero_point};
     return made;
   }
 
@@ -191,13 +209,14 @@ class QuantizedWriter {
   /// As ONNX Runtime's own quantiser spells it, so that it fuses there too.
   void write_dynamic_product(const FloatLayer& layer, Node& node, const ByteNames& weights,
                              const std::string& bias) {
-    const ByteNames& input = dynamic_bytes(layer.input);
+    const auto& [input, sizes] = dynamic_rows(layer.input);
     const std::string& hint = node.outputs[0];
     const std::string sums = add_node(
         "MatMulInteger", {input.bytes, weights.bytes, input.zero_point, weights.zero_point}, hint + "_sums");
     graph_.nodes.back().name = std::exchange(node.name, "");
     node.inputs = {add_node("Cast", {sums}, hint + "_unscaled", {to_float()}),
                    add_node("Mul", {input.scale, weights.scale}, hint + "_scales")};
+    node.inputs = {add_node("Mul", node.inputs, hint + "_by_row"), sizes};
     const bool adds_bias = is_op(node, "Gemm");
     if (adds_bias) node.inputs = {add_node("Mul", node.inputs, hint + "_scaled"), bias};
     node.op_type = adds_bias ? "Add" : "Mul";
@@ -245,7 +264,7 @@ class QuantizedWriter {
   Graph& graph_;
   /// These two are by the value's own name.
   std::unordered_map<std::string, std::string> rounded_;
-  std::unordered_map<std::string, ByteNames> dynamic_;
+  std::unordered_map<std::string, DynamicRows> dynamic_;
   /// By the Add that is to take it.
   std::unordered_map<size_t, std::string> added_biases_;
 };
