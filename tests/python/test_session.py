@@ -37,7 +37,8 @@ def session():
 
 def test_the_public_names():
     classes = ["CancelledError", "Error", "LimitExceededError", "Profile", "Session", "Stream"]
-    assert tercel.__all__ == [*classes, "__version__", "convert", "evaluate", "profile", "report"]
+    functions = ["compare", "convert", "evaluate", "profile", "quantize", "report"]
+    assert tercel.__all__ == [*classes, "__version__", *functions]
     assert all(part.isdigit() for part in tercel.__version__.split("."))
 
 
