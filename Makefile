@@ -24,7 +24,15 @@ EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 # It has dotprod and i8mm. These tests run each with them, and without.
 NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
 INTEGER_TESTS := tests/optimize/test_integer_*.py
-ARM_TESTS := tests/arm tests/ops tests/optimize tests/conformance/test_backend.py
+ARM_TESTS := tests/arm tests/ops tests/conformance/test_backend.py
+SANITIZED_TESTS := tests/ops tests/optimize tests/conformance/test_backend.py tests/limits tests/quantize \
+  tests/compare/test_compare.py tests/codegen/test_compile.py tests/profile/test_damage.py \
+  tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
+# `make test` runs these too. A second and a third time would not fit in CI's 45 minutes.
+ifndef QUICK
+ARM_TESTS += tests/optimize
+SANITIZED_TESTS += tests/conformance tests/cli tests/profile --ignore tests/profile/test_html.py
+endif
 
 .PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
 .NOTPARALLEL:
@@ -76,11 +84,7 @@ sanitize: .venv/tests.installed ## Run the tests under ASan and UBSan
 	$(CONFIGURE) sanitize $(WITH_TESTS)
 	cmake --build --preset sanitize
 	UBSAN_OPTIONS=print_stacktrace=1 ctest -j2 --test-dir build/sanitize --output-on-failure
-	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys \
-	  tests/ops tests/optimize tests/conformance tests/cli tests/limits tests/codegen/test_compile.py \
-	  tests/quantize tests/compare/test_compare.py \
-	  tests/profile --ignore tests/profile/test_html.py \
-	  tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
+	TERCEL_BUILD_DIR=build/sanitize $(UNDER_ASAN) $(PYTEST) -n auto --capture=sys $(SANITIZED_TESTS)
 
 sanitize-threads: test-packages ## Run the tests of threads under TSan
 	$(CONFIGURE) sanitize-threads

@@ -34,10 +34,10 @@ endfunction()
 
 # Adds the .cpp files below each folder to a target, so that a new file needs no line in a list. A unity
 # build joins the files of each folder, so that a new one makes no other folder compile again.
-# With TERCEL_WIDE_UNITY it joins their subfolders too, which saves a third of a whole build.
+# With WIDE or TERCEL_WIDE_UNITY it joins their subfolders too, which saves a third of a whole build.
 # The files in a folder after EXCEPT are left out.
 function(tercel_add_folders target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  cmake_parse_arguments(PARSE_ARGV 1 arg WIDE "" EXCEPT)
   foreach(folder IN LISTS arg_UNPARSED_ARGUMENTS)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     foreach(source IN LISTS sources)
@@ -48,7 +48,7 @@ function(tercel_add_folders target)
       endif()
       target_sources(${target} PRIVATE ${source})
       cmake_path(RELATIVE_PATH parent BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      if(TERCEL_WIDE_UNITY)
+      if(arg_WIDE OR TERCEL_WIDE_UNITY)
         string(REGEX MATCH "^(src/[^/]+|[^/]+)" parent ${parent})
       endif()
       string(MAKE_C_IDENTIFIER ${parent} group)

@@ -27,7 +27,7 @@ set_target_properties(tercel_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package_dir} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The build folder holds an importable package. Its Python files are links, so an edit needs no rebuild.
-file(MAKE_DIRECTORY ${package_dir}/keras_lite ${package_dir}/ort)
+file(MAKE_DIRECTORY ${package_dir}/keras_lite ${package_dir}/ort/capi)
 set(package_source ${CMAKE_CURRENT_SOURCE_DIR}/tercel)
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${package_source} tercel/*.py tercel/*.pyi tercel/py.typed)
 foreach(name IN LISTS package_files)

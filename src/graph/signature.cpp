@@ -1,5 +1,6 @@
 #include "graph/signature.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace tercel {
@@ -36,6 +37,24 @@ ValueSpec spec_of(const ValueDecl& value, const ValueInfo& inferred) {
   const bool is_partial =
       declared.kind == TypeKind::Unknown || (declared.kind == TypeKind::Tensor && !declared.shape);
   return is_partial ? spec_of({.name = value.name, .type = type_of_info(inferred)}) : spec_of(value);
+}
+
+void merge_inferred_shape(ValueSpec& spec, const ValueInfo& inferred, std::span<const ValueSpec> inputs) {
+  if (!spec.shape || !inferred.shape || spec.shape->size() != inferred.shape->size()) return;
+  for (size_t axis = 0; axis < spec.shape->size(); ++axis) {
+    Dimension& declared = (*spec.shape)[axis];
+    const Dim& size = (*inferred.shape)[axis];
+    if (declared.size || (!size.known() && !declared.name.empty())) continue;
+    const std::string name = size.to_string();
+    const auto has_that_axis = [&](const ValueSpec& input) {
+      return input.shape && std::ranges::count(*input.shape, name, &Dimension::name) > 0;
+    };
+    if (size.known()) {
+      declared = {.size = size.value()};
+    } else if (std::ranges::any_of(inputs, has_that_axis)) {
+      declared.name = name;
+    }
+  }
 }
 
 std::vector<ValueSpec> input_specs(const Graph& graph) {

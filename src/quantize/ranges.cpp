@@ -21,7 +21,7 @@ RealRange RangeHistogram::margins(int64_t thinning) const {
   constexpr double kSlopeOfRounding = 2.0 / 12 / 255 / 255;
   const int64_t all = std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
   const int64_t few = std::clamp<int64_t>(all / 4, 1, 16);
-  const auto margin = [&](auto bin, auto last, float end) {
+  const auto margin = [&](auto bin, const auto& last, float end) {
     double excess = 0;
     for (int64_t seen = 0; bin != last && (seen += *bin) <= few; ++bin) excess += static_cast<double>(seen);
     const double tail = excess / static_cast<double>(few) / kBins;

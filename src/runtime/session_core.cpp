@@ -49,8 +49,14 @@ SessionCore::SessionCore(const ModelDef& model, const SessionOptions& options)
   } catch (const Error& error) {
     rethrow_in_source(model.source, error);
   }
-  for (size_t i = 0; i < all_outputs_.size(); ++i)
-    add_output(all_outputs_[i], spec_of(all_outputs_[i], executable_->program().output_facts[i]));
+  const std::vector<ValueSpec> inputs = input_specs(model.graph);
+  for (size_t i = 0; i < all_outputs_.size(); ++i) {
+    const ValueInfo& inferred = executable_->program().output_facts[i];
+    ValueSpec spec = spec_of(all_outputs_[i], inferred);
+    // Inference took the inputs with defaults for constants.
+    if (!defaults_) merge_inferred_shape(spec, inferred, inputs);
+    add_output(all_outputs_[i], spec);
+  }
   input_names_ = DeclaredNames(all_inputs());
   output_names_ = DeclaredNames(all_outputs_);
   state_ = declared_state(model);

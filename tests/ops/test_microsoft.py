@@ -8,6 +8,9 @@ MASKS = {
     "counts": np.int32([2, 3]),
     "empty": np.int32([0, 3]),
     "ends and starts": np.int32([3, 2, 1, 0]),
+    "counts and offsets": np.int32([2, 1, 0, 3, 6, 0, 2, 3]),
+    "one for each item": np.int32([[0], [1]]),
+    "one for all": np.int32([[0]]),
     "keys": np.int32([[0, 1, 1], [1, 0, 1]]),
     "queries and keys": np.int32([[[1, 0, 1], [0, 1, 0], [1, 1, 0]], [[1, 1, 1], [1, 0, 0], [0, 0, 1]]]),
 }
@@ -101,7 +104,7 @@ def test_multi_head_attention_with_past(length):
     [
         ("y", "Attention<num_heads = 2, do_rotary = 1>(x, w)", "do_rotary"),
         ("y", "Attention<num_heads = 2, past_present_share_buffer = 1>(x, w)", "past_present_share_buffer"),
-        ("y", 'Attention<num_heads = 2>(x, w, "", m)', r"mask of shape \[5\]"),
+        ("y", 'Attention<num_heads = 2>(x, w, "", m)', r"mask of shape \[6\]"),
         ("y", "MultiHeadAttention<num_heads = 2>(x)", "packed QKV"),
         ("y", "MultiHeadAttention<num_heads = 2, unidirectional = 1>(x, k, k)", "unidirectional"),
         ("y, a, b, qk", "MultiHeadAttention<num_heads = 2>(x, x, x)", "'qk'"),
@@ -109,5 +112,35 @@ def test_multi_head_attention_with_past(length):
     ],
 )
 def test_refusals(outputs, node, message):
-    inputs = "float[1, 3, 4] x, float[1, 2, 4] k, float[4, 12] w, int32[5] m"
+    inputs = "float[1, 3, 4] x, float[1, 2, 4] k, float[4, 12] w, int32[6] m"
     refused(f"g ({inputs}) => (y) {{ {outputs} = com.microsoft.{node} }}", match=message)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+def test_pairwise_distances(metric, dtype):
+    microsoft("CDist", [random([5, 7], dtype), random([4, 7], dtype)], metric=metric)
+
+
+TEXTS = np.array([["red, fox;;ab a", ""], [" größe:über 12\nx ", "abcd abd"]], object)
+
+
+@pytest.mark.parametrize(("mark", "shortest"), [(0, 1), (1, 2)])
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"tokenexp": "[a-zA-Z0-9_]+"},
+        {"tokenexp": r"\b\w\w+\b"},
+        {"tokenexp": "a|abcd|bc|[^ -~]*"},
+        {"tokenexp": "nothing"},
+        {"separators": [" ", ";+", ",|:"]},
+        {"separators": ["b*"]},
+    ],
+)
+def test_tokenizer(how, mark, shortest):
+    microsoft("Tokenizer", [TEXTS], mark=mark, mincharnum=shortest, pad_value="#", **how)
+
+
+@pytest.mark.parametrize("how", [{"tokenexp": "."}, {"separators": [""]}])
+def test_each_character_as_a_token(how):
+    microsoft("Tokenizer", [TEXTS[1]], mark=1, mincharnum=1, pad_value="", **how)

@@ -53,6 +53,8 @@ def _numbers_as(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     given, wanted = _kind(array.dtype), _kind(dtype)
     if given is None or wanted is None:
         raise ValueError("the values given are not all numbers that NumPy can hold")
+    if _KINDS[wanted] == "bool" and _KINDS[given] == "int" and np.isin(array, (0, 1)).all():
+        return array.astype(dtype)
     if given > wanted:
         raise ValueError(f"{_KINDS[given]} values were given, which {dtype} cannot hold")
     if _KINDS[wanted] == "bool":

@@ -29,6 +29,7 @@ struct AttentionOptions {
   bool bias_may_be_short = false;
   /// The input that marks padding, if it is not 0: the keys' counts [batch], their ends and then their starts
   /// [2 * batch], or a positive number for each real key, [batch, keys] or [batch, queries, keys].
+  /// One of [3 * batch + 2] starts with the counts, and one of [batch, 1] or [1, 1] marks nothing.
   std::size_t padding_input = 0;
   /// What is added to the score of padding.
   float padding_score = 0;

@@ -50,12 +50,13 @@ ScoreTerms<T> read_key_padding(RunContext& context, const AttentionOptions& opti
   if (options.padding_input == 0 || !context.has_input(options.padding_input)) return {};
   const IntSpan marks = context.read<int64_t>(options.padding_input);
   const size_t rank = context.input(options.padding_input).shape().size();
+  if (rank == 2 && context.input(options.padding_input).shape()[1] == 1) return {};
   const int64_t batch = scores[0];
   const int64_t keys = scores[3];
   const std::span<T> terms = context.scratch<T>(rank == 1 ? batch * keys : std::ssize(marks));
   const auto is_real = [&](int64_t i) {
     if (rank > 1) return marks[i] > 0;
-    const int64_t start = std::ssize(marks) > batch ? marks[batch + i / keys] : 0;
+    const int64_t start = std::ssize(marks) == 2 * batch ? marks[batch + i / keys] : 0;
     return i % keys >= start && i % keys < marks[i / keys];
   };
   for (int64_t i = 0; i < std::ssize(terms); ++i) terms[i] = is_real(i) ? 0 : options.padding_score;

@@ -21,12 +21,16 @@ void check_key_padding(const InferContext& context, size_t input, const Dims& sc
   if (input == 0 || !context.has_input(input)) return;
   const Dims& shape = context.shape(input);
   const Dim& batch = scores[0];
+  const bool may_mask_nothing =
+      shape.size() == 2 && !conflict(shape[1], 1) && (!conflict(shape[0], 1) || !conflict(shape[0], batch));
+  if (may_mask_nothing) return;
   if (shape.size() == 2) return context.require_shape(input, {batch, scores[3]}, "the mask");
   if (shape.size() == 3) return context.require_shape(input, {batch, scores[2], scores[3]}, "the mask");
-  if (shape.size() != 1 || (conflict(shape[0], batch) && conflict(shape[0], batch * 2))) {
+  if (shape.size() != 1 ||
+      (conflict(shape[0], batch) && conflict(shape[0], batch * 2) && conflict(shape[0], batch * 3 + 2))) {
     unsupported(
-        "a mask of shape {} is not supported for a batch of {}; use [batch], [2 * batch], [batch, keys] or "
-        "[batch, queries, keys]",
+        "a mask of shape {} is not supported for a batch of {}; use [batch], [2 * batch], [3 * batch + 2], "
+        "[batch, keys] or [batch, queries, keys]",
         list_text(shape), batch);
   }
 }

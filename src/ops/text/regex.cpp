@@ -6,38 +6,68 @@
 
 namespace tercel {
 
+namespace {
+
+/// Assertions only tell ASCII characters apart, so any byte of a character stands for it.
+int byte_at(std::string_view text, size_t position) {
+  return position < text.size() ? static_cast<unsigned char>(text[position]) : -1;
+}
+
+}  // namespace
+
 bool RegexMatcher::matches_whole(std::string_view text) {
-  pending_.assign(1, 0);
-  for (int before = -1; !pending_.empty();) {
-    const int after = text.empty() ? -1 : static_cast<unsigned char>(text.front());
-    advance(before, after);
-    if (text.empty()) return seen_at_.back() == clock_;
-    const char32_t code = take_code_point(text);
-    for (const int state : waiting_) {
-      if (regex_.sets[regex_.states[state].argument].contains(code)) pending_.push_back(state + 1);
-    }
-    // Assertions only tell ASCII characters apart, so a character's first byte stands for it.
-    before = after;
+  pending_.assign(1, {});
+  for (std::string_view rest = text; !pending_.empty(); take(take_code_point(rest), 0)) {
+    const size_t at = text.size() - rest.size();
+    const bool is_accepted = advance(byte_at(text, at - 1), byte_at(text, at)).has_value();
+    if (rest.empty()) return is_accepted;
   }
   return false;
 }
 
-void RegexMatcher::advance(int before, int after) {
+std::optional<std::pair<size_t, size_t>> RegexMatcher::find(std::string_view text, size_t from) {
+  std::optional<std::pair<size_t, size_t>> found;
+  pending_.clear();
+  for (std::string_view rest = text.substr(from); !found || !pending_.empty();) {
+    const size_t at = text.size() - rest.size();
+    if (!found) pending_.insert(pending_.begin(), {0, at});
+    if (const std::optional<size_t> begin = advance(byte_at(text, at - 1), byte_at(text, at)))
+      found = {*begin, at};
+    if (rest.empty()) break;
+    take(take_code_point(rest), found ? found->first : at);
+  }
+  return found;
+}
+
+void RegexMatcher::take(char32_t code, size_t latest_begin) {
+  for (auto path = waiting_.rbegin(); path != waiting_.rend(); ++path) {
+    if (path->begin <= latest_begin && regex_.sets[regex_.states[path->state].argument].contains(code))
+      pending_.push_back({path->state + 1, path->begin});
+  }
+}
+
+std::optional<size_t> RegexMatcher::advance(int before, int after) {
   using enum RegexState::Kind;
   ++clock_;
   waiting_.clear();
+  std::optional<size_t> accepted;
   size_t visits = 0;
   while (!pending_.empty()) {
-    const int at = pending_.back();
+    const auto [at, begin] = pending_.back();
     pending_.pop_back();
     ++visits;
-    if (std::exchange(seen_at_[at], clock_) == clock_ || at == std::ssize(regex_.states)) continue;
+    if (std::exchange(seen_at_[at], clock_) == clock_) continue;
+    if (at == std::ssize(regex_.states)) {
+      accepted = begin;
+      continue;
+    }
     const auto [kind, argument] = regex_.states[at];
-    if (kind == Char) waiting_.push_back(at);
-    if (kind == Jump || kind == Fork) pending_.push_back(at + argument);
-    if (passes(kind, before, after)) pending_.push_back(at + 1);
+    if (kind == Char) waiting_.push_back({at, begin});
+    if (kind == Jump || kind == Fork) pending_.push_back({at + argument, begin});
+    if (passes(kind, before, after)) pending_.push_back({at + 1, begin});
   }
   context_.count_work(work_of(visits));
+  return accepted;
 }
 
 bool RegexMatcher::passes(RegexState::Kind kind, int before, int after) const {

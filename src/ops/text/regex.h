@@ -1,7 +1,9 @@
 // Regular expressions in RE2's syntax, matched in time linear in the text.
 #pragma once
 
+#include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/text/char_set.h"
@@ -36,17 +38,29 @@ class RegexMatcher {
 
   /// False for text that is not UTF-8.
   bool matches_whole(std::string_view text);
+  /// Where the first match from `from` on begins and ends. Of those that begin there, it is the longest.
+  std::optional<std::pair<size_t, size_t>> find(std::string_view text, size_t from);
 
  private:
+  /// A state that some path has reached, and where in the text that path began.
+  struct Path {
+    int state = 0;
+    size_t begin = 0;
+  };
+
+  /// Moves the waiting paths over a character, if they began by `latest_begin`.
+  void take(char32_t code, size_t latest_begin);
   /// Takes the pending states as far as they go without a character. `before` and `after` are bytes, or -1.
-  void advance(int before, int after);
+  /// Returns the earliest beginning of a path that is accepted.
+  std::optional<size_t> advance(int before, int after);
   bool passes(RegexState::Kind kind, int before, int after) const;
 
   const Regex& regex_;
   const RunContext& context_;
   CharSet word_{kWordCharacters};
-  std::vector<int> pending_;
-  std::vector<int> waiting_;
+  /// The path that began first is last in one, and first in the other.
+  std::vector<Path> pending_;
+  std::vector<Path> waiting_;
   std::vector<size_t> seen_at_;
   size_t clock_ = 0;
 };

@@ -5,18 +5,10 @@ import threading
 from typing import NoReturn
 
 from tercel._core import Session
-from tercel._errors import InvalidArgumentError, UnsupportedError
+from tercel.ort._errors import InvalidArgument, refuse
 
 _SECONDS_BETWEEN_CANCELS = 0.05
 _RELEASED_OPSETS_ONLY = "session.allow_released_opsets_only"
-
-
-class MissingFeatureError(UnsupportedError, AttributeError):
-    """Also an AttributeError, so that `hasattr` can probe for a feature."""
-
-
-def refuse(owner: str, name: str) -> NoReturn:
-    raise MissingFeatureError(f"tercel.ort has no stand-in for {owner}.{name}")
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -38,66 +30,61 @@ class ExecutionOrder(enum.IntEnum):
     MEMORY_EFFICIENT = 2
 
 
-# Tercel follows these settings only at their defaults.
-_FIXED_SETTINGS = (
-    "enable_cpu_mem_arena",
-    "enable_mem_pattern",
-    "enable_mem_reuse",
-    "enable_profiling",
-    "execution_mode",
-    "execution_order",
-    "optimized_model_filepath",
-    "use_per_session_threads",
-)
+class MissingEntryError(InvalidArgument, RuntimeError):
+    """ONNX Runtime raises a RuntimeError."""
+
+
+def _entry(entries: dict[str, str], key: str) -> str:
+    if key not in entries:
+        raise MissingEntryError(f"the options have no config entry '{key}'")
+    return entries[key]
 
 
 @dataclasses.dataclass(slots=True, eq=False)
 class SessionOptions:
     intra_op_num_threads: int = 0
-    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
 
-    # Tercel meets these whatever they are: it runs one step at a time, logs nothing, and is deterministic.
+    # None of these can change a result.
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     inter_op_num_threads: int = 0
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
     use_deterministic_compute: bool = False
-    profile_file_prefix: str = "onnxruntime_profile_"
-
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
-    enable_profiling: bool = False
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
-    optimized_model_filepath: str = ""
     use_per_session_threads: bool = True
 
+    # These ask for files that are not written.
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: str = ""
+
     _entries: dict[str, str] = dataclasses.field(default_factory=dict, init=False, repr=False)
-    _overrides: list[str] = dataclasses.field(default_factory=list, init=False, repr=False)
+    # Pickles from before these had an effect hold texts in place of pairs.
+    _overrides: list[tuple[str, int] | str] = dataclasses.field(default_factory=list, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str, /) -> str:
-        if key not in self._entries:
-            raise InvalidArgumentError(f"the session options have no entry '{key}'")
-        return self._entries[key]
+        return _entry(self._entries, key)
 
     def add_free_dimension_override_by_name(self, name: str, size: int, /) -> None:
-        self._overrides.append(f"add_free_dimension_override_by_name({name!r}, {size})")
+        self._overrides.append((name, size))
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int, /) -> None:
+        """Tercel plans for each shape that it meets, so it needs no such promise."""
 
     def __getattr__(self, name: str) -> NoReturn:
         refuse("SessionOptions", name)
 
 
 def settings_not_followed(options: SessionOptions) -> list[str]:
-    usual = SessionOptions()
-    changed = [
-        f"SessionOptions.{name}" for name in _FIXED_SETTINGS if getattr(options, name) != getattr(usual, name)
-    ]
-    entries = [f"the config entry '{key}'" for key in options._entries if key != _RELEASED_OPSETS_ONLY]
-    return changed + entries + options._overrides
+    return [name for name in ("enable_profiling", "optimized_model_filepath") if getattr(options, name)]
 
 
 def allows_newer_opset(options: SessionOptions) -> bool:
@@ -109,14 +96,30 @@ def allows_newer_opset(options: SessionOptions) -> bool:
 class RunOptions:
     """Setting `terminate` ends the runs that have these options, and those that get them later."""
 
-    __slots__ = ("_running", "_terminate", "log_severity_level", "log_verbosity_level", "logid")
+    __slots__ = (
+        "_entries",
+        "_running",
+        "_terminate",
+        "log_severity_level",
+        "log_verbosity_level",
+        "logid",
+        "only_execute_path_to_fetches",
+    )
 
     def __init__(self) -> None:
         self.log_severity_level = -1
         self.log_verbosity_level = 0
         self.logid = ""
+        self.only_execute_path_to_fetches = False
+        self._entries: dict[str, str] = {}
         self._terminate = False
         self._running: list[Session] = []
+
+    def add_run_config_entry(self, key: str, value: str, /) -> None:
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str, /) -> str:
+        return _entry(self._entries, key)
 
     @property
     def terminate(self) -> bool:

@@ -23,7 +23,7 @@ TfliteConverter of_two_inputs(const std::string& op_type) {
 }
 
 /// It has the sign of the divisor.
-GraphValue floored_remainder(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
+GraphValue floor_mod_formula(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
   GraphBuilder& graph = call.graph;
   if (!is_float(a.type)) return graph.combine("Mod", {a, b});
   const bool a_leads = a.rank() >= b.rank();
@@ -34,13 +34,13 @@ GraphValue floored_remainder(const TfliteCall& call, const GraphValue& a, const 
   return graph.combine("Where", {is_opposite, graph.combine("Add", {rest, b}), rest});
 }
 
-GraphValue floored_quotient(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
+GraphValue floor_div_formula(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
   GraphBuilder& graph = call.graph;
   if (is_float(a.type)) return graph.node("Floor", {graph.combine("Div", {a, b})});
-  return graph.combine("Div", {graph.combine("Sub", {a, floored_remainder(call, a, b)}), b});
+  return graph.combine("Div", {graph.combine("Sub", {a, floor_mod_formula(call, a, b)}), b});
 }
 
-GraphValue squared_distance(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
+GraphValue squared_difference(const TfliteCall& call, const GraphValue& a, const GraphValue& b) {
   const GraphValue difference = call.graph.combine("Sub", {a, b});
   return call.graph.node("Mul", {difference, difference});
 }
@@ -94,9 +94,9 @@ void add_tflite_arithmetic(TfliteTable& table) {
                                                                   {"LOGICAL_OR", "Or"}}) {
     table.builtin[name] = of_two_inputs(std::string(op_type));
   }
-  table.builtin["FLOOR_DIV"] = of_two_inputs(floored_quotient);
-  table.builtin["FLOOR_MOD"] = of_two_inputs(floored_remainder);
-  table.builtin["SQUARED_DIFFERENCE"] = of_two_inputs(squared_distance);
+  table.builtin["FLOOR_DIV"] = of_two_inputs(floor_div_formula);
+  table.builtin["FLOOR_MOD"] = of_two_inputs(floor_mod_formula);
+  table.builtin["SQUARED_DIFFERENCE"] = of_two_inputs(squared_difference);
   table.builtin["NOT_EQUAL"] = of_two_inputs(not_equal);
   table.builtin["ADD_N"] = {convert_add_n};
   table.builtin["SELECT"] = table.builtin["SELECT_V2"] = {convert_select};
