@@ -17,7 +17,6 @@ from tercel.ort._options import (
     SessionOptions,
 )
 from tercel.ort._session import InferenceSession, ModelMetadata, NodeArg, get_available_providers
-from tercel.ort.capi import onnxruntime_inference_collection, onnxruntime_pybind11_state  # noqa: F401  As attributes.
 from tercel.ort.capi.build_and_package_info import __version__
 
 __all__ = [
