@@ -29,8 +29,8 @@ LONGEST_REASON = 160
 class Field:
     """The engines' processes for one number of threads, which go on from model to model."""
 
-    def __init__(self, oracle: Oracle, threads: int) -> None:
-        self._oracle, self._threads = oracle, threads
+    def __init__(self, oracle: Oracle, threads: int, shortest_turn: float = SHORTEST_TURN) -> None:
+        self._oracle, self._threads, self._shortest_turn = oracle, threads, shortest_turn
         self._workers: dict[str, Worker] = {}
 
     @contextmanager
@@ -93,9 +93,9 @@ class Field:
         result = self._line_up(workload, peers, workload.twin)
         # A shared core changes speed within a second. Unless turns are shorter than that, one engine's median
         # may fall among its fast calls and another's among its slow ones.
-        if trial := self._turns(result, 1, lambda worker, _: worker.take_turn(SHORTEST_TURN)):
+        if trial := self._turns(result, 1, lambda worker, _: worker.take_turn(self._shortest_turn)):
             call = median(map(median, trial.values()))
-            rounds = max(rounds, round(seconds / max(SHORTEST_TURN, FEWEST_CALLS_PER_TURN * call)))
+            rounds = max(rounds, round(seconds / max(self._shortest_turn, FEWEST_CALLS_PER_TURN * call)))
         return medians(
             self._turns(result, rounds, lambda worker, _: worker.take_turn(seconds / rounds)), result
         )

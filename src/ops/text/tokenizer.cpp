@@ -86,7 +86,7 @@ class Tokenizer final : public Operator {
   void add_tokens(std::string_view text, RegexMatcher& matcher, Tokens& tokens) const {
     const auto add = [&](size_t from, size_t to) {
       if (characters_in(text.substr(from, to - from)) < shortest_) return false;
-      MemoryBudget::charge_for_the_run(sizeof text);
+      MemoryBudget::charge_for_the_run(sizeof(std::string_view));
       tokens.push_back(text.substr(from, to - from));
       return true;
     };
