@@ -34,7 +34,7 @@ ARM_TESTS += tests/optimize
 SANITIZED_TESTS += tests/conformance tests/cli tests/profile --ignore tests/profile/test_html.py
 endif
 
-.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-operators bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -102,6 +102,9 @@ bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN, ncn
 	$(VENV_PYTHON) bench/models.py
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py --output build/bench
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/quantized_speed.py
+
+bench-operators: test-build .venv/bench.installed ## Time each operator by itself, against ONNX Runtime and OpenVINO
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/operators.py
 
 bench-quantize: test-build ## Set the accuracy of quantize beside that of ONNX Runtime's quantiser
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/quantized_accuracy.py

@@ -14,7 +14,7 @@ import numpy as np
 
 import conversions
 from engines import ONNX_RUNTIME, TERCEL, Feeds, Setup
-from models import FLOAT32
+from models import FLOAT32, TRAINED
 from oracle import Oracle
 from paths import BUILD_DIR, COMMAND
 from results import TWIN, GemmResult, Result
@@ -52,7 +52,7 @@ class Field:
         if entrant not in self._workers:
             self._workers[entrant] = Worker(engine)
         with self._noting_failure(entrant, result):
-            setup = Setup(workload.model, self._threads, workload.precision == FLOAT32)
+            setup = Setup(workload.model, self._threads, workload.precision in (FLOAT32, TRAINED))
             start = self._workers[entrant].start(setup, workload.sample)
             result.version[engine] = start.version
             result.error[entrant] = error = expected.error(engine, start.outputs)

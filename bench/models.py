@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 import conversions
+import trained
 from engines import ONNX_PEERS, Feeds
 from paths import MODELS_DIR, TESTS_DIR
 
 # A .tflite file has its own peer, so those are a group of their own, whatever their types.
-FLOAT32, INT8, FLOAT16, TFLITE = PRECISIONS = ("float32", "int8", "float16", "tflite")
+# So are the float32 models with real weights.
+FLOAT32, TRAINED, INT8, FLOAT16, TFLITE = PRECISIONS = ("float32", "trained", "int8", "float16", "tflite")
 
 CONVOLUTIONAL = (
     "kws_dscnn",
@@ -90,6 +92,7 @@ class Model:
 MODELS = {
     **{name: Model(FLOAT32, partial(export, name, 1)) for name in NETWORKS},
     **{name: Model(FLOAT32, partial(export, name.removesuffix("_batch8"), 8)) for name in BATCHED},
+    **{name: Model(TRAINED, partial(trained.write, name)) for name in trained.TRAINED_MODELS},
     **{
         f"{name}_{form.lower()}": Model(INT8, partial(quantise, name, form), twin)
         for name in CONVOLUTIONAL
@@ -127,7 +130,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.models or MODELS:
         path = prepared(name, arguments.force)
-        for peer in ONNX_PEERS:
+        for peer in () if MODELS[name].precision == TRAINED else ONNX_PEERS:
             conversions.prepare(peer, path, sample_of(path))
 
 

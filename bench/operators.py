@@ -27,7 +27,8 @@ from results import Result
 from tables import ratio_text, table, time_text
 from workloads import Workload
 
-sys.path[:0] = [str(TESTS_DIR), str(PYTHON_DIR)]
+sys.path.insert(0, str(TESTS_DIR))
+sys.path.insert(0, str(PYTHON_DIR))
 import tercel
 from support.rewriting import make_model
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from engines import ONNX_RUNTIME, PEERS, TERCEL
-from models import FLOAT16, FLOAT32, INT8
+from models import FLOAT16, FLOAT32, INT8, TRAINED
 from results import (
     TWIN,
     Report,
@@ -53,6 +53,10 @@ def engine_cells(result: Result, engines: Iterable[str], text: Callable[[float],
     ]
 
 
+def group_text(result: Result) -> str:
+    return "of trained models" if result.precision == TRAINED else f"in {result.precision}"
+
+
 def share_of_peak(result: Result, report: Report) -> str:
     flops = report.flops.get(result.model)
     if not report.gemm or not flops or TERCEL not in result.values:
@@ -80,7 +84,7 @@ def latency_table(results: Sequence[Result], report: Report) -> str:
         if chosen:
             mean = f"**{ratio_text(mean_speedup(chosen))}**"
             rows.append([f"**{label}**", *[""] * len(engines), mean, *[""] * len(last)])
-    title = f"Latency in {results[0].precision} at {threads_text(results[0].threads)}"
+    title = f"Latency {group_text(results[0])} at {threads_text(results[0].threads)}"
     return table(title, ["Model", *engines, "Ratio", *last], rows)
 
 
@@ -117,9 +121,7 @@ def startup_table(times: Sequence[Result], peaks: Sequence[Result]) -> str:
         for time, peak in zip(times, peaks, strict=True)
     ]
     first, *others = *engines, f"{ONNX_RUNTIME} over {TERCEL}"
-    title = (
-        f"Load to first result and peak memory in {times[0].precision} at {threads_text(times[0].threads)}"
-    )
+    title = f"Load to first result and peak memory {group_text(times[0])} at {threads_text(times[0].threads)}"
     return table(title, ["Model", f"Load: {first}", *others, f"Memory: {first}", *others], rows)
 
 

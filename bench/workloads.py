@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engines import LITERT, ONNX_PEERS, Feeds
-from models import FLOAT16, FLOAT32, INT8, MODELS, TFLITE, model_path, sample_of
+from engines import LITERT, ONNX_PEERS, ONNX_RUNTIME, OPENVINO, Feeds
+from models import FLOAT16, FLOAT32, INT8, MODELS, TFLITE, TRAINED, model_path, sample_of
 from paths import COMMAND, MLPERF_TINY, PYTHON_DIR, SAMPLES_DIR, TESTS_DIR
+from trained import TRAINED_MODELS
 
 # Of the largest output. In an int8 network, a value that rounds the other way moves every later layer.
 TOLERANCES = {FLOAT32: 1e-4, FLOAT16: 2e-2, INT8: 1e-1}
@@ -30,8 +31,9 @@ class Workload:
     twin: "Workload | None" = None
 
     def peers(self, chosen: Sequence[str]) -> list[str]:
-        """Those of `chosen` that read the model's format."""
-        return [peer for peer in chosen if peer in ((LITERT,) if self.precision == TFLITE else ONNX_PEERS)]
+        """Those of `chosen` that read the model's format. Applications run trained models unconverted."""
+        able = {TFLITE: (LITERT,), TRAINED: (ONNX_RUNTIME, OPENVINO)}.get(self.precision, ONNX_PEERS)
+        return [peer for peer in chosen if peer in able]
 
 
 def precision_of(model: Path) -> str:
@@ -69,7 +71,8 @@ def from_file(model: Path) -> Workload:
 def standard(name: str) -> Workload:
     model, path = MODELS[name], model_path(name)
     twin = standard(model.twin) if model.twin else None
-    return Workload(name, path, sample_of(path), model.precision, TOLERANCES[model.precision], twin)
+    tolerance = TRAINED_MODELS[name].tolerance if name in TRAINED_MODELS else TOLERANCES[model.precision]
+    return Workload(name, path, sample_of(path), model.precision, tolerance, twin)
 
 
 def with_changing_shapes(seconds: float) -> Iterator[tuple[Workload, list[Feeds]]]:

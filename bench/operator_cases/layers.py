@@ -158,7 +158,9 @@ def quantised() -> Iterator[Case]:
     filters = {"x": typed("uint8", *IMAGE), "w": constant(typed("int8", 32, 32, 3, 3))}
     yield case("ConvInteger(x, w)", **filters)
     yield case("QLinearConv(x, s, z, w, s, zero, t, z)", tolerance=1e-2, **filters, **scalars)
-    dynamic = "q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z) f = Cast<to = 1>(p) y = Mul(f, s)"
+    dynamic = (
+        "q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z) f = Cast<to = 1>(p) y = Mul(f, s)"
+    )
     yield case(dynamic, tolerance=1e-2, x=floats(32, 384), w=layer["w"])
     pair = {"a": typed("uint8", *IMAGE), "b": typed("uint8", *IMAGE)}
     for name in ("QLinearAdd", "QLinearMul"):

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <map>
 #include <numeric>
-#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -48,13 +48,19 @@ std::optional<double> quota_of_group(const std::filesystem::path& folder) {
 }  // namespace
 
 int count_physical_cores(std::span<const int> cpus, const std::filesystem::path& root) {
-  std::set<std::string> cores;
+  // Linux gives a capacity where the cores differ, as Arm's big and little ones do.
+  std::map<std::string, int> capacities;
+  int greatest = 0;
   for (const int cpu : cpus) {
     std::string siblings = "cpu" + std::to_string(cpu);
-    std::ifstream(root / "sys/devices/system/cpu" / siblings / "topology/thread_siblings_list") >> siblings;
-    cores.insert(siblings);
+    const std::filesystem::path folder = root / "sys/devices/system/cpu" / siblings;
+    std::ifstream(folder / "topology/thread_siblings_list") >> siblings;
+    std::ifstream(folder / "cpu_capacity") >> capacities[siblings];
+    greatest = std::max(greatest, capacities[siblings]);
   }
-  return static_cast<int>(cores.size());
+  // Each step would wait for a little core, which is about a third as fast.
+  return static_cast<int>(
+      std::ranges::count_if(capacities, [&](const auto& core) { return 5 * core.second >= 3 * greatest; }));
 }
 
 std::optional<double> cgroup_cpu_quota(const std::filesystem::path& root) {

@@ -6,7 +6,8 @@
 
 namespace tercel {
 
-/// The physical cores that this process may use, given its affinity and its container's quota.
+/// The physical cores that this process may use, given its affinity and its container's quota. Little cores
+/// beside big ones do not count.
 int usable_cores();
 
 /// The parts of `usable_cores`, reading `proc/` and `sys/` below `root`.

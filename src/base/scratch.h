@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/aligned_buffer.h"
@@ -12,7 +14,7 @@
 
 namespace tercel {
 
-/// Temporary memory for one step. It grows to the largest demand and stays, so a warm run does not allocate.
+/// Temporary memory for one step. It grows to the largest demand, so a warm run does not allocate.
 class Scratch {
  public:
   /// Uninitialised, aligned to a cache line, and valid until `reset`.
@@ -24,8 +26,12 @@ class Scratch {
 
   void reset() {
     if (!overflow_.empty()) merge_overflow();
-    used_ = 0;
+    most_used_ = std::max(most_used_, std::exchange(used_, 0));
   }
+
+  size_t size() const { return block_.size(); }
+  /// The largest demand of a step since the last call.
+  size_t take_most_used() { return std::exchange(most_used_, 0); }
 
  private:
   std::byte* take_bytes(int64_t bytes);
@@ -34,6 +40,7 @@ class Scratch {
   LastingBuffer block_;
   std::vector<AlignedBuffer> overflow_;
   size_t used_ = 0;
+  size_t most_used_ = 0;
 };
 
 }  // namespace tercel

@@ -166,6 +166,23 @@ void print_operators(const ModelSummary& summary) {
   print_near_misses(summary);
 }
 
+void print_plain_operators(const ModelSummary& summary) {
+  constexpr size_t kMostNames = 3;
+  std::map<std::string_view, std::vector<std::string>> names_by_type;
+  for (const OperatorSummary& op : summary.operators) {
+    if (op.takes_plain_path) names_by_type[op.type].push_back(op.name);
+  }
+  if (names_by_type.empty()) return;
+  print_heading("On the plain path, without a fast kernel");
+  for (auto& [type, names] : names_by_type) {
+    const size_t more = names.size() - std::min(names.size(), kMostNames);
+    names.resize(names.size() - more);
+    print_wrapped(
+        fmt::format("{}: {}{}", type, join(names), more > 0 ? fmt::format(" and {} more", more) : ""), 2);
+  }
+  print_line("  'tercel profile' shows whether they matter.");
+}
+
 void print_unsupported(const ModelSummary& summary) {
   if (summary.missing.empty()) return;
   print_heading("Tercel cannot run this model", Style::Red);
@@ -198,6 +215,7 @@ class InspectCommand final : public Command {
     print_totals(model, summary);
     print_operator_types(summary);
     if (each_operator_) print_operators(summary);
+    print_plain_operators(summary);
     print_causes(summary);
     print_unsupported(summary);
   }

@@ -97,6 +97,7 @@ void write_operators(JsonWriter& json, const ModelSummary& summary) {
     json.key("causes").list(op.causes, [&](size_t cause) { json.string(summary.causes[cause].text); });
     write_cost(json.key("flops"), op.flops);
     write_signature(json.key("outputs"), op.outputs);
+    if (op.takes_plain_path) json.key("plain_path").boolean(true);
     if (!summary.steps) return;
     json.key("steps").objects(op.steps, [&](size_t step) {
       json.key("number").integer(static_cast<int64_t>(step) + 1);

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/binary.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/math-inl.h"
+#include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -81,8 +81,6 @@ void combine_as(const BroadcastBlock& block, const float* a, const float* b, flo
   combine_rows<kOperation, true, true>(block, a, b, y);
 }
 
-HWY_INLINE Vec load_walk(const float* from, int64_t step) { return step != 0 ? load(from) : splat(*from); }
-
 }  // namespace
 
 void combine(Binary operation, const BroadcastBlock& block, const float* a, const float* b, float* y) {
@@ -97,28 +95,6 @@ void combine(Binary operation, const BroadcastBlock& block, const float* a, cons
   }
 }
 
-void choose(const BroadcastBlock& given, const std::uint8_t* condition, const float* a, const float* b,
-            float* y) {
-  const BroadcastBlock block = given;
-  const auto& [test, first, second] = block.inputs;
-  const hn::Rebind<std::uint8_t, FloatTag> bytes;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    float* out = y + block.output_at(row);
-    int64_t i = 0;
-    for (; i + kLanes <= block.columns; i += kLanes) {
-      const std::uint8_t* flag = condition + test.at(row, i);
-      const auto flags =
-          test.step != 0 ? hn::PromoteTo(kInts, hn::LoadU(bytes, flag)) : hn::Set(kInts, *flag);
-      store(hn::IfThenElse(hn::RebindMask(kFloats, hn::Gt(flags, hn::Zero(kInts))),
-                           load_walk(a + first.at(row, i), first.step),
-                           load_walk(b + second.at(row, i), second.step)),
-            out + i);
-    }
-    for (; i < block.columns; ++i)
-      out[i] = condition[test.at(row, i)] != 0 ? a[first.at(row, i)] : b[second.at(row, i)];
-  }
-}
-
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -126,15 +102,9 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(combine);
-HWY_EXPORT(choose);
 
 void combine(Binary operation, const BroadcastBlock& block, const float* a, const float* b, float* y) {
   HWY_DYNAMIC_DISPATCH(combine)(operation, block, a, b, y);
-}
-
-void choose(const BroadcastBlock& block, const std::uint8_t* condition, const float* a, const float* b,
-            float* y) {
-  HWY_DYNAMIC_DISPATCH(choose)(block, condition, a, b, y);
 }
 
 }  // namespace tercel::kernels

@@ -33,8 +33,4 @@ enum class Binary { Add, Sub, Mul, Div, Min, Max, PRelu };
 /// `y` may be an input that is not broadcast.
 void combine(Binary operation, const BroadcastBlock& block, const float* a, const float* b, float* y);
 
-/// y = condition ? a : b
-void choose(const BroadcastBlock& block, const std::uint8_t* condition, const float* a, const float* b,
-            float* y);
-
 }  // namespace tercel::kernels

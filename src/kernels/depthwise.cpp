@@ -86,6 +86,34 @@ void sliding_block(const PixelBlock& block) {
   }
 }
 
+/// For a whole block that reads no padding, at least a vector of channels, and a sum that is not long.
+void inner_block(const PixelBlock& block) {
+  const Depthwise& problem = block.problem;
+  const WindowAxis axis = problem.horizontal;
+  const int64_t channels = problem.channels;
+  const int64_t line_stride = problem.vertical.dilation * axis.input * channels;
+  const int64_t pixel_stride = axis.stride * channels;
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t channel = std::min(next, channels - kLanes);
+    const float* weights = block.weights + channel;
+    Vec sums[kBlockPixels];
+    TERCEL_UNROLL for (Vec& sum : sums) sum = load(problem.epilogue.bias + channel);
+    for (int64_t row = 0; row < block.kernel_rows; ++row) {
+      const float* x = block.x + row * line_stride + axis.position(block.first_pixel, 0) * channels + channel;
+      for (int64_t k = 0; k < axis.kernel; ++k, weights += channels) {
+        const float* first = x + k * axis.dilation * channels;
+        TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
+          sums[pixel] = hn::MulAdd(load(first + pixel * pixel_stride), load(weights), sums[pixel]);
+        }
+      }
+    }
+    finish_block(block, sums);
+    TERCEL_UNROLL for (int pixel = 0; pixel < kBlockPixels; ++pixel) {
+      if (pixel < block.pixels) store(sums[pixel], block.y + pixel * channels + channel);
+    }
+  }
+}
+
 /// For any filter, stride, dilation, padding and number of channels.
 void general_block(const PixelBlock& block) {
   const Depthwise& problem = block.problem;
@@ -93,6 +121,10 @@ void general_block(const PixelBlock& block) {
   const int64_t channels = problem.channels;
   const int64_t line_stride = problem.vertical.dilation * axis.input * channels;
   const int64_t taps = block.kernel_rows * axis.kernel;
+  if (channels >= kLanes && !is_long_sum(taps) && axis.position(block.first_pixel, 0) >= 0 &&
+      axis.position(block.first_pixel + kBlockPixels - 1, axis.kernel - 1) < axis.input) {
+    return inner_block(block);
+  }
   const int64_t block_taps = is_long_sum(taps) ? terms_per_block(taps) : taps;
   for (int64_t channel = 0; channel < channels; channel += kLanes) {
     const int64_t available = channels - channel;

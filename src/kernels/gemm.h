@@ -15,6 +15,8 @@ enum class WeightFormat {
   Float16,
   BFloat16,
   Int8AsFloats,
+  /// Each column is one run of floats, and each result a dot product: see `suits_dot_products`.
+  Float32Columns,
   /// It multiplies unsigned bytes, and its sums are exact. `Epilogue::integers` says what becomes of them.
   Int8,
 };
@@ -137,6 +139,9 @@ inline void gemm(const Gemm& problem, std::int64_t row_begin, std::int64_t row_e
 }
 
 inline GemmTile gemm_tile(WeightFormat format = WeightFormat::Float32) { return gemm_kernel(format).tile; }
+
+/// True for so few columns of floats that most of a tile would be idle.
+bool suits_dot_products(const MatrixSource& source);
 
 /// For floats that are packed during a run. Constant weights go in a `PackedMatrix`.
 std::int64_t packed_floats(const MatrixSource& source);

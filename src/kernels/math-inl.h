@@ -164,15 +164,14 @@ HWY_INLINE Vec log1p_of_nonnegative(Vec x) {
                         vector_log(hn::Add(x, splat(1))));
 }
 
-/// y = kFunction(x, alpha, beta). `y` may be `x`.
-template <Vec (*kFunction)(Vec, Vec, Vec)>
+/// y = kFunction(x, alpha, beta). `y` may be `x`. A function is one long chain, so several are under way at
+/// once.
+template <Vec (*kFunction)(Vec, Vec, Vec), int kChains = 4>
 HWY_NOINLINE void map_vectors(const float* x, float* y, int64_t count, float alpha, float beta) {
   const Vec alphas = splat(alpha);
   const Vec betas = splat(beta);
   int64_t i = 0;
-  // Each function is one long chain, so several must be under way at once.
-  constexpr int kChains = 4;
-  for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
+  for (; kChains > 1 && i + kChains * kLanes <= count; i += kChains * kLanes) {
     Vec results[kChains];
     TERCEL_UNROLL for (int v = 0; v < kChains; ++v) results[v] =
         kFunction(load(x + i + v * kLanes), alphas, betas);

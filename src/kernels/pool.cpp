@@ -1,5 +1,6 @@
 #include "kernels/pool.h"
 
+#include <cmath>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -142,10 +143,52 @@ void pool_small_windows(const PoolRowLayout& shared, float row_scale, const floa
   }
 }
 
+/// One short window of one channel.
+template <class Pooler>
+HWY_INLINE float pool_singly(const float* x, int64_t rows, int64_t row_step, const PoolSpan& column,
+                             int64_t column_step) {
+  constexpr bool kIsMax = std::is_same_v<Pooler, MaxPooler>;
+  float largest = Pooler::kNeutral;
+  float sum = 0;
+  bool has_nan = false;
+  for (int64_t r = 0; r < rows; ++r) {
+    for (int64_t i = 0; i < column.taps; ++i) {
+      const float next = x[r * row_step + column.offset + i * column_step];
+      largest = std::max(largest, next);
+      has_nan |= std::isnan(next);
+      sum += next;
+    }
+  }
+  return !kIsMax ? sum : has_nan ? std::numeric_limits<float>::quiet_NaN() : largest;
+}
+
+/// Neighbouring windows of one size are as good as more channels, if they are one pixel apart.
+template <class Pooler>
+void pool_few_channels(const PoolRowLayout& layout, const PoolSpan& row, const float* line, float* y) {
+  const std::span<const PoolSpan> columns = layout.columns;
+  for (int64_t i = 0, count = 1; i < std::ssize(columns); i += count, y += count * layout.channels) {
+    const PoolSpan& first = columns[i];
+    const auto continues = [&](const PoolSpan& next) {
+      return next.offset == first.offset + count * layout.channels && next.taps == first.taps &&
+             next.divisor == first.divisor;
+    };
+    for (count = 1; i + count < std::ssize(columns) && continues(columns[i + count]);) ++count;
+    const float scale = row.scale * first.scale;
+    if (count * layout.channels > 1 || is_long_sum(row.taps * first.taps)) {
+      pool_any_window<Pooler>({count * layout.channels, layout.row_step, layout.column_step}, row.taps,
+                              first.taps, scale, line + first.offset, y);
+    } else {
+      *y = pool_singly<Pooler>(line, row.taps, layout.row_step, first, layout.column_step);
+      if (std::is_same_v<Pooler, AveragePooler>) *y *= scale;
+    }
+  }
+}
+
 template <class Pooler>
 void pool_row_with(const PoolRowLayout& layout, const PoolSpan& row, const float* image, float* y) {
   const float* line = image + row.offset;
-  if (layout.channels >= kLanes && !layout.columns.empty()) {
+  if (layout.channels < kLanes) return pool_few_channels<Pooler>(layout, row, line, y);
+  if (!layout.columns.empty()) {
     const int64_t taps = layout.columns[layout.columns.size() / 2].taps;
     if (row.taps == 1 && taps == 2) return pool_small_windows<Pooler, 1, 2>(layout, row.scale, line, y);
     if (row.taps == 1 && taps == 3) return pool_small_windows<Pooler, 1, 3>(layout, row.scale, line, y);

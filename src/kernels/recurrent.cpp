@@ -109,8 +109,9 @@ template <class Cell>
 constexpr CellLoops kLoopsOfCell{finish_units<Cell>, advance_units<Cell>};
 
 /// By `CellUpdate`.
-constexpr std::array kCellLoops{kLoopsOfCell<RnnCell>, kLoopsOfCell<LstmCell>, kLoopsOfCell<GruLinearCell>,
-                                kLoopsOfCell<GruResetCell>, kLoopsOfCell<GruCandidateCell>};
+constexpr std::array kCellLoops{kLoopsOfCell<RnnCell>,          kLoopsOfCell<LstmCell>,
+                                kLoopsOfCell<GruLinearCell>,    kLoopsOfCell<GruResetCell>,
+                                kLoopsOfCell<GruCandidateCell>, kLoopsOfCell<PeepholeLstmCell>};
 
 }  // namespace
 

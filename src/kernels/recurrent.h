@@ -15,6 +15,8 @@ struct GateActivation {
   float beta = 0;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+  /// The bound on the size of the input.
+  float clip = std::numeric_limits<float>::infinity();
 };
 
 /// Gates and activations are in ONNX's order.
@@ -26,6 +28,8 @@ enum class CellUpdate {
   /// The halves of any other GRU. The first leaves the reset state in `cell`, and the second multiplies it.
   GruReset,
   GruCandidate,
+  /// An LSTM with peepholes, or whose forget gate is one less its input gate.
+  PeepholeLstm,
 };
 
 /// Each gate and each state is padded to `stride` floats, which is a multiple of the GEMM tile's width.
@@ -42,6 +46,9 @@ struct CellStep {
   const float* previous = nullptr;
   float* hidden = nullptr;
   float* cell = nullptr;
+  /// For `PeepholeLstm`. The weights are zeros if it has none.
+  const float* peepholes = nullptr;
+  bool couples_gates = false;
 };
 
 /// Updates the states from sums that already hold the recurrent products.

@@ -45,18 +45,21 @@ HWY_INLINE ExpRatio exp_ratio(Vec x) {
 HWY_INLINE GateValue gate_value(const GateActivation& activation, Vec x) {
   if (HWY_LIKELY(activation.kind == GateActivation::Kind::Sigmoid)) {
     const auto [scale, even, odd] =
-        exp_ratio<-1>(clamp(x, splat(-ExpParts::kHighest), splat(-ExpParts::kLowest)));
+        exp_ratio<-1>(clamp(x, splat(-std::min(ExpParts::kHighest, activation.clip)),
+                            splat(std::min(-ExpParts::kLowest, activation.clip))));
     const Vec below = hn::Sub(even, odd);
     return {below, hn::MulAdd(scale, hn::Add(even, odd), below)};
   }
   if (HWY_LIKELY(activation.kind == GateActivation::Kind::Tanh)) {
     // (e^2x - 1) / (e^2x + 1), in a form that does not cancel near 0.
-    const auto [scale, even, odd] = exp_ratio<2>(clamp(x, splat(-10), splat(10)));
+    const Vec bound = splat(std::min(10.0F, activation.clip));
+    const auto [scale, even, odd] = exp_ratio<2>(clamp(x, hn::Neg(bound), bound));
     const Vec less = hn::Sub(scale, splat(1));
     const Vec more = hn::Add(scale, splat(1));
     return {hn::MulAdd(less, even, hn::Mul(more, odd)), hn::MulAdd(more, even, hn::Mul(less, odd))};
   }
-  const Vec line = hn::MulAdd(x, splat(activation.alpha), splat(activation.beta));
+  const Vec line = hn::MulAdd(clamp(x, splat(-activation.clip), splat(activation.clip)),
+                              splat(activation.alpha), splat(activation.beta));
   return {clamp(line, splat(activation.low), splat(activation.high)), splat(1)};
 }
 
@@ -99,6 +102,23 @@ struct LstmCell : SummingCell<0, 4> {
       store(open(step, 0, Output, unit).times(gate_value(step.activations[2], load(cell))),
             step.hidden + unit);
     }
+  }
+};
+
+struct PeepholeLstmCell : LstmCell {
+  static constexpr int kStages = 2;
+
+  static HWY_INLINE void run_stage(int stage, const CellStep& step, int64_t unit) {
+    const Vec cell = load(step.cell + unit);
+    const auto peep = [&](Gate gate) HWY_ATTR {
+      const Vec weight = load(step.peepholes + gate * step.stride + unit);
+      return gate_value(step.activations[0], hn::MulAdd(weight, cell, load(sum(step, gate) + unit)));
+    };
+    if (stage == 1)
+      return store(peep(Output).times(gate_value(step.activations[2], cell)), step.hidden + unit);
+    const Vec input = peep(Input).value();
+    const Vec forget = step.couples_gates ? hn::Sub(splat(1), input) : peep(Forget).value();
+    store(hn::MulAdd(forget, cell, open(step, 1, Candidate, unit).times(input)), step.cell + unit);
   }
 };
 

@@ -1,12 +1,16 @@
 #include "kernels/reduce.h"
 
+#include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/fold-inl.h"
+#include "kernels/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
@@ -14,22 +18,33 @@ namespace {
 
 template <Reduction kReduction>
 struct Reducer {
-  static constexpr bool kSums = kReduction == Reduction::Sum || kReduction == Reduction::SumOfSquares;
+  static constexpr bool kSums = kReduction <= Reduction::SumOfSizes;
+  static constexpr bool kMultiplies = kReduction == Reduction::Product;
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  static constexpr float kNeutral = kSums ? 0 : kReduction == Reduction::Max ? -kInfinity : kInfinity;
+  static constexpr float kNeutral = kSums                          ? 0
+                                    : kMultiplies                  ? 1
+                                    : kReduction == Reduction::Max ? -kInfinity
+                                                                   : kInfinity;
 
   static HWY_INLINE Vec join(Vec a, Vec b) {
     if (kSums) return hn::Add(a, b);
+    if (kMultiplies) return hn::Mul(a, b);
     const Vec extreme = kReduction == Reduction::Max ? at_least(a, b) : at_most(a, b);
     return hn::IfThenElse(hn::IsNaN(b), b, extreme);
   }
 
   static HWY_INLINE Vec step(Vec so_far, Vec x) {
-    return kReduction == Reduction::SumOfSquares ? hn::MulAdd(x, x, so_far) : join(so_far, x);
+    if (kReduction == Reduction::SumOfSquares) return hn::MulAdd(x, x, so_far);
+    return join(so_far, kReduction == Reduction::SumOfSizes ? hn::Abs(x) : x);
   }
 
   static HWY_INLINE float across_lanes(Vec x) {
     if (kSums) return sum_of_lanes(x);
+    if (kMultiplies) {
+      std::array<float, kLanes> lanes;
+      store(x, lanes.data());
+      return static_cast<float>(std::accumulate(lanes.begin(), lanes.end(), 1.0, std::multiplies<>()));
+    }
     if (!hn::AllFalse(kFloats, hn::IsNaN(x))) return std::numeric_limits<float>::quiet_NaN();
     return hn::GetLane(kReduction == Reduction::Max ? hn::MaxOfLanes(kFloats, x)
                                                     : hn::MinOfLanes(kFloats, x));
@@ -89,27 +104,60 @@ struct Reducer {
   }
 };
 
+/// It takes the largest element out first. If that is infinite or NaN, it is the result.
+template <>
+struct Reducer<Reduction::LogSumExp> {
+  static HWY_INLINE Vec finished(Vec largest, Vec sum) {
+    return hn::IfThenElse(hn::IsFinite(largest), hn::Add(largest, vector_log(sum)), largest);
+  }
+
+  static void along_rows(const float* x, int64_t rows, int64_t length, float* y) {
+    for (int64_t row = 0; row < rows; ++row, x += length) {
+      Reducer<Reduction::Max>::along_rows(x, 1, length, y + row);
+      const Vec largest = splat(y[row]);
+      const float sum = sum_of_terms(x, length, [&](Vec so_far, Vec next) HWY_ATTR {
+        return hn::Add(so_far, exp_of_nonpositive(hn::Sub(next, largest)));
+      });
+      y[row] = hn::GetLane(finished(largest, splat(sum)));
+    }
+  }
+
+  static void along_columns(const float* x, int64_t rows, int64_t stride, int64_t columns, float* y) {
+    Reducer<Reduction::Max>::along_columns(x, rows, stride, columns, y);
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      const int64_t width = columns - column;
+      const Vec largest = load_up_to(y + column, width);
+      auto sum = blocked_sum();
+      for (int64_t row = 0; row < rows; ++row)
+        sum.add(exp_of_nonpositive(hn::Sub(load_up_to(x + row * stride + column, width), largest)));
+      store_up_to(finished(largest, sum.total()), y + column, width);
+    }
+  }
+};
+
+template <class Use>
+HWY_INLINE void with_reducer(Reduction reduction, Use use) {
+  using enum Reduction;
+  switch (reduction) {
+    case Sum: return use(Reducer<Sum>());
+    case SumOfSquares: return use(Reducer<SumOfSquares>());
+    case SumOfSizes: return use(Reducer<SumOfSizes>());
+    case Product: return use(Reducer<Product>());
+    case Max: return use(Reducer<Max>());
+    case Min: return use(Reducer<Min>());
+    case LogSumExp: return use(Reducer<LogSumExp>());
+  }
+}
+
 }  // namespace
 
 void reduce_rows(Reduction reduction, const float* x, int64_t rows, int64_t length, float* y) {
-  using enum Reduction;
-  switch (reduction) {
-    case Sum: return Reducer<Sum>::along_rows(x, rows, length, y);
-    case SumOfSquares: return Reducer<SumOfSquares>::along_rows(x, rows, length, y);
-    case Max: return Reducer<Max>::along_rows(x, rows, length, y);
-    case Min: return Reducer<Min>::along_rows(x, rows, length, y);
-  }
+  with_reducer(reduction, [&](auto reducer) { reducer.along_rows(x, rows, length, y); });
 }
 
 void reduce_columns(Reduction reduction, const float* x, int64_t rows, int64_t stride, int64_t columns,
                     float* y) {
-  using enum Reduction;
-  switch (reduction) {
-    case Sum: return Reducer<Sum>::along_columns(x, rows, stride, columns, y);
-    case SumOfSquares: return Reducer<SumOfSquares>::along_columns(x, rows, stride, columns, y);
-    case Max: return Reducer<Max>::along_columns(x, rows, stride, columns, y);
-    case Min: return Reducer<Min>::along_columns(x, rows, stride, columns, y);
-  }
+  with_reducer(reduction, [&](auto reducer) { reducer.along_columns(x, rows, stride, columns, y); });
 }
 
 }  // namespace tercel::kernels::HWY_NAMESPACE

@@ -5,7 +5,7 @@
 namespace tercel::kernels {
 
 /// A NaN makes any of them NaN.
-enum class Reduction { Sum, SumOfSquares, Max, Min };
+enum class Reduction { Sum, SumOfSquares, SumOfSizes, Product, Max, Min, LogSumExp };
 
 /// Reduces each of `rows` consecutive runs of `length` floats to one float.
 void reduce_rows(Reduction reduction, const float* x, std::int64_t rows, std::int64_t length, float* y);

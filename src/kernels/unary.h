@@ -18,13 +18,27 @@ enum class Unary {
   Square,
   Cube,
   HalfPower,  // pow(x, 0.5), which is not the square root at -0 and at minus infinity
+  Sign,
+  Threshold,  // x > alpha ? x : 0
+  Shrink,
+  Celu,
+  Expm1,
+  Log1p,
+  Sin,
+  Cos,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Asinh,
+  Acosh,
+  Atanh,  // The last.
 };
 
 /// `y` may be `x`.
 void apply_unary(Unary function, const float* x, float* y, std::int64_t count, float alpha = 0,
                  float beta = 0);
-
-void bytes_to_floats(const std::uint8_t* x, float* y, std::int64_t count);
-void ints_to_floats(const std::int32_t* x, float* y, std::int64_t count);
 
 }  // namespace tercel::kernels

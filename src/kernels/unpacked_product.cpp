@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/unpacked_product.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/lane_sums-inl.h"
 #include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -11,33 +12,7 @@ namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
 // A tile has four sums in each row, and as many in all as a tile of the GEMM.
-constexpr int kRowSums = 4;
 constexpr int kMostUnpackedRows = kTileRows * kTileVectors / kRowSums;
-
-#if HWY_TARGET != HWY_SCALAR
-/// Adds up the vector's groups of four lanes.
-template <class Tag>
-HWY_INLINE void store_folded(Tag tag, hn::Vec<Tag> value, float* to) {
-  if constexpr (hn::MaxLanes(Tag()) > kRowSums) {
-    constexpr hn::Half<Tag> kHalf;
-    store_folded(kHalf, hn::Add(hn::LowerHalf(kHalf, value), hn::UpperHalf(kHalf, value)), to);
-  } else {
-    hn::StoreU(value, tag, to);
-  }
-}
-#endif
-
-/// The sum of each vector's lanes. Four together take few more shuffles than one alone.
-HWY_INLINE void store_lane_sums(const Vec (&sums)[kRowSums], float* to) {
-#if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < kRowSums; ++i) to[i] = sum_of_lanes(sums[i]);
-#else
-  const auto merge = [](Vec a, Vec b) HWY_ATTR {
-    return hn::Add(hn::InterleaveLower(kFloats, a, b), hn::InterleaveUpper(kFloats, a, b));
-  };
-  store_folded(kFloats, merge(merge(sums[0], sums[2]), merge(sums[1], sums[3])), to);
-#endif
-}
 
 /// For a `b` whose columns are runs of memory: each result is a dot product.
 template <int kRows>

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ops/common/conversion.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -16,7 +17,7 @@ const void* RunContext::read_as(size_t i, DataType type) {
   const Tensor& tensor = input(i);
   if (tensor.type() == type) return tensor.data();
   void* converted = scratch_elements(type, tensor.size());
-  convert_elements(tensor.type(), tensor.data(), type, converted, tensor.size());
+  convert_with_kernels(tensor.type(), tensor.data(), type, converted, tensor.size());
   return converted;
 }
 
@@ -36,7 +37,7 @@ void* RunContext::write_as(size_t i, DataType type) {
 void RunContext::convert_deferred() {
   for (const DeferredOutput& deferred : deferred_) {
     Tensor& tensor = output(deferred.output);
-    convert_elements(deferred.type, deferred.data, tensor.type(), tensor.mutable_data(), tensor.size());
+    convert_with_kernels(deferred.type, deferred.data, tensor.type(), tensor.mutable_data(), tensor.size());
   }
   deferred_.resize(0);
 }

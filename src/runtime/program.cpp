@@ -238,16 +238,20 @@ int chosen_branch(const Step& step, const Value& condition) {
   return step.branches[truth_of(condition) ? 0 : 1].front().position;
 }
 
+void optimize_for_cpu(Analysis& analysis) {
+  gather_before_widening(analysis);
+  compute_halves_as_floats(analysis);
+  note_integer_operators(analysis);
+  simplify(analysis);
+  lower(analysis);
+}
+
 Program compile(Analysis analysis, int threads, bool optimize) {
   const AlignedBuffer::OffTheHeap off_the_heap;
   WrittenTypes written_types;
   note_written_types(analysis.graph, written_types);
   if (optimize) {
-    gather_before_widening(analysis);
-    compute_halves_as_floats(analysis);
-    note_integer_operators(analysis);
-    simplify(analysis);
-    lower(analysis);
+    optimize_for_cpu(analysis);
     require_supported(analysis, {});
   } else {
     write_integer_operators(analysis);

@@ -111,6 +111,9 @@ struct Program {
   bool is_constant(int slot) const { return constants[slot].kind != TypeKind::Unknown; }
 };
 
+/// All the rewrites of a session.
+void optimize_for_cpu(Analysis& analysis);
+
 /// Simplifies and lowers the graph if `optimize`, and builds its operators. Each constant is dropped once its
 /// last user has packed it, so that loading never holds all weights twice.
 Program compile(Analysis analysis, int threads, bool optimize);

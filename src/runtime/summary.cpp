@@ -10,6 +10,7 @@
 #include "optimize/newer_opsets.h"
 #include "optimize/nodes.h"
 #include "runtime/defaults.h"
+#include "runtime/plain_steps.h"
 #include "runtime/plan.h"
 #include "tensor/data_type.h"
 
@@ -201,7 +202,17 @@ void name_by_position(Node& node, const std::string& position) {
   }
 }
 
-void estimate_costs(ModelDef model, ModelSummary& summary) {
+void mark_plain_operators(const ModelDef& model, ModelSummary& summary) {
+  MemoryBudget budget(INT64_MAX);
+  const MemoryBudget::Scope scope(budget, MemoryBudget::Scope::Work::Load);
+  const auto operators = operators_by_origin(summary);
+  for (const std::string& origin : origins_of_plain_steps(analyze(model, /*allow_newer_opset=*/true))) {
+    if (const auto found = operators.find(origin); found != operators.end())
+      found->second->takes_plain_path = true;
+  }
+}
+
+void fix_open_sizes_at_one(ModelDef& model, ModelSummary& summary) {
   for (ValueDecl& input : model.graph.inputs) {
     if (!input.type.shape) continue;
     for (DeclaredDim& dim : *input.type.shape) {
@@ -210,9 +221,14 @@ void estimate_costs(ModelDef model, ModelSummary& summary) {
       summary.open_dims_as_one = true;
     }
   }
+}
+
+void estimate_costs(ModelDef model, ModelSummary& summary) {
   for (size_t i = 0; i < model.graph.nodes.size(); ++i)
     name_by_position(model.graph.nodes[i], std::to_string(i));
   try {
+    mark_plain_operators(model, summary);
+    fix_open_sizes_at_one(model, summary);
     count_memory(model, summary);
   } catch (const Error& error) {
     // The costs stay unknown: an image of 1 by 1, for instance, is too small for most networks.

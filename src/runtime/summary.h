@@ -42,6 +42,8 @@ struct OperatorSummary {
   std::vector<size_t> steps;
   /// Why it did not fuse, or has no fast kernel, if a rewrite nearly matched.
   std::string near_miss;
+  /// Some of its work has no fast kernel for these types and attributes.
+  bool takes_plain_path = false;
 };
 
 struct ModelSummary {

@@ -72,6 +72,21 @@ void Workspace::grow_arena(int64_t bytes) {
   }
 }
 
+void Workspace::shrink_if_underused() {
+  constexpr size_t kAlwaysKept = 16 << 20;
+  constexpr size_t kMostExcess = 4;
+  // Growing again costs a page fault for each page, so sizes that only vary must not set it off.
+  constexpr int kMostSmallRuns = 8;
+  const size_t held = arena_.size() + scratch_.size();
+  const size_t used = std::exchange(arena_used_, 0) + scratch_.take_most_used();
+  small_runs_ = held > kAlwaysKept && held / kMostExcess > used ? small_runs_ + 1 : 0;
+  if (small_runs_ < kMostSmallRuns) return;
+  adopted_ = nullptr;
+  arena_ = {};
+  scratch_ = {};
+  subgraphs_.clear();
+}
+
 void Workspace::adopt(const Plan& plan) {
   adopted_ = nullptr;
   if (!arena_.data() || arena_.size() < static_cast<size_t>(plan.arena_bytes)) grow_arena(plan.arena_bytes);
@@ -117,7 +132,9 @@ void Workspace::hand_over(const Plan& plan) {
 }
 
 void Workspace::execute(StepObserver* observer) {
+  shrink_if_underused();
   for (const Plan* plan = first_plan_.get();;) {
+    arena_used_ = std::max<size_t>(arena_used_, plan->arena_bytes);
     if (plan != adopted_) adopt(*plan);
     bind_moving_tensors(*plan);
     if (observer && plan == first_plan_.get()) observer->before_steps();

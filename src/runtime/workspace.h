@@ -23,7 +23,7 @@ class StepObserver {
 };
 
 /// The memory of one run at a time: a value for each slot, the arena and the scratch. It serves any plan of
-/// its program, and grows to suit the largest.
+/// its program, and grows to suit the largest. After some runs that need far less, it starts afresh.
 class Workspace {
  public:
   /// The workspaces of a main graph and of its subgraphs share `blocks`.
@@ -54,6 +54,7 @@ class Workspace {
   const Plan& choose_plan(int begin);
   void adopt(const Plan& plan);
   void grow_arena(int64_t bytes);
+  void shrink_if_underused();
   void bind_moving_tensors(const Plan& plan);
   /// Returns the position at which the next segment starts, if there is one.
   int run_segment(const Plan& plan, StepObserver* observer);
@@ -80,6 +81,9 @@ class Workspace {
   std::vector<int> owners_;
   std::vector<void*> output_memory_;
   LastingBuffer arena_;
+  /// By the plans of the last run.
+  size_t arena_used_ = 0;
+  int small_runs_ = 0;
   std::shared_ptr<BlockPool> block_pool_;
   /// Of the running segment.
   std::vector<std::shared_ptr<AlignedBuffer>> blocks_;

@@ -74,6 +74,8 @@ PackedMatrix FusedOperator::pack_weights(kernels::MatrixSource source, int64_t f
   source.is_unsigned = weights_type_ == DataType::UInt8;
   // A phase of a transposed convolution may have no taps, and so nothing to widen.
   if (!has_integers() && source.segments == 0) return PackedMatrix(source);
+  if (format_ == kernels::WeightFormat::Float32 && kernels::suits_dot_products(source))
+    return PackedMatrix(source, kernels::WeightFormat::Float32Columns);
   PackedMatrix packed(source, format_);
   if (!has_integers() && !spec_.weights.scales.empty()) {
     packed.scale_columns(std::span(spec_.weights.scales).subspan(first_channel, source.columns),

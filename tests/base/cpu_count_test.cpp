@@ -20,6 +20,15 @@ TEST(CpuCount, SiblingThreadsAreOneCore) {
   EXPECT_EQ(count_physical_cores(std::vector{7, 8, 9}, root.path()), 3);  // No topology.
 }
 
+TEST(CpuCount, LittleCoresBesideBigOnesDoNotCount) {
+  const TemporaryFolder root;
+  int cpu = 0;
+  for (const char* capacity : {"380", "380", "870", "870", "1024"})
+    root.write("sys/devices/system/cpu/cpu" + std::to_string(cpu++) + "/cpu_capacity", capacity);
+  EXPECT_EQ(count_physical_cores(std::vector{0, 1, 2, 3, 4}, root.path()), 3);
+  EXPECT_EQ(count_physical_cores(std::vector{0, 1}, root.path()), 2);
+}
+
 TEST(CpuCount, TheLowestQuotaOfAnyAncestorBinds) {
   const TemporaryFolder root;
   EXPECT_FALSE(cgroup_cpu_quota(root.path()));

@@ -165,3 +165,11 @@ def test_a_gate_says_why_it_did_not_fuse():
 def test_a_convolution_says_why_it_has_no_fast_kernel():
     steps = steps_of("g (float[1, 2, 5] x, float[3, 2, 3] w) => (y) { y = Conv(x, w) }")
     assert "not constant" in steps["y"][1]
+
+
+def test_operators_on_the_plain_path_are_named():
+    text = """g (double[N, 4, H, W] x, float[N, 4, H, W] f, double[3] few) => (slow, fast, small) {
+        slow = Atan(x)  fast = Atan(f)  small = Atan(few) }"""
+    operators = tercel_json("inspect", save_model(text), "--ops")["operators"]
+    assert [op["name"] for op in operators if op.get("plain_path")] == ["slow"]
+    assert "Atan: slow\n" in tercel("inspect", save_model(text)).stdout

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/rotary.h"
 #include "ops/attention/heads.h"
 #include "ops/common/broadcast.h"
 #include "ops/registry.h"
@@ -73,13 +74,24 @@ class RotaryEmbedding final : public Operator {
     return rows;
   }
 
+  void rotate_head(const float* x, const float* cosines, const float* sines, int64_t pairs, float* y) const {
+    kernels::rotate_pairs(x, cosines, sines, pairs, interleaved_, y);
+  }
+
+  void rotate_head(const double* x, const double* cosines, const double* sines, int64_t pairs,
+                   double* y) const {
+    const int64_t partner = interleaved_ ? 1 : pairs;
+    for (int64_t pair = 0, at = 0; pair < pairs; ++pair, at += interleaved_ ? 2 : 1) {
+      y[at] = cosines[pair] * x[at] - sines[pair] * x[at + partner];
+      y[at + partner] = sines[pair] * x[at] + cosines[pair] * x[at + partner];
+    }
+  }
+
   template <class T>
   void rotate(RunContext& context) const {
     const HeadLayout layout(context.input(0).shape(), heads_);
     const IntSpan rows = cache_rows(context, layout);
     const int64_t pairs = context.input(kCosines).shape().back();
-    const int64_t step = interleaved_ ? 2 : 1;
-    const int64_t partner = interleaved_ ? 1 : pairs;
     const T* inputs = context.read<T>(0).data();
     const T* cosines = context.read<T>(kCosines).data();
     const T* sines = context.read<T>(kSines).data();
@@ -92,12 +104,7 @@ class RotaryEmbedding final : public Operator {
                 layout.offset(token / layout.length, i % layout.heads, token % layout.length);
             const T* x = inputs + offset;
             T* y = outputs + offset;
-            for (int64_t pair = 0, at = 0; pair < pairs; ++pair, at += step) {
-              const T cosine = cosines[rows[token] * pairs + pair];
-              const T sine = sines[rows[token] * pairs + pair];
-              y[at] = cosine * x[at] - sine * x[at + partner];
-              y[at + partner] = sine * x[at] + cosine * x[at + partner];
-            }
+            rotate_head(x, cosines + rows[token] * pairs, sines + rows[token] * pairs, pairs, y);
             std::copy(x + 2 * pairs, x + layout.size, y + 2 * pairs);
           }
         });

@@ -102,7 +102,7 @@ void StridedCopy::choose_plane(Loops loops) {
                                    [](const CopyAxis& axis) { return axis.source_stride == 1; });
     if (dense != outer_.end()) {
       std::rotate(dense, dense + 1, outer_.end());
-      if (loops == Loops::Simd && (element_bytes_ == 4 || element_bytes_ == 1)) plane_ = Plane::Transposition;
+      if (loops == Loops::Simd && element_bytes_ <= 4) plane_ = Plane::Transposition;
     }
   }
   rows_ = take_innermost(outer_);
@@ -165,8 +165,10 @@ void StridedCopy::copy_pieces(const std::byte* source, std::byte* target, int64_
 void StridedCopy::copy_plane(const std::byte* source, std::byte* target, int64_t rows,
                              int64_t columns) const {
   if (plane_ == Plane::Transposition) {
-    return (element_bytes_ == 1 ? kernels::transpose_bytes : kernels::transpose)(
-        source, columns_.source_stride, target, rows_.target_stride, columns, rows);
+    return (element_bytes_ == 1   ? kernels::transpose_bytes
+            : element_bytes_ == 2 ? kernels::transpose_halves
+                                  : kernels::transpose)(source, columns_.source_stride, target,
+                                                        rows_.target_stride, columns, rows);
   }
   const int64_t source_row = rows_.source_stride * element_bytes_;
   const int64_t target_row = rows_.target_stride * element_bytes_;

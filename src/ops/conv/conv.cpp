@@ -4,57 +4,12 @@
 #include <algorithm>
 
 #include "base/work.h"
-#include "ops/conv/conv_shape.h"
+#include "ops/conv/planar_conv.h"
+#include "ops/conv/tap_runs.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
-
-/// Positions along the last axis that one tap connects, as offsets within a channel. The window's input
-/// advances by the stride, and its output by one.
-struct TapRun {
-  int64_t tap;
-  int64_t input;
-  int64_t output;
-  int64_t count;
-};
-
-/// `visit` also gets the runs that are empty, since there may be very many.
-void for_each_tap_run(const WindowAxes& axes, FunctionRef<void(const TapRun&)> visit) {
-  SmallInts kernel;
-  SmallInts lines;
-  for (const WindowAxis& axis : axes) {
-    if (axis.output == 0) return;
-    kernel.push_back(axis.kernel);
-    lines.push_back(axis.output);
-  }
-  lines.pop_back();
-  const WindowAxis& last = axes.back();
-  SmallInts line(lines.size());
-  SmallInts tap(kernel.size());
-  int64_t line_number = 0;
-  do {
-    int64_t tap_number = 0;
-    do {
-      int64_t input_line = 0;
-      bool inside = true;
-      for (size_t i = 0; i < line.size() && inside; ++i) {
-        const int64_t position = axes[i].position(line[i], tap[i]);
-        inside = position >= 0 && position < axes[i].input;
-        input_line = input_line * axes[i].input + position;
-      }
-      const int64_t start = last.position(0, tap.back());
-      const int64_t first = std::max<int64_t>(ceil_div(-start, last.stride), 0);
-      const int64_t end = std::min(ceil_div(last.input - start, last.stride), last.output);
-      visit(inside && first < end
-                ? TapRun{tap_number, input_line * last.input + last.position(first, tap.back()),
-                         line_number * last.output + first, end - first}
-                : TapRun{});
-      ++tap_number;
-    } while (next_index(tap, kernel));
-    ++line_number;
-  } while (next_index(line, lines));
-}
 
 template <class Rule>
 class PlainConv final : public Operator {
@@ -128,6 +83,13 @@ class PlainConv final : public Operator {
     if (is_watched) return compute_planes(0, y_shape[0] * y_shape[1], 0);
     context.pool().parallel_for(y_shape[0] * y_shape[1], 8 * static_cast<int64_t>(plane_work),
                                 compute_planes);
+  }
+
+  Task prepare(const InferContext& context) const override {
+    const Shape x = context.sizes(0);
+    const Shape weights = context.sizes(1);
+    return planar_conv_task(context, rule_.resolve(IntSpan(x).subspan(2), IntSpan(weights).subspan(2)),
+                            rule_.groups(), kTransposed);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/common/strided_copy.h"
+#include "ops/linear/typed_products.h"
 
 namespace tercel {
 namespace {
@@ -33,6 +34,19 @@ IndexedAxes dense_axes(IndexedAxes axes, const IndexedAxes& middle, const Indexe
   int64_t stride = elements_along(axes);
   for (IndexedAxis& axis : axes) axis.stride = stride /= axis.size;
   return axes;
+}
+
+template <class T>
+void multiply_rows_in_place(const RowProducts& p, WatchedPool& pool) {
+  const auto product_of = [&](int64_t i) -> kernels::TypedProduct<T> {
+    return {{static_cast<const T*>(p.a) + i * p.rows * p.depth, p.depth, 1},
+            {static_cast<const T*>(p.b) + i * p.columns * p.depth, 1, p.depth},
+            {static_cast<T*>(p.c) + i * p.rows * p.columns, p.columns, 1},
+            p.rows,
+            p.depth,
+            p.columns};
+  };
+  parallel_typed_products<T>(p.count, product_of, pool);
 }
 
 template <class T, class Sum = T>
@@ -68,13 +82,19 @@ void multiply_rows_with_gemm(const RowProducts& p, RunContext& context) {
   }
 }
 
-void multiply_rows(const RowProducts& products, DataType type, RunContext& context) {
+void multiply_rows(const RowProducts& products, DataType type, bool uses_kernels, RunContext& context) {
   context.count_work(work_of(products.count, products.rows, products.columns, products.depth));
-  if (type == DataType::Float64) return multiply_rows_plainly<double>(products, context.pool());
-  if (type != DataType::Float32) return multiply_rows_plainly<uint64_t>(products, context.pool());
+  WatchedPool& pool = context.pool();
+  // A short sum would leave most of a vector idle.
+  constexpr int64_t kShortSum = 16;
+  const bool is_matrix = products.rows > 1 && products.columns > 1;
+  uses_kernels = uses_kernels && (is_matrix || products.depth >= kShortSum);
+  if (type == DataType::Float64)
+    return (uses_kernels ? multiply_rows_in_place<double> : multiply_rows_plainly<double>)(products, pool);
+  if (type != DataType::Float32) return multiply_rows_plainly<uint64_t>(products, pool);
   // Packing does not pay for a product with a vector.
-  if (products.rows > 1 && products.columns > 1) return multiply_rows_with_gemm(products, context);
-  multiply_rows_plainly<float, double>(products, context.pool());
+  if (is_matrix) return multiply_rows_with_gemm(products, context);
+  (uses_kernels ? multiply_rows_in_place<float> : multiply_rows_plainly<float, double>)(products, pool);
 }
 
 }  // namespace
@@ -125,7 +145,7 @@ IndexedTensor Contraction::multiply(const IndexedTensor& a, const IndexedTensor&
                  .a = arranged(a, dense_axes(batch, rows, depth)),
                  .b = arranged(b, dense_axes(batch, columns, depth)),
                  .c = result},
-                type_, context_);
+                type_, uses_kernels_, context_);
   return {result, axes};
 }
 

@@ -26,7 +26,8 @@ struct IndexedTensor {
 /// Multiplies tensors of float, double or uint64_t. Results lie in the step's scratch memory.
 class Contraction {
  public:
-  Contraction(RunContext& context, DataType type) : context_(context), type_(type) {}
+  Contraction(RunContext& context, DataType type, bool uses_kernels)
+      : context_(context), type_(type), uses_kernels_(uses_kernels) {}
 
   /// Sums the product over the indices that `keeps` turns down.
   IndexedTensor multiply(const IndexedTensor& a, const IndexedTensor& b,
@@ -43,6 +44,7 @@ class Contraction {
 
   RunContext& context_;
   DataType type_;
+  bool uses_kernels_;
 };
 
 }  // namespace tercel

@@ -149,13 +149,15 @@ class Einsum final : public Operator {
   }
 
   Task prepare(const InferContext& context) const override {
+    if (context.type(0) == DataType::Float64)
+      return Task("contraction", [this](RunContext& run) { evaluate<double>(run, /*uses_kernels=*/true); });
     if (context.type(0) != DataType::Float32) return {};
-    return Task("contraction", [this](RunContext& run) { evaluate<float>(run); });
+    return Task("contraction", [this](RunContext& run) { evaluate<float>(run, /*uses_kernels=*/true); });
   }
 
  private:
   template <class T>
-  void evaluate(RunContext& context) const {
+  void evaluate(RunContext& context, bool uses_kernels = false) const {
     const std::span<T> y = context.write<T>(0);
     SmallVector<IndexedTensor> operands;
     for (size_t i = 0; i < context.input_count(); ++i) {
@@ -166,7 +168,7 @@ class Einsum final : public Operator {
     }
     const Shape& shape = context.output(0).shape();
     const IndexedAxes output = indexed_axes(equation_.output_indices(std::ssize(shape)), shape);
-    const Contraction contraction(context, data_type_of<T>);
+    const Contraction contraction(context, data_type_of<T>, uses_kernels);
     contraction.copy(contract_operands(contraction, operands, output), output, y.data());
   }
 

@@ -2,12 +2,14 @@
 
 #include "ops/common/broadcast.h"
 #include "ops/linear/matmul_shape.h"
+#include "ops/linear/typed_products.h"
+#include "ops/math/broadcast_loop.h"
 #include "ops/registry.h"
 
 namespace tercel {
 namespace {
 
-/// Lowering turns a float Gemm into a matrix product, so this is only the plain implementation.
+/// Lowering turns a float Gemm into a matrix product, so only doubles have a task here.
 class Gemm final : public Operator {
  public:
   explicit Gemm(const NodeContext& node)
@@ -53,7 +55,34 @@ class Gemm final : public Operator {
     }
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float64 || context.rank(0) != 2 || element_count(context.sizes(0)) == 0)
+      return {};
+    return Task("product", [this](RunContext& run) { multiply_doubles(run); });
+  }
+
  private:
+  void multiply_doubles(RunContext& run) const {
+    const auto matrix = [&](size_t i, bool transposed) -> kernels::StridedMatrix<const double> {
+      const int64_t width = run.input(i).shape()[1];
+      return {run.read<double>(i).data(), transposed ? 1 : width, transposed ? width : 1};
+    };
+    const Shape& shape = run.output(0).shape();
+    const std::span<double> y = run.write<double>(0);
+    const kernels::TypedProduct<double> product{matrix(0, transpose_a_),        matrix(1, transpose_b_),
+                                                {y.data(), shape[1], 1},        shape[0],
+                                                run.input(0).size() / shape[0], shape[1]};
+    parallel_typed_products<double>(1, [&](int64_t) { return product; }, run.pool());
+    if (run.has_input(2) && beta_ != 0) {
+      BroadcastLoop(shape, {shape, run.input(2).shape()})
+          .transform(
+              y.data(), run.read<double>(2).data(), y.data(),
+              [alpha = alpha_, beta = beta_](double sum, double bias) { return alpha * sum + beta * bias; });
+    } else if (alpha_ != 1) {
+      for (double& sum : y) sum *= alpha_;
+    }
+  }
+
   template <class T>
   void multiply(RunContext& context, T alpha, T beta) const {
     const Shape& shape = context.output(0).shape();

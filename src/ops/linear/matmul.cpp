@@ -3,6 +3,7 @@
 #include "base/work.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/linear/matmul_shape.h"
+#include "ops/linear/typed_products.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -35,7 +36,10 @@ class MatMul final : public Operator {
   /// For a right-hand side that is not constant, and so is packed in each run.
   Task prepare(const InferContext& context) const override {
     const MatMulBatch batch(context.sizes(0), context.sizes(1));
-    if (context.type(0) != DataType::Float32 || batch.depth == 0) return {};
+    if (batch.depth == 0) return {};
+    // Packing does not pay for a product with a vector.
+    if (context.type(0) != DataType::Float32 || batch.rows == 1 || batch.columns == 1)
+      return with_product_type(context.type(0), [&]<class T>(T) { return typed_task<T>(batch); });
     const kernels::MatrixSource layout{
         .depth = batch.depth, .columns = batch.columns, .depth_stride = batch.columns, .column_stride = 1};
     const int64_t packed_floats = round_up(kernels::packed_floats(layout), kAlignment / sizeof(float));
@@ -71,6 +75,24 @@ class MatMul final : public Operator {
   }
 
  private:
+  template <class T>
+  static Task typed_task(const MatMulBatch& batch) {
+    return Task("product", [batch](RunContext& run) {
+      const auto* a = static_cast<const T*>(run.input(0).data());
+      const auto* b = static_cast<const T*>(run.input(1).data());
+      auto* c = static_cast<T*>(run.output(0).mutable_data());
+      const auto product_of = [&](int64_t i) -> kernels::TypedProduct<T> {
+        return {{a + batch.a_offset(i), batch.depth, 1},
+                {b + batch.b_offset(i), batch.columns, 1},
+                {c + i * batch.rows * batch.columns, batch.columns, 1},
+                batch.rows,
+                batch.depth,
+                batch.columns};
+      };
+      parallel_typed_products<T>(batch.count(), product_of, run.pool());
+    });
+  }
+
   template <class T>
   static void multiply(RunContext& context) {
     const MatMulBatch batch(context.input(0).shape(), context.input(1).shape());

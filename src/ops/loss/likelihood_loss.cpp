@@ -29,8 +29,17 @@ class NegativeLogLikelihoodLoss final : public Operator {
   }
 
   void run(RunContext& context) const override {
+    if (context.input(0).type() == DataType::Float64) return pick<double>(context);
+    pick<float>(context);
+  }
+
+ private:
+  enum class Reduction { Mean, Sum, None };
+
+  template <class T>
+  void pick(RunContext& context) const {
     const AxisSplit classes = split_at_axis(context.input(0).shape(), 1);
-    const double* x = context.read<double>(0).data();
+    const T* x = context.read<T>(0).data();
     const std::span<const int64_t> labels = context.read<int64_t>(1);
     const double* weights = context.has_input(2) ? context.read<double>(2).data() : nullptr;
     double* y = context.write<double>(0).data();
@@ -52,9 +61,6 @@ class NegativeLogLikelihoodLoss final : public Operator {
     if (reduction_ == Reduction::Sum) *y = total_loss;
     if (reduction_ == Reduction::Mean) *y = total_loss / total_weight;
   }
-
- private:
-  enum class Reduction { Mean, Sum, None };
 
   Reduction reduction_;
   std::optional<int64_t> ignored_;

@@ -1,5 +1,6 @@
 // ArgMax and ArgMin.
 
+#include "ops/math/axis_task.h"
 #include "ops/math/lines.h"
 #include "ops/registry.h"
 
@@ -34,6 +35,13 @@ class ArgExtreme final : public Operator {
     if (type == DataType::UInt64) return find<uint64_t>(context);
     if (is_float(type)) return find<float>(context);
     find<int64_t>(context);
+  }
+
+  Task prepare(const InferContext& context) const override {
+    ExtremeFinder finder =
+        extreme_finder(context.type(0), split_at_axis(context.sizes(0), axis_), greatest_, takes_last_);
+    if (!finder) return {};
+    return [finder = std::move(finder)](RunContext& run) { finder(run, run.write<int64_t>(0).data()); };
   }
 
  private:

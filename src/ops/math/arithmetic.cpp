@@ -5,12 +5,14 @@
 #include "ops/common/broadcast.h"
 #include "ops/common/sharing.h"
 #include "ops/math/broadcast_loop.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
 namespace {
 
 using kernels::Binary;
+using kernels::ElementFunction;
 
 /// An operator has the types that it has functions for.
 struct ArithmeticRule {
@@ -21,7 +23,9 @@ struct ArithmeticRule {
   int64_t (*signed_integer)(int64_t, int64_t) = nullptr;
   /// For shape arithmetic, when at least one operand is not a number.
   Dim (*symbolic)(const Dim&, const Dim&) = nullptr;
+  /// For float32, and for the other usual types.
   std::optional<Binary> kernel;
+  std::optional<ElementFunction> loop;
   /// Input 0 may not be broadcast.
   bool keeps_shape = false;
   /// The result is divided by the number of inputs.
@@ -71,18 +75,26 @@ Dim symbolic_larger(const Dim& a, const Dim& b) {
   return (a - b).never_negative() ? a : (b - a).never_negative() ? b : max_dim(a, b);
 }
 
-constexpr ArithmeticRule kAddRule{kPlus, kPlus, nullptr, [](const Dim& a, const Dim& b) { return a + b; },
-                                  Binary::Add};
-constexpr ArithmeticRule kSubRule{kMinus, kMinus, nullptr, [](const Dim& a, const Dim& b) { return a - b; },
-                                  Binary::Sub};
-constexpr ArithmeticRule kMulRule{kTimes, kTimes, nullptr, [](const Dim& a, const Dim& b) { return a * b; },
-                                  Binary::Mul};
+constexpr ArithmeticRule kAddRule{kPlus,       kPlus,
+                                  nullptr,     [](const Dim& a, const Dim& b) { return a + b; },
+                                  Binary::Add, ElementFunction::Add};
+constexpr ArithmeticRule kSubRule{kMinus,      kMinus,
+                                  nullptr,     [](const Dim& a, const Dim& b) { return a - b; },
+                                  Binary::Sub, ElementFunction::Sub};
+constexpr ArithmeticRule kMulRule{kTimes,      kTimes,
+                                  nullptr,     [](const Dim& a, const Dim& b) { return a * b; },
+                                  Binary::Mul, ElementFunction::Mul};
 constexpr ArithmeticRule kDivRule{[](double a, double b) { return a / b; },
                                   [](uint64_t a, uint64_t b) { return a / nonzero_divisor(b); },
-                                  truncated_quotient, symbolic_quotient, Binary::Div};
-constexpr ArithmeticRule kMinRule{kSmaller, kSmaller, kSmaller, symbolic_smaller, Binary::Min};
-constexpr ArithmeticRule kMaxRule{kLarger, kLarger, kLarger, symbolic_larger, Binary::Max};
-constexpr ArithmeticRule kSumRule{.real = kPlus, .kernel = Binary::Add};
+                                  truncated_quotient,
+                                  symbolic_quotient,
+                                  Binary::Div,
+                                  ElementFunction::Div};
+constexpr ArithmeticRule kMinRule{kSmaller,         kSmaller,    kSmaller,
+                                  symbolic_smaller, Binary::Min, ElementFunction::Min};
+constexpr ArithmeticRule kMaxRule{kLarger,         kLarger,     kLarger,
+                                  symbolic_larger, Binary::Max, ElementFunction::Max};
+constexpr ArithmeticRule kSumRule{.real = kPlus, .kernel = Binary::Add, .loop = ElementFunction::Add};
 constexpr ArithmeticRule kMeanRule{.real = kPlus, .kernel = Binary::Add, .averages = true};
 constexpr ArithmeticRule kPReluRule{
     .real = [](double x, double slope) { return x < 0 ? x * slope : x; },
@@ -96,13 +108,21 @@ constexpr ArithmeticRule kPReluRule{
 
 ArithmeticRule mod_rule(const NodeContext& node) {
   if (node.get_flag("fmod")) {
-    return {[](double a, double b) { return std::fmod(a, b); }, unsigned_remainder, truncated_remainder,
-            [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("fmod", a, b); }};
+    return {[](double a, double b) { return std::fmod(a, b); },
+            unsigned_remainder,
+            truncated_remainder,
+            [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("fmod", a, b); },
+            {},
+            ElementFunction::Fmod};
   }
   require(node.opset() >= 28 || !is_float(node.type(0)),
           "before opset 28, the remainder of {} numbers needs the attribute fmod = 1", node.type(0));
-  return {real_floored_remainder, unsigned_remainder, floored_remainder,
-          [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("mod", a, b); }};
+  return {real_floored_remainder,
+          unsigned_remainder,
+          floored_remainder,
+          [](const Dim& a, const Dim& b) { return exact_div(a, b) ? 0 : opaque_dim("mod", a, b); },
+          {},
+          ElementFunction::Mod};
 }
 
 ArithmeticRule bit_shift_rule(const NodeContext& node) {
@@ -110,11 +130,12 @@ ArithmeticRule bit_shift_rule(const NodeContext& node) {
   require(node.has("direction"), "the attribute 'direction' is required");
   enum class Direction { Left, Right };
   if (node.get_choice<Direction>("direction", {"LEFT", "RIGHT"}) == Direction::Left) {
-    return {.integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x << bits : 0; }};
+    return {.integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x << bits : 0; },
+            .loop = ElementFunction::ShiftLeft};
   }
-  return {
-      .integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x >> bits : 0; },
-      .signed_integer = [](int64_t x, int64_t bits) { return x >> (bits >= 0 && bits < 64 ? bits : 63); }};
+  return {.integer = [](uint64_t x, uint64_t bits) { return bits < 64 ? x >> bits : 0; },
+          .signed_integer = [](int64_t x, int64_t bits) { return x >> (bits >= 0 && bits < 64 ? bits : 63); },
+          .loop = ElementFunction::ShiftRight};
 }
 
 /// Folds its inputs from the left.
@@ -159,8 +180,18 @@ class Arithmetic final : public Operator, public SharesMemory {
   }
 
   Task prepare(const InferContext& context) const override {
-    if (alone_ || !rule_.kernel || context.type(0) != DataType::Float32) return {};
+    if (alone_) return {};
     const Shape shape = context.output_sizes(0);
+    // The float kernels take rows that are shorter than a vector one element at a time.
+    constexpr int64_t kShortRow = 16;
+    const bool has_kernel = rule_.kernel && context.type(0) == DataType::Float32;
+    if (rule_.loop && context.input_count() == 2 &&
+        (!has_kernel ||
+         (element_count(shape) > 4 * kShortRow &&
+          BroadcastLoop(shape, {context.sizes(0), context.sizes(1)}).row_length() < kShortRow))) {
+      return element_task(*this, context, *rule_.loop);
+    }
+    if (!has_kernel) return {};
     std::vector<BroadcastLoop> loops;
     for (size_t i = 1; i < context.input_count(); ++i) {
       loops.push_back({shape, {i == 1 ? context.sizes(0) : shape, context.sizes(i)}});
@@ -231,9 +262,11 @@ void register_arithmetic(OpRegistry& registry) {
   add("Mul", 1, kMulRule);
   add("Div", 1, kDivRule);
   add("PRelu", 1, kPReluRule);
-  add("BitwiseAnd", 18, {.integer = [](auto a, auto b) { return a & b; }});
-  add("BitwiseOr", 18, {.integer = [](auto a, auto b) { return a | b; }});
-  add("BitwiseXor", 18, {.integer = [](auto a, auto b) { return a ^ b; }});
+  add("BitwiseAnd", 18,
+      {.integer = [](auto a, auto b) { return a & b; }, .loop = ElementFunction::BitwiseAnd});
+  add("BitwiseOr", 18, {.integer = [](auto a, auto b) { return a | b; }, .loop = ElementFunction::BitwiseOr});
+  add("BitwiseXor", 18,
+      {.integer = [](auto a, auto b) { return a ^ b; }, .loop = ElementFunction::BitwiseXor});
   add_binary<Arithmetic>(registry, "Mod", 10, {.elementwise = true, .rounding = Traits::Rounding::Magnifies},
                          &mod_rule);
   add_binary<Arithmetic>(registry, "BitShift", 11, kElementwise, &bit_shift_rule);

@@ -17,6 +17,8 @@ class BroadcastLoop {
   /// The output must not be empty.
   BroadcastLoop(IntSpan output, std::initializer_list<IntSpan> inputs);
 
+  int64_t row_length() const { return axes_[0].size; }
+
   void run(Body body) const { run_range(0, count_, body); }
   /// The same on several threads, so `body` must not throw.
   void run(WatchedPool& pool, Body body) const;

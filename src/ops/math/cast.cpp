@@ -5,8 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "kernels/half.h"
-#include "kernels/unary.h"
+#include "ops/common/conversion.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
@@ -71,12 +70,6 @@ DataType cast_target(const NodeContext& node) {
   return node.get_data_type("to");
 }
 
-std::optional<kernels::HalfFormat> half_format_of(DataType type) {
-  if (type == DataType::Float16) return kernels::HalfFormat::Float16;
-  if (type == DataType::BFloat16) return kernels::HalfFormat::BFloat16;
-  return std::nullopt;
-}
-
 class Cast final : public Operator {
  public:
   explicit Cast(const NodeContext& node)
@@ -116,9 +109,9 @@ class Cast final : public Operator {
       cast_through_doubles(context);
     } else if (from_ == DataType::String) {
       cast_from_strings(x.values<std::string>(), to_, y, overflow_);
-    } else if (half_format_of(from_) && to_ == DataType::Float32) {
+    } else if (is_float(from_) && bit_width(from_) == 16 && to_ == DataType::Float32) {
       // This is exact, and a load does it for each weight.
-      convert(x.data(), y, x.size());
+      convert_with_kernels(from_, x.data(), to_, y, x.size());
     } else {
       convert_elements(from_, x.data(), to_, y, x.size(), overflow_);
     }
@@ -130,28 +123,15 @@ class Cast final : public Operator {
     return [this](RunContext& run) {
       const void* x = run.input(0).data();
       void* y = run.output(0).mutable_data();
-      share_elements(run.pool(), run.input(0).size(), 64, [&](int64_t begin, int64_t end) {
-        convert(skip_elements(from_, x, begin), skip_elements(to_, y, begin), end - begin);
+      share_elements(run.pool(), run.input(0).size(), 16, [&](int64_t begin, int64_t end) {
+        convert_with_kernels(from_, skip_elements(from_, x, begin), to_, skip_elements(to_, y, begin),
+                             end - begin, overflow_);
       });
     };
   }
 
  private:
   enum class Rounding { Up, Down, Nearest };
-
-  void convert(const void* x, void* y, int64_t count) const {
-    if (from_ == DataType::UInt8 && to_ == DataType::Float32) {
-      kernels::bytes_to_floats(static_cast<const std::uint8_t*>(x), static_cast<float*>(y), count);
-    } else if (from_ == DataType::Int32 && to_ == DataType::Float32) {
-      kernels::ints_to_floats(static_cast<const std::int32_t*>(x), static_cast<float*>(y), count);
-    } else if (const auto source = half_format_of(from_); source && to_ == DataType::Float32) {
-      kernels::widen_halves(*source, x, static_cast<float*>(y), count);
-    } else if (const auto target = half_format_of(to_); target && from_ == DataType::Float32) {
-      kernels::round_to_halves(*target, static_cast<const float*>(x), y, count);
-    } else {
-      convert_elements(from_, x, to_, y, count, overflow_);
-    }
-  }
 
   void cast_through_doubles(RunContext& context) const {
     const Tensor& x = context.input(0);

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "ops/math/activations.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
@@ -37,7 +38,7 @@ class Clip final : public Operator {
 
   Task prepare(const InferContext& context) const override {
     if (activation_) return activation_task(context, *activation_);
-    if (context.type(0) != DataType::Float32) return {};
+    if (context.type(0) != DataType::Float32) return loop_task(context);
     return [this](RunContext& run) {
       constexpr float kInfinity = std::numeric_limits<float>::infinity();
       const kernels::Activation clamp{
@@ -49,6 +50,27 @@ class Clip final : public Operator {
   }
 
  private:
+  Task loop_task(const InferContext& context) const {
+    if (context.has_input(1) && context.has_input(2))
+      return loop_task(context, kernels::ElementFunction::Clip, {1, 2});
+    // For floats, a missing bound is the largest finite number, and a NaN is no bound.
+    if (is_float(context.type(0))) return {};
+    if (context.has_input(1)) return loop_task(context, kernels::ElementFunction::Max, {1});
+    return context.has_input(2) ? loop_task(context, kernels::ElementFunction::Min, {2}) : Task();
+  }
+
+  static Task loop_task(const InferContext& context, kernels::ElementFunction function,
+                        const SmallInts& bounds) {
+    const kernels::ElementLoop loop = kernels::element_loop(function, context.type(0));
+    if (!loop) return {};
+    std::vector<BroadcastElementLoop::Operand> inputs(1 + bounds.size(), {context.type(0)});
+    inputs[0].shape = context.sizes(0);
+    return [bounds, all = BroadcastElementLoop(loop, inputs[0], inputs)](RunContext& run) {
+      all.run(run.pool(), {run.input(0).data(), run.input(bounds[0]).data(), run.input(bounds.back()).data()},
+              run.output(0).mutable_data());
+    };
+  }
+
   template <class T>
   static void clip(RunContext& context, T default_low = std::numeric_limits<T>::lowest(),
                    T default_high = std::numeric_limits<T>::max()) {

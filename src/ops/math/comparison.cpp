@@ -1,6 +1,7 @@
 // The operators that make a boolean of two values.
 
 #include "ops/math/broadcast_loop.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
@@ -25,7 +26,8 @@ Orderings possible_orderings(const Dim& a, const Dim& b) {
 
 class Comparison final : public Operator {
  public:
-  Comparison(const NodeContext& node, Orderings accepted) : accepted_(accepted) {
+  Comparison(const NodeContext& node, Orderings accepted, kernels::ElementFunction loop)
+      : accepted_(accepted), loop_(loop) {
     ignore_legacy_broadcast(node);
   }
 
@@ -56,6 +58,8 @@ class Comparison final : public Operator {
     compare<int64_t>(context);
   }
 
+  Task prepare(const InferContext& context) const override { return element_task(*this, context, loop_); }
+
  private:
   template <class T>
   void compare(RunContext& context) const {
@@ -71,6 +75,7 @@ class Comparison final : public Operator {
   }
 
   Orderings accepted_;
+  kernels::ElementFunction loop_;
 };
 
 class Logical final : public Operator {
@@ -78,7 +83,9 @@ class Logical final : public Operator {
   /// The result when none, one and both of the operands are true.
   using Table = std::array<bool, 3>;
 
-  Logical(const NodeContext& node, Table table) : table_(table) { ignore_legacy_broadcast(node); }
+  Logical(const NodeContext& node, Table table, kernels::ElementFunction loop) : table_(table), loop_(loop) {
+    ignore_legacy_broadcast(node);
+  }
 
   void infer_types(InferContext& context) const override {
     context.require_type(0, {DataType::Bool});
@@ -92,22 +99,27 @@ class Logical final : public Operator {
                                    [table = table_](int a, int b) { return table[(a != 0) + (b != 0)]; });
   }
 
+  Task prepare(const InferContext& context) const override { return element_task(*this, context, loop_); }
+
  private:
   Table table_;
+  kernels::ElementFunction loop_;
 };
 
 }  // namespace
 
 void register_comparison(OpRegistry& registry) {
-  add_binary<Comparison>(registry, "Equal", 1, kElementwise, Orderings{.equal = true});
-  add_binary<Comparison>(registry, "Less", 1, kElementwise, Orderings{.less = true});
-  add_binary<Comparison>(registry, "Greater", 1, kElementwise, Orderings{.greater = true});
-  add_binary<Comparison>(registry, "LessOrEqual", 12, kElementwise, Orderings{.less = true, .equal = true});
+  using Loop = kernels::ElementFunction;
+  add_binary<Comparison>(registry, "Equal", 1, kElementwise, Orderings{.equal = true}, Loop::Equal);
+  add_binary<Comparison>(registry, "Less", 1, kElementwise, Orderings{.less = true}, Loop::Less);
+  add_binary<Comparison>(registry, "Greater", 1, kElementwise, Orderings{.greater = true}, Loop::Greater);
+  add_binary<Comparison>(registry, "LessOrEqual", 12, kElementwise, Orderings{.less = true, .equal = true},
+                         Loop::LessOrEqual);
   add_binary<Comparison>(registry, "GreaterOrEqual", 12, kElementwise,
-                         Orderings{.equal = true, .greater = true});
-  add_binary<Logical>(registry, "And", 1, kElementwise, Logical::Table{false, false, true});
-  add_binary<Logical>(registry, "Or", 1, kElementwise, Logical::Table{false, true, true});
-  add_binary<Logical>(registry, "Xor", 1, kElementwise, Logical::Table{false, true, false});
+                         Orderings{.equal = true, .greater = true}, Loop::GreaterOrEqual);
+  add_binary<Logical>(registry, "And", 1, kElementwise, Logical::Table{false, false, true}, Loop::And);
+  add_binary<Logical>(registry, "Or", 1, kElementwise, Logical::Table{false, true, true}, Loop::Or);
+  add_binary<Logical>(registry, "Xor", 1, kElementwise, Logical::Table{false, true, false}, Loop::Xor);
 }
 
 }  // namespace tercel

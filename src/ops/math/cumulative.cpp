@@ -1,5 +1,6 @@
 // CumSum, CumProd and LogCumSumExp.
 
+#include "ops/math/axis_task.h"
 #include "ops/math/lines.h"
 #include "ops/registry.h"
 
@@ -27,7 +28,32 @@ class Cumulative final : public Operator {
     accumulate<uint64_t>(context);  // It wraps, and so is right for signed integers too.
   }
 
+  Task prepare(const InferContext& context) const override {
+    return with_axis_loops(context.type(0), [this](const auto& loops) {
+      return [this, &loops](RunContext& run) { accumulate_with(loops, run); };
+    });
+  }
+
  private:
+  template <class T>
+  void accumulate_with(const kernels::AxisLoops<T>& loops, RunContext& run) const {
+    const Tensor& input = run.input(0);
+    const AxisSplit split =
+        split_at_axis(input.shape(), resolve_axis(run.read_scalar<int64_t>(1), input.rank()));
+    const T* x = run.read<T>(0).data();
+    T* y = run.write<T>(0).data();
+    const int64_t stride = reverse_ ? -split.inner : split.inner;
+    share_columns(run.pool(), split, 32, [&](int64_t outer, int64_t column, int64_t columns) {
+      const int64_t start = (outer * split.length + (reverse_ ? split.length - 1 : 0)) * split.inner + column;
+      // Exclusive totals are the others, one row later.
+      if (exclusive_) std::fill_n(y + start, columns, multiplies_ ? 1 : 0);
+      if (exclusive_ && split.length == 1) return;
+      (multiplies_ ? loops.running_products : loops.running_sums)(
+          x + start, split.length - (exclusive_ ? 1 : 0), stride, columns,
+          y + start + (exclusive_ ? stride : 0));
+    });
+  }
+
   template <class T>
   void accumulate(RunContext& context) const {
     const Tensor& input = context.input(0);

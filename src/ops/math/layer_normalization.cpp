@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "kernels/double_functions.h"
 #include "kernels/layer_norm.h"
 #include "ops/common/broadcast.h"
 #include "ops/math/broadcast_loop.h"
@@ -67,9 +68,11 @@ class LayerNormalization final : public Operator {
 
   Task prepare(const InferContext& context) const override {
     if (context.has_output(1) || context.has_output(2) || !is_one_float_row(context, 1) ||
-        (context.has_input(2) && !is_one_float_row(context, 2)) || context.type(0) != DataType::Float32) {
+        (context.has_input(2) && !is_one_float_row(context, 2))) {
       return {};
     }
+    if (context.type(0) == DataType::Float64) return double_task(rows_of(context.sizes(0)));
+    if (context.type(0) != DataType::Float32) return {};
     return [this, rows = rows_of(context.sizes(0))](RunContext& run) {
       const kernels::LayerNorm norm{rows.inner, run.floats(1), run.floats(2), epsilon_, centers_};
       const float* x = run.floats(0);
@@ -81,6 +84,20 @@ class LayerNormalization final : public Operator {
   }
 
  private:
+  Task double_task(const AxisSplit& rows) const {
+    return [this, rows](RunContext& run) {
+      const kernels::DoubleLayerNorm norm{rows.inner, run.read<double>(1).data(),
+                                          run.has_input(2) ? run.read<double>(2).data() : nullptr, epsilon_,
+                                          centers_};
+      const double* x = run.read<double>(0).data();
+      double* y = run.write<double>(0).data();
+      run.pool().parallel_for(rows.length, 32 * norm.length, [&](int64_t begin, int64_t end, int /*thread*/) {
+        for (int64_t row = begin; row < end; ++row)
+          kernels::layer_norm_doubles(norm, x + row * norm.length, y + row * norm.length);
+      });
+    };
+  }
+
   /// `length` rows of `inner` elements.
   AxisSplit rows_of(IntSpan shape) const {
     const int64_t axis = resolve_axis(axis_, std::ssize(shape));
@@ -92,7 +109,7 @@ class LayerNormalization final : public Operator {
     const Shape shape = context.sizes(input);
     const int64_t row_rank = context.rank(0) - resolve_axis(axis_, context.rank(0));
     const int64_t in_row = element_count(IntSpan(shape).last(std::min<int64_t>(row_rank, std::ssize(shape))));
-    return context.type(input) == DataType::Float32 && in_row == element_count(shape) &&
+    return context.type(input) == context.type(0) && in_row == element_count(shape) &&
            in_row == rows_of(context.sizes(0)).inner;
   }
 

@@ -2,6 +2,7 @@
 
 #include "kernels/unary.h"
 #include "ops/math/broadcast_loop.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
@@ -54,13 +55,28 @@ class Pow final : public Operator {
 
   Task prepare(const InferContext& context) const override {
     const std::optional<kernels::Unary> kernel = kernel_for_exponent(context.constant(1));
-    if (!kernel || context.type(0) != DataType::Float32) return {};
+    if (kernel == kernels::Unary::Square && context.type(0) == DataType::Float64)
+      return squaring_task(context);
+    if (context.type(0) != DataType::Float32) return {};
+    if (!kernel)
+      return context.type(1) == DataType::Float32
+                 ? element_task(*this, context, kernels::ElementFunction::Pow)
+                 : Task();
     return float_map_task(context, 8, [function = *kernel](const float* x, float* y, int64_t count) {
       kernels::apply_unary(function, x, y, count);
     });
   }
 
  private:
+  static Task squaring_task(const InferContext& context) {
+    return [count = element_count(context.sizes(0)),
+            multiply =
+                kernels::element_loop(kernels::ElementFunction::Mul, DataType::Float64)](RunContext& run) {
+      const void* x = run.input(0).data();
+      multiply(std::array{x, x}.data(), run.output(0).mutable_data(), count);
+    };
+  }
+
   template <class Base, class Exponent>
   static void raise(RunContext& context, Base (*function)(Base, Exponent)) {
     binary_loop(context).transform(context.read<Base>(0).data(), context.read<Exponent>(1).data(),

@@ -86,9 +86,22 @@ class Reduce final : public Operator {
 
   Task prepare(const InferContext& context) const override {
     const std::optional<std::vector<int64_t>> axes = axes_.numbers(context);
-    if (!axes || !rule_.kernel || context.type(0) != DataType::Float32) return {};
+    if (!axes || !rule_.kernel) return {};
     const Shape shape = context.sizes(0);
-    return reduce_task(*rule_.kernel, rule_.finish, shape, kept_shape(shape, *axes));
+    const SmallInts kept = kept_shape(shape, *axes);
+    if (context.type(0) != DataType::Float32) {
+      if (rule_.finish > ReduceFinish::DivideByCount) return {};
+      return typed_reduce_task(context.type(0), *rule_.kernel, rule_.finish == ReduceFinish::DivideByCount,
+                               shape, kept);
+    }
+    Task task = reduce_task(*rule_.kernel, rule_.finish, shape, kept);
+    if (!task || rule_.kernel != Reduction::Product) return task;
+    // A part of a product may leave the range of floats though the whole does not.
+    return [this, task = std::move(task)](RunContext& step) {
+      task(step);
+      const std::span<const float> y = step.write<float>(0);
+      if (!std::all_of(y.begin(), y.end(), [](float each) { return std::isnormal(each); })) run(step);
+    };
   }
 
  private:
@@ -174,16 +187,16 @@ void register_reduce(OpRegistry& registry) {
   add("ReduceSum",
       {0, sum, sum, nullptr, Reduction::Sum, Nothing, [](const Dim& a, const Dim& x) { return a + x; }, 13},
       kHidesRounding);
-  add("ReduceProd",
-      {1, times, times, nullptr, {}, Nothing, [](const Dim& a, const Dim& x) { return a * x; }});
+  add("ReduceProd", {1, times, times, nullptr, Reduction::Product, Nothing,
+                     [](const Dim& a, const Dim& x) { return a * x; }});
   add("ReduceMean", {0, sum, sum, nullptr, Reduction::Sum, DivideByCount}, kHidesRounding);
   add("ReduceMin", {kInfinity, least, least, least, Reduction::Min});
   add("ReduceMax", {-kInfinity, greatest, greatest, greatest, Reduction::Max});
   add("ReduceSumSquare", {0, squares, squares, nullptr, Reduction::SumOfSquares}, kHidesRounding);
-  add("ReduceL1", {0, sizes, sum, signed_sizes}, kHidesRounding);
+  add("ReduceL1", {0, sizes, sum, signed_sizes, Reduction::SumOfSizes}, kHidesRounding);
   add("ReduceL2", {0, squares, nullptr, nullptr, Reduction::SumOfSquares, SquareRoot}, kHidesRounding);
   add("ReduceLogSum", {0, sum, nullptr, nullptr, Reduction::Sum, Logarithm});
-  add("ReduceLogSumExp", {-kInfinity, log_of_summed_exps});
+  add("ReduceLogSumExp", {-kInfinity, log_of_summed_exps, nullptr, nullptr, Reduction::LogSumExp});
 }
 
 }  // namespace tercel

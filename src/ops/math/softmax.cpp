@@ -2,7 +2,9 @@
 
 #include "kernels/softmax.h"
 
-#include "ops/math/elementwise.h"
+#include "kernels/double_functions.h"
+#include "kernels/transpose.h"
+#include "ops/math/axis_task.h"
 #include "ops/math/lines.h"
 
 namespace tercel {
@@ -62,11 +64,18 @@ class Softmax final : public SoftmaxBase {
   }
 
   Task prepare(const InferContext& context) const override {
+    if (context.type(0) == DataType::Float64) return double_task(split_of(context.sizes(0)));
     if (context.type(0) != DataType::Float32) return {};
     return [split = split_of(context.sizes(0)), output = output_](RunContext& run) {
       constexpr int64_t kCost = 32;
       const float* x = run.floats(0);
       float* y = run.output_floats(0);
+      if (has_short_rows(split)) {
+        return share_short_rows(run.pool(), split, x, [&](float* block, int64_t first, int64_t count) {
+          kernels::softmax_columns(block, block, split.length, count, count, output);
+          kernels::transpose(block, count, y + first * split.length, split.length, split.length, count);
+        });
+      }
       if (split.inner == 1) {
         run.pool().parallel_for(
             split.outer, kCost * split.length, [&](int64_t begin, int64_t end, int /*thread*/) {
@@ -83,6 +92,19 @@ class Softmax final : public SoftmaxBase {
   }
 
  private:
+  Task double_task(const AxisSplit& split) const {
+    if (split.inner != 1 || output_ != SoftmaxOutput::Probabilities) return {};
+    return [split](RunContext& run) {
+      const double* x = run.read<double>(0).data();
+      double* y = run.write<double>(0).data();
+      run.pool().parallel_for(
+          split.outer, 128 * split.length, [&](int64_t begin, int64_t end, int /*thread*/) {
+            for (int64_t row = begin; row < end; ++row)
+              kernels::softmax_doubles(x + row * split.length, y + row * split.length, split.length);
+          });
+    };
+  }
+
   SoftmaxOutput output_;
 };
 
@@ -98,6 +120,21 @@ class Hardmax final : public SoftmaxBase {
     for_each_line(split, [&](int64_t /*line*/, int64_t start) {
       y[start + split.inner * position_of_extreme(&x[start], split.length, split.inner, true)] = 1;
     });
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32) return {};
+    const AxisSplit split = split_of(context.sizes(0));
+    ExtremeFinder finder = extreme_finder(DataType::Float32, split, /*greatest=*/true);
+    if (!finder) return {};
+    return [split, finder = std::move(finder)](RunContext& run) {
+      const std::span<int64_t> positions = run.scratch<int64_t>(split.outer * split.inner);
+      finder(run, positions.data());
+      const std::span<float> y = run.write<float>(0);
+      std::fill(y.begin(), y.end(), 0.0F);
+      for_each_line(split,
+                    [&](int64_t line, int64_t start) { y[start + split.inner * positions[line]] = 1; });
+    };
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "ops/common/sharing.h"
 #include "ops/math/activations.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/unary_functions.h"
 
@@ -47,15 +48,12 @@ class UnaryOperator final : public Operator, public SharesMemory {
   }
 
   Task prepare(const InferContext& context) const override {
-    if (context.output(0).type != DataType::Float32) return {};
+    if (context.output(0).type != DataType::Float32)
+      return function_.loop ? element_task(*this, context, *function_.loop) : Task();
     if (activation_) return activation_task(context, *activation_);
-    if (const auto* kernel = std::get_if<kernels::Unary>(&function_.kernel)) {
-      return float_map_task(context, 24, [this, kernel](const float* x, float* y, int64_t count) {
-        kernels::apply_unary(*kernel, x, y, count, function_.alpha.value, function_.beta.value);
-      });
-    }
-    return float_map_task(context, 400, [this](const float* x, float* y, int64_t count) {
-      std::transform(x, x + count, y, [this](float each) { return static_cast<float>(real(each)); });
+    return float_map_task(context, 24, [this](const float* x, float* y, int64_t count) {
+      kernels::apply_unary(std::get<kernels::Unary>(function_.kernel), x, y, count, function_.alpha.value,
+                           function_.beta.value);
     });
   }
 

@@ -32,73 +32,83 @@ constexpr UnaryFunction steep(UnaryFunction function) {
   return function;
 }
 
+constexpr UnaryFunction looped(kernels::ElementFunction loop, UnaryFunction function) {
+  function.loop = loop;
+  return function;
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-function-size): it is one table.
 std::span<const UnaryFunction> unary_functions() {
   using Kind = kernels::Activation::Kind;
   using kernels::Unary;
+  using Loop = kernels::ElementFunction;
   using enum UnaryFunction::Takes;
   using A = UnaryArgs;
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   static constexpr auto kTable = std::to_array<UnaryFunction>({
-      {"Abs",
-       1,
-       [](A a) { return std::abs(a.x); },
-       Kind::Abs,
-       {},
-       {},
-       Numbers,
-       [](uint64_t x, bool negative) { return negative ? -x : x; }},
-      {"Neg",
-       1,
-       [](A a) { return -a.x; },
-       Kind::Negate,
-       {},
-       {},
-       SignedNumbers,
-       [](uint64_t x, bool) { return -x; },
-       [](const Dim& x) { return x * -1; }},
-      steep({"Sign", 9, real_sign, {}, {}, {}, Numbers}),
-      steep({"Floor", 1, [](A a) { return std::floor(a.x); }, Unary::Floor}),
-      steep({"Ceil", 1, [](A a) { return std::ceil(a.x); }, Unary::Ceil}),
+      looped(Loop::Abs, {"Abs",
+                         1,
+                         [](A a) { return std::abs(a.x); },
+                         Kind::Abs,
+                         {},
+                         {},
+                         Numbers,
+                         [](uint64_t x, bool negative) { return negative ? -x : x; }}),
+      looped(Loop::Neg, {"Neg",
+                         1,
+                         [](A a) { return -a.x; },
+                         Kind::Negate,
+                         {},
+                         {},
+                         SignedNumbers,
+                         [](uint64_t x, bool) { return -x; },
+                         [](const Dim& x) { return x * -1; }}),
+      steep(looped(Loop::Sign, {"Sign", 9, real_sign, Unary::Sign, {}, {}, Numbers})),
+      steep(looped(Loop::Floor, {"Floor", 1, [](A a) { return std::floor(a.x); }, Unary::Floor})),
+      steep(looped(Loop::Ceil, {"Ceil", 1, [](A a) { return std::ceil(a.x); }, Unary::Ceil})),
       steep({"Round", 11, [](A a) { return std::rint(a.x); }, Unary::Round}),
       steep({"Reciprocal", 1, [](A a) { return 1 / a.x; }, Kind::Reciprocal}),
-      steep({"Sqrt", 1, [](A a) { return std::sqrt(a.x); }, Kind::Sqrt}),
-      {"Exp", 1, [](A a) { return std::exp(a.x); }, Kind::Exp},
-      steep({"Log", 1, [](A a) { return std::log(a.x); }, Unary::Log}),
-      {"Expm1", 29, [](A a) { return std::expm1(a.x); }},
-      steep({"Log1p", 29, [](A a) { return std::log1p(a.x); }}),
+      steep(looped(Loop::Sqrt, {"Sqrt", 1, [](A a) { return std::sqrt(a.x); }, Kind::Sqrt})),
+      looped(Loop::Exp, {"Exp", 1, [](A a) { return std::exp(a.x); }, Kind::Exp}),
+      steep(looped(Loop::Log, {"Log", 1, [](A a) { return std::log(a.x); }, Unary::Log})),
+      {"Expm1", 29, [](A a) { return std::expm1(a.x); }, Unary::Expm1},
+      steep({"Log1p", 29, [](A a) { return std::log1p(a.x); }, Unary::Log1p}),
       {"Erf", 9, [](A a) { return std::erf(a.x); }, Kind::Erf, {}, {}, Numbers},
 
-      {"Sin", 7, [](A a) { return std::sin(a.x); }},
-      {"Cos", 7, [](A a) { return std::cos(a.x); }},
-      {"Tan", 7, [](A a) { return std::tan(a.x); }},
-      steep({"Asin", 7, [](A a) { return std::asin(a.x); }}),
-      steep({"Acos", 7, [](A a) { return std::acos(a.x); }}),
-      {"Atan", 7, [](A a) { return std::atan(a.x); }},
-      {"Sinh", 9, [](A a) { return std::sinh(a.x); }},
-      {"Cosh", 9, [](A a) { return std::cosh(a.x); }},
-      {"Tanh", 1, [](A a) { return std::tanh(a.x); }, Kind::Tanh},
-      {"Asinh", 9, [](A a) { return std::asinh(a.x); }},
-      steep({"Acosh", 9, [](A a) { return std::acosh(a.x); }}),
-      steep({"Atanh", 9, [](A a) { return std::atanh(a.x); }}),
+      looped(Loop::Sin, {"Sin", 7, [](A a) { return std::sin(a.x); }, Unary::Sin}),
+      looped(Loop::Cos, {"Cos", 7, [](A a) { return std::cos(a.x); }, Unary::Cos}),
+      {"Tan", 7, [](A a) { return std::tan(a.x); }, Unary::Tan},
+      steep({"Asin", 7, [](A a) { return std::asin(a.x); }, Unary::Asin}),
+      steep({"Acos", 7, [](A a) { return std::acos(a.x); }, Unary::Acos}),
+      {"Atan", 7, [](A a) { return std::atan(a.x); }, Unary::Atan},
+      {"Sinh", 9, [](A a) { return std::sinh(a.x); }, Unary::Sinh},
+      {"Cosh", 9, [](A a) { return std::cosh(a.x); }, Unary::Cosh},
+      looped(Loop::Tanh, {"Tanh", 1, [](A a) { return std::tanh(a.x); }, Kind::Tanh}),
+      {"Asinh", 9, [](A a) { return std::asinh(a.x); }, Unary::Asinh},
+      steep({"Acosh", 9, [](A a) { return std::acosh(a.x); }, Unary::Acosh}),
+      steep({"Atanh", 9, [](A a) { return std::atanh(a.x); }, Unary::Atanh}),
 
-      {"Relu",
-       1,
-       [](A a) { return std::max(a.x, 0.0); },
-       Kind::Clamp,
-       {"", 0},
-       {"", kInfinity},
-       SignedNumbers,
-       [](uint64_t x, bool negative) { return negative ? 0 : x; }},
+      looped(Loop::Relu, {"Relu",
+                          1,
+                          [](A a) { return std::max(a.x, 0.0); },
+                          Kind::Clamp,
+                          {"", 0},
+                          {"", kInfinity},
+                          SignedNumbers,
+                          [](uint64_t x, bool negative) { return negative ? 0 : x; }}),
       {"LeakyRelu", 1, [](A a) { return a.x < 0 ? a.alpha * a.x : a.x; }, Kind::LeakyRelu, {"alpha", 0.01F}},
-      steep({"ThresholdedRelu", 10, [](A a) { return a.x > a.alpha ? a.x : 0; }, {}, {"alpha", 1}}),
+      steep({"ThresholdedRelu",
+             10,
+             [](A a) { return a.x > a.alpha ? a.x : 0; },
+             Unary::Threshold,
+             {"alpha", 1}}),
       {"Elu", 1, real_elu, Unary::Elu, {"alpha", 1}, {"", 1}},
       {"Selu", 1, real_elu, Unary::Elu, {"alpha", 1.6732632F}, {"gamma", 1.050701F}},
-      {"Celu", 12, real_celu, {}, {"alpha", 1}},
+      {"Celu", 12, real_celu, Unary::Celu, {"alpha", 1}},
       {"Gelu", 20, real_gelu, Kind::Gelu},
-      {"Sigmoid", 1, [](A a) { return 1 / (1 + std::exp(-a.x)); }, Kind::Sigmoid},
+      looped(Loop::Sigmoid, {"Sigmoid", 1, [](A a) { return 1 / (1 + std::exp(-a.x)); }, Kind::Sigmoid}),
       {"HardSigmoid", 1, real_hard_sigmoid, Kind::HardSigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
       {"Swish", 24, [](A a) { return a.x / (1 + std::exp(-a.alpha * a.x)); }, Kind::Swish, {"alpha", 1}},
       {"HardSwish",
@@ -110,23 +120,30 @@ std::span<const UnaryFunction> unary_functions() {
       {"Softplus", 1, real_softplus, Unary::Softplus},
       {"Mish", 18, [](A a) { return a.x * std::tanh(real_softplus(a)); }, Unary::Mish},
       {"Softsign", 1, [](A a) { return a.x / (1 + std::abs(a.x)); }, Unary::Softsign},
-      steep({"Shrink", 9, real_shrink, {}, {"lambd", 0.5F}, {"bias", 0}, Numbers}),
+      steep({"Shrink", 9, real_shrink, Unary::Shrink, {"lambd", 0.5F}, {"bias", 0}, Numbers}),
 
       {.name = "IsNaN",
        .since = 9,
        .real = [](A a) { return std::isnan(a.x) ? 1.0 : 0.0; },
-       .gives_boolean = true},
+       .gives_boolean = true,
+       .loop = Loop::IsNaN},
       {.name = "IsInf",
        .since = 10,
        .real = real_is_inf,
        .alpha = {"detect_positive", 1},
        .beta = {"detect_negative", 1},
-       .gives_boolean = true},
+       .gives_boolean = true,
+       .loop = Loop::IsInf},
       {.name = "Not",
        .takes = Booleans,
        .integer = [](uint64_t x, bool) { return x ^ 1; },
-       .symbolic = [](const Dim& x) { return 1 - x; }},
-      {.name = "BitwiseNot", .since = 18, .takes = Integers, .integer = [](uint64_t x, bool) { return ~x; }},
+       .symbolic = [](const Dim& x) { return 1 - x; },
+       .loop = Loop::Not},
+      {.name = "BitwiseNot",
+       .since = 18,
+       .takes = Integers,
+       .integer = [](uint64_t x, bool) { return ~x; },
+       .loop = Loop::BitwiseNot},
   });
   return kTable;
 }
@@ -142,6 +159,8 @@ std::optional<UnaryFunction> unary_function_of(const NodeContext& node) {
   for (UnaryFunction::Parameter* parameter : {&function.alpha, &function.beta}) {
     if (!parameter->name.empty()) parameter->value = node.get_float(parameter->name, parameter->value);
   }
+  if (function.name == "IsInf" && (function.alpha.value == 0 || function.beta.value == 0))
+    function.loop.reset();
   enum class Approximation { None, Tanh };
   if (function.name == "Gelu" &&
       node.get_choice<Approximation>("approximate", {"none", "tanh"}) == Approximation::Tanh) {

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "kernels/activation.h"
+#include "kernels/element_loops.h"
 #include "kernels/unary.h"
 #include "ops/node_context.h"
 #include "ops/traits.h"
@@ -39,6 +40,8 @@ struct UnaryFunction {
   Dim (*symbolic)(const Dim&) = nullptr;
   bool gives_boolean = false;
   Traits::Rounding rounding = Traits::Rounding::Passes;
+  /// For the types that `kernel` does not take.
+  std::optional<kernels::ElementFunction> loop;
 };
 
 std::span<const UnaryFunction> unary_functions();

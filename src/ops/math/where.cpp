@@ -1,40 +1,8 @@
-#include <cstring>
-
-#include "ops/math/broadcast_loop.h"
+#include "ops/math/element_task.h"
 #include "ops/math/elementwise.h"
 
 namespace tercel {
 namespace {
-
-const std::uint8_t* where_condition(const RunContext& context) {
-  return static_cast<const std::uint8_t*>(context.input(0).data());
-}
-
-/// `copy(from, to)` copies one element of `size` bytes.
-template <class Copy>
-void choose_elements(RunContext& context, const BroadcastBlock block, int64_t size, Copy copy) {
-  const std::uint8_t* condition = where_condition(context);
-  const auto* a = static_cast<const std::byte*>(context.input(1).data());
-  const auto* b = static_cast<const std::byte*>(context.input(2).data());
-  auto* y = static_cast<std::byte*>(context.output(0).mutable_data());
-  const auto& [test, first, second] = block.inputs;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    for (int64_t i = 0; i < block.columns; ++i) {
-      copy(condition[test.at(row, i)] != 0 ? a + first.at(row, i) * size : b + second.at(row, i) * size,
-           y + (block.output_at(row) + i) * size);
-    }
-  }
-}
-
-template <size_t kSize>
-void choose_by_size(RunContext& context, const BroadcastBlock& block) {
-  choose_elements(context, block, kSize, [](const void* from, void* to) { std::memcpy(to, from, kSize); });
-}
-
-void choose_floats(RunContext& context, const BroadcastBlock& block) {
-  kernels::choose(block, where_condition(context), context.floats(1), context.floats(2),
-                  context.output_floats(0));
-}
 
 class Where final : public Operator {
  public:
@@ -57,24 +25,19 @@ class Where final : public Operator {
     const BroadcastLoop loop(context.output(0).shape(),
                              {context.input(0).shape(), context.input(1).shape(), context.input(2).shape()});
     loop.run([&](const BroadcastBlock& block) {
-      choose_elements(context, block, static_cast<int64_t>(element_size(type)),
-                      [type](const void* from, void* to) { copy_elements(type, from, to, 1); });
+      for (int64_t row = 0; row < block.rows; ++row) {
+        for (int64_t i = 0; i < block.columns; ++i) {
+          const size_t chosen = context.bytes(0)[block.inputs[0].at(row, i)] != 0 ? 1 : 2;
+          copy_elements(type,
+                        skip_elements(type, context.input(chosen).data(), block.inputs[chosen].at(row, i)),
+                        skip_elements(type, context.output(0).mutable_data(), block.output_at(row) + i), 1);
+        }
+      }
     });
   }
 
   Task prepare(const InferContext& context) const override {
-    void (*choose)(RunContext&, const BroadcastBlock&) = nullptr;
-    switch (context.type(1) == DataType::String ? 0 : element_size(context.type(1))) {
-      case 1: choose = choose_by_size<1>; break;
-      case 2: choose = choose_by_size<2>; break;
-      case 4: choose = context.type(1) == DataType::Float32 ? choose_floats : choose_by_size<4>; break;
-      case 8: choose = choose_by_size<8>; break;
-      default: return {};
-    }
-    const BroadcastLoop loop(context.output_sizes(0), {context.sizes(0), context.sizes(1), context.sizes(2)});
-    return [loop, choose](RunContext& run) {
-      loop.run(run.pool(), [&](const BroadcastBlock& block) { choose(run, block); });
-    };
+    return element_task(*this, context, kernels::ElementFunction::Where);
   }
 };
 

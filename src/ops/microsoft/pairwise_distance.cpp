@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/work.h"
+#include "ops/linear/typed_products.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -46,7 +47,31 @@ class PairwiseDistance final : public Operator {
     }
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.sizes(0)[1] == 0) return {};
+    if (context.type(0) == DataType::Float64)
+      return Task("product", [this](RunContext& run) { measure<double>(run); });
+    return Task("product", [this](RunContext& run) { measure<float>(run); });
+  }
+
  private:
+  template <class T>
+  void measure(RunContext& run) const {
+    const int64_t features = run.input(0).shape()[1];
+    const Shape& shape = run.output(0).shape();
+    const std::span<T> y = run.write<T>(0);
+    const kernels::TypedProduct<T> product{{run.read<T>(0).data(), features, 1},
+                                           {run.read<T>(1).data(), 1, features},
+                                           {y.data(), shape[1], 1},
+                                           shape[0],
+                                           features,
+                                           shape[1],
+                                           kernels::Pairing::SquaredDifference};
+    parallel_typed_products<T>(1, [&](int64_t) { return product; }, run.pool());
+    if (!takes_root_) return;
+    for (T& distance : y) distance = std::sqrt(distance);
+  }
+
   bool takes_root_ = false;
 };
 

@@ -100,7 +100,7 @@ class OneHotEncoder final : public Operator {
   void run(RunContext& context) const override {
     const IntSpan positions = index_.find(context.input(0), context);
     const std::span<float> y = context.write<float>(0);
-    std::fill(y.begin(), y.end(), 0);
+    std::fill(y.begin(), y.end(), 0.0F);
     for (int64_t i = 0; i < std::ssize(positions); ++i) {
       if (positions[i] != KeyIndex::kAbsent) {
         y[i * categories_.size() + positions[i]] = 1;

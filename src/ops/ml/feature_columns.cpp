@@ -4,6 +4,7 @@
 
 #include "base/work.h"
 #include "ops/ml/ml_node.h"
+#include "ops/move/indexing.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -28,12 +29,7 @@ class ArrayFeatureExtractor final : public Operator {
     for (const int64_t column : columns) {
       require(column >= 0 && column < features, "index {} is out of range for {} features", column, features);
     }
-    const std::span<int64_t> positions = context.scratch<int64_t>(context.output(0).size());
-    auto position = positions.begin();
-    for (int64_t start = 0; start < x.size(); start += features) {
-      for (const int64_t column : columns) *position++ = start + column;
-    }
-    gather_from_table(x, positions, {}, context.output(0));
+    gather_slices(x, {x.size() / features, features, 1}, columns, context.output(0), context.pool());
   }
 };
 

@@ -1,5 +1,6 @@
 #include "ops/ml/key_index.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -8,15 +9,7 @@ namespace tercel {
 namespace {
 
 /// Nothing for a float that no integer key can match.
-std::optional<int64_t> key_code(const Tensor& tensor, int64_t i, bool has_float_keys) {
-  const void* element = skip_elements(tensor.type(), tensor.data(), i);
-  if (!is_float(tensor.type())) {
-    int64_t integer = 0;
-    convert_elements(tensor.type(), element, DataType::Int64, &integer, 1);
-    return integer;
-  }
-  double value = 0;
-  convert_elements(tensor.type(), element, DataType::Float64, &value, 1);
+std::optional<int64_t> key_code(double value, bool has_float_keys) {
   if (!has_float_keys) {
     return std::abs(value) < 0x1p63 ? std::optional(static_cast<int64_t>(value)) : std::nullopt;
   }
@@ -25,33 +18,38 @@ std::optional<int64_t> key_code(const Tensor& tensor, int64_t i, bool has_float_
   return value == 0 ? 0 : std::bit_cast<int64_t>(value);
 }
 
-template <class Key>
-int64_t position_of_key(const std::map<Key, int64_t>& positions, const Key& key) {
-  const auto found = positions.find(key);
-  return found == positions.end() ? KeyIndex::kAbsent : found->second;
-}
-
 }  // namespace
 
-KeyIndex::KeyIndex(const Tensor& keys) : has_float_keys_(is_float(keys.type())) {
-  for (int64_t i = 0; i < keys.size(); ++i) {
-    if (keys.type() == DataType::String) {
-      strings_[keys.values<std::string>()[i]] = i;
-    } else if (const std::optional<int64_t> code = key_code(keys, i, has_float_keys_)) {
-      numbers_[*code] = i;
-    }
+KeyIndex::KeyIndex(const Tensor& keys)
+    : has_float_keys_(is_float(keys.type())), numbers_(keys.type() == DataType::String ? 0 : keys.size()) {
+  int64_t position = 0;
+  if (keys.type() == DataType::String) {
+    for (const std::string& key : keys.values<std::string>()) strings_[key] = position++;
+  } else if (has_float_keys_) {
+    for (const double key : to_vector<double>(keys))
+      numbers_.set(key_code(key, true).value_or(0), position++);
+  } else {
+    for (const int64_t key : to_vector<int64_t>(keys)) numbers_.set(key, position++);
   }
 }
 
 std::span<const int64_t> KeyIndex::find(const Tensor& queries, RunContext& context) const {
   const std::span<int64_t> positions = context.scratch<int64_t>(queries.size());
-  for (int64_t i = 0; i < queries.size(); ++i) {
-    if (queries.type() == DataType::String) {
-      positions[i] = position_of_key(strings_, queries.values<std::string>()[i]);
-    } else {
-      const std::optional<int64_t> code = key_code(queries, i, has_float_keys_);
-      positions[i] = code ? position_of_key(numbers_, *code) : kAbsent;
-    }
+  if (queries.type() == DataType::String) {
+    std::ranges::transform(queries.values<std::string>(), positions.begin(), [&](const std::string& query) {
+      const auto found = strings_.find(query);
+      return found == strings_.end() ? kAbsent : found->second;
+    });
+  } else if (is_float(queries.type())) {
+    const std::span<double> numbers = context.scratch<double>(queries.size());
+    convert_elements(queries.type(), queries.data(), DataType::Float64, numbers.data(), queries.size());
+    std::ranges::transform(numbers, positions.begin(), [&](double query) {
+      const std::optional<int64_t> code = key_code(query, has_float_keys_);
+      return code ? numbers_.find(*code) : kAbsent;
+    });
+  } else {
+    convert_elements(queries.type(), queries.data(), DataType::Int64, positions.data(), queries.size());
+    std::ranges::transform(positions, positions.begin(), [&](int64_t query) { return numbers_.find(query); });
   }
   return positions;
 }

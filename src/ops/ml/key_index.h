@@ -1,9 +1,10 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
+#include <unordered_map>
 
+#include "ops/common/number_index.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -11,7 +12,7 @@ namespace tercel {
 /// Finds strings or numbers in a list. NaN matches NaN, and of equal keys the last one counts.
 class KeyIndex {
  public:
-  static constexpr int64_t kAbsent = -1;
+  static constexpr int64_t kAbsent = NumberIndex::kAbsent;
 
   explicit KeyIndex(const Tensor& keys);
 
@@ -21,9 +22,9 @@ class KeyIndex {
 
  private:
   bool has_float_keys_;
-  std::map<std::string, int64_t> strings_;
+  std::unordered_map<std::string, int64_t> strings_;
   /// Integers, or the bits of doubles.
-  std::map<int64_t, int64_t> numbers_;
+  NumberIndex numbers_;
 };
 
 }  // namespace tercel

@@ -20,7 +20,8 @@ class LinearModel final : public Predictor {
     require(rows > 0 && count % rows == 0, "{} coefficients cannot be split into {} rows", count, rows);
     if (intercepts_.empty()) intercepts_.resize(rows);
     require_list_length("intercepts", intercepts_.size(), rows);
-    sizes_ = {.features = count / rows, .scores = scores, .cost = 4 * count};
+    sizes_ = {.features = count / rows, .scores = scores, .measures = rows, .cost = 4 * count};
+    anchors_ = coefficients_;
   }
 
   PredictorTerms terms() const override {
@@ -30,10 +31,9 @@ class LinearModel final : public Predictor {
   }
 
  private:
-  int64_t predict(std::span<const double> x, std::span<double> scores,
+  int64_t predict(std::span<double> products, std::span<double> scores,
                   std::span<double> /*work*/) const override {
-    for (size_t row = 0; row < intercepts_.size(); ++row)
-      scores[row] = dot_product(x, &coefficients_[row * x.size()]) + intercepts_[row];
+    for (size_t row = 0; row < intercepts_.size(); ++row) scores[row] = products[row] + intercepts_[row];
     if (intercepts_.size() == scores.size()) return best_class(scores);
     spread_binary_score(scores, !transforms_margins());
     return scores[1] > 0 ? 1 : 0;

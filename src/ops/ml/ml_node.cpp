@@ -1,6 +1,7 @@
 #include "ops/ml/ml_node.h"
 
 #include "base/text.h"
+#include "ops/common/block_mover.h"
 
 namespace tercel {
 namespace {
@@ -69,10 +70,14 @@ Dim feature_count(const InferContext& context, size_t input) { return sample_sha
 
 void gather_from_table(const Tensor& table, IntSpan positions, const Tensor& fallback, Tensor& target) {
   const DataType type = table.type();
-  for (int64_t i = 0; i < std::ssize(positions); ++i) {
-    const void* source = positions[i] < 0 ? fallback.data() : skip_elements(type, table.data(), positions[i]);
-    copy_elements(type, source, skip_elements(type, target.mutable_data(), i), 1);
-  }
+  const int64_t size = static_cast<int64_t>(element_size(type));
+  const auto* entries = static_cast<const std::byte*>(table.data());
+  const auto* otherwise = static_cast<const std::byte*>(fallback.data());
+  auto* to = static_cast<std::byte*>(target.mutable_data());
+  with_block_mover(type, 1, [&](auto move) {
+    for (int64_t i = 0; i < std::ssize(positions); ++i)
+      move(positions[i] < 0 ? otherwise : entries + positions[i] * size, to + i * size);
+  });
 }
 
 }  // namespace tercel

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "kernels/typed_product.h"
 #include "ops/ml/ml_node.h"
 #include "ops/ml/post_transform.h"
 #include "ops/ml/predictor_terms.h"
@@ -15,6 +16,8 @@ class Predictor : public Operator {
   void infer_types(InferContext& context) const override;
   void infer_shapes(InferContext& context) const override;
   void run(RunContext& context) const override;
+  SmallInts pack(const InputInfos& inputs) override;
+  Task prepare(const InferContext& context) const override;
 
   virtual PredictorTerms terms() const = 0;
   PostTransform transform() const { return transform_; }
@@ -27,7 +30,8 @@ class Predictor : public Operator {
     /// A forest need not use the last features.
     bool allows_more_features = false;
     int64_t scores = 1;
-    /// How many numbers `predict` needs for its own use.
+    int64_t measures = 0;
+    /// How many numbers `measure` and `predict` need for their own use.
     int64_t work = 0;
     /// A rough count of operations for one sample.
     int64_t cost = 0;
@@ -37,8 +41,16 @@ class Predictor : public Operator {
   explicit Predictor(PostTransform transform, Tensor labels = {})
       : transform_(transform), labels_(std::move(labels)) {}
 
+  /// The costly half of a prediction. By default, it pairs the sample with each row of `anchors_`.
+  virtual void measure(std::span<const double> x, std::span<double> measures, std::span<double> work) const;
+  /// The same for a block of samples, if `measures_floats`. `room` has `room()` floats for each.
+  virtual void measure_floats(const float* x, int64_t samples, int64_t features, double* measures,
+                              float* room) const;
+  virtual bool measures_floats() const { return !float_anchors_.empty(); }
+  virtual int64_t room() const { return sizes_.measures; }
+
   /// Sets one sample's scores as they are before the post transform. A classifier returns its class.
-  virtual int64_t predict(std::span<const double> x, std::span<double> scores,
+  virtual int64_t predict(std::span<double> measures, std::span<double> scores,
                           std::span<double> work) const = 0;
 
   int64_t class_count() const { return labels_.size(); }
@@ -48,12 +60,19 @@ class Predictor : public Operator {
   }
 
   Sizes sizes_;
+  /// [measures, features]: the weights of a linear model, or support vectors.
+  std::span<const double> anchors_;
+  kernels::Pairing pairing_ = kernels::Pairing::Product;
 
  private:
+  void predict_all(RunContext& context, bool in_floats) const;
   size_t score_output() const { return class_count() > 0 ? 1 : 0; }
 
   PostTransform transform_;
   Tensor labels_;
+  /// In the order that suits the kernel.
+  std::vector<float> float_anchors_;
+  kernels::StridedMatrix<const float> anchor_matrix_;
 };
 
 /// The position of the first of the highest scores.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/math/element_task.h"
 #include "ops/ml/ml_node.h"
+#include "ops/norm/normalization.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -48,6 +50,25 @@ class FeatureScaler final : public Operator {
     }
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32) return {};
+    const Shape shape = context.sizes(0);
+    const auto loop_with = [&](const std::vector<double>& list) {
+      return BroadcastLoop(shape, {shape, list.size() == 1 ? SmallInts() : SmallInts{std::ssize(list)}});
+    };
+    return [offsets = std::vector<float>(offsets_.begin(), offsets_.end()),
+            scales = std::vector<float>(scales_.begin(), scales_.end()), subtract = loop_with(offsets_),
+            multiply = loop_with(scales_)](RunContext& run) {
+      float* y = run.output_floats(0);
+      subtract.run(run.pool(), [&](const BroadcastBlock& block) {
+        kernels::combine(kernels::Binary::Sub, block, run.floats(0), offsets.data(), y);
+      });
+      multiply.run(run.pool(), [&](const BroadcastBlock& block) {
+        kernels::combine(kernels::Binary::Mul, block, y, scales.data(), y);
+      });
+    };
+  }
+
  private:
   std::vector<double> offsets_;
   std::vector<double> scales_;
@@ -77,6 +98,11 @@ class SampleNormalizer final : public Operator {
       for (size_t i = start; i < start + features; ++i)
         y[i] = static_cast<float>(norm == 0 ? x[i] : x[i] / norm);
     }
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32 || norm_ == Norm::Max) return {};
+    return unit_norm_task(split_at_axis(context.sizes(0), -1), norm_ == Norm::L1 ? 1 : 2);
   }
 
  private:
@@ -133,6 +159,24 @@ class Imputer final : public Operator {
     } else {
       replace(context, missing_integer_);
     }
+  }
+
+  Task prepare(const InferContext& context) const override {
+    const DataType type = context.type(0);
+    if (type != DataType::Float32) return {};
+    using enum kernels::ElementFunction;
+    const BroadcastElementLoop::Operand x{type, context.sizes(0)};
+    const BroadcastElementLoop::Operand flags{DataType::Bool, x.shape};
+    const BroadcastElementLoop::Operand values{type, values_.size() == 1 ? Shape() : Shape{values_.size()}};
+    const BroadcastElementLoop find(kernels::element_loop(std::isnan(missing_float_) ? IsNaN : Equal, type),
+                                    flags, std::array{x, BroadcastElementLoop::Operand{type}});
+    const BroadcastElementLoop choose(kernels::element_loop(Where, type), x, std::array{flags, values, x});
+    return [this, find, choose](RunContext& run) {
+      const auto missing = static_cast<float>(missing_float_);
+      uint8_t* is_missing = run.scratch<uint8_t>(run.input(0).size()).data();
+      find.run(run.pool(), {run.floats(0), &missing}, is_missing);
+      choose.run(run.pool(), {is_missing, values_.data(), run.floats(0)}, run.output_floats(0));
+    };
   }
 
  private:

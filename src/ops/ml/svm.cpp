@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/element_loops.h"
 #include "ops/ml/predictor.h"
 #include "ops/registry.h"
 
@@ -31,8 +32,26 @@ class SupportVectors {
     return std::ssize(vectors_) / count;
   }
 
-  void similarities(std::span<const double> x, std::span<double> result) const {
-    for (size_t i = 0; i < result.size(); ++i) result[i] = similarity(x, &vectors_[i * x.size()]);
+  std::span<const double> vectors() const { return vectors_; }
+  kernels::Pairing pairing() const {
+    return kernel_ == SvmKernel::Radial ? kernels::Pairing::SquaredDifference : kernels::Pairing::Product;
+  }
+
+  /// Turns a sample's pairings with the vectors into the kernel's values.
+  void apply_kernel(std::span<double> values) const {
+    if (kernel_ == SvmKernel::Linear) return;
+    const bool is_radial = kernel_ == SvmKernel::Radial;
+    for (double& value : values) value = is_radial ? -gamma_ * value : gamma_ * value + offset_;
+    if (kernel_ == SvmKernel::Polynomial) {
+      for (double& value : values)
+        value = degree_ == 3   ? value * value * value
+                : degree_ == 2 ? value * value
+                               : std::pow(value, degree_);
+      return;
+    }
+    const auto function = is_radial ? kernels::ElementFunction::Exp : kernels::ElementFunction::Tanh;
+    kernels::element_loop(function, DataType::Float64)(std::array<const void*, 1>{values.data()}.data(),
+                                                       values.data(), std::ssize(values));
   }
 
   SvmTerms terms(std::vector<int64_t> starts, std::span<const double> coefficients,
@@ -42,17 +61,6 @@ class SupportVectors {
   }
 
  private:
-  double similarity(std::span<const double> x, const double* vector) const {
-    if (kernel_ == SvmKernel::Linear) return dot_product(x, vector);
-    if (kernel_ == SvmKernel::Radial) {
-      double distance = 0;
-      for (size_t i = 0; i < x.size(); ++i) distance += (x[i] - vector[i]) * (x[i] - vector[i]);
-      return std::exp(-gamma_ * distance);
-    }
-    const double affine = gamma_ * dot_product(x, vector) + offset_;
-    return kernel_ == SvmKernel::Sigmoid ? std::tanh(affine) : std::pow(affine, degree_);
-  }
-
   SvmKernel kernel_;
   std::vector<double> vectors_;
   double gamma_ = 0;
@@ -100,6 +108,8 @@ class SvmClassifier final : public Predictor {
       starts_.push_back(checked_add(starts_.back(), count));
     }
     sizes_ = starts_.back() == 0 ? linear_sizes() : pairwise_sizes();
+    anchors_ = starts_.back() == 0 ? coefficients_ : vectors_.vectors();
+    if (starts_.back() > 0) pairing_ = vectors_.pairing();
   }
 
   PredictorTerms terms() const override {
@@ -115,7 +125,10 @@ class SvmClassifier final : public Predictor {
     const int64_t count = std::ssize(coefficients_);
     require(count % class_count() == 0, "{} coefficients cannot be split among {} classes", count,
             class_count());
-    return {.features = count / class_count(), .scores = class_count(), .cost = 4 * count};
+    return {.features = count / class_count(),
+            .scores = class_count(),
+            .measures = class_count(),
+            .cost = 4 * count};
   }
 
   Sizes pairwise_sizes() const {
@@ -128,22 +141,21 @@ class SvmClassifier final : public Predictor {
     require_list_length("prob_b", offsets_.size(), slopes_.size());
     return {.features = vectors_.features(starts_.back()),
             .scores = slopes_.empty() && classes > 2 ? pairs : classes,
-            .work = starts_.back() + pairs + classes + classes * classes,
+            .measures = starts_.back(),
+            .work = pairs + classes + classes * classes,
             .cost = vectors_.cost() + 4 * std::ssize(coefficients_) + 64 * pairs};
   }
 
-  int64_t predict(std::span<const double> x, std::span<double> scores,
+  int64_t predict(std::span<double> measures, std::span<double> scores,
                   std::span<double> work) const override {
     if (starts_.back() == 0) {
-      for (size_t i = 0; i < scores.size(); ++i)
-        scores[i] = dot_product(x, &coefficients_[i * x.size()]) + rho_.front();
+      for (size_t i = 0; i < scores.size(); ++i) scores[i] = measures[i] + rho_.front();
       return best_class(scores);
     }
-    const std::span<double> similarities = work.first(starts_.back());
-    const std::span<double> decisions = work.subspan(similarities.size(), rho_.size());
-    const std::span<double> by_class = work.subspan(similarities.size() + rho_.size(), class_count());
-    vectors_.similarities(x, similarities);
-    const int64_t winner = vote(similarities, decisions, by_class);
+    const std::span<double> decisions = work.first(rho_.size());
+    const std::span<double> by_class = work.subspan(rho_.size(), class_count());
+    vectors_.apply_kernel(measures);
+    const int64_t winner = vote(measures, decisions, by_class);
     if (slopes_.empty()) {
       std::copy(decisions.begin(), decisions.end(), scores.begin());
       if (class_count() == 2) spread_binary_score(scores, false);
@@ -207,23 +219,26 @@ class SvmRegressor final : public Predictor {
         rho_(to_vector<double>(required_list(node, {"rho"})).front()),
         one_class_(node.get_flag("one_class")) {
     const int64_t count = node.get_int("n_supports", 0);
+    is_linear_ = count == 0;
+    anchors_ = is_linear_ ? coefficients_ : vectors_.vectors();
+    if (!is_linear_) pairing_ = vectors_.pairing();
     if (count != 0) require_list_length("coefficients", coefficients_.size(), count);
     sizes_ = {.features = count == 0 ? std::ssize(coefficients_) : vectors_.features(count),
-              .work = count,
+              .measures = is_linear_ ? 1 : count,
               .cost = vectors_.cost() + std::ssize(coefficients_)};
   }
 
   PredictorTerms terms() const override {
-    if (sizes_.work == 0) return {.model = LinearTerms{coefficients_, {rho_}}, .gives_sign = one_class_};
-    return {.model = vectors_.terms({0, sizes_.work, sizes_.work}, coefficients_, {rho_}),
+    if (is_linear_) return {.model = LinearTerms{coefficients_, {rho_}}, .gives_sign = one_class_};
+    return {.model = vectors_.terms({0, sizes_.measures, sizes_.measures}, coefficients_, {rho_}),
             .gives_sign = one_class_};
   }
 
  private:
-  int64_t predict(std::span<const double> x, std::span<double> scores,
-                  std::span<double> work) const override {
-    vectors_.similarities(x, work);
-    scores[0] = dot_product(coefficients_, work.empty() ? x.data() : work.data()) + rho_;
+  int64_t predict(std::span<double> measures, std::span<double> scores,
+                  std::span<double> /*work*/) const override {
+    if (!is_linear_) vectors_.apply_kernel(measures);
+    scores[0] = (is_linear_ ? measures[0] : dot_product(coefficients_, measures.data())) + rho_;
     if (one_class_) scores[0] = scores[0] > 0 ? 1 : -1;
     return 0;
   }
@@ -232,6 +247,7 @@ class SvmRegressor final : public Predictor {
   std::vector<double> coefficients_;
   double rho_;
   bool one_class_;
+  bool is_linear_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // TreeEnsemble, TreeEnsembleRegressor and TreeEnsembleClassifier.
 
+#include "ops/ml/float_forest.h"
 #include "ops/ml/forest_attributes.h"
 #include "ops/ml/predictor.h"
 #include "ops/registry.h"
@@ -11,6 +12,11 @@ class ForestPredictor : public Predictor {
  public:
   PredictorTerms terms() const override { return {ForestTerms{&forest_, base_values_}}; }
 
+  SmallInts pack(const InputInfos& inputs) override {
+    if (inputs.type(0) == DataType::Float32) float_forest_ = FloatForest::of(forest_);
+    return {};
+  }
+
  protected:
   ForestPredictor(Forest::Parts parts, int64_t targets, Forest::Aggregate aggregate, PostTransform transform,
                   const Tensor& labels = {})
@@ -18,6 +24,7 @@ class ForestPredictor : public Predictor {
     sizes_ = {.features = forest_.feature_count(),
               .allows_more_features = true,
               .scores = targets,
+              .measures = targets,
               .work = targets,
               .cost = std::max(500 * forest_.tree_count(), 32 * forest_.most_steps())};
   }
@@ -29,9 +36,21 @@ class ForestPredictor : public Predictor {
     if (!base_values_.empty()) require_list_length("base_values", base_values_.size(), count);
   }
 
-  int64_t predict(std::span<const double> x, std::span<double> scores,
-                  std::span<double> work) const override {
-    forest_.score(x.data(), scores, work);
+  void measure(std::span<const double> x, std::span<double> measures, std::span<double> work) const override {
+    forest_.score(x.data(), measures, work);
+  }
+
+  bool measures_floats() const override { return float_forest_.has_value(); }
+  int64_t room() const override { return float_forest_ ? float_forest_->room() : 0; }
+  void measure_floats(const float* x, int64_t samples, int64_t features, double* measures,
+                      float* room) const override {
+    if (float_forest_)
+      float_forest_->score(x, samples, features, std::span(measures, samples * sizes_.measures), room);
+  }
+
+  int64_t predict(std::span<double> measures, std::span<double> scores,
+                  std::span<double> /*work*/) const override {
+    std::ranges::copy(measures, scores.begin());
     for (size_t i = 0; i < base_values_.size(); ++i) scores[i] += base_values_[i];
     return best_class(scores);
   }
@@ -40,6 +59,7 @@ class ForestPredictor : public Predictor {
 
  private:
   Forest forest_;
+  std::optional<FloatForest> float_forest_;
   std::vector<double> base_values_;
 };
 
@@ -104,9 +124,9 @@ class TreeEnsembleClassifier final : public ForestPredictor {
     require_base_values(has_one_score_ ? 1 : labels.size());
   }
 
-  int64_t predict(std::span<const double> x, std::span<double> scores,
+  int64_t predict(std::span<double> measures, std::span<double> scores,
                   std::span<double> work) const override {
-    const int64_t best = ForestPredictor::predict(x, scores, work);
+    const int64_t best = ForestPredictor::predict(measures, scores, work);
     if (!has_one_score_) return best;
     spread_binary_score(scores, is_probability_);
     // The weights are rounded floats, so an even split may sum to a little over a half.

@@ -79,11 +79,17 @@ class NonZero final : public Operator {
     const std::span<int64_t> coordinates =
         context.allocate(0, DataType::Int64, {std::ssize(shape), std::ssize(positions)})
             .mutable_values<int64_t>();
-    for (size_t i = 0; i < positions.size(); ++i) {
-      int64_t rest = positions[i];
-      for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
-        coordinates[axis * positions.size() + i] = rest % shape[axis];
-      }
+    if (shape.empty()) return;
+    // A row at a time, so that only its first position needs divisions.
+    const int64_t count = std::ssize(positions);
+    const int64_t last_axis = std::ssize(shape) - 1;
+    for (int64_t i = 0; i < count;) {
+      const int64_t first = i;
+      int64_t row = positions[i] / shape.back();
+      for (const int64_t start = row * shape.back(); i < count && positions[i] - start < shape.back(); ++i)
+        coordinates[last_axis * count + i] = positions[i] - start;
+      for (int64_t axis = last_axis; axis-- > 0; row /= shape[axis])
+        std::fill_n(&coordinates[axis * count + first], i - first, row % shape[axis]);
     }
   }
 };

@@ -1,5 +1,6 @@
 // Gather, GatherElements and GatherND.
 
+#include "ops/common/block_mover.h"
 #include "ops/move/indexing.h"
 #include "ops/registry.h"
 
@@ -73,6 +74,20 @@ class GatherElements final : public Operator {
     const Tensor& data = context.input(0);
     gather_slices(data, {1, data.size(), 1}, element_offsets(context, axis_), context.output(0),
                   context.pool());
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) == DataType::String) return {};
+    return Task("gather", [this](RunContext& run) {
+      const Tensor& data = run.input(0);
+      const auto* from = static_cast<const std::byte*>(data.data());
+      auto* to = static_cast<std::byte*>(run.output(0).mutable_data());
+      const int64_t size = bytes_for(data.type(), 1);
+      with_block_mover(data.type(), 1, [&](auto move) {
+        for_each_element_offset(
+            run, axis_, [=](int64_t i, int64_t offset) { move(from + offset * size, to + i * size); });
+      });
+    });
   }
 
  private:

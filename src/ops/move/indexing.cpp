@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "base/text.h"
 #include "ops/common/block_mover.h"
@@ -64,22 +63,8 @@ void check_element_indices(const InferContext& context, int64_t axis) {
 }
 
 IntSpan element_offsets(RunContext& context, int64_t axis) {
-  const IntSpan data_shape = context.input(0).shape();
-  const IntSpan shape = context.input(1).shape();
-  const IntSpan indices = context.read<int64_t>(1);
-  const std::span<int64_t> offsets = context.scratch<int64_t>(std::ssize(indices));
-  axis = resolve_axis(axis, std::ssize(shape));
-  SmallInts strides = strides_of(data_shape);
-  const int64_t index_stride = std::exchange(strides[axis], 0);
-  const int64_t column_stride = strides.back();
-  const int64_t size = data_shape[axis];
-  SmallInts row(shape.size() - 1, 0);
-  for (size_t i = 0; i < indices.size(); next_index(row, shape)) {
-    const int64_t start = offset_at(row, strides);
-    for (int64_t column = 0; column < shape.back(); ++column, ++i) {
-      offsets[i] = start + column * column_stride + resolve_index(indices[i], size) * index_stride;
-    }
-  }
+  const std::span<int64_t> offsets = context.scratch<int64_t>(context.input(1).size());
+  for_each_element_offset(context, axis, [offsets](int64_t i, int64_t offset) { offsets[i] = offset; });
   return offsets;
 }
 

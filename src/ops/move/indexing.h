@@ -1,6 +1,8 @@
 // Positions that come from data, and the copies that they steer.
 #pragma once
 
+#include <utility>
+
 #include "ops/operator.h"
 
 namespace tercel {
@@ -34,6 +36,29 @@ AxisSplit selection_split(const Tensor& input, std::optional<int64_t> axis);
 /// rule, and each element's offset in input 0.
 void check_element_indices(const InferContext& context, int64_t axis);
 IntSpan element_offsets(RunContext& context, int64_t axis);
+
+/// The same offsets one by one, as `use(i, offset)`.
+template <class Use>
+void for_each_element_offset(RunContext& context, int64_t axis, Use use) {
+  const IntSpan data_shape = context.input(0).shape();
+  const IntSpan shape = context.input(1).shape();
+  const IntSpan indices = context.read<int64_t>(1);
+  axis = resolve_axis(axis, std::ssize(shape));
+  SmallInts strides = strides_of(data_shape);
+  const int64_t index_stride = std::exchange(strides[axis], 0);
+  const int64_t column_stride = strides.back();
+  const int64_t size = data_shape[axis];
+  const int64_t columns = shape.back();
+  SmallInts row(shape.size() - 1, 0);
+  for (int64_t i = 0; i < std::ssize(indices); next_index(row, shape)) {
+    int64_t start = offset_at(row, strides);
+    for (const int64_t end = i + columns; i < end; ++i, start += column_stride) {
+      const int64_t index = indices[i];
+      const bool is_plain = static_cast<uint64_t>(index) < static_cast<uint64_t>(size);
+      use(i, start + (is_plain ? index : resolve_index(index, size)) * index_stride);
+    }
+  }
+}
 
 /// For GatherND and ScatterND, whose input 1 holds tuples that each name a slice of input 0: the shape of all
 /// those slices if its rank is known, and their positions among slices of that size.

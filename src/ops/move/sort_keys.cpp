@@ -1,22 +1,13 @@
 #include "ops/move/sort_keys.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 namespace tercel {
 namespace {
 
-constexpr uint64_t kKeySignBit = uint64_t{1} << 63;
-
-template <class Float>
-void write_float_keys(const void* values, std::span<uint64_t> keys) {
-  for (size_t i = 0; i < keys.size(); ++i) {
-    // Adding 0 turns -0 into 0.
-    const double value = static_cast<const Float*>(values)[i] + 0.0;
-    const auto bits = std::bit_cast<uint64_t>(value);
-    keys[i] = std::isnan(value) ? ~uint64_t{0} : bits ^ (value < 0 ? ~uint64_t{0} : kKeySignBit);
-  }
+template <class T>
+void write_number_keys(const void* values, std::span<uint64_t> keys) {
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = sort_key(static_cast<const T*>(values)[i]);
 }
 
 void write_string_keys(std::span<const std::string> strings, std::span<uint64_t> keys) {
@@ -38,14 +29,13 @@ std::span<const uint64_t> sort_keys(RunContext& context, size_t input) {
   if (type == DataType::String) {
     write_string_keys(tensor.values<std::string>(), keys);
   } else if (type == DataType::Float32 || type == DataType::Complex64) {
-    write_float_keys<float>(tensor.data(), keys);
+    write_number_keys<float>(tensor.data(), keys);
   } else if (type == DataType::Complex128) {
-    write_float_keys<double>(tensor.data(), keys);
+    write_number_keys<double>(tensor.data(), keys);
   } else if (is_float(type)) {
-    write_float_keys<double>(context.read<double>(input).data(), keys);
+    write_number_keys<double>(context.read<double>(input).data(), keys);
   } else {
-    const IntSpan values = context.read<int64_t>(input);
-    for (size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<uint64_t>(values[i]) ^ kKeySignBit;
+    write_number_keys<int64_t>(context.read<int64_t>(input).data(), keys);
   }
   return keys;
 }

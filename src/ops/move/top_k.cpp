@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/common/int_list.h"
+#include "ops/math/axis_task.h"
 #include "ops/move/indexing.h"
 #include "ops/move/sort_keys.h"
 #include "ops/registry.h"
@@ -12,12 +13,27 @@ namespace {
 using RankedElement = std::pair<uint64_t, int64_t>;
 
 void sort_first(std::span<RankedElement> lane, int64_t k) {
-  // A short heap turns most elements away with one comparison.
-  constexpr int64_t kFewOfMany = 16;
-  if (k * kFewOfMany <= std::ssize(lane))
-    return std::partial_sort(lane.begin(), lane.begin() + k, lane.end());
   std::nth_element(lane.begin(), lane.begin() + k, lane.end());
   std::sort(lane.begin(), lane.begin() + k);
+}
+
+/// Keeps a heap of the best so far, and skips with vectors to the next element that beats the worst of them.
+template <class T>
+void select_few(const kernels::AxisLoops<T>& loops, const T* x, int64_t length, bool largest,
+                std::span<RankedElement> best) {
+  const uint64_t flip = largest ? ~uint64_t{0} : 0;
+  const int64_t k = std::ssize(best);
+  for (int64_t i = 0; i < k; ++i) best[i] = {sort_key(x[i]) ^ flip, i};
+  std::make_heap(best.begin(), best.end());
+  const auto find = largest ? loops.find_above : loops.find_below;
+  for (int64_t i = k; (i += find(x + i, length - i, x[best.front().second])) < length; ++i) {
+    const RankedElement next{sort_key(x[i]) ^ flip, i};
+    if (best.front() < next) continue;
+    std::pop_heap(best.begin(), best.end());
+    best.back() = next;
+    std::push_heap(best.begin(), best.end());
+  }
+  std::sort_heap(best.begin(), best.end());
 }
 
 /// NaN counts as the largest. The results are sorted even if `sorted` leaves their order open.
@@ -75,7 +91,52 @@ class TopKOperator final : public Operator {
     gather_slices(input, {1, input.size(), 1}, offsets, context.output(0), context.pool());
   }
 
+  Task prepare(const InferContext& context) const override {
+    constexpr int64_t kFewOfMany = 8;
+    const AxisSplit split = split_at_axis(context.sizes(0), axis_);
+    const int64_t k = split_at_axis(context.output_sizes(0), axis_).length;
+    if (k * kFewOfMany > split.length) return {};
+    return with_axis_loops(context.type(0), [&](const auto& loops) {
+      return [this, &loops, split, k](RunContext& run) { select_with(loops, split, k, run); };
+    });
+  }
+
  private:
+  template <class T>
+  void select_with(const kernels::AxisLoops<T>& loops, const AxisSplit& split, int64_t k,
+                   RunContext& run) const {
+    const T* x = run.read<T>(0).data();
+    T* values = run.write<T>(0).data();
+    int64_t* indices = run.write<int64_t>(1).data();
+    const int threads = run.pool().threads();
+    const auto heaps = run.scratch<RankedElement>(k * threads);
+    T* copies = run.scratch<T>(split.inner > 1 ? checked_mul(split.length, threads) : 0).data();
+    run.pool().parallel_for(
+        split.outer * split.inner, 8 * split.length + 4096 * k, [&](int64_t begin, int64_t end, int thread) {
+          const std::span<RankedElement> best = heaps.subspan(thread * k, k);
+          for (int64_t item = begin; item < end; ++item) {
+            const T* line = x + item / split.inner * split.length * split.inner + item % split.inner;
+            if (split.inner > 1) {
+              T* copy = copies + thread * split.length;
+              for (int64_t i = 0; i < split.length; ++i) copy[i] = line[i * split.inner];
+              line = copy;
+            }
+            // Two quick passes find a single one, for which the heap would change often.
+            const T extreme = k == 1 ? (largest_ ? loops.greatest : loops.least)(line, split.length) : 0;
+            if (k == 1 && !std::isnan(extreme)) {
+              best[0].second = loops.find_equal(line, split.length, extreme);
+            } else {
+              select_few(loops, line, split.length, largest_, best);
+            }
+            const int64_t to = item / split.inner * k * split.inner + item % split.inner;
+            for (int64_t i = 0; i < k; ++i) {
+              indices[to + i * split.inner] = best[i].second;
+              values[to + i * split.inner] = line[best[i].second];
+            }
+          }
+        });
+  }
+
   int64_t axis_;
   bool largest_;
   std::optional<int64_t> k_;

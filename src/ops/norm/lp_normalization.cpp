@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ops/norm/normalization.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -33,6 +34,11 @@ class LpNormalization final : public Operator {
       const double norm = order_ == 1 ? sum : std::sqrt(sum);
       for (int64_t i = start; i < start + extent; i += split.inner) y[i] = norm == 0 ? 0 : x[i] / norm;
     }
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32) return {};
+    return unit_norm_task(split_at_axis(context.sizes(0), axis_), order_);
   }
 
  private:

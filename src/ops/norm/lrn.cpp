@@ -1,6 +1,10 @@
 #include <cmath>
 
 #include "base/work.h"
+#include "kernels/activation.h"
+#include "kernels/reduce.h"
+#include "kernels/unary.h"
+#include "ops/common/share_runs.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -40,7 +44,41 @@ class Lrn final : public Operator {
         });
   }
 
+  Task prepare(const InferContext& context) const override {
+    // The logarithm of the base must be finite.
+    if (context.type(0) != DataType::Float32 || bias_ <= 0 || alpha_ < 0) return {};
+    return [this, split = split_at_axis(context.sizes(0), 1)](RunContext& run) {
+      const int64_t cost = 64 + 4 * std::min(size_, split.length);
+      share_runs(run.pool(), split.outer * split.length, split.inner, cost,
+                 [&](int64_t plane, int64_t first, int64_t count) {
+                   const int64_t start = plane * split.inner + first;
+                   normalize_floats(run.floats(0) + start, plane % split.length, split, count,
+                                    run.output_floats(0) + start);
+                 });
+    };
+  }
+
  private:
+  void normalize_floats(const float* x, int64_t channel, const AxisSplit& split, int64_t count,
+                        float* y) const {
+    using kernels::Binary;
+    using Kind = kernels::Activation::Kind;
+    const int64_t before = std::min((size_ - 1) / 2, channel);
+    const int64_t window = before + 1 + std::min(size_ / 2, split.length - 1 - channel);
+    const auto with_number = [&](Binary operation, double number) {
+      const auto rounded = static_cast<float>(number);
+      kernels::combine(operation, {.inputs = {{{.step = 1}}}, .columns = count}, y, &rounded, y);
+    };
+    kernels::reduce_columns(kernels::Reduction::SumOfSquares, x - before * split.inner, window, split.inner,
+                            count, y);
+    with_number(Binary::Mul, alpha_ / static_cast<double>(size_));
+    with_number(Binary::Add, bias_);
+    kernels::apply_unary(kernels::Unary::Log, y, y, count);
+    with_number(Binary::Mul, -beta_);
+    kernels::activate({Kind::Exp}, y, y, count);
+    kernels::combine(Binary::Mul, {.inputs = {{{.step = 1}, {.step = 1}}}, .columns = count}, x, y, y);
+  }
+
   /// `x` and `y` point at the plane of `channel`.
   void normalize(const double* x, int64_t channel, const AxisSplit& split, double* y) const {
     const int64_t last = std::min(size_ / 2, split.length - 1 - channel);

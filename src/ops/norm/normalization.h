@@ -1,10 +1,10 @@
-// The plain arithmetic of the operators that normalise by a mean and a variance.
+// What the operators that normalise share.
 #pragma once
 
 #include <span>
 
 #include "kernels/channel_norm.h"
-#include "tensor/shape.h"
+#include "ops/operator.h"
 
 namespace tercel {
 
@@ -15,5 +15,8 @@ Moments moments_at(const double* x, const AxisSplit& split, int64_t index);
 
 /// What takes a deviation from the mean to its normalised and scaled value.
 double normalizing_factor(double scale, double variance, double epsilon);
+
+/// Divides each line of the float input 0 along the middle axis by its L1 or L2 norm. Zeros stay zeros.
+Task unit_norm_task(const AxisSplit& split, int64_t order);
 
 }  // namespace tercel

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ops/math/reduce_task.h"
 #include "ops/pool/pooling.h"
 #include "ops/registry.h"
 
@@ -53,6 +54,13 @@ class GlobalPool final : public GlobalPoolBase {
 class GlobalLpPool final : public GlobalPoolBase {
  public:
   explicit GlobalLpPool(const NodeContext& node) : order_(pool_norm_order(node)) {}
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32 || (order_ != 1 && order_ != 2)) return {};
+    return reduce_task(order_ == 1 ? kernels::Reduction::SumOfSizes : kernels::Reduction::SumOfSquares,
+                       order_ == 1 ? ReduceFinish::Nothing : ReduceFinish::SquareRoot, context.sizes(0),
+                       context.output_sizes(0));
+  }
 
  private:
   double reduce(const PoolPatch& patch) const override { return norm_of(patch, order_); }

@@ -54,6 +54,7 @@ class SlidingPool : public Operator {
   void infer_shapes(InferContext& context) const override;
 
  protected:
+  const Window& window() const { return window_; }
   /// Calls `visit` with each position in the output and its patch.
   void for_each_patch(RunContext& context, FunctionRef<void(int64_t, const PoolPatch&)> visit) const;
 

@@ -1,6 +1,6 @@
 // MaxPool, AveragePool and LpPool. Lowering gives the common float cases to the channels-last pools.
 
-#include "ops/pool/pooling.h"
+#include "ops/pool/planar_pool.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -38,6 +38,10 @@ class MaxPool final : public SlidingPool {
     });
   }
 
+  Task prepare(const InferContext& context) const override {
+    return planar_pool_task(context, window(), PoolResult::Max);
+  }
+
  private:
   bool column_major_;
 };
@@ -53,6 +57,11 @@ class AveragePool final : public SlidingPool {
                    [&](int64_t i, const PoolPatch& patch) { y[i] = average_of(patch, count_padding_); });
   }
 
+  Task prepare(const InferContext& context) const override {
+    return planar_pool_task(context, window(),
+                            count_padding_ ? PoolResult::AverageWithPadding : PoolResult::Average);
+  }
+
  private:
   bool count_padding_;
 };
@@ -64,6 +73,12 @@ class LpPool final : public SlidingPool {
   void run(RunContext& context) const override {
     const std::span<double> y = context.write<double>(0);
     for_each_patch(context, [&](int64_t i, const PoolPatch& patch) { y[i] = norm_of(patch, order_); });
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (order_ != 1 && order_ != 2) return {};
+    return planar_pool_task(context, window(),
+                            order_ == 1 ? PoolResult::SumOfSizes : PoolResult::EuclideanNorm);
   }
 
  private:

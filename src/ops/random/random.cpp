@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/element_loops.h"
+#include "ops/common/conversion.h"
 #include "ops/common/draw.h"
 #include "ops/registry.h"
 
@@ -62,6 +64,36 @@ class RandomFill final : public RandomOperator {
     for (double& y : context.write<double>(0)) {
       y = offset_ + scale_ * (law_ == RandomLaw::Normal ? draw_normal(generator) : draw_fraction(generator));
     }
+  }
+
+  /// The same draws, with the logarithms and cosines of a block taken together.
+  Task prepare(const InferContext& /*context*/) const override {
+    if (law_ != RandomLaw::Normal) return {};
+    return [this](RunContext& run) {
+      constexpr int64_t kBlock = 512;
+      std::mt19937 generator = new_generator();
+      const int64_t size = run.output(0).size();
+      std::array<double, kBlock> radii;
+      std::array<double, kBlock> angles;
+      for (int64_t done = 0; done < size; done += kBlock) {
+        const int64_t count = std::min(kBlock, size - done);
+        const auto apply = [count](kernels::ElementFunction function, double* values) {
+          kernels::element_loop(function, DataType::Float64)(std::array<const void*, 1>{values}.data(),
+                                                             values, count);
+        };
+        for (int64_t i = 0; i < count; ++i) {
+          radii[i] = 1 - draw_fraction(generator);
+          angles[i] = 2 * std::numbers::pi * draw_fraction(generator);
+        }
+        apply(kernels::ElementFunction::Log, radii.data());
+        apply(kernels::ElementFunction::Cos, angles.data());
+        for (int64_t i = 0; i < count; ++i) radii[i] *= -2;
+        apply(kernels::ElementFunction::Sqrt, radii.data());
+        for (int64_t i = 0; i < count; ++i) radii[i] = offset_ + scale_ * (radii[i] * angles[i]);
+        convert_with_kernels(DataType::Float64, radii.data(), output_type(),
+                             skip_elements(output_type(), run.output(0).mutable_data(), done), count);
+      }
+    };
   }
 
  private:

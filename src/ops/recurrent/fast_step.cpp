@@ -9,12 +9,14 @@ kernels::CellStep cell_step_of(const FastStep& step, int64_t item) {
   return {.size = step.layout.hidden,
           .stride = step.layout.padded,
           .activations = step.activations,
-          .weights = step.recurrence.data(),
+          .weights = step.recurrence,
           .separate_bias = step.separate_bias,
           .sums = step.sums + item * step.stride,
           .previous = step.sweep.previous(item),
           .hidden = step.sweep.hidden(item),
-          .cell = step.sweep.cell(item)};
+          .cell = step.sweep.cell(item),
+          .peepholes = step.peepholes,
+          .couples_gates = step.couples_gates};
 }
 
 /// Adds the products of `states` and the weights of `count` gates onto those gates' sums.
@@ -22,7 +24,7 @@ kernels::Gemm product_of_gates(const FastStep& step, const float* states, int64_
   const RecurrentLayout& layout = step.layout;
   float* target = step.sums + first * layout.padded;
   return {.a = {.data = states, .count = layout.batch, .depth = layout.hidden, .stride = layout.padded},
-          .packed_b = step.recurrence.data() + first * layout.padded * layout.hidden,
+          .packed_b = step.recurrence + first * layout.padded * layout.hidden,
           .columns = count * layout.padded,
           .c = target,
           .c_stride = step.stride,
@@ -36,7 +38,8 @@ void multiply_batch_states(const FastStep& step, CellUpdate update) {
   };
   switch (update) {
     case CellUpdate::Rnn: return accumulate(previous, 0, 1);
-    case CellUpdate::Lstm: return accumulate(previous, 0, 4);
+    case CellUpdate::Lstm:
+    case CellUpdate::PeepholeLstm: return accumulate(previous, 0, 4);
     case CellUpdate::GruReset: return accumulate(previous, 0, 2);
     case CellUpdate::GruCandidate: return accumulate(step.sweep.cell(0), 2, 1);
     case CellUpdate::GruLinearBeforeReset: {
@@ -56,7 +59,7 @@ void advance_single_item(const FastStep& step, CellUpdate update) {
   const bool descending = step.time % 2 != 0;
   // Below this, passing the state between cores in every step takes what sharing saves.
   constexpr int64_t kSharedBytes = 384 * 1024;
-  const int64_t bytes = step.recurrence.columns() * cell.size * int64_t{sizeof(float)};
+  const int64_t bytes = step.gates * cell.stride * cell.size * int64_t{sizeof(float)};
   if (bytes < kSharedBytes) return kernels::advance_cell(update, cell, 0, cell.stride, descending);
   const int64_t panel = kernels::gemm_tile().columns;
   const int64_t panels = cell.stride / panel;

@@ -69,14 +69,15 @@ class GateParameters {
 
 std::optional<kernels::GateActivation> GateFunction::vector_form() const {
   using kernels::GateActivation;
-  if (!std::isinf(clip)) return std::nullopt;
-  if (name == "Sigmoid") return GateActivation{.kind = GateActivation::Kind::Sigmoid};
-  if (name == "Tanh") return GateActivation{.kind = GateActivation::Kind::Tanh};
-  if (name == "Relu") return GateActivation{.low = 0};
+  const auto bound = static_cast<float>(clip);
+  if (name == "Sigmoid") return GateActivation{.kind = GateActivation::Kind::Sigmoid, .clip = bound};
+  if (name == "Tanh") return GateActivation{.kind = GateActivation::Kind::Tanh, .clip = bound};
+  if (name == "Relu") return GateActivation{.low = 0, .clip = bound};
   const auto slope = static_cast<float>(alpha);
   const auto offset = static_cast<float>(beta);
-  if (name == "Affine") return GateActivation{.alpha = slope, .beta = offset};
-  if (name == "HardSigmoid") return GateActivation{.alpha = slope, .beta = offset, .low = 0, .high = 1};
+  if (name == "Affine") return GateActivation{.alpha = slope, .beta = offset, .clip = bound};
+  if (name == "HardSigmoid")
+    return GateActivation{.alpha = slope, .beta = offset, .low = 0, .high = 1, .clip = bound};
   return std::nullopt;
 }
 

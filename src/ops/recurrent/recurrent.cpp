@@ -12,20 +12,32 @@ int64_t padded_gate_size(int64_t size) {
   return ceil_div(size, panel) * panel;
 }
 
-/// One direction of W or R.
-PackedMatrix pack_gates(const Tensor& weights, int64_t pass, int64_t gates) {
+int64_t packed_gate_floats(const Tensor& weights, int64_t gates) {
+  const Shape& shape = weights.shape();
+  return checked_mul(shape[0] * gates * padded_gate_size(shape[1] / gates), shape[2]);
+}
+
+/// W or R, with each gate's columns padded to whole panels.
+void pack_gates(const Tensor& weights, int64_t gates, float* packed) {
   const int64_t size = weights.shape()[1] / gates;
   const int64_t depth = weights.shape()[2];
-  const int64_t padded = padded_gate_size(size);
-  const auto gate_data = [&](int64_t gate) {
-    return skip_elements(DataType::Float32, weights.data(), (pass * gates + gate) * size * depth);
-  };
-  if (padded == size) return PackedMatrix::from_rows(gate_data(0), depth, gates * size, /*transposed=*/true);
-  std::vector<float> rows(gates * padded * depth);
-  for (int64_t gate = 0; gate < gates; ++gate) {
-    copy_elements(DataType::Float32, gate_data(gate), &rows[gate * padded * depth], size * depth);
+  for (int64_t gate = 0; gate < weights.shape()[0] * gates; ++gate) {
+    const void* rows = skip_elements(DataType::Float32, weights.data(), gate * size * depth);
+    kernels::pack_matrix(matrix_in_rows(rows, depth, size, /*transposed=*/true),
+                         packed + gate * padded_gate_size(size) * depth);
   }
-  return PackedMatrix::from_rows(rows.data(), depth, gates * padded, /*transposed=*/true);
+}
+
+constexpr int64_t kPeepholes = 3;
+
+/// Zeros, if the node has none.
+const float* padded_peepholes(RunContext& context, const RecurrentLayout& layout) {
+  const std::span<float> padded = context.scratch<float>(layout.directions() * kPeepholes * layout.padded);
+  std::ranges::fill(padded, 0.0F);
+  const float* given = context.floats(RecurrentInput::Peepholes);
+  for (int64_t i = 0; given && i < layout.directions() * kPeepholes; ++i)
+    std::copy_n(given + i * layout.hidden, layout.hidden, &padded[i * layout.padded]);
+  return padded.data();
 }
 
 void project_inputs(const kernels::Gemm& problem, WatchedPool& pool) {
@@ -144,25 +156,40 @@ void Recurrent::run(RunContext& context) const {
 }
 
 SmallInts Recurrent::pack(const InputInfos& inputs) {
-  const Tensor* w = inputs.constant(RecurrentInput::W);
-  const Tensor* r = inputs.constant(RecurrentInput::R);
-  if (!w || !r || w->type() != DataType::Float32 || !cell_.is_fast) return {};
-  for (const GateFunction& function : functions_) {
-    const std::optional<kernels::GateActivation> activation = function.vector_form();
-    if (!activation) return {};
-    activations_.push_back(*activation);
+  const auto has_vector_form = [](const GateFunction& function) {
+    return function.vector_form().has_value();
+  };
+  if (inputs.type(RecurrentInput::W) != DataType::Float32 ||
+      !std::ranges::all_of(functions_, has_vector_form))
+    return {};
+  for (const GateFunction& function : functions_)
+    activations_.push_back(function.vector_form().value_or(kernels::GateActivation()));
+  if (!inputs.input(RecurrentInput::W).shape || !inputs.input(RecurrentInput::R).shape) return {};
+  SmallInts packed;
+  for (const size_t input : {RecurrentInput::W, RecurrentInput::R}) {
+    const Tensor* weights = inputs.constant(input);
+    if (!weights) continue;
+    check_weights(inputs);
+    LastingBuffer& buffer = packed_[input - RecurrentInput::W];
+    buffer = LastingBuffer(bytes_for(DataType::Float32, packed_gate_floats(*weights, gates_)));
+    pack_gates(*weights, gates_, buffer.as<float>());
+    packed.push_back(static_cast<int64_t>(input));
   }
-  check_weights(inputs);
-  for (int64_t pass = 0; pass < directions(); ++pass) {
-    packed_.push_back({pack_gates(*w, pass, gates_), pack_gates(*r, pass, gates_)});
-  }
-  return {RecurrentInput::W, RecurrentInput::R};
+  return packed;
 }
 
 Task Recurrent::prepare(const InferContext& context) const {
-  if (packed_.empty()) return {};
-  const RecurrentLayout layout = layout_for(context.sizes(RecurrentInput::X), packed_[0].recurrence.depth());
+  if (activations_.empty()) return {};
+  const RecurrentLayout layout =
+      layout_for(context.sizes(RecurrentInput::X), context.sizes(RecurrentInput::R)[2]);
   return Task("recurrent", [this, layout](RunContext& run) { run_packed(run, layout); });
+}
+
+const float* Recurrent::packed_weights(RunContext& context, size_t input) const {
+  if (const float* constant = packed_[input - RecurrentInput::W].as<float>()) return constant;
+  float* packed = context.scratch<float>(packed_gate_floats(context.input(input), gates_)).data();
+  pack_gates(context.input(input), gates_, packed);
+  return packed;
 }
 
 void Recurrent::gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const {
@@ -192,6 +219,13 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
   const int64_t at_once =
       pool.threads() > 1 && (pool.threads() < 4 || step_cost < kLongStep) && !is_watched ? directions() : 1;
 
+  const int64_t features = context.input(RecurrentInput::X).shape()[2];
+  const float* w = packed_weights(context, RecurrentInput::W);
+  const float* r = packed_weights(context, RecurrentInput::R);
+  const float* peepholes = cell_.couples_gates || context.has_input(RecurrentInput::Peepholes)
+                               ? padded_peepholes(context, layout)
+                               : nullptr;
+
   struct Room {
     Sweep<float> sweep;
     float* sums;
@@ -206,14 +240,21 @@ void Recurrent::run_packed(RunContext& context, const RecurrentLayout& layout) c
     const float* given = context.floats(RecurrentInput::Bias);
     gather_biases(given ? given + 2 * pass * gates_ * layout.hidden : nullptr, layout, room.biases);
     if (rows > 0) {
-      const float* x = context.floats(RecurrentInput::X);
-      project_inputs(packed_[pass].input.product(x, rows, room.sums, {.bias = room.biases}), pool);
+      project_inputs({{context.floats(RecurrentInput::X), rows, features, features},
+                      w + pass * width * features,
+                      width,
+                      room.sums,
+                      width,
+                      {.bias = room.biases}},
+                     pool);
     }
     const kernels::GateActivation* activations = &activations_[pass * cell_.default_functions.size()];
     room.sweep.run(pass, [&](int64_t time) {
       if (is_watched) context.check_watches();
-      fast_step({room.sweep, layout, pool, packed_[pass].recurrence, activations, room.biases + width,
-                 room.sums + layout.input_row(time, 0) * width, layout.input_row(0, 1) * width, time});
+      fast_step({room.sweep, layout, pool, r + pass * width * layout.hidden, gates_, activations,
+                 room.biases + width, room.sums + layout.input_row(time, 0) * width,
+                 layout.input_row(0, 1) * width, time,
+                 peepholes ? peepholes + pass * kPeepholes * layout.padded : nullptr, cell_.couples_gates});
     });
   };
   pool.parallel_for(at_once, layout.steps * step_cost, [&](int64_t begin, int64_t end, int /*thread*/) {

@@ -35,8 +35,8 @@ struct RecurrentCell {
   std::vector<std::string_view> default_functions;
   /// The last gate's recurrence bias cannot be added in advance.
   bool has_separate_bias = false;
-  /// False if the node asks for something that `fast_step` does not do.
-  bool is_fast = true;
+  /// An LSTM's forget gate is one less its input gate.
+  bool couples_gates = false;
 };
 
 class Recurrent : public Operator {
@@ -54,12 +54,6 @@ class Recurrent : public Operator {
   const RecurrentCell& cell() const { return cell_; }
 
  private:
-  /// Each gate's columns are padded to whole panels.
-  struct PackedDirection {
-    PackedMatrix input;
-    PackedMatrix recurrence;
-  };
-
   virtual void plain_step(const PlainStep& step) const = 0;
   virtual void fast_step(const FastStep& step) const = 0;
 
@@ -69,6 +63,8 @@ class Recurrent : public Operator {
   RecurrentLayout layout_for(IntSpan input, int64_t hidden) const;
   /// Writes each gate's bias, and then the separate one, as `FastStep` lays out its sums.
   void gather_biases(const float* given, const RecurrentLayout& layout, float* biases) const;
+  /// W or R, which is packed now unless it is constant.
+  const float* packed_weights(RunContext& context, size_t input) const;
   void run_packed(RunContext& context, const RecurrentLayout& layout) const;
 
   RecurrentCell cell_;
@@ -78,7 +74,8 @@ class Recurrent : public Operator {
   std::optional<int64_t> hidden_size_;
   std::vector<GateFunction> functions_;
   std::vector<kernels::GateActivation> activations_;
-  std::vector<PackedDirection> packed_;
+  /// W and R, each if it is constant.
+  std::array<LastingBuffer, 2> packed_;
 };
 
 }  // namespace tercel

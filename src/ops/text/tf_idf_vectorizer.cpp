@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/work.h"
+#include "ops/common/number_index.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -48,7 +49,7 @@ class TfIdfVectorizer final : public Operator {
   void run(RunContext& context) const override {
     const IntSpan tokens = read_tokens(context);
     const std::span<double> y = context.write<double>(0);
-    std::fill(y.begin(), y.end(), 0);
+    std::fill(y.begin(), y.end(), 0.0);
     const int64_t rows = std::ssize(y) / width_;
     const int64_t length = std::ssize(tokens) / rows;
     for (int64_t row = 0; row < rows; ++row)
@@ -70,6 +71,7 @@ class TfIdfVectorizer final : public Operator {
   }
 
   void add_ngrams(IntSpan pool, IntSpan starts) {
+    first_tokens_ = NumberIndex(std::ssize(pool));
     int64_t added = 0;
     for (int64_t length = 1; length <= std::ssize(starts); ++length) {
       const int64_t start = starts[length - 1];
@@ -90,6 +92,7 @@ class TfIdfVectorizer final : public Operator {
     for (const int64_t token : tokens) {
       const auto [edge, is_new] = longer_.emplace(std::pair(prefix, token), std::ssize(ngrams_));
       if (is_new) ngrams_.push_back(kNone);
+      if (prefix == 0) first_tokens_.set(token, edge->second);
       prefix = edge->second;
     }
     require(ngrams_[prefix] == kNone, "the pool holds one {}-gram twice", tokens.size());
@@ -107,19 +110,25 @@ class TfIdfVectorizer final : public Operator {
     return tokens;
   }
 
-  void count_ngrams(const RunContext& context, IntSpan tokens, std::span<double> counts) const {
+  int64_t longer_prefix(const RunContext& context, int64_t prefix, int64_t token) const {
+    if (prefix == 0) return first_tokens_.find(token);
     constexpr double kLookUpWork = 8;
+    context.count_work(kLookUpWork);
+    const auto edge = longer_.find({prefix, token});
+    return edge == longer_.end() ? NumberIndex::kAbsent : edge->second;
+  }
+
+  void count_ngrams(const RunContext& context, IntSpan tokens, std::span<double> counts) const {
     const int64_t size = std::ssize(tokens);
     for (int64_t skipped = 0; skipped <= (longest_ > 1 ? most_skipped_ : 0) && skipped < size; ++skipped) {
+      context.count_work(work_of(size));
       // A single token is the same whatever is skipped, and counts once.
       const int64_t shortest = skipped == 0 ? shortest_ : std::max<int64_t>(shortest_, 2);
       for (int64_t first = 0; first < size; ++first) {
         int64_t prefix = 0;
         for (int64_t length = 1, at = first; length <= longest_ && at < size; ++length, at += skipped + 1) {
-          context.count_work(kLookUpWork);
-          const auto edge = longer_.find({prefix, tokens[at]});
-          if (edge == longer_.end()) break;
-          prefix = edge->second;
+          prefix = longer_prefix(context, prefix, tokens[at]);
+          if (prefix == NumberIndex::kAbsent) break;
           const int64_t ngram = ngrams_[prefix];
           if (length < shortest || ngram == kNone) continue;
           double& count = counts[columns_[ngram]];
@@ -141,6 +150,8 @@ class TfIdfVectorizer final : public Operator {
   /// A trie: from a prefix and the next token to a longer prefix, and from a prefix to its n-gram.
   std::map<std::pair<int64_t, int64_t>, int64_t> longer_;
   std::vector<int64_t> ngrams_{kNone};
+  /// The trie's first level again, as most searches end there.
+  NumberIndex first_tokens_;
 };
 
 }  // namespace

@@ -28,16 +28,21 @@ class AffineGrid final : public Operator {
     const int64_t axes = std::ssize(points) - 1;
     const double* theta = context.read<double>(0).data();
     double* grid = context.write<double>(0).data();
-    SmallInts index(points.size(), 0);
+    const std::span<double> along_line = context.scratch<double>(points.back());
+    for (int64_t i = 0; i < points.back(); ++i) along_line[i] = coordinate(i, points.back());
+    SmallInts line(axes, 0);
     do {
       // The matrix acts on (x, y, z, 1), where x is the innermost axis.
       for (int64_t r = 0; r < axes; ++r) {
-        const double* row = theta + (index[0] * axes + r) * (axes + 1);
-        double sum = row[axes];
-        for (int64_t c = 0; c < axes; ++c) sum += row[c] * coordinate(index[axes - c], points[axes - c]);
-        *grid++ = sum;
+        const double* row = theta + (line[0] * axes + r) * (axes + 1);
+        const double slope = row[0];
+        double rest = row[axes];
+        for (int64_t c = 1; c < axes; ++c) rest += row[c] * coordinate(line[axes - c], points[axes - c]);
+        for (int64_t i = 0; i < std::ssize(along_line); ++i)
+          grid[i * axes + r] = rest + slope * along_line[i];
       }
-    } while (next_index(index, points));
+      grid += points.back() * axes;
+    } while (next_index(line, points.first(axes)));
   }
 
  private:

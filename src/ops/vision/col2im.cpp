@@ -1,5 +1,7 @@
+#include "kernels/element_loops.h"
 #include "ops/common/int_list.h"
 #include "ops/common/window.h"
+#include "ops/conv/tap_runs.h"
 #include "ops/registry.h"
 
 namespace tercel {
@@ -52,6 +54,31 @@ class Col2Im final : public Operator {
   void run(RunContext& context) const override {
     if (is_float(context.input(0).type())) return add_blocks<double>(context);
     add_blocks<uint64_t>(context);
+  }
+
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32) return {};
+    return [this,
+            add = kernels::element_loop(kernels::ElementFunction::Add, DataType::Float32)](RunContext& run) {
+      const IntSpan image = image_.read(run);
+      const IntSpan block = block_.read(run);
+      const WindowAxes axes = window_.resolve(image, block);
+      const int64_t plane = element_count(image);
+      const int64_t blocks = run.input(0).shape()[2];
+      const int64_t taps = element_count(block);
+      const int64_t stride = axes.back().stride;
+      const std::span<float> y = run.write<float>(0);
+      const int64_t channels = std::ssize(y) / plane;
+      std::fill(y.begin(), y.end(), 0.0F);
+      for_each_tap_run(axes, [&](const TapRun& line) {
+        for (int64_t channel = 0; channel < channels && line.count > 0; ++channel) {
+          const float* from = run.floats(0) + (channel * taps + line.tap) * blocks + line.output;
+          float* to = &y[channel * plane + line.input];
+          if (stride == 1) add(std::array<const void*, 2>{from, to}.data(), to, line.count);
+          for (int64_t i = 0; stride > 1 && i < line.count; ++i) to[i * stride] += from[i];
+        }
+      });
+    };
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "base/work.h"
+#include "kernels/transpose.h"
+#include "ops/common/packed_matrix.h"
 #include "ops/common/window.h"
 #include "ops/conv/conv_shape.h"
 #include "ops/registry.h"
@@ -23,19 +25,21 @@ class DeformedPatches {
         axes_(window.resolve(image_, kernel_)),
         groups_(groups),
         channels_(context.input(0).shape()[1] / groups),
-        pixels_(element_count(image_)),
         taps_(element_count(kernel_)),
         points_(split_at_axis(context.output(0).shape(), 1).inner),
-        x_(context.read<double>(0).data()),
         offsets_(context.read<double>(kDeformOffsets).data()),
         mask_(context.has_input(kDeformMask) ? context.read<double>(kDeformMask).data() : nullptr) {}
 
   int64_t points() const { return points_; }
+  int64_t pixels() const { return element_count(image_); }
+  int64_t taps() const { return taps_; }
   int64_t patch_size() const { return checked_mul(groups_ * channels_, taps_); }
   int64_t stencil_room() const { return Stencil::room_for(Interpolation::Linear, image_); }
 
-  /// Fills `patch`, which is [channels, kernel...], for one point of one image's output.
-  void gather(int64_t batch, int64_t point, Stencil& stencil, double* patch) const {
+  /// For one point of one image's output, calls `sample(first_channel, channels, tap, weight)` with the
+  /// stencil in its place for each tap and group.
+  template <class Sample>
+  void visit(int64_t batch, int64_t point, Stencil& stencil, const Sample& sample) const {
     SmallInts place(axes_.size(), 0);
     int64_t rest = point;
     for (size_t a = axes_.size(); a-- > 0; rest /= axes_[a].output) place[a] = rest % axes_[a].output;
@@ -49,11 +53,7 @@ class DeformedPatches {
           const double offset = offsets_[(row * std::ssize(axes_) + a) * points_ + point];
           stencil.add_axis(static_cast<double>(axes_[a].position(place[a], tap[a])) + offset, image_[a]);
         }
-        const double weight = mask_ ? mask_[row * points_ + point] : 1;
-        for (int64_t c = 0; c < channels_; ++c) {
-          patch[(g * channels_ + c) * taps_ + k] =
-              weight * stencil.sample(x_ + (group * channels_ + c) * pixels_);
-        }
+        sample(g * channels_, channels_, k, mask_ ? mask_[row * points_ + point] : 1);
       }
     }
   }
@@ -65,10 +65,8 @@ class DeformedPatches {
   int64_t groups_;
   /// In one group.
   int64_t channels_;
-  int64_t pixels_;
   int64_t taps_;
   int64_t points_;
-  const double* x_;
   const double* offsets_;
   const double* mask_;
 };
@@ -114,6 +112,9 @@ class DeformConv final : public Operator {
 
   void run(RunContext& context) const override {
     const DeformedPatches patches(context, window_, offset_groups_);
+    const double* x = context.read<double>(0).data();
+    const int64_t channels = context.input(0).shape()[1];
+    const int64_t pixels = patches.pixels();
     const std::span<const double> weights = context.read<double>(1);
     const double* bias = context.has_input(kDeformBias) ? context.read<double>(kDeformBias).data() : nullptr;
     const std::span<double> y = context.write<double>(0);
@@ -129,7 +130,10 @@ class DeformConv final : public Operator {
       for (int64_t i = begin; i < end; ++i) {
         const int64_t batch = i / patches.points();
         const int64_t point = i % patches.points();
-        patches.gather(batch, point, stencil, patch);
+        patches.visit(batch, point, stencil, [&](int64_t first, int64_t count, int64_t tap, double weight) {
+          for (int64_t c = first; c < first + count; ++c)
+            patch[c * patches.taps() + tap] = weight * stencil.sample(x + (batch * channels + c) * pixels);
+        });
         for (int64_t f = 0; f < filters; ++f) {
           const double* group = patch + f / (filters / groups_) * depth;
           y[(batch * filters + f) * patches.points() + point] =
@@ -143,7 +147,61 @@ class DeformConv final : public Operator {
                                 checked_add(8 * std::ssize(weights), checked_mul(32, sampling)), convolve);
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32 || groups_ != 1 || element_count(context.sizes(0)) == 0)
+      return {};
+    return Task("gemm", [this](RunContext& run) { convolve_floats(run); });
+  }
+
  private:
+  /// A block of patches, each [taps, channels], is the left-hand side of a GEMM.
+  void convolve_floats(RunContext& run) const {
+    constexpr int64_t kBlock = 32;
+    const DeformedPatches patches(run, window_, offset_groups_);
+    const int64_t images = run.input(0).shape()[0];
+    const int64_t channels = run.input(0).shape()[1];
+    const int64_t filters = run.input(1).shape()[0];
+    const int64_t size = patches.patch_size();
+    const kernels::MatrixSource source{run.floats(1), channels,       filters, patches.taps(),
+                                       size,          patches.taps(), 1};
+    float* packed = run.scratch<float>(kernels::packed_floats(source)).data();
+    kernels::pack_matrix(source, packed);
+    const float* x = channels_last_copy(run);
+    const int64_t room = patches.stencil_room();
+    const std::span<Tap> taps = run.scratch<Tap>(checked_mul(room, run.pool().threads()));
+    const int64_t block_floats = checked_mul(kBlock, size + filters);
+    const std::span<float> buffers = run.scratch<float>(block_floats * run.pool().threads());
+    const int64_t blocks = ceil_div(patches.points(), kBlock);
+    run.count_work(work_of(images, patches.points(), size, room));
+    run.pool().parallel_for(
+        images * blocks, checked_mul(kBlock * size, 2 * filters + 8 * room),
+        [&](int64_t begin, int64_t end, int thread) {
+          Stencil stencil({}, taps.subspan(thread * room, room));
+          float* block = &buffers[thread * block_floats];
+          float* sums = block + kBlock * size;
+          for (int64_t item = begin; item < end; ++item) {
+            const int64_t batch = item / blocks;
+            const int64_t first = item % blocks * kBlock;
+            const int64_t count = std::min(kBlock, patches.points() - first);
+            const float* image = x + batch * patches.pixels() * channels;
+            for (int64_t i = 0; i < count; ++i) {
+              patches.visit(batch, first + i, stencil,
+                            [&](int64_t channel, int64_t length, int64_t tap, double weight) {
+                              kernels::blend_pixels(image + channel, channels, stencil.taps(),
+                                                    static_cast<float>(weight),
+                                                    block + i * size + tap * channels + channel, length);
+                            });
+            }
+            kernels::gemm(
+                {{block, count, size, size}, packed, filters, sums, filters, {run.floats(kDeformBias)}}, 0,
+                count, 0, filters);
+            kernels::transpose(sums, filters,
+                               run.output_floats(0) + batch * filters * patches.points() + first,
+                               patches.points(), count, filters);
+          }
+        });
+  }
+
   Window window_;
   int64_t groups_;
   int64_t offset_groups_;

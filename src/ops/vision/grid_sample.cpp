@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/work.h"
+#include "kernels/transpose.h"
 #include "ops/common/block_mover.h"
 #include "ops/move/indexing.h"
 #include "ops/registry.h"
@@ -52,7 +53,50 @@ class GridSample final : public Operator {
     });
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32 || context.type(1) != DataType::Float32 ||
+        element_count(context.sizes(0)) == 0)
+      return {};
+    return [this](RunContext& run) { sample_floats(run); };
+  }
+
  private:
+  void sample_floats(RunContext& run) const {
+    constexpr int64_t kBlock = 64;
+    const IntSpan image = IntSpan(run.input(0).shape()).subspan(2);
+    const AxisSplit split = split_at_axis(run.output(0).shape(), 1);
+    const int64_t channels = split.length;
+    const float* x = channels_last_copy(run);
+    const int64_t room = Stencil::room_for(sampling_.mode, image);
+    const std::span<Tap> taps = run.scratch<Tap>(checked_mul(room, run.pool().threads()));
+    const int64_t block_floats = std::min(kBlock, split.inner) * channels;
+    const std::span<float> blocks = run.scratch<float>(block_floats * run.pool().threads());
+    const int64_t blocks_in_image = ceil_div(split.inner, kBlock);
+    run.count_work(work_of(split.outer, split.inner, channels + 1, room));
+    run.pool().parallel_for(
+        split.outer * blocks_in_image, 4 * kBlock * (channels + 64) * room,
+        [&](int64_t begin, int64_t end, int thread) {
+          Stencil stencil(sampling_, taps.subspan(thread * room, room));
+          float* block = &blocks[thread * block_floats];
+          for (int64_t item = begin; item < end; ++item) {
+            const int64_t batch = item / blocks_in_image;
+            const int64_t first = item % blocks_in_image * kBlock;
+            const int64_t count = std::min(kBlock, split.inner - first);
+            const float* pixels = x + batch * element_count(image) * channels;
+            const float* grid = run.floats(1) + (batch * split.inner + first) * std::ssize(image);
+            for (int64_t i = 0; i < count; ++i) {
+              const float* coordinate = grid + (i + 1) * std::ssize(image);
+              stencil.start();
+              for (const int64_t size : image)
+                stencil.add_axis(pixel_position(*--coordinate, size, /*in_float=*/true), size);
+              kernels::blend_pixels(pixels, channels, stencil.taps(), 1, block + i * channels, channels);
+            }
+            kernels::transpose(block, channels, run.output_floats(0) + batch * channels * split.inner + first,
+                               split.inner, count, channels);
+          }
+        });
+  }
+
   void copy_nearest(RunContext& context) const {
     const DataType type = context.input(0).type();
     const void* x = context.input(0).data();

@@ -1,6 +1,9 @@
 #include "ops/vision/interpolation.h"
 
 #include <algorithm>
+#include <array>
+
+#include "ops/common/strided_copy.h"
 
 namespace tercel {
 namespace {
@@ -45,7 +48,10 @@ AxisTaps taps_along_axis(const Sampling& sampling, double position, int64_t size
     const int64_t pixel = stand_in_pixel(sampling, index, size);
     if (pixel < 0) continue;
     const double weight = nearest ? 1 : tap_weight(sampling.mode, static_cast<double>(index) - position);
-    Tap* same = std::find_if(taps.begin(), taps.end(), [&](const Tap& tap) { return tap.offset == pixel; });
+    const bool is_inside = first >= 0 && first + count <= size;
+    Tap* same = is_inside ? taps.end() : std::find_if(taps.begin(), taps.end(), [&](const Tap& tap) {
+      return tap.offset == pixel;
+    });
     if (same == taps.end()) {
       taps.push_back({pixel, weight});
     } else {
@@ -64,6 +70,15 @@ double tap_weight(Interpolation mode, double distance, double a) {
   return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
 }
 
+const float* channels_last_copy(RunContext& context) {
+  const auto [images, channels, pixels] = split_at_axis(context.input(0).shape(), 1);
+  float* copy = context.scratch<float>(context.input(0).size()).data();
+  StridedCopy(DataType::Float32,
+              CopyLayout::permuting(SmallInts{images, channels, pixels}, SmallInts{0, 2, 1}),
+              StridedCopy::Loops::Simd)(context.floats(0), copy, context.pool());
+  return copy;
+}
+
 int64_t Stencil::room_for(Interpolation mode, IntSpan image) {
   int64_t room = 1;
   for (const int64_t size : image) room = checked_mul(room, std::clamp<int64_t>(size, 1, tap_count(mode)));
@@ -71,7 +86,17 @@ int64_t Stencil::room_for(Interpolation mode, IntSpan image) {
 }
 
 void Stencil::add_axis(double position, int64_t size) {
-  const AxisTaps along = taps_along_axis(sampling_, position, size);
+  // Nearly all samples are linear, and lie within the image.
+  if (sampling_.mode == Interpolation::Linear && position >= 0 && position < static_cast<double>(size - 1)) {
+    const auto first = static_cast<int64_t>(position);
+    const double beyond = position - static_cast<double>(first);
+    return split_taps(std::array{Tap{first, 1 - beyond}, Tap{first + 1, beyond}}, size);
+  }
+  split_taps(taps_along_axis(sampling_, position, size), size);
+}
+
+template <class Taps>
+void Stencil::split_taps(const Taps& along, int64_t size) {
   // Backwards, so that no tap is overwritten before it has been split.
   for (size_t i = count_; i-- > 0;) {
     const Tap outer = room_[i];

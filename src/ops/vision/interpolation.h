@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/blend.h"
 #include "ops/operator.h"
 
 namespace tercel {
@@ -29,10 +30,11 @@ struct Sampling {
   bool align_corners = false;
 };
 
-struct Tap {
-  int64_t offset;
-  double weight;
-};
+using kernels::Tap;
+
+/// The float input 0, which is [N, C, ...] and not empty, as [N, ..., C] in scratch memory. A pixel's
+/// channels are then sampled together.
+const float* channels_last_copy(RunContext& context);
 
 /// The pixels of one channel that make up one sample, in any number of dimensions.
 class Stencil {
@@ -57,6 +59,9 @@ class Stencil {
   }
 
  private:
+  template <class Taps>
+  void split_taps(const Taps& along, int64_t size);
+
   Sampling sampling_;
   std::span<Tap> room_;
   size_t count_ = 0;

@@ -20,12 +20,14 @@ struct DetectionBox {
   BoxSide b;
 
   float area() const { return a.length() * b.length(); }
-  /// The intersection over the union.
-  float overlap(const DetectionBox& other) const {
+  /// By the intersection over the union. It has no branch, since data would defeat one.
+  bool overlaps(const DetectionBox& other, float most) const {
     const float along_a = a.overlap(other.a);
     const float along_b = b.overlap(other.b);
-    if (along_a <= 0 || along_b <= 0) return 0;
-    return along_a * along_b / (area() + other.area() - along_a * along_b);
+    const float shared = along_a * along_b;
+    const bool meets = std::min(along_a, along_b) > 0;
+    const bool exceeds = shared / (area() + other.area() - shared) > most;
+    return meets & exceeds;
   }
 };
 
@@ -40,22 +42,22 @@ class BoxQueue {
   BoxQueue(std::span<const float> scores, std::optional<float> threshold, std::span<ScoredBox> room)
       : begin_(room.data()), end_(begin_) {
     for (int64_t i = 0; i < std::ssize(scores); ++i) {
-      if (threshold && !(scores[i] > *threshold)) continue;
-      *end_++ = {std::isnan(scores[i]) ? -std::numeric_limits<float>::infinity() : scores[i], i};
+      *end_ = {std::isnan(scores[i]) ? -std::numeric_limits<float>::infinity() : scores[i], i};
+      end_ += !threshold || scores[i] > *threshold ? 1 : 0;
     }
-    std::make_heap(begin_, end_, comes_later);
+    std::make_heap(begin_, end_, kComesLater);
   }
 
   bool empty() const { return begin_ == end_; }
   int64_t pop() {
-    std::pop_heap(begin_, end_, comes_later);
+    std::pop_heap(begin_, end_, kComesLater);
     return (--end_)->index;
   }
 
  private:
-  static bool comes_later(const ScoredBox& x, const ScoredBox& y) {
+  static constexpr auto kComesLater = [](const ScoredBox& x, const ScoredBox& y) {
     return x.score != y.score ? x.score < y.score : x.index > y.index;
-  }
+  };
 
   ScoredBox* begin_;
   ScoredBox* end_;
@@ -124,7 +126,7 @@ class NonMaxSuppression final : public Operator {
         const float* numbers = &boxes[(row / classes * count + index) * 4];
         const DetectionBox box{side(numbers[0], numbers[2]), side(numbers[1], numbers[3])};
         const auto suppresses = [&](const DetectionBox& better) {
-          return better.overlap(box) > most_overlap;
+          return better.overlaps(box, most_overlap);
         };
         context.count_work(work_of(4, kept_count));
         if (std::any_of(kept, kept + kept_count, suppresses)) continue;

@@ -1,5 +1,8 @@
 #include "ops/vision/resample.h"
 
+#include <algorithm>
+#include <array>
+
 #include "kernels/long_sum.h"
 #include "ops/common/block_mover.h"
 
@@ -33,8 +36,19 @@ std::span<int64_t> nearest_offsets(RunContext& context, const ResizeMethod& meth
   offsets[0] = 0;
   int64_t filled = 1;
   for (size_t a = axes.size(); a-- > 0;) {
-    for (int64_t i = axes[a].output; i-- > 0;) {
-      const int64_t offset = nearest_source(method, axes[a], i) * stride;
+    // Sources rise with the position, so two equal ones settle all between them.
+    const int64_t leap =
+        method.coordinates == ResizeMethod::Coordinates::Crop ? 0 : axes[a].output / axes[a].input / 8;
+    int64_t offset = 0;
+    for (int64_t i = axes[a].output, known_from = i; i-- > 0;) {
+      if (i < known_from) {
+        const int64_t source = nearest_source(method, axes[a], i);
+        offset = source * stride;
+        known_from = i;
+        for (int64_t far = leap; far > 0 && known_from == i; far /= 4) {
+          if (far <= i && nearest_source(method, axes[a], i - far) == source) known_from = i - far;
+        }
+      }
       for (int64_t k = 0; k < filled; ++k) offsets[i * filled + k] = offsets[k] + offset;
     }
     filled *= axes[a].output;
@@ -98,29 +112,31 @@ TapTable<T> make_tap_table(RunContext& context, const ResizeMethod& method, cons
   return table;
 }
 
-/// Resizes one line of the innermost axis. Taps come in pairs.
-template <class T>
-void blend_elements(const TapTable<T>& table, const T* from, T* to) {
+/// Resizes one line of an axis whose pixels have `kInner` elements. Taps come in pairs.
+template <int kInner, class From, class T>
+void blend_pixels(const TapTable<T>& table, const From* from, T* to) {
   const int64_t* offset = table.offsets.data();
   const T* weight = table.weights.data();
-  for (const int64_t* end = offset + table.offsets.size(); offset != end; ++to) {
-    T sum = 0;
+  for (const int64_t* end = offset + table.offsets.size(); offset != end; to += kInner) {
+    std::array<T, kInner> sums{};
     for (int64_t k = 0; k < table.taps; k += 2, offset += 2, weight += 2) {
-      sum += weight[0] * from[offset[0]] + weight[1] * from[offset[1]];
+#pragma GCC unroll 4
+      for (int i = 0; i < kInner; ++i)
+        sums[i] += weight[0] * from[offset[0] + i] + weight[1] * from[offset[1] + i];
     }
-    *to = sum;
+    std::ranges::copy(sums, to);
   }
 }
 
 /// Computes row `i` of an outer axis from whole rows of the input.
-template <class T>
-void blend_rows(const TapTable<T>& table, int64_t i, const T* from, T* __restrict to, int64_t length) {
+template <class From, class T>
+void blend_rows(const TapTable<T>& table, int64_t i, const From* from, T* __restrict to, int64_t length) {
   // A fixed count is what compilers vectorise at every level of optimisation.
-  constexpr int64_t kGroup = 8;
+  constexpr int64_t kGroup = sizeof(From) == 1 ? 16 : 8;
   std::fill_n(to, length, T{0});
   for (int64_t k = i * table.taps; k < (i + 1) * table.taps; k += 2) {
-    const T* a = from + table.offsets[k];
-    const T* b = from + table.offsets[k + 1];
+    const From* a = from + table.offsets[k];
+    const From* b = from + table.offsets[k + 1];
     const T a_weight = table.weights[k];
     const T b_weight = table.weights[k + 1];
     int64_t j = 0;
@@ -131,21 +147,24 @@ void blend_rows(const TapTable<T>& table, int64_t i, const T* from, T* __restric
   }
 }
 
-template <class T>
+template <class From, class T>
 void blend_axis(RunContext& context, const ResizeMethod& method, const ResizeAxis& axis, AxisSplit split,
-                const T* from, T* to) {
+                const From* from, T* to) {
   const int64_t inner = split.inner;
   const TapTable<T> table = make_tap_table<T>(context, method, axis, inner);
   const auto lines = [&](int64_t begin, int64_t end, int) {
-    for (int64_t o = begin; o < end; ++o) blend_elements(table, from + o * axis.input, to + o * axis.output);
+    const auto blend = inner == 1 ? blend_pixels<1, From, T> : blend_pixels<3, From, T>;
+    for (int64_t o = begin; o < end; ++o)
+      blend(table, from + o * axis.input * inner, to + o * axis.output * inner);
   };
   const auto rows = [&](int64_t begin, int64_t end, int) {
     for (int64_t row = begin; row < end; ++row) {
-      const T* plane = from + row / axis.output * axis.input * inner;
+      const From* plane = from + row / axis.output * axis.input * inner;
       blend_rows(table, row % axis.output, plane, to + row * inner, inner);
     }
   };
-  if (inner == 1) return context.pool().parallel_for(split.outer, 16 * std::ssize(table.offsets), lines);
+  if (inner == 1 || inner == 3)
+    return context.pool().parallel_for(split.outer, 16 * inner * std::ssize(table.offsets), lines);
   context.pool().parallel_for(split.outer * axis.output, 4 * table.taps * inner, rows);
 }
 
@@ -166,7 +185,12 @@ void round_and_saturate(std::span<double> values, DataType type) {
   const bool is_signed = type_class(type) == TypeClass::Signed;
   const double limit = std::ldexp(1.0, bit_width(type) - (is_signed ? 1 : 0));
   const double highest = std::floor(std::nextafter(limit, 0.0));
-  for (double& value : values) value = std::clamp(std::nearbyint(value), is_signed ? -limit : 0, highest);
+  for (double& value : values) {
+    // A sum that has no room for a fraction rounds without a call.
+    constexpr double kWhole = 0x1.8p52;
+    value = std::clamp(value, is_signed ? -limit : 0, highest);
+    value = std::abs(value) < 0x1p51 ? value + kWhole - kWhole : std::nearbyint(value);
+  }
 }
 
 /// Antialiasing sums as many inputs as it shrinks them by.
@@ -178,14 +202,19 @@ bool has_long_sums(const ResizeMethod& method, ResizeAxes axes) {
 template <class T>
 std::span<T> resample_blending(RunContext& context, const ResizeMethod& method, ResizeAxes axes) {
   const std::span<T> y = context.write<T>(0);
-  const T* from = context.read<T>(0).data();
+  // A picture's bytes are widened as they are first read.
+  const bool has_bytes = context.input(0).type() == DataType::UInt8;
+  const T* from = has_bytes ? nullptr : context.read<T>(0).data();
   SmallInts shape = context.input(0).shape();
   const SmallInts order = resize_order(axes);
   for (const int64_t a : order) {
     const AxisSplit split = split_at_axis(shape, a);
     shape[a] = axes[a].output;
     T* to = a == order.back() ? y.data() : context.scratch<T>(element_count(shape)).data();
-    blend_axis(context, method, axes[a], split, from, to);
+    if (from)
+      blend_axis(context, method, axes[a], split, from, to);
+    else
+      blend_axis(context, method, axes[a], split, context.bytes(0), to);
     from = to;
   }
   extrapolate(method, axes, shape, data_type_of<T>, y.data());

@@ -4,7 +4,10 @@
 #include <cmath>
 
 #include "base/work.h"
+#include "kernels/pool.h"
+#include "kernels/transpose.h"
 #include "ops/registry.h"
+#include "ops/vision/interpolation.h"
 
 namespace tercel {
 namespace {
@@ -213,11 +216,49 @@ class MaxRoiPool final : public RegionPool {
     }
   }
 
+  Task prepare(const InferContext& context) const override {
+    if (context.type(0) != DataType::Float32 || element_count(context.sizes(0)) == 0) return {};
+    return [this](RunContext& run) { pool_floats(run); };
+  }
+
  private:
   struct Bin {
     int64_t begin;
     int64_t end;
   };
+
+  void pool_floats(RunContext& run) const {
+    const Shape& shape = run.input(0).shape();
+    const int64_t channels = shape[1];
+    const int64_t line = shape[3] * channels;
+    const float* x = channels_last_copy(run);
+    const std::span<const double> regions = run.read<double>(1);
+    const std::span<const double> corners = read_corners(run);
+    const std::span<Bin> rows = run.scratch<Bin>(height());
+    const std::span<Bin> columns = run.scratch<Bin>(width());
+    const std::span<float> pooled = run.scratch<float>(height() * width() * channels);
+    for (int64_t r = 0; r < run.input(1).shape()[0]; ++r) {
+      check_image_index(regions[5 * r], r, shape[0]);
+      place_bins(columns, corners[4 * r], corners[4 * r + 2], shape[3]);
+      place_bins(rows, corners[4 * r + 1], corners[4 * r + 3], shape[2]);
+      float* y = pooled.data();
+      for (const Bin& row : rows) {
+        for (const Bin& column : columns) {
+          const kernels::PoolSpan down{row.begin * line, row.end - row.begin};
+          const kernels::PoolSpan across{column.begin * channels, column.end - column.begin};
+          run.count_work(work_of(down.taps, across.taps, channels));
+          if (down.taps <= 0 || across.taps <= 0)
+            std::fill_n(y, channels, 0.0F);
+          else
+            kernels::pool_row(kernels::Pooling::Max, {channels, line, channels, {&across, 1}}, down,
+                              x + static_cast<int64_t>(regions[5 * r]) * shape[2] * line, y);
+          y += channels;
+        }
+      }
+      kernels::transpose(pooled.data(), channels, run.output_floats(0) + r * std::ssize(pooled),
+                         height() * width(), height() * width(), channels);
+    }
+  }
 
   /// In float, as the frameworks that train these models compute it.
   static void place_bins(std::span<Bin> bins, double from, double to, int64_t size) {

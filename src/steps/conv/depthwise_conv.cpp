@@ -35,8 +35,9 @@ class DepthwiseConv final : public ConvStep {
 
   Task prepare(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
-    return is_long_work(work_of(window.horizontal.output, pixel_cost())) ? long_task(window)
-                                                                         : line_task(window);
+    const bool is_one_line = window.images * window.vertical.output == 1;
+    return is_one_line || is_long_work(work_of(window.horizontal.output, pixel_cost())) ? long_task(window)
+                                                                                        : line_task(window);
   }
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
@@ -69,7 +70,7 @@ class DepthwiseConv final : public ConvStep {
     });
   }
 
-  /// In parts of lines, between which the run can be stopped.
+  /// In parts of lines, which threads can share, and between which the run can be stopped.
   Task long_task(const ImageWindow& window) const {
     return Task("depthwise", [this, window](RunContext& context) {
       const int64_t height = window.vertical.output;

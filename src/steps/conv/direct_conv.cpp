@@ -80,7 +80,8 @@ class DirectConv final : public ConvStep {
       source.joined_segments = run / group_inputs();
       group_weights_.push_back(pack_weights(source, filter));
     }
-    if (tries_winograd) winograd_ = WinogradConv::for_weights(group_weights_.front());
+    if (tries_winograd && group_weights_.front().format() == format())
+      winograd_ = WinogradConv::for_weights(group_weights_.front());
   }
 
   /// For bytes, in one group.

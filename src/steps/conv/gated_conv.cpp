@@ -40,7 +40,7 @@ class GatedPointwiseConv final : public FusedOperator {
     const Shape x = context.sizes(0);
     return Task("gated gemm",
                 [this, images = x[0], pixels = element_count(x) / x[0] / channels_](RunContext& run) {
-                  if (pixels > 2 * filters_ && format() == kernels::WeightFormat::Float32)
+                  if (pixels > 2 * filters_ && weights_.format() == kernels::WeightFormat::Float32)
                     return scale_weights(run, images, pixels);
                   scale_input(run, images, pixels);
                 });

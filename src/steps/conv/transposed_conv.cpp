@@ -1,58 +1,12 @@
-// A transposed convolution, phase by phase.
-//
-// Outputs whose positions leave the same remainder by the stride are reached by the same taps. Each such
-// phase is an ordinary convolution of the input, so no zeros are multiplied and nothing is scattered.
-
-#include <algorithm>
-#include <numeric>
+// A transposed convolution, as a GEMM for each of its phases.
 
 #include "ops/common/block_mover.h"
+#include "ops/conv/phases.h"
 #include "steps/conv/conv_specs.h"
 #include "steps/conv/image.h"
 
 namespace tercel {
 namespace {
-
-/// The taps of one axis that reach the uncropped positions `remainder`, `remainder + stride`, and so on.
-std::vector<int64_t> taps_of_phase(const WindowAxis& axis, int64_t remainder) {
-  // The remainders repeat, and none occurs twice in a period.
-  const int64_t period = axis.stride / std::gcd(axis.stride, axis.dilation);
-  std::vector<int64_t> taps;
-  for (int64_t first = 0; first < std::min(period, axis.kernel); ++first) {
-    if (first * axis.dilation % axis.stride != remainder) continue;
-    for (int64_t k = first; k < axis.kernel; k += period) taps.push_back(k);
-  }
-  return taps;
-}
-
-/// One phase along one axis, for known sizes. Its output `j` reads the input at `j + reaches[tap]`.
-struct AxisPhase {
-  int64_t first_output = 0;
-  int64_t outputs = 0;
-  std::vector<int64_t> reaches;
-
-  /// `axis` is the convolution being transposed, so its `input` is our output.
-  AxisPhase(const WindowAxis& axis, int64_t remainder)
-      : first_output(((remainder - axis.pad_begin) % axis.stride + axis.stride) % axis.stride),
-        outputs(std::max<int64_t>(ceil_div(axis.input - first_output, axis.stride), 0)) {
-    for (const int64_t k : taps_of_phase(axis, remainder)) {
-      reaches.push_back((first_output + axis.pad_begin - k * axis.dilation) / axis.stride);
-    }
-  }
-};
-
-/// The input along one axis, padded so that no phase reads outside it.
-WindowAxis padded_input_axis(const WindowAxis& axis) {
-  WindowAxis padded{.input = axis.output};
-  for (int64_t remainder = 0; remainder < axis.stride; ++remainder) {
-    const AxisPhase phase(axis, remainder);
-    for (const int64_t reach : phase.reaches) {
-      padded.pad_begin = std::max(padded.pad_begin, -reach);
-      padded.pad_end = std::max(padded.pad_end, phase.outputs + reach - padded.input);
-    }
-  }
-  return padded;
-}
 
 class ChannelsLastConvTranspose final : public FusedOperator {
  public:
