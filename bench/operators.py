@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+import onnx
 
 import measure
 from engines import ONNX_RUNTIME, OPENVINO, TERCEL
@@ -66,9 +67,15 @@ def write_workload(case: Case, path: Path) -> Workload:
     return Workload(case.name, path, feeds, FLOAT32, case.tolerance)
 
 
+def stored_bytes(model: Path) -> int:
+    """The file, with each integer of an attribute as the int64 that it is. A forest has little else."""
+    attributes = (each for node in onnx.load(model).graph.node for each in node.attribute)
+    return model.stat().st_size + sum(8 * len(each.ints) for each in attributes)
+
+
 def fits_memory(workload: Workload, oracle: Oracle) -> bool:
     arrays = [*workload.sample.values(), *oracle.expected(workload).outputs]
-    size = workload.model.stat().st_size + sum(array.nbytes for array in arrays)
+    size = stored_bytes(workload.model) + sum(array.nbytes for array in arrays)
     try:
         session = tercel.Session(workload.model, 1, memory_budget=MEMORY_FACTOR * size + MEMORY_ALLOWANCE)
         session.run(None, workload.sample)

@@ -26,7 +26,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
 # These are plain loops, which the compiler vectorises where a pragma says so.
 set_property(SOURCE kernels/axis_loops.cpp kernels/conversion_loops.cpp kernels/element_loops.cpp
-  kernels/typed_product.cpp APPEND PROPERTY
+  kernels/twister.cpp kernels/typed_product.cpp APPEND PROPERTY
   COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 set_property(SOURCE kernels/typed_product.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 # The integer kernels round each product and sum of floats as the plain operators do.

@@ -25,6 +25,7 @@ struct Same {
 struct IsTrue {
   template <class T>
   static HWY_INLINE uint8_t of(T x) {
+    if constexpr (std::is_same_v<T, uint8_t>) return std::min<uint8_t>(x, 1);
     return x != 0 ? 1 : 0;
   }
 };

@@ -1,5 +1,6 @@
 #include "kernels/element_loops.h"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -93,17 +94,28 @@ struct Shift {
 /// Vectors cannot divide integers, but a double's quotient truncates exactly for operands of this size.
 template <ElementFunction kFunction>
 struct IntegerDivision {
+  /// A sum with this has a small integer in its low bits. Before AVX-512, nothing else converts 64 of them.
+  static constexpr double kShift = 0x1.8p52;
+
   template <class T>
   static HWY_INLINE bool suits(T a, T b) {
-    constexpr T kLargest = sizeof(T) == 4 ? std::numeric_limits<T>::max() : static_cast<T>(int64_t{1} << 52);
-    return (b != 0) & (a >= -kLargest) & (a <= kLargest);
+    if constexpr (sizeof(T) == 4) return (b != 0) & (a != std::numeric_limits<T>::min());
+    constexpr uint64_t kLimit = uint64_t{1} << 50;
+    return (b != 0) &
+           ((((static_cast<uint64_t>(a) + kLimit) | (static_cast<uint64_t>(b) + kLimit)) >> 51) == 0);
   }
   template <class T>
   static HWY_INLINE T of(T a, T b) {
-    const auto quotient = static_cast<T>(static_cast<double>(a) / static_cast<double>(b));
-    if (kFunction == Div) return quotient;
-    const T rest = a - quotient * b;
-    return (kFunction == Mod) & (rest != 0) & ((rest ^ b) < 0) ? rest + b : rest;
+    const auto real = [](T x) {
+      return sizeof(T) == 4 ? static_cast<double>(x)
+                            : std::bit_cast<double>(x + std::bit_cast<int64_t>(kShift)) - kShift;
+    };
+    const double quotient = std::trunc(real(a) / real(b));
+    const double rest = real(a) - quotient * real(b);
+    const double result =
+        kFunction == Div ? quotient : rest + (kFunction == Mod && rest * real(b) < 0 ? real(b) : 0);
+    if constexpr (sizeof(T) == 4) return static_cast<T>(result);
+    return static_cast<T>(std::bit_cast<int64_t>(result + kShift) - std::bit_cast<int64_t>(kShift));
   }
 };
 

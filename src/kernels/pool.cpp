@@ -162,17 +162,13 @@ HWY_INLINE float pool_singly(const float* x, int64_t rows, int64_t row_step, con
   return !kIsMax ? sum : has_nan ? std::numeric_limits<float>::quiet_NaN() : largest;
 }
 
-/// Neighbouring windows of one size are as good as more channels, if they are one pixel apart.
+/// A run of windows is as good as more channels.
 template <class Pooler>
 void pool_few_channels(const PoolRowLayout& layout, const PoolSpan& row, const float* line, float* y) {
   const std::span<const PoolSpan> columns = layout.columns;
   for (int64_t i = 0, count = 1; i < std::ssize(columns); i += count, y += count * layout.channels) {
     const PoolSpan& first = columns[i];
-    const auto continues = [&](const PoolSpan& next) {
-      return next.offset == first.offset + count * layout.channels && next.taps == first.taps &&
-             next.divisor == first.divisor;
-    };
-    for (count = 1; i + count < std::ssize(columns) && continues(columns[i + count]);) ++count;
+    count = std::min(first.run, std::ssize(columns) - i);
     const float scale = row.scale * first.scale;
     if (count * layout.channels > 1 || is_long_sum(row.taps * first.taps)) {
       pool_any_window<Pooler>({count * layout.channels, layout.row_step, layout.column_step}, row.taps,

@@ -17,6 +17,8 @@ struct PoolSpan {
   float scale = 1;
   /// The inverse of `scale`, exactly.
   std::int64_t divisor = 1;
+  /// How many windows from this one on are alike, and one pixel apart.
+  std::int64_t run = 1;
 };
 
 /// What all output rows of a channels-last image have in common.

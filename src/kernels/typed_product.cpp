@@ -134,6 +134,7 @@ struct Products {
     const T* rows[kTileRows];
     TERCEL_UNROLL for (int r = 0; r < kTileRows; ++r) rows[r] = p.a.at(std::min<int64_t>(r, p.rows - 1), 0);
     const int64_t step = p.a.column_stride;
+#pragma GCC unroll 2
     for (int64_t k = 0, at = 0; k < p.depth; ++k, at += step, panel += kWidth) {
       TERCEL_UNROLL for (int r = 0; r < kTileRows; ++r) {
         TERCEL_UNROLL for (int v = 0; v < kTileVectors; ++v) sums[r][v] +=
@@ -153,21 +154,26 @@ struct Products {
     }
   }
 
+  static void pack(const StridedMatrix<const T> b, int64_t depth, int64_t columns, T* panel) {
+    if (b.column_stride == 1 && columns == kWidth) {
+      for (int64_t k = 0; k < depth; ++k) std::memcpy(panel + k * kWidth, b.at(k, 0), kWidth * sizeof(T));
+      return;
+    }
+    // The last column stands in for those past the end.
+    for (int64_t j = 0; j < kWidth; ++j) {
+      const T* from = b.at(0, std::min(j, columns - 1));
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < depth; ++k) panel[k * kWidth + j] = from[k * b.row_stride];
+    }
+  }
+
   static void by_tiles(const Product& p) {
     constexpr int64_t kDepth = 256;
     alignas(64) std::array<T, kDepth * kWidth> panel;
     for (int64_t k = 0; k < p.depth; k += kDepth) {
       for (int64_t column = 0; column < p.columns; column += kWidth) {
         Product part{.depth = std::min(kDepth, p.depth - k), .columns = std::min(kWidth, p.columns - column)};
-        for (int64_t i = 0; i < part.depth; ++i) {
-          const T* from = p.b.at(k + i, column);
-          if (p.b.column_stride == 1 && part.columns == kWidth) {
-            std::memcpy(&panel[i * kWidth], from, kWidth * sizeof(T));
-          } else {
-            for (int64_t j = 0; j < kWidth; ++j)
-              panel[i * kWidth + j] = j < part.columns ? from[j * p.b.column_stride] : 0;
-          }
-        }
+        pack(p.b.from(k, column), part.depth, part.columns, panel.data());
         for (int64_t row = 0; row < p.rows; row += kTileRows) {
           part.a = p.a.from(row, k);
           part.c = p.c.from(row, column);

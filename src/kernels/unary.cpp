@@ -27,6 +27,10 @@ HWY_INLINE Vec vector_mish(Vec x) {
   return hn::Mul(x, hn::Div(n, hn::Add(n, splat(2))));
 }
 
+HWY_INLINE Vec half_power(Vec x) {
+  return hn::Abs(hn::IfThenElse(hn::Eq(x, splat(-std::numeric_limits<float>::infinity())), x, hn::Sqrt(x)));
+}
+
 HWY_INLINE Vec vector_expm1(Vec x) {
   const auto fast = [](Vec v) HWY_ATTR { return bounded_expm1(v); };
   return within(kFloats, at_least(x, splat(-20)), -20, 87, fast, std::expm1);
@@ -91,7 +95,6 @@ HWY_INLINE Vec highway_result(Vec x) {
 
 template <Unary kFunction>
 HWY_INLINE Vec unary_result(Vec x, Vec alpha, Vec beta) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   switch (kFunction) {
     case Unary::Elu: {
       const Vec below = hn::Mul(alpha, bounded_expm1(clamp(x, splat(-20), splat(0))));
@@ -111,7 +114,8 @@ HWY_INLINE Vec unary_result(Vec x, Vec alpha, Vec beta) {
     }
     case Unary::Square: return hn::Mul(x, x);
     case Unary::Cube: return hn::Mul(hn::Mul(x, x), x);
-    case Unary::HalfPower: return hn::Abs(hn::IfThenElse(hn::Eq(x, splat(-kInfinity)), x, hn::Sqrt(x)));
+    case Unary::HalfPower: return half_power(x);
+    case Unary::InverseHalfPower: return hn::Div(splat(1), half_power(x));
     case Unary::Sign: return hn::IfThenElse(hn::Gt(hn::Abs(x), splat(0)), hn::CopySignToAbs(splat(1), x), x);
     case Unary::Threshold: return hn::IfThenElseZero(hn::Gt(x, alpha), x);
     case Unary::Shrink:

@@ -18,6 +18,7 @@ enum class Unary {
   Square,
   Cube,
   HalfPower,  // pow(x, 0.5), which is not the square root at -0 and at minus infinity
+  InverseHalfPower,
   Sign,
   Threshold,  // x > alpha ? x : 0
   Shrink,

@@ -24,8 +24,9 @@ void lower(Analysis& analysis, const Target& target) {
   if (target.narrow_types) lower_narrow_types(analysis);
   widen(analysis);
   // Fusion comes second, when no Transpose that is about to cancel stands between neighbours.
-  apply({drop_no_op, merge_transposes, only_if(target.attention, fuse_attention), use_channels_last,
-         sink_transpose, only_if(target.channel_shuffle, lower_channel_shuffle)});
+  apply({drop_no_op, merge_transposes, only_if(target.attention, fuse_attention),
+         only_if(target.planar_conv, keep_channels_first), use_channels_last, sink_transpose,
+         only_if(target.channel_shuffle, lower_channel_shuffle)});
   if (target.winograd && analysis.missing.empty()) require_direct_sums(analysis);
   apply({merge_transposes, read_channels_first, only_if(target.gated_conv, fuse_gate), pack_matmul,
          fuse_epilogue, only_if(target.narrow_types, fuse_byte_epilogue),

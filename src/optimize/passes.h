@@ -15,6 +15,7 @@ struct Target {
   bool narrow_types = false;
   bool channel_shuffle = false;
   bool gated_conv = false;
+  bool planar_conv = false;
   bool winograd = false;
   bool elementwise_chain = false;
 };
@@ -23,6 +24,7 @@ inline constexpr Target kCpuTarget{.attention = true,
                                    .narrow_types = true,
                                    .channel_shuffle = true,
                                    .gated_conv = true,
+                                   .planar_conv = true,
                                    .winograd = true,
                                    .elementwise_chain = true};
 

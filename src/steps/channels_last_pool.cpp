@@ -101,6 +101,12 @@ class SlidingPoolStep final : public PoolStep {
     RunWatch::check_caller();
     table->spans.resize(axis.output);
     for (int64_t i = 0; i < axis.output; ++i) table->spans[i] = span_of(axis, i, stride);
+    for (int64_t i = axis.output - 1; i > 0; --i) {
+      kernels::PoolSpan& span = table->spans[i - 1];
+      const kernels::PoolSpan& next = table->spans[i];
+      if (next.offset == span.offset + stride && next.taps == span.taps && next.divisor == span.divisor)
+        span.run += next.run;
+    }
     return table;
   }
 

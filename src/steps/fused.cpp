@@ -53,6 +53,11 @@ SmallInts FusedOperator::pack_channels(const InputInfos& inputs, int64_t channel
   return {kFusedWeights, kFusedBias};
 }
 
+void FusedOperator::repeat_bias(int64_t pixels) {
+  const std::vector<float> once = bias_;
+  for (int64_t i = 1; i < pixels; ++i) bias_.insert(bias_.end(), once.begin(), once.end());
+}
+
 void FusedOperator::pack_requantization(const IntegerSpec& integers, int64_t channels) {
   integer_bias_ = integers.bias;
   for (const float scale : spec_.weights.scales) scales_of_sums_.push_back(integers.scale_of_sums(scale));

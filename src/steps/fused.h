@@ -90,6 +90,8 @@ class FusedOperator : public StepOperator {
 
   /// Keeps all that goes by channel, and returns the inputs that are then packed.
   SmallInts pack_channels(const InputInfos& inputs, int64_t channels);
+  /// After that, for a product whose columns are the channels of several pixels.
+  void repeat_bias(int64_t pixels);
   /// For some of the step's weights, whose first column is this channel of the result.
   PackedMatrix pack_weights(kernels::MatrixSource source, int64_t first_channel = 0) const;
   const WeightScales& weight_scales() const { return spec_.weights; }

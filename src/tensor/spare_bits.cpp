@@ -1,5 +1,8 @@
 #include "tensor/spare_bits.h"
 
+#include <algorithm>
+#include <array>
+
 #include "tensor/access.h"
 #include "tensor/data_type.h"
 
@@ -11,9 +14,14 @@ Tensor without_spare_bits(Tensor tensor) {
   if (bits == 0 || bits >= 8) return tensor;
   const int largest = (1 << bits) - 1;
   const std::span bytes(static_cast<const std::uint8_t*>(tensor.data()), tensor.byte_size());
-  int seen = 0;
-  for (const std::uint8_t byte : bytes) seen |= byte;
-  if (seen <= largest) return tensor;
+  // A fixed count is what compilers vectorise at every level of optimisation.
+  std::array<std::uint8_t, 32> seen{};
+  size_t i = 0;
+  for (; i + seen.size() <= bytes.size(); i += seen.size()) {
+    for (size_t k = 0; k < seen.size(); ++k) seen[k] |= bytes[i + k];
+  }
+  for (; i < bytes.size(); ++i) seen[0] |= bytes[i];
+  if (std::ranges::max(seen) <= largest) return tensor;
   Tensor clean = TensorAccess::allocate(tensor.type(), tensor.shape());
   std::transform(bytes.begin(), bytes.end(), static_cast<std::uint8_t*>(clean.mutable_data()),
                  [&](std::uint8_t byte) { return is_bool ? int{byte != 0} : byte & largest; });

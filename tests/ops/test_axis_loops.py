@@ -86,7 +86,13 @@ def test_parts_that_leave_the_range_of_floats(simd_target):
 @pytest.mark.parametrize("dtype", [np.float32, np.int64, np.uint8])
 @pytest.mark.parametrize("largest", [0, 1])
 def test_a_few_of_many(dtype, largest, simd_target):
-    for shape, axis, k in [([3, 333], 1, 1), ([3, 333], 1, 40), ([90, 3], 0, 5)]:
+    for shape, axis, k in [
+        ([3, 333], 1, 1),
+        ([3, 333], 1, 40),
+        ([90, 3], 0, 5),
+        ([2, 9, 70], 1, 8),
+        ([300, 5], 1, 2),
+    ]:
         x = with_ties(shape, dtype)
         keys = np.nan_to_num(x.astype(np.float64), nan=1e9, posinf=1e8, neginf=-1e8)
         order = np.argsort(-keys if largest else keys, axis, stable=True).take(range(k), axis)

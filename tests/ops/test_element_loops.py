@@ -101,7 +101,7 @@ def operands(dtype, shapes):
         a, b = (random(shape, dtype, -3, 3).round() for shape in shapes)
         return np.where(a == 3, np.nan, a).astype(dtype), np.where(b == -3, np.nan, b).astype(dtype)
     limits = np.iinfo(dtype)
-    a, b = (random(shape, dtype, max(limits.min, -(2**52)) + 1, min(limits.max, 2**52)) for shape in shapes)
+    a, b = (random(shape, dtype, max(limits.min, -(2**50)) + 1, min(limits.max, 2**50)) for shape in shapes)
     b = (b >> random(b.shape, dtype, 0, limits.bits - 1)).astype(dtype)
     return a, np.where(b == 0, 1, b).astype(dtype)
 

@@ -96,10 +96,28 @@ def test_products_of_doubles_and_distances(simd_target):
 def test_pools_axis_by_axis(simd_target):
     window = "kernel_shape = [2, 3, 3], strides = [2, 1, 2], pads = [0, 1, 1, 1, 1, 0]"
     flat = "kernel_shape = [3, 3], pads = [1, 1, 1, 1]"
-    nodes = f"""a = MaxPool<{window}>(x)  b = AveragePool<{window}>(x)  c = AveragePool<{window}, count_include_pad = 1>(x)
-        d = LpPool<{window}>(x)  e = LpPool<{window}, p = 1>(x)  f = MaxPool<{flat}>(grey)  g = AveragePool<{flat}>(grey)"""
+    nodes = f"""a = MaxPool<{window}>(x)  b = AveragePool<{window}>(x)
+        c = AveragePool<{window}, count_include_pad = 1>(x)
+        d = LpPool<{window}>(x)  e = LpPool<{window}, p = 1>(x)
+        f = MaxPool<{flat}>(grey)  g = AveragePool<{flat}>(grey)"""
     check(
         nodes, {"x": random([2, 3, 5, 7, 19]), "grey": random([1, 1, 5, 41])}, outputs="a, b, c, d, e, f, g"
+    )
+
+
+@pytest.mark.parametrize(
+    "options", ["", "pads = [4, 8],", "pads = [4, 3],", "output_shape = [40],", 'auto_pad = "SAME_UPPER",']
+)
+def test_phases_of_a_few_filters_join_where_they_line_up(options):
+    weights = {"w": random([5, 3, 12]), "b": random([3])}
+    check(f"y = ConvTranspose<{options} strides = [4]>(x, w, b)", {"x": random([2, 5, 9])}, weights)
+
+
+def test_many_tiny_groups(simd_target):
+    check(
+        "c = Conv<group = 6, pads = [1, 1, 1, 1]>(x, w)  y = Relu(c)",
+        {"x": random([2, 6, 9, 11])},
+        {"w": random([12, 1, 3, 3])},
     )
 
 

@@ -88,6 +88,33 @@ def test_a_target_without_votes_keeps_its_base_value():
     assert y.tolist() == [[1.25, 2]]
 
 
+def test_a_batch_walks_uneven_trees_as_the_plain_path_does():
+    """Each of 11 trees is a chain of another length, with every kind of test that compares sizes."""
+    forest = {name: [] for name in [*REGRESSOR, "nodes_missing_value_tracks_true"]} | {"n_targets": 1}
+    for tree in range(11):
+        for node in range(2 * tree + 3):
+            is_leaf = node % 2 == 1 or node == 2 * tree + 2
+            mode = "LEAF" if is_leaf else f"BRANCH_{['LEQ', 'LT', 'GTE', 'GT'][(tree + node // 2) % 4]}"
+            row = {
+                "treeids": tree,
+                "nodeids": node,
+                "featureids": node % 3,
+                "values": node % 5 - 2.0,
+                "modes": mode,
+            }
+            row |= {"truenodeids": 0 if is_leaf else node + 1, "falsenodeids": 0 if is_leaf else node + 2}
+            for name, value in (row | {"missing_value_tracks_true": tree % 3 % 2}).items():
+                forest[f"nodes_{name}"].append(value)
+            vote = {"treeids": tree, "nodeids": node, "ids": 0, "weights": node + tree / 16}
+            for name, value in vote.items() if is_leaf else ():
+                forest[f"target_{name}"].append(value)
+    x = random([301, 4], low=-3, high=3).round()
+    check_ml("TreeEnsembleRegressor", [x], **forest)
+    x[x == 3], x[x == -3] = NAN, -np.inf
+    in_doubles = run_ml("TreeEnsembleRegressor", x.astype(np.float64), **forest)
+    np.testing.assert_array_equal(run_ml("TreeEnsembleRegressor", x, **forest), in_doubles)
+
+
 def test_probit():
     x = np.float64([[1e-30], [0.01], [0.5], [0.9], [0], [1], [2]])
     [y] = run_ml("LinearRegressor", x, coefficients=[1.0], post_transform="PROBIT")

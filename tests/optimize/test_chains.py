@@ -36,7 +36,7 @@ def test_elementwise_steps_become_one(shape, nodes):
         ("a = Tanh(x) y = Relu(a)", "a, y", "Tanh Relu"),
         ("a = Tanh(x) y = Mul(a, a)", "y", "Tanh Mul"),
         ("a = Tanh(row) y = Mul(x, a)", "y", "Tanh Mul"),
-        ("a = Sin(x) y = Relu(a)", "y", "Sin Relu"),
+        ("a = Softmax(x) y = Relu(a)", "y", "Softmax Relu"),
         ("a = Tanh(row) y = Relu(a)", "y", "Tanh Relu"),
     ],
 )

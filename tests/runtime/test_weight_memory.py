@@ -1,4 +1,7 @@
-"""Weights large enough to be put on huge pages, and to have their file's pages dropped."""
+"""Weights and arenas large enough to be put on huge pages, and to have their file's pages dropped."""
+
+import os
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -45,3 +48,17 @@ def test_the_bytes_of_a_caller_are_left_alone():
     before = bytearray(content)
     assert_gives(tercel.Session(content), expected)
     assert content == before
+
+
+def resident_megabytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
+def test_the_memory_of_one_huge_input_is_given_back():
+    session = tercel.Session(b"""<ir_version: 8, opset_import: ["" : 18]> g (float[N, 1] x) => (y) {
+        row = Transpose (x)  table = Sub (x, row)  y = ReduceMax (table) }""")
+    assert session.run(None, {"x": np.arange(6000, dtype=np.float32)[:, None]})[0] == 5999
+    while_huge = resident_megabytes()
+    for _ in range(12):
+        assert session.run(None, {"x": np.float32([[1], [4]])})[0] == 3
+    assert resident_megabytes() < while_huge - 100

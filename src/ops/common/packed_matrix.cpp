@@ -63,6 +63,7 @@ bool is_long_product(double operations) {
 void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
   if (is_long_product(operations_of(problem))) return multiply_in_blocks(problem, pool);
   const int64_t rows = problem.a.count;
+  if (rows == 0) return;
   if (pool.threads() == 1 || !is_worth_sharing(problem))
     return kernels::gemm(problem, 0, rows, 0, problem.columns);
 
@@ -92,7 +93,10 @@ void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_o
   const kernels::Gemm first = problem_of(0);
   const int64_t cost = first.a.count * first.columns * cost_of_sum(first);
   pool.parallel_for(count, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (int64_t i = begin; i < end; ++i) kernels::gemm(problem_of(i), 0, first.a.count, 0, first.columns);
+    for (int64_t i = begin; i < end; ++i) {
+      const kernels::Gemm problem = problem_of(i);
+      if (problem.a.count > 0) kernels::gemm(problem, 0, problem.a.count, 0, problem.columns);
+    }
   });
 }
 

@@ -16,7 +16,7 @@ bool is_long_product(double operations);
 /// Computes all of `problem`, on as many threads as it is worth.
 void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool);
 
-/// The same for `count` problems of one size.
+/// The same for `count` problems of about the size of the first.
 void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, WatchedPool& pool);
 
 /// A row-major matrix: [depth, columns], or [columns, depth] if `transposed`.

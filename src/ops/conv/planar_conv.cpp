@@ -96,12 +96,11 @@ class PlanarConv {
     const int64_t plane = grids_ * grid_cells_;
     const std::span<float> cells = run.scratch<float>(planes * plane + ShiftedSums::kPositionGroup);
     std::ranges::fill(cells.last(ShiftedSums::kPositionGroup), 0.0F);
-    run.pool().parallel_for(planes * grids_, 16 * grid_cells_,
-                            [&](int64_t begin, int64_t end, int /*thread*/) {
-                              for (int64_t i = begin; i < end; ++i)
-                                fill_grid(0, i % grids_, grids_, run.floats(0) + i / grids_ * input_size_,
-                                          input_size_, &cells[i * grid_cells_], grid_cells_);
-                            });
+    run.pool().parallel_for(
+        planes * grids_, 16 * grid_cells_, [&](int64_t begin, int64_t end, int /*thread*/) {
+          for (int64_t i = begin; i < end; ++i)
+            fill_grid(i % grids_, run.floats(0) + i / grids_ * input_size_, &cells[i * grid_cells_]);
+        });
     const int64_t tiles = ceil_div(filters_, ShiftedSums::kMostFilters);
     const int64_t chunks = ceil_div(grid_cells_, kChunk);
     const int64_t passes = std::ssize(passes_);
@@ -159,26 +158,44 @@ class PlanarConv {
     output_size_ *= axis.output;
   }
 
-  /// For the axes from `a` on, which have so many grids, inputs and cells in all.
-  void fill_grid(size_t a, int64_t number, int64_t grids, const float* x, int64_t inputs, float* y,
-                 int64_t cells) const {
-    const GridAxis& axis = axes_[a].grid;
-    grids /= std::ssize(axis.starts);
-    inputs /= axis.input;
-    cells /= axis.cells;
-    const int64_t start = axis.starts[number / grids];
-    const int64_t first = std::clamp<int64_t>(ceil_div(-start, axis.step), 0, axis.cells);
-    const int64_t end = std::clamp(ceil_div(axis.input - start, axis.step), first, axis.cells);
-    std::fill_n(y, first * cells, 0.0F);
-    std::fill(y + end * cells, y + axis.cells * cells, 0.0F);
-    if (a + 1 < axes_.size()) {
-      for (int64_t i = first; i < end; ++i)
-        fill_grid(a + 1, number % grids, grids, x + (start + i * axis.step) * inputs, inputs, y + i * cells,
-                  cells);
-    } else if (axis.step == 1 && first < end) {
-      std::copy_n(x + start + first, end - first, y + first);
+  /// The cells of one grid that hold inputs, along one axis, and the distances along it.
+  struct Filled {
+    int64_t first;
+    int64_t end;
+    int64_t input_step;
+    int64_t cell_step;
+  };
+
+  void fill_grid(int64_t number, const float* x, float* y) const {
+    SmallVector<Filled, 3> filled(axes_.size());
+    bool is_padded = false;
+    for (int64_t a = std::ssize(axes_) - 1, inputs = 1, cells = 1; a >= 0; --a) {
+      const GridAxis& axis = axes_[a].grid;
+      const int64_t start = axis.starts[number % std::ssize(axis.starts)];
+      const int64_t first = std::clamp<int64_t>(ceil_div(-start, axis.step), 0, axis.cells);
+      filled[a] = {first, std::clamp(ceil_div(axis.input - start, axis.step), first, axis.cells),
+                   axis.step * inputs, cells};
+      if (filled[a].end == first) return std::fill(y, y + grid_cells_, 0.0F);
+      is_padded = is_padded || filled[a].end - first < axis.cells;
+      x += (start + first * axis.step) * inputs;
+      number /= std::ssize(axis.starts);
+      inputs *= axis.input;
+      cells *= axis.cells;
+    }
+    if (is_padded) std::fill_n(y, grid_cells_, 0.0F);
+    copy_cells(filled, x, y);
+  }
+
+  static void copy_cells(std::span<const Filled> axes, const float* x, float* y) {
+    const Filled axis = axes.front();
+    if (axes.size() > 1) {
+      for (int64_t i = axis.first; i < axis.end; ++i)
+        copy_cells(axes.subspan(1), x + (i - axis.first) * axis.input_step, y + i * axis.cell_step);
+    } else if (axis.input_step == 1) {
+      std::copy_n(x, axis.end - axis.first, y + axis.first);
     } else {
-      for (int64_t i = first; i < end; ++i) y[i] = x[start + i * axis.step];
+#pragma GCC unroll 4
+      for (int64_t i = axis.first; i < axis.end; ++i) y[i] = x[(i - axis.first) * axis.input_step];
     }
   }
 

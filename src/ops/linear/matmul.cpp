@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/work.h"
+#include "kernels/axis_loops.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/linear/matmul_shape.h"
 #include "ops/linear/typed_products.h"
@@ -78,19 +79,41 @@ class MatMul final : public Operator {
   template <class T>
   static Task typed_task(const MatMulBatch& batch) {
     return Task("product", [batch](RunContext& run) {
-      const auto* a = static_cast<const T*>(run.input(0).data());
-      const auto* b = static_cast<const T*>(run.input(1).data());
-      auto* c = static_cast<T*>(run.output(0).mutable_data());
-      const auto product_of = [&](int64_t i) -> kernels::TypedProduct<T> {
-        return {{a + batch.a_offset(i), batch.depth, 1},
-                {b + batch.b_offset(i), batch.columns, 1},
-                {c + i * batch.rows * batch.columns, batch.columns, 1},
-                batch.rows,
-                batch.depth,
-                batch.columns};
-      };
-      parallel_typed_products<T>(batch.count(), product_of, run.pool());
+      if (std::is_same_v<T, uint64_t> && has_small_sums(run, batch)) {
+        return multiply_in_place<uint32_t>(batch, run.read<int32_t>(0).data(), run.read<int32_t>(1).data(),
+                                           run.write<int32_t>(0).data(), run.pool());
+      }
+      multiply_in_place<T>(batch, run.input(0).data(), run.input(1).data(), run.output(0).mutable_data(),
+                           run.pool());
     });
+  }
+
+  /// Few processors multiply vectors of 64-bit integers quickly, and most such tensors hold small numbers.
+  static bool has_small_sums(RunContext& run, const MatMulBatch& batch) {
+    constexpr int64_t kFewUses = 8;
+    if (run.input(0).type() != DataType::Int64 || std::min(batch.rows, batch.columns) < kFewUses)
+      return false;
+    const auto largest = [&, &loops =
+                                 std::get<kernels::AxisLoops<int64_t>>(kernels::all_axis_loops())](size_t i) {
+      const std::span<const int64_t> x = run.read<int64_t>(i);
+      return std::max(work_of(loops.greatest(x.data(), std::ssize(x))),
+                      -work_of(loops.least(x.data(), std::ssize(x))));
+    };
+    return work_of(largest(0), largest(1), batch.depth) < 0x1p31;
+  }
+
+  template <class T>
+  static void multiply_in_place(const MatMulBatch& batch, const void* a, const void* b, void* c,
+                                WatchedPool& pool) {
+    const auto product_of = [&](int64_t i) -> kernels::TypedProduct<T> {
+      return {{static_cast<const T*>(a) + batch.a_offset(i), batch.depth, 1},
+              {static_cast<const T*>(b) + batch.b_offset(i), batch.columns, 1},
+              {static_cast<T*>(c) + i * batch.rows * batch.columns, batch.columns, 1},
+              batch.rows,
+              batch.depth,
+              batch.columns};
+    };
+    parallel_typed_products<T>(batch.count(), product_of, pool);
   }
 
   template <class T>

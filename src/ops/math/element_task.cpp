@@ -19,7 +19,9 @@ void write_out_words(const std::byte* x, const BroadcastBlock::Walk& walk, int64
   const int64_t row_bytes = columns * kSize;
   const int64_t stride = walk.row_stride * kSize;
   const bool repeats = walk.step == 0;
-  for (int64_t row = 0; row < rows; ++row, x += stride, y += row_bytes) {
+  const int64_t distinct_rows = stride == 0 ? 1 : rows;
+  std::byte* const start = y;
+  for (int64_t row = 0; row < distinct_rows; ++row, x += stride, y += row_bytes) {
     if (repeats) {
       Word value;
       std::memcpy(&value, x, kSize);
@@ -30,6 +32,8 @@ void write_out_words(const std::byte* x, const BroadcastBlock::Walk& walk, int64
       std::memcpy(y, x, row_bytes);
     }
   }
+  for (int64_t done = distinct_rows; done < rows; done *= 2)
+    std::memcpy(start + done * row_bytes, start, std::min(done, rows - done) * row_bytes);
 }
 
 auto operand_writer(int64_t bytes) {

@@ -29,6 +29,7 @@ std::optional<kernels::Unary> kernel_for_exponent(const Tensor* exponent) {
   if (value == 2) return kernels::Unary::Square;
   if (value == 3) return kernels::Unary::Cube;
   if (value == 0.5) return kernels::Unary::HalfPower;
+  if (value == -0.5) return kernels::Unary::InverseHalfPower;
   return std::nullopt;
 }
 

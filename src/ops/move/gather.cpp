@@ -1,5 +1,6 @@
 // Gather, GatherElements and GatherND.
 
+#include "kernels/axis_loops.h"
 #include "ops/common/block_mover.h"
 #include "ops/move/indexing.h"
 #include "ops/registry.h"
@@ -33,6 +34,10 @@ class Gather final : public Operator {
  private:
   static void gather(RunContext& context, AxisSplit split) {
     const IntSpan indices = context.read<int64_t>(1);
+    const auto& loops = std::get<kernels::AxisLoops<int64_t>>(kernels::all_axis_loops());
+    if (loops.least(indices.data(), std::ssize(indices)) >= 0 &&
+        loops.greatest(indices.data(), std::ssize(indices)) < split.length)
+      return gather_slices(context.input(0), split, indices, context.output(0), context.pool());
     const std::span<int64_t> positions = context.scratch<int64_t>(std::ssize(indices));
     for (size_t i = 0; i < indices.size(); ++i) positions[i] = resolve_index(indices[i], split.length);
     gather_slices(context.input(0), split, positions, context.output(0), context.pool());

@@ -24,11 +24,11 @@ void gather_slices(const Tensor& source, AxisSplit split, IntSpan positions, Ten
   const auto copy_slices = [&](int64_t begin, int64_t end, int /*thread*/) {
     with_block_mover(source.type(), split.inner, [=](auto move) {
       const std::byte* plane = from + begin / count * split.length * bytes;
-      for (int64_t slice = begin, i = begin % count; slice < end; ++slice) {
-        move(plane + positions[i] * bytes, to + slice * bytes);
-        if (++i < count) continue;
-        i = 0;
-        plane += split.length * bytes;
+      for (int64_t slice = begin, first = begin % count; slice < end;
+           first = 0, plane += split.length * bytes) {
+        const int64_t last = std::min(count, first + end - slice);
+        for (int64_t i = first; i < last; ++i, ++slice)
+          move(plane + positions[i] * bytes, to + slice * bytes);
       }
     });
   };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/top_k.h"
 #include "ops/common/int_list.h"
 #include "ops/math/axis_task.h"
 #include "ops/move/indexing.h"
@@ -95,6 +96,10 @@ class TopKOperator final : public Operator {
     constexpr int64_t kFewOfMany = 8;
     const AxisSplit split = split_at_axis(context.sizes(0), axis_);
     const int64_t k = split_at_axis(context.output_sizes(0), axis_).length;
+    if (context.type(0) == DataType::Float32 && k <= kernels::kMostRanked && split.length <= INT32_MAX &&
+        (split.inner >= kFewOfMany || has_short_rows(split))) {
+      return [this, split, k](RunContext& run) { select_in_columns(split, k, run); };
+    }
     if (k * kFewOfMany > split.length) return {};
     return with_axis_loops(context.type(0), [&](const auto& loops) {
       return [this, &loops, split, k](RunContext& run) { select_with(loops, split, k, run); };
@@ -102,6 +107,38 @@ class TopKOperator final : public Operator {
   }
 
  private:
+  void select_in_columns(const AxisSplit& split, int64_t k, RunContext& run) const {
+    const float* x = run.floats(0);
+    float* values = run.output_floats(0);
+    int64_t* indices = run.write<int64_t>(1).data();
+    // Lines are `line_step` apart in the results.
+    const auto select = [&](const float* block, int64_t stride, int64_t columns, int64_t to,
+                            int64_t line_step) {
+      constexpr int64_t kStrip = 64;
+      std::array<int32_t, kernels::kMostRanked * kStrip> rows;
+      for (int64_t first = 0; first < columns; first += kStrip) {
+        const int64_t width = std::min(kStrip, columns - first);
+        kernels::rank_columns(block + first, split.length, stride, width, k, largest_, rows.data());
+        for (int64_t rank = 0; rank < k; ++rank) {
+          for (int64_t i = 0; i < width; ++i) {
+            const int64_t at = to + (first + i) * line_step + rank * split.inner;
+            indices[at] = rows[rank * width + i];
+            values[at] = block[indices[at] * stride + first + i];
+          }
+        }
+      }
+    };
+    if (split.inner == 1) {
+      return share_short_rows(run.pool(), split, x, [&](const float* block, int64_t first, int64_t count) {
+        select(block, count, count, first * k, k);
+      });
+    }
+    share_columns(run.pool(), split, 16 * k, [&](int64_t outer, int64_t column, int64_t columns) {
+      select(x + outer * split.length * split.inner + column, split.inner, columns,
+             outer * k * split.inner + column, 1);
+    });
+  }
+
   template <class T>
   void select_with(const kernels::AxisLoops<T>& loops, const AxisSplit& split, int64_t k,
                    RunContext& run) const {

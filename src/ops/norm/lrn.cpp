@@ -73,10 +73,15 @@ class Lrn final : public Operator {
                             count, y);
     with_number(Binary::Mul, alpha_ / static_cast<double>(size_));
     with_number(Binary::Add, bias_);
-    kernels::apply_unary(kernels::Unary::Log, y, y, count);
-    with_number(Binary::Mul, -beta_);
-    kernels::activate({Kind::Exp}, y, y, count);
-    kernels::combine(Binary::Mul, {.inputs = {{{.step = 1}, {.step = 1}}}, .columns = count}, x, y, y);
+    if (beta_ == 0.75) {
+      for (int i = 0; i < 2; ++i) kernels::activate({Kind::Sqrt}, y, y, count);
+      kernels::apply_unary(kernels::Unary::Cube, y, y, count);
+    } else {
+      kernels::apply_unary(kernels::Unary::Log, y, y, count);
+      with_number(Binary::Mul, beta_);
+      kernels::activate({Kind::Exp}, y, y, count);
+    }
+    kernels::combine(Binary::Div, {.inputs = {{{.step = 1}, {.step = 1}}}, .columns = count}, x, y, y);
   }
 
   /// `x` and `y` point at the plane of `channel`.

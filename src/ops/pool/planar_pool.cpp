@@ -2,6 +2,7 @@
 
 #include "base/work.h"
 #include "kernels/activation.h"
+#include "kernels/transpose.h"
 #include "kernels/unary.h"
 #include "ops/common/lanes.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 void pool_along_axis(RunContext& run, PoolResult result, const WindowAxis& axis, int64_t outer, int64_t inner,
                      const float* x, float* y) {
+  // Transposed, the lines of the last axis fill the lanes of a vector.
+  const bool transposes = inner == 1 && outer > 1;
+  if (transposes) inner = std::min<int64_t>(outer, 32);
   const std::span<kernels::PoolSpan> spans = run.scratch<kernels::PoolSpan>(axis.output);
   for (int64_t i = 0; i < axis.output; ++i) {
     const WindowTaps taps = taps_of(axis, i);
@@ -21,10 +25,25 @@ void pool_along_axis(RunContext& run, PoolResult result, const WindowAxis& axis,
   const kernels::PoolRowLayout layout{inner, 0, axis.dilation * inner, spans};
   const Pooling pooling = result == PoolResult::Max ? Pooling::Max : Pooling::Average;
   const int64_t cost = 4 * axis.output * std::min(axis.kernel, axis.input) * busy_lanes(inner);
-  run.pool().parallel_for(outer, cost, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (int64_t i = begin; i < end; ++i)
-      kernels::pool_row(pooling, layout, {}, x + i * axis.input * inner, y + i * axis.output * inner);
-  });
+  const int64_t room = transposes ? (axis.input + axis.output) * inner : 0;
+  const std::span<float> blocks = run.scratch<float>(checked_mul(room, run.pool().threads()));
+  std::ranges::fill(blocks, 0.0F);
+  run.pool().parallel_for(
+      transposes ? ceil_div(outer, inner) : outer, cost, [&](int64_t begin, int64_t end, int thread) {
+        for (int64_t i = begin; i < end; ++i) {
+          const float* from = x + i * axis.input * inner;
+          float* to = y + i * axis.output * inner;
+          if (!transposes) {
+            kernels::pool_row(pooling, layout, {}, from, to);
+            continue;
+          }
+          float* block = &blocks[thread * room];
+          const int64_t lines = std::min(inner, outer - i * inner);
+          kernels::transpose(from, axis.input, block, inner, lines, axis.input);
+          kernels::pool_row(pooling, layout, {}, block, block + axis.input * inner);
+          kernels::transpose(block + axis.input * inner, inner, to, axis.output, axis.output, lines);
+        }
+      });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <random>
 
 #include "kernels/element_loops.h"
 #include "ops/common/conversion.h"
@@ -26,9 +27,9 @@ class RandomOperator : public Operator {
   DataType output_type() const { return type_; }
 
   /// Each run has a generator of its own, so that concurrent runs share only a counter.
-  std::mt19937 new_generator() const {
+  FractionSource new_generator() const {
     constexpr uint32_t kOddStep = 0x9E3779B9;
-    return std::mt19937(next_seed_.fetch_add(kOddStep, std::memory_order_relaxed));
+    return FractionSource(next_seed_.fetch_add(kOddStep, std::memory_order_relaxed));
   }
 
  private:
@@ -60,9 +61,9 @@ class RandomFill final : public RandomOperator {
   }
 
   void run(RunContext& context) const override {
-    std::mt19937 generator = new_generator();
+    FractionSource generator = new_generator();
     for (double& y : context.write<double>(0)) {
-      y = offset_ + scale_ * (law_ == RandomLaw::Normal ? draw_normal(generator) : draw_fraction(generator));
+      y = offset_ + scale_ * (law_ == RandomLaw::Normal ? draw_normal(generator) : generator.draw());
     }
   }
 
@@ -71,7 +72,7 @@ class RandomFill final : public RandomOperator {
     if (law_ != RandomLaw::Normal) return {};
     return [this](RunContext& run) {
       constexpr int64_t kBlock = 512;
-      std::mt19937 generator = new_generator();
+      FractionSource generator = new_generator();
       const int64_t size = run.output(0).size();
       std::array<double, kBlock> radii;
       std::array<double, kBlock> angles;
@@ -82,8 +83,8 @@ class RandomFill final : public RandomOperator {
                                                              values, count);
         };
         for (int64_t i = 0; i < count; ++i) {
-          radii[i] = 1 - draw_fraction(generator);
-          angles[i] = 2 * std::numbers::pi * draw_fraction(generator);
+          radii[i] = 1 - generator.draw();
+          angles[i] = 2 * std::numbers::pi * generator.draw();
         }
         apply(kernels::ElementFunction::Log, radii.data());
         apply(kernels::ElementFunction::Cos, angles.data());
@@ -98,9 +99,9 @@ class RandomFill final : public RandomOperator {
 
  private:
   /// Box and Muller's method: the standard library's distributions differ between platforms.
-  static double draw_normal(std::mt19937& generator) {
-    const double radius = std::sqrt(-2 * std::log(1 - draw_fraction(generator)));
-    return radius * std::cos(2 * std::numbers::pi * draw_fraction(generator));
+  static double draw_normal(FractionSource& generator) {
+    const double radius = std::sqrt(-2 * std::log(1 - generator.draw()));
+    return radius * std::cos(2 * std::numbers::pi * generator.draw());
   }
 
   RandomLaw law_;
@@ -123,13 +124,13 @@ class Bernoulli final : public RandomOperator {
   void infer_shapes(InferContext& context) const override { context.set_shape(0, context.shape(0)); }
 
   void run(RunContext& context) const override {
-    std::mt19937 generator = new_generator();
+    FractionSource generator = new_generator();
     const std::span<const double> chances = context.read<double>(0);
     const std::span<bool> y = context.write<bool>(0);
     for (size_t i = 0; i < y.size(); ++i) {
       require(chances[i] >= 0 && chances[i] <= 1, "probabilities must be from 0 to 1, but one is {}",
               chances[i]);
-      y[i] = draw_fraction(generator) < chances[i];
+      y[i] = generator.draw() < chances[i];
     }
   }
 };
@@ -153,7 +154,7 @@ class Multinomial final : public RandomOperator {
   }
 
   void run(RunContext& context) const override {
-    std::mt19937 generator = new_generator();
+    FractionSource generator = new_generator();
     const int64_t classes = context.input(0).shape()[1];
     const std::span<const double> logits = context.read<double>(0);
     const std::span<int64_t> y = context.write<int64_t>(0);
@@ -162,7 +163,7 @@ class Multinomial final : public RandomOperator {
       accumulate_weights(logits.subspan(row * classes, classes), totals);
       require(totals.back() >= 1, "row {} needs a finite log-probability, and no NaN or +inf", row);
       for (int64_t& sample : y.subspan(row * samples_, samples_)) {
-        const double point = draw_fraction(generator) * totals.back();
+        const double point = generator.draw() * totals.back();
         sample = std::upper_bound(totals.begin(), totals.end() - 1, point) - totals.begin();
       }
     }

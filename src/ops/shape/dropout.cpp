@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <random>
 
 #include "ops/common/draw.h"
 #include "ops/registry.h"
@@ -48,12 +49,12 @@ class Dropout final : public Operator {
  private:
   void drop(RunContext& context, double ratio) const {
     require(ratio > 0 && ratio < 1, "the ratio must be at least 0 and below 1, but is {}", ratio);
-    std::mt19937 generator(seed_ ? *seed_ : std::random_device()());
+    FractionSource generator(seed_ ? *seed_ : std::random_device()());
     const std::span<const double> x = context.read<double>(0);
     const std::span<double> y = context.write<double>(0);
     const std::span<bool> kept = has_mask_ ? context.write<bool>(1) : context.scratch<bool>(std::ssize(x));
     for (size_t i = 0; i < x.size(); ++i) {
-      kept[i] = draw_fraction(generator) >= ratio;
+      kept[i] = generator.draw() >= ratio;
       y[i] = x[i] * (kept[i] ? 1 / (1 - ratio) : 0);
     }
   }

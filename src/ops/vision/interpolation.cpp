@@ -86,11 +86,16 @@ int64_t Stencil::room_for(Interpolation mode, IntSpan image) {
 }
 
 void Stencil::add_axis(double position, int64_t size) {
-  // Nearly all samples are linear, and lie within the image.
+  // Nearly all samples lie within the image.
   if (sampling_.mode == Interpolation::Linear && position >= 0 && position < static_cast<double>(size - 1)) {
     const auto first = static_cast<int64_t>(position);
     const double beyond = position - static_cast<double>(first);
     return split_taps(std::array{Tap{first, 1 - beyond}, Tap{first + 1, beyond}}, size);
+  }
+  if (sampling_.mode == Interpolation::Nearest && position >= 0 &&
+      position <= static_cast<double>(size - 1)) {
+    // A sum that has no room for a fraction rounds it, with ties to even.
+    return split_taps(std::array{Tap{static_cast<int64_t>(position + 0x1p52 - 0x1p52), 1}}, size);
   }
   split_taps(taps_along_axis(sampling_, position, size), size);
 }

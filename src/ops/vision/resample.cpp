@@ -117,7 +117,10 @@ template <int kInner, class From, class T>
 void blend_pixels(const TapTable<T>& table, const From* from, T* to) {
   const int64_t* offset = table.offsets.data();
   const T* weight = table.weights.data();
-  for (const int64_t* end = offset + table.offsets.size(); offset != end; to += kInner) {
+  const int64_t* const end = offset + table.offsets.size();
+  for (; kInner == 1 && table.taps == 2 && offset != end; offset += 2, weight += 2)
+    *to++ = weight[0] * from[offset[0]] + weight[1] * from[offset[1]];
+  for (; offset != end; to += kInner) {
     std::array<T, kInner> sums{};
     for (int64_t k = 0; k < table.taps; k += 2, offset += 2, weight += 2) {
 #pragma GCC unroll 4

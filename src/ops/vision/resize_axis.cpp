@@ -18,11 +18,13 @@ double resize_position(const ResizeMethod& method, const ResizeAxis& axis, int64
   const auto x = static_cast<double>(i);
   const auto input = static_cast<double>(axis.input);
   const auto output = static_cast<double>(axis.output);
-  const double unrounded_output = input * axis.scale.numerator / axis.scale.denominator;
   const double centre = unscaled(method, axis.scale, x + 0.5);
   switch (method.coordinates) {
     case HalfPixel: return centre - 0.5;
-    case HalfPixelSymmetric: return input / 2 * (1 - output / unrounded_output) + centre - 0.5;
+    case HalfPixelSymmetric: {
+      const double unrounded_output = input * axis.scale.numerator / axis.scale.denominator;
+      return input / 2 * (1 - output / unrounded_output) + centre - 0.5;
+    }
     case PytorchHalfPixel: return axis.output > 1 ? centre - 0.5 : 0;
     case AlignCorners: return axis.output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Asymmetric: return unscaled(method, axis.scale, x);
@@ -72,6 +74,13 @@ int64_t resize_tap_count(const ResizeMethod& method, const ResizeAxis& axis) {
 
 void find_resize_taps(const ResizeMethod& method, const ResizeAxis& axis, int64_t i, std::span<Tap> taps) {
   const double position = safe_resize_position(method, axis, i);
+  // The usual case, and the one in which there may be many outputs.
+  if (taps.size() == 2 && position >= 0 && position < static_cast<double>(axis.input - 1)) {
+    const auto first = static_cast<int64_t>(position);
+    taps[1] = {first + 1, position - static_cast<double>(first)};
+    taps[0] = {first, 1 - taps[1].weight};
+    return;
+  }
   const double scale = filter_scale(method, axis);
   int64_t index = static_cast<int64_t>(std::floor(position)) - std::ssize(taps) / 2 + 1;
   double total = 0;

@@ -28,7 +28,7 @@ bool suits_lines(const Node& node) {
 }
 
 constexpr std::string_view kOnlyFloats = "only floats of up to 32 bits have a fast kernel";
-constexpr std::string_view kOnlyImages = "only one or two spatial axes have a fast kernel";
+constexpr std::string_view kOnlyImages = "only one or two spatial axes go channels-last";
 
 bool is_image_rank(int64_t rank) { return rank == 3 || rank == 4; }
 
@@ -41,7 +41,7 @@ bool lower_convolution(const Node& node, Rewriter& rewriter) {
   const int64_t rank = rewriter.rank(weights->name);
   if (!is_image_rank(rank)) return rewriter.decline(kOnlyImages);
   if (!has_fast_convolution(node, rank))
-    return rewriter.decline("groups and very large strides have no fast kernel");
+    return rewriter.decline("groups and very large strides do not go channels-last");
   Node step = node;
   step.inputs[kFusedWeights] = weights->name;
   add_convolution_step(step, {.weights = std::move(weights->scales)}, rank, rewriter);
@@ -82,6 +82,19 @@ void add_convolution_step(const Node& node, const EpilogueSpec& epilogue, int64_
                              ? as_step(node, ConvTransposeSpec{ConvTransposeShape(attributes), epilogue})
                              : as_step(node, ConvSpec{.shape = ConvShape(attributes), .epilogue = epilogue}),
                          rank, rewriter);
+}
+
+bool keep_channels_first(const Node& node, Rewriter& rewriter) {
+  constexpr int64_t kFewChannels = 2;
+  constexpr int64_t kFewFilters = 4;
+  if (!is_op(node, "Conv") || !gives_floats(node, rewriter)) return false;
+  const Tensor* weights = rewriter.constant(node.inputs[1]);
+  const int64_t groups = int_of(node, "group", 1);
+  if (!weights || weights->rank() < 3 || groups < 2 || weights->shape()[1] > kFewChannels) return false;
+  const int64_t filters = weights->shape()[0] / groups;
+  if (filters > kFewFilters || filters * weights->shape()[1] == 1) return false;
+  rewriter.add_final(node);
+  return true;
 }
 
 bool use_channels_last(const Node& node, Rewriter& rewriter) {

@@ -1,5 +1,7 @@
 // A transposed convolution, as a GEMM for each of its phases.
 
+#include <algorithm>
+
 #include "ops/common/block_mover.h"
 #include "ops/conv/phases.h"
 #include "steps/conv/conv_specs.h"
@@ -34,7 +36,8 @@ class ChannelsLastConvTranspose final : public FusedOperator {
   SmallInts pack(const InputInfos& inputs) override {
     const Tensor& weights = *inputs.constant(kFusedWeights);
     // Which taps form a phase does not depend on the input's size.
-    const ImageWindow window(1, rule_.resolve(SmallInts(kernel().size(), 1), kernel()));
+    joined_ = phases_to_join();
+    const ImageWindow window = window_for(1, SmallInts(kernel().size(), 1));
     for (int64_t phase = 0; phase < window.vertical.stride * window.horizontal.stride; ++phase) {
       std::vector<int64_t> taps;
       for (const int64_t y : taps_of_phase(window.vertical, phase / window.horizontal.stride)) {
@@ -43,38 +46,30 @@ class ChannelsLastConvTranspose final : public FusedOperator {
       }
       phase_weights_.push_back(pack_taps(weights, taps, window.taps()));
     }
-    return pack_channels(inputs, filters_);
+    SmallInts packed = pack_channels(inputs, filters_);
+    repeat_bias(joined_);
+    return packed;
   }
 
   Task prepare(const InferContext& context) const override {
     const Shape x = context.sizes(0);
-    const ImageWindow window(x[0], rule_.resolve(IntSpan(x).subspan(1, x.size() - 2), kernel()));
+    const ImageWindow window = window_for(x[0], IntSpan(x).subspan(1, x.size() - 2));
     const ImageWindow input(x[0], {padded_input_axis(window.vertical), padded_input_axis(window.horizontal)});
     std::vector<Phase> phases;
     for (size_t phase = 0; phase < phase_weights_.size(); ++phase)
       phases.push_back(plan_phase(window, input, static_cast<int64_t>(phase)));
 
-    return Task(kernel_name("direct"), [this, window, input, phases](RunContext& run) {
+    std::erase_if(phases, [](const Phase& phase) { return phase.lines == 0 || phase.problem.a.count == 0; });
+    // Few weights stay in the cache, so all phases take a line of the input while that is there too.
+    constexpr int64_t kFewWeights = 16 << 10;
+    const size_t together = element_count(weights_shape_) <= kFewWeights ? phases.size() : 1;
+
+    return Task(kernel_name("direct"), [this, window, input, phases, together](RunContext& run) {
       const void* padded =
           padded_image(run, input, {input, channels_}, input_elements(run, overrun(channels_)));
-      const int64_t input_line = input.padded_width() * channels_;
-      const int64_t output_line = window.horizontal.input * filters_;
-      for (const Phase& phase : phases) {
+      for (size_t first = 0; first < phases.size(); first += together) {
         run.check_watches();
-        const auto problem_of = [&](int64_t line) {
-          const int64_t image = line / phase.lines;
-          const int64_t row = line % phase.lines;
-          const int64_t offset = phase.first_output +
-                                 (image * window.vertical.input + row * window.vertical.stride) * output_line;
-          kernels::Gemm problem = phase.problem;
-          problem.a.data = padded;
-          problem.a.offset = (image * input.padded_height() + row) * input_line;
-          problem.a.segment_offsets = phase.offsets.data();
-          problem.c = output_at(run, offset);
-          problem.epilogue = epilogue(run, 0, offset);
-          return problem;
-        };
-        if (phase.problem.a.count > 0) parallel_gemms(window.images * phase.lines, problem_of, run.pool());
+        run_phases(run, std::span(phases).subspan(first, together), window, input, padded);
       }
     });
   }
@@ -90,25 +85,79 @@ class ChannelsLastConvTranspose final : public FusedOperator {
 
   IntSpan kernel() const { return IntSpan(weights_shape_).subspan(2); }
 
+  int64_t columns() const { return joined_ * filters_; }
+
+  /// A few filters would leave most of a tile idle. If all phases of a line read the same inputs, they can be
+  /// the columns of one product.
+  int64_t phases_to_join() const {
+    constexpr int64_t kFewFilters = 8;
+    const auto across = [&](int64_t size) {
+      return rule_.resolve(SmallInts(kernel().size(), size), kernel()).back();
+    };
+    const WindowAxis one = across(1);
+    const WindowAxis two = across(2);
+    const bool are_aligned = one.dilation == 1 && two.input - one.input == one.stride &&
+                             two.pad_begin == one.pad_begin && one.kernel % one.stride == 0 &&
+                             one.pad_begin % one.stride == 0 && one.input % one.stride == 0;
+    const bool suits =
+        format() == kernels::WeightFormat::Float32 && filters_ <= kFewFilters && rule_.groups() == 1;
+    return suits && are_aligned ? one.stride : 1;
+  }
+
+  /// Joined phases are one pixel of the output.
+  ImageWindow window_for(int64_t images, IntSpan input) const {
+    ImageWindow window(images, rule_.resolve(input, kernel()));
+    WindowAxis& axis = window.horizontal;
+    for (int64_t* size : {&axis.input, &axis.kernel, &axis.stride, &axis.pad_begin}) *size /= joined_;
+    return window;
+  }
+
+  void run_phases(RunContext& run, std::span<const Phase> phases, const ImageWindow& window,
+                  const ImageWindow& input, const void* padded) const {
+    const int64_t input_line = input.padded_width() * channels_;
+    const int64_t output_line = window.horizontal.input * columns();
+    const int64_t lines = std::ranges::max_element(phases, {}, &Phase::lines)->lines;
+    const auto problem_of = [&](int64_t item) {
+      const Phase& phase = phases[item % std::ssize(phases)];
+      const int64_t image = item / std::ssize(phases) / lines;
+      const int64_t row = item / std::ssize(phases) % lines;
+      if (row >= phase.lines) return kernels::Gemm();
+      const int64_t offset =
+          phase.first_output + (image * window.vertical.input + row * window.vertical.stride) * output_line;
+      kernels::Gemm problem = phase.problem;
+      problem.a.data = padded;
+      problem.a.offset = (image * input.padded_height() + row) * input_line;
+      problem.a.segment_offsets = phase.offsets.data();
+      problem.c = output_at(run, offset);
+      problem.epilogue = epilogue(run, 0, offset);
+      return problem;
+    };
+    parallel_gemms(window.images * lines * std::ssize(phases), problem_of, run.pool());
+  }
+
   /// A segment for each of these taps, of the `all_taps` that a filter has.
   PackedMatrix pack_taps(const Tensor& weights, IntSpan taps, int64_t all_taps) const {
     const int64_t size = bytes_for(weights.type(), 1);
-    const int64_t count = channels_ * filters_;
+    const int64_t count = channels_ * columns();
     std::vector<std::byte> rows(taps.size() * count * size);
     std::byte* next = rows.data();
     const auto* stored = static_cast<const std::byte*>(weights.data());
     const int64_t group_filters = weights_shape_[1];
     with_block_mover(weights.type(), 1, [&](auto move) {
       for (const int64_t tap : taps) {
-        for (int64_t channel = 0; channel < channels_; ++channel, next += filters_ * size) {
+        for (int64_t channel = 0; channel < channels_; ++channel, next += columns() * size) {
           // Only compiled C makes this step with groups, for which zeros lie between the groups here.
           std::byte* const group = next + channel / (channels_ / rule_.groups()) * group_filters * size;
-          for (int64_t i = 0; i < group_filters; ++i)
-            move(stored + ((channel * group_filters + i) * all_taps + tap) * size, group + i * size);
+          for (int64_t phase = 0; phase < joined_; ++phase) {
+            for (int64_t i = 0; i < group_filters; ++i) {
+              move(stored + (((channel * group_filters + i) * all_taps + tap) * joined_ + phase) * size,
+                   group + (phase * filters_ + i) * size);
+            }
+          }
         }
       }
     });
-    kernels::MatrixSource source = matrix_in_rows(rows.data(), channels_, filters_, false);
+    kernels::MatrixSource source = matrix_in_rows(rows.data(), channels_, columns(), false);
     source.segments = std::ssize(taps);
     source.segment_stride = count;
     return pack_weights(source);
@@ -119,7 +168,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
     const AxisPhase horizontal(window.horizontal, number % window.horizontal.stride);
     Phase phase{.lines = vertical.outputs,
                 .first_output =
-                    (vertical.first_output * window.horizontal.input + horizontal.first_output) * filters_};
+                    (vertical.first_output * window.horizontal.input + horizontal.first_output) * columns()};
     for (const int64_t y : vertical.reaches) {
       for (const int64_t x : horizontal.reaches) {
         phase.offsets.push_back(
@@ -132,7 +181,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
                        .depth = channels_,
                        .stride = channels_,
                        .segments = std::ssize(phase.offsets)};
-    phase.problem.c_stride = window.horizontal.stride * filters_;
+    phase.problem.c_stride = window.horizontal.stride * columns();
     return phase;
   }
 
@@ -140,6 +189,7 @@ class ChannelsLastConvTranspose final : public FusedOperator {
   Shape weights_shape_;
   int64_t channels_;
   int64_t filters_;
+  int64_t joined_ = 1;
   std::vector<PackedMatrix> phase_weights_;
 };
 
