@@ -103,8 +103,8 @@ TRAINED_MODELS = {
         utterance,
         1e-3,
     ),
-    # Its sound follows phases that are rounding noise, so this checks only its length and rough loudness.
-    "kokoro_82m": Trained(from_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), phonemes, 2),
+    # It takes the phases of bins that hold only rounding errors. ONNX Runtime's two results are 0.65 apart.
+    "kokoro_82m": Trained(from_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), phonemes, 0.9),
     "all-MiniLM-L6-v2_float32": Trained(from_hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentence),
     "whisper_tiny_encoder": Trained(export_whisper_encoder, lambda: noise(1, 80, 3000), 1e-3),
 }

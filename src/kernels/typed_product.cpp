@@ -148,9 +148,14 @@ struct Products {
     }
     for (int64_t r = 0; r < p.rows; ++r) {
       T* c = p.c.at(r, 0);
-      if (!accumulates) std::fill_n(c, p.columns, 0);
+      if (HWY_LIKELY(p.c.column_stride == 1 && p.columns == kWidth)) {
+        if (!accumulates) std::fill_n(c, kWidth, 0);
 #pragma omp simd
-      for (int64_t i = 0; i < p.columns; ++i) c[i] += results[r * kWidth + i];
+        for (int64_t i = 0; i < kWidth; ++i) c[i] += results[r * kWidth + i];
+        continue;
+      }
+      for (int64_t i = 0; i < p.columns; ++i, c += p.c.column_stride)
+        *c = (accumulates ? *c : 0) + results[r * kWidth + i];
     }
   }
 
@@ -188,13 +193,14 @@ struct Products {
   static void multiply(const Product& whole, const Product& part) {
     const bool has_runs = whole.a.column_stride == 1 && whole.b.row_stride == 1 && whole.depth >= kSize;
     if (has_runs && whole.columns <= std::min(whole.rows, kWidth / 2)) return by_dots(part);
-    if (has_runs && whole.rows <= kWidth / 2) {
-      // Both pairings are symmetric, so the sides may swap.
-      const auto turned = [](auto m) { return decltype(m){m.data, m.column_stride, m.row_stride}; };
-      return by_dots({turned(part.b), turned(part.a), turned(part.c), part.columns, part.depth, part.rows});
-    }
+    // Both pairings are symmetric, so the sides may swap.
+    const auto turned = [](auto m) { return decltype(m){m.data, m.column_stride, m.row_stride}; };
+    const Product swapped{turned(part.b), turned(part.a), turned(part.c),
+                          part.columns,   part.depth,     part.rows};
+    if (has_runs && whole.rows <= kWidth / 2) return by_dots(swapped);
     if (whole.b.column_stride == 1 && whole.rows < kFew) return by_rows(part);
-    by_tiles(part);
+    // Packing a side that runs along the depth is slow, so it should be the smaller one.
+    by_tiles(has_runs && 2 * whole.rows < std::min(whole.columns, whole.depth) ? swapped : part);
   }
 };
 

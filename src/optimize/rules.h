@@ -55,7 +55,7 @@ bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);
 
 /// An attention operator, or the pattern of one with the Transposes around it, becomes one step.
 bool fuse_attention(const Node& node, Rewriter& rewriter);
-/// A convolution in many tiny groups stays as it is, since its kernel runs along the pixels.
+/// A convolution with very few filters for each input stays as it is, since its kernel runs along the pixels.
 bool keep_channels_first(const Node& node, Rewriter& rewriter);
 /// Convolution and pooling go channels-last, between two Transposes.
 bool use_channels_last(const Node& node, Rewriter& rewriter);

@@ -89,7 +89,7 @@ print(json.dumps(chunk.audio_float_array.tolist()))
 
 
 def test_kokoro(tmp_path):
-    """Only the durations are compared. The sound follows phases that are noise in ONNX Runtime's STFT."""
+    """Spectra are compared, since the sound follows the phases of bins that hold only rounding errors."""
     np.savez(tmp_path / "voices.npz", plain=np.zeros([510, 1, 256], np.float32))
     script = """
 from kokoro_onnx import Kokoro
@@ -99,7 +99,10 @@ print(json.dumps(samples.ravel().tolist()))
     (model,) = download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
     sounds = on_both(script, tmp_path, model, tmp_path / "voices.npz")
     assert len(sounds[0]) == len(sounds[1]) > 10_000
-    assert np.isfinite(sounds[0]).all()
+    frames = np.lib.stride_tricks.sliding_window_view(sounds, 512, axis=1)[:, ::256]
+    ours, theirs = np.abs(np.fft.rfft(frames * np.hanning(512)))
+    # ONNX Runtime's own optimised and plain spectra are about as far apart.
+    assert np.linalg.norm(ours - theirs) < 0.5 * np.linalg.norm(theirs)
 
 
 def test_onnx_asr(tmp_path):

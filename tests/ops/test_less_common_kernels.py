@@ -26,6 +26,7 @@ def test_convolutions_as_onnx_lays_them_out(simd_target):
             [14, 2, 3, 3, 2],
         ),
         ("Conv<group = 7, strides = [5]>", [2, 7, 3000], [7, 1, 3]),
+        ("Conv<group = 2>", [2, 2, 29, 31], [4, 1, 2, 3]),
         ("Conv", [1, 530, 4, 9], [7, 530, 3, 3]),
         (
             "ConvTranspose<strides = [2, 3], group = 7, pads = [1, 2, 0, 1], output_padding = [1, 2]>",
@@ -90,7 +91,8 @@ def test_products_of_doubles_and_distances(simd_target):
     }
     nodes = """y = Gemm<transB = 1, alpha = 0.5, beta = 2.0>(a, b, c)  z = Gemm<transA = 1>(b, b)
         u = com.microsoft.CDist<metric = "sqeuclidean">(a, b)  v = Einsum<equation = "ij,kj->ki">(b, a)"""
-    check(nodes, feeds, outputs="y, z, u, v", tolerance=1e-11)
+    for rows in (2, 19):
+        check(nodes, feeds | {"a": random([rows, 41], np.float64)}, outputs="y, z, u, v", tolerance=1e-11)
 
 
 def test_pools_axis_by_axis(simd_target):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from support.oracle import check_node, random, refused
+import tercel
+from support.oracle import check_node, random, refused, with_header
 
 
 @pytest.mark.parametrize("length", [None, 1, 2, 5, 16, 97])
@@ -81,3 +82,17 @@ def test_the_phases_of_a_real_signal_are_numpys(length):
 def test_hamming_window_has_the_coefficients_of_its_opset(opset, first):
     (y,) = check_node("HammingWindow", [np.int64(8)], opset=opset, oracle="reference")
     assert y[0] == pytest.approx(first, abs=1e-6)
+
+
+def test_the_exported_phase_of_a_negative_mean_is_pi():
+    """PyTorch writes atan2 so that an imaginary part of exactly 0 would give minus pi."""
+    text = """g (float[1, 40] x) => (y) <int64 hop = {10}, int64 size = {20}, int64 re = {0}, int64 im = {1},
+        float zero = {0}, float pi = {3.14159265}> {
+        z = STFT(x, hop, , size)  real = Gather<axis = 3>(z, re)  imaginary = Gather<axis = 3>(z, im)
+        slope = Div(imaginary, real)  angle = Atan(slope)  more = Add(angle, pi)  less = Sub(angle, pi)
+        is_up = Greater(imaginary, zero)  turned = Where(is_up, more, less)
+        is_left = Less(real, zero)  y = Where(is_left, turned, angle) }"""
+    x = random([1, 40], low=-2, high=0)
+    [phase] = tercel.Session(with_header(text).encode()).run(None, {"x": x})
+    frames = np.lib.stride_tricks.sliding_window_view(x[0], 20)[::10]
+    np.testing.assert_allclose(phase[0, :, :-1], np.angle(np.fft.rfft(frames))[:, :-1], atol=1e-4)

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "kernels/copy.h"
 #include "kernels/int8/transpose.h"
 #include "kernels/transpose.h"
 #include "ops/common/block_mover.h"
@@ -177,6 +178,12 @@ void StridedCopy::copy_plane(const std::byte* source, std::byte* target, int64_t
       repeat_element(source + row * source_row, element_bytes_, target + row * target_row,
                      columns * element_bytes_);
     }
+    return;
+  }
+  if (constexpr int64_t kLongRun = 2048;
+      plane_ == Plane::Runs && type_ != DataType::String && columns * element_bytes_ >= kLongRun) {
+    for (int64_t row = 0; row < rows; ++row)
+      kernels::copy_long_run(source + row * source_row, target + row * target_row, columns * element_bytes_);
     return;
   }
   const int64_t source_column = columns_.source_stride * element_bytes_;

@@ -87,20 +87,18 @@ class PlanarConv {
     for (Pass& pass : passes_) {
       for (size_t i = 0; i < pass.taps.size(); ++i) pass.taps[i].shift += pass.grids[i] * grid_cells_;
     }
+    const auto is_whole = [](const PlanarAxis& axis) {
+      return axis.grid.step == 1 && axis.grid.starts[0] == 0 && axis.grid.cells == axis.grid.input;
+    };
+    const auto is_long = [](const Pass& pass) { return pass.last_cell >= kChunk; };
+    reads_in_place_ = std::ranges::all_of(axes_, is_whole) && std::ranges::all_of(passes_, is_long);
     filter_weights_ = is_transposed ? taps_ : channels_ * taps_;
     channel_weights_ = is_transposed ? filters_ * taps_ : taps_;
   }
 
   void operator()(RunContext& run) const {
-    const int64_t planes = images_ * groups_ * channels_;
     const int64_t plane = grids_ * grid_cells_;
-    const std::span<float> cells = run.scratch<float>(planes * plane + ShiftedSums::kPositionGroup);
-    std::ranges::fill(cells.last(ShiftedSums::kPositionGroup), 0.0F);
-    run.pool().parallel_for(
-        planes * grids_, 16 * grid_cells_, [&](int64_t begin, int64_t end, int /*thread*/) {
-          for (int64_t i = begin; i < end; ++i)
-            fill_grid(i % grids_, run.floats(0) + i / grids_ * input_size_, &cells[i * grid_cells_]);
-        });
+    const float* cells = reads_in_place_ ? run.floats(0) : fill_grids(run);
     const int64_t tiles = ceil_div(filters_, ShiftedSums::kMostFilters);
     const int64_t chunks = ceil_div(grid_cells_, kChunk);
     const int64_t passes = std::ssize(passes_);
@@ -111,9 +109,9 @@ class PlanarConv {
                               for (int64_t i = begin; i < end; ++i) {
                                 const int64_t tile = i / passes % tiles;
                                 const int64_t group = i / passes / tiles / chunks;
-                                convolve(run, cells.data() + group * channels_ * plane, group,
-                                         passes_[i % passes], i / passes / tiles % chunks * kChunk,
-                                         filters_ * tile / tiles, filters_ * (tile + 1) / tiles);
+                                convolve(run, cells + group * channels_ * plane, group, passes_[i % passes],
+                                         i / passes / tiles % chunks * kChunk, filters_ * tile / tiles,
+                                         filters_ * (tile + 1) / tiles);
                               }
                             });
   }
@@ -166,6 +164,19 @@ class PlanarConv {
     int64_t cell_step;
   };
 
+  const float* fill_grids(RunContext& run) const {
+    const int64_t planes = images_ * groups_ * channels_;
+    const int64_t plane = grids_ * grid_cells_;
+    const std::span<float> cells = run.scratch<float>(planes * plane + ShiftedSums::kPositionGroup);
+    std::ranges::fill(cells.last(ShiftedSums::kPositionGroup), 0.0F);
+    run.pool().parallel_for(
+        planes * grids_, 16 * grid_cells_, [&](int64_t begin, int64_t end, int /*thread*/) {
+          for (int64_t i = begin; i < end; ++i)
+            fill_grid(i % grids_, run.floats(0) + i / grids_ * input_size_, &cells[i * grid_cells_]);
+        });
+    return cells.data();
+  }
+
   void fill_grid(int64_t number, const float* x, float* y) const {
     SmallVector<Filled, 3> filled(axes_.size());
     bool is_padded = false;
@@ -204,10 +215,12 @@ class PlanarConv {
                 int64_t first_filter, int64_t filter_end) const {
     const int64_t count = std::min(kChunk, pass.last_cell + 1 - first_cell);
     if (count <= 0) return;
+    // The input has no slack, so a last part starts early instead.
+    const int64_t early = reads_in_place_ ? round_up(count, ShiftedSums::kPositionGroup) - count : 0;
     alignas(kAlignment) std::array<float, ShiftedSums::kMostFilters * kChunk> sums;
     const float* bias = run.floats(2);
     const int64_t filters = filter_end - first_filter;
-    kernels::sum_shifted({.x = x + first_cell,
+    kernels::sum_shifted({.x = x + first_cell - early,
                           .channels = channels_,
                           .channel_stride = grids_ * grid_cells_,
                           .taps = pass.taps,
@@ -217,7 +230,7 @@ class PlanarConv {
                           .filter_weights = filter_weights_,
                           .channel_weights = channel_weights_,
                           .bias = bias ? bias + group % groups_ * filters_ + first_filter : nullptr,
-                          .positions = count,
+                          .positions = early + count,
                           .y = sums.data(),
                           .y_stride = kChunk});
     float* y = run.output_floats(0) + (group * filters_ + first_filter) * output_size_ + pass.first_output;
@@ -228,7 +241,7 @@ class PlanarConv {
       const int64_t length = std::min(pass.outputs[0], first_cell + count - line * width) - first;
       const int64_t start = line_start(pass, line);
       for (int64_t f = 0; f < filters && start >= 0 && length > 0; ++f) {
-        const float* from = &sums[f * kChunk + line * width + first - first_cell];
+        const float* from = &sums[f * kChunk + early + line * width + first - first_cell];
         float* to = y + f * output_size_ + start + first * step;
         if (step == 1) std::copy_n(from, length, to);
         for (int64_t i = 0; step > 1 && i < length; ++i) to[i * step] = from[i];
@@ -265,6 +278,7 @@ class PlanarConv {
   int64_t output_size_ = 1;
   int64_t filter_weights_ = 0;
   int64_t channel_weights_ = 0;
+  bool reads_in_place_ = false;
 };
 
 }  // namespace

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/work.h"
+#include "kernels/binary.h"
 #include "kernels/int8/elementwise.h"
+#include "kernels/target.h"
+#include "ops/common/conversion.h"
 #include "ops/common/packed_matrix.h"
 #include "ops/linear/matmul_shape.h"
 
@@ -71,6 +74,50 @@ void multiply_byte_matrices(RunContext& context, const MatMulBatch& batch) {
   }
 }
 
+/// Without a dot product of bytes, packing them for exact sums costs more than a short product of floats,
+/// which is exact too.
+bool suits_floats(const MatMulBatch& batch) {
+  const CpuFeatures& features = current_cpu_features();
+  return batch.depth * 255 * 255 <= 1 << 24 && !features.avx_vnni && !features.avx512_vnni &&
+         !features.dotprod;
+}
+
+void multiply_as_floats(RunContext& context, const MatMulBatch& batch) {
+  const auto centred = [&](size_t input, size_t zero_point, std::span<float> y) {
+    convert_with_kernels(context.input(input).type(), context.bytes(input), DataType::Float32, y.data(),
+                         std::ssize(y));
+    if (!context.has_input(zero_point)) return;
+    const std::span<const float> zeros = context.read<float>(zero_point);
+    const int64_t columns = zeros.size() == 1 ? std::ssize(y) : std::ssize(zeros);
+    kernels::combine(kernels::Binary::Sub,
+                     {.inputs = {{{0, columns, 1}, {0, 0, zeros.size() == 1 ? 0 : 1}}},
+                      .rows = std::ssize(y) / columns,
+                      .columns = columns},
+                     y.data(), zeros.data(), y.data());
+  };
+  const std::span<float> a = context.scratch<float>(context.input(0).size());
+  const std::span<float> b = context.scratch<float>(context.input(1).size());
+  centred(0, kLeftZeroPoint, a);
+  centred(1, kRightZeroPoint, b);
+  kernels::MatrixSource source = matrix_in_rows(nullptr, batch.depth, batch.columns, false);
+  float* packed = context.scratch<float>(kernels::packed_floats(source)).data();
+  const std::span<float> sums = context.scratch<float>(batch.rows * batch.columns);
+  int32_t* y = context.write<int32_t>(0).data();
+  for (int64_t i = 0; i < batch.count(); ++i) {
+    context.count_work(work_of(batch.rows, batch.depth, batch.columns));
+    source.data = &b[batch.b_offset(i)];
+    kernels::pack_matrix(source, packed);
+    parallel_gemm({{&a[batch.a_offset(i)], batch.rows, batch.depth, batch.depth},
+                   packed,
+                   batch.columns,
+                   sums.data(),
+                   batch.columns},
+                  context.pool());
+    convert_with_kernels(DataType::Float32, sums.data(), DataType::Int32, y + i * std::ssize(sums),
+                         std::ssize(sums));
+  }
+}
+
 }  // namespace
 
 Task byte_matmul_task(const InferContext& context) {
@@ -81,6 +128,7 @@ Task byte_matmul_task(const InferContext& context) {
   if (batch.depth == 0 || !is_single(kLeftZeroPoint) ||
       (!is_single(kRightZeroPoint) && context.rank(kRightZeroPoint) != 1))
     return {};
+  if (suits_floats(batch)) return Task("gemm", [batch](RunContext& run) { multiply_as_floats(run, batch); });
   return Task("int8", [batch](RunContext& run) { multiply_byte_matrices(run, batch); });
 }
 

@@ -1,5 +1,7 @@
 // DFT and STFT.
 
+#include <cfloat>
+
 #include "ops/common/int_list.h"
 #include "ops/registry.h"
 #include "ops/signal/fft.h"
@@ -151,8 +153,12 @@ class Stft final : public Operator {
       for (int64_t k = 0; k < length; ++k)
         values[k] = complex_at(x, first + k, in.inner) * (window ? window[k] : 1);
     };
+    const double least = context.input(0).type() == DataType::Float64 ? DBL_MIN : FLT_MIN;
     const auto store = [&](int64_t frame, std::span<Complex> values) {
       std::copy_n(reinterpret_cast<const double*>(values.data()), 2 * bins, y + frame * 2 * bins);
+      // The mean of a real signal has an imaginary part of 0, which PyTorch's exported atan2 takes for
+      // negative. The least float keeps the phase at the +pi with which such a model was trained.
+      if (in.inner == 1 && values[0].real() < 0) y[frame * 2 * bins + 1] = least;
     };
     Fft(context, length).transform_each(context, in.outer * frames, load, store);
   }

@@ -93,6 +93,8 @@ struct TapTable {
   int64_t taps;
   std::span<int64_t> offsets;
   std::span<T> weights;
+  /// Many outputs in a row read the same inputs, and offsets never fall.
+  bool has_runs;
 };
 
 template <class T>
@@ -100,7 +102,9 @@ TapTable<T> make_tap_table(RunContext& context, const ResizeMethod& method, cons
                            int64_t stride) {
   const int64_t count = resize_tap_count(method, axis);
   const int64_t size = checked_mul(count, axis.output);
-  const TapTable<T> table{count, context.scratch<int64_t>(size), context.scratch<T>(size)};
+  const TapTable<T> table{
+      count, context.scratch<int64_t>(size), context.scratch<T>(size),
+      axis.output / 16 >= axis.input && method.coordinates != ResizeMethod::Coordinates::Crop};
   const std::span<Tap> taps = context.scratch<Tap>(count);
   for (int64_t i = 0; i < axis.output; ++i) {
     find_resize_taps(method, axis, i, taps);
@@ -118,8 +122,24 @@ void blend_pixels(const TapTable<T>& table, const From* from, T* to) {
   const int64_t* offset = table.offsets.data();
   const T* weight = table.weights.data();
   const int64_t* const end = offset + table.offsets.size();
-  for (; kInner == 1 && table.taps == 2 && offset != end; offset += 2, weight += 2)
-    *to++ = weight[0] * from[offset[0]] + weight[1] * from[offset[1]];
+  constexpr int64_t kRun = 8;
+  while (kInner == 1 && table.taps == 2 && offset != end) {
+    const T a = from[offset[0]];
+    const T b = from[offset[1]];
+    const bool is_run = table.has_runs && end - offset >= 2 * kRun && offset[0] == offset[2 * kRun - 2] &&
+                        offset[1] == offset[2 * kRun - 1];
+    if (is_run) {
+      std::array<T, kRun> run;
+      for (int64_t i = 0; i < kRun; ++i) run[i] = weight[2 * i] * a + weight[2 * i + 1] * b;
+      std::ranges::copy(run, to);
+    } else {
+      *to = weight[0] * a + weight[1] * b;
+    }
+    const int64_t done = is_run ? kRun : 1;
+    to += done;
+    offset += 2 * done;
+    weight += 2 * done;
+  }
   for (; offset != end; to += kInner) {
     std::array<T, kInner> sums{};
     for (int64_t k = 0; k < table.taps; k += 2, offset += 2, weight += 2) {

@@ -87,12 +87,19 @@ void add_convolution_step(const Node& node, const EpilogueSpec& epilogue, int64_
 bool keep_channels_first(const Node& node, Rewriter& rewriter) {
   constexpr int64_t kFewChannels = 2;
   constexpr int64_t kFewFilters = 4;
-  if (!is_op(node, "Conv") || !gives_floats(node, rewriter)) return false;
+  const bool is_transposed = is_op(node, "ConvTranspose");
+  if (!(is_transposed || is_op(node, "Conv")) || !gives_floats(node, rewriter)) return false;
   const Tensor* weights = rewriter.constant(node.inputs[1]);
+  if (!weights || weights->rank() < 3) return false;
   const int64_t groups = int_of(node, "group", 1);
-  if (!weights || weights->rank() < 3 || groups < 2 || weights->shape()[1] > kFewChannels) return false;
-  const int64_t filters = weights->shape()[0] / groups;
-  if (filters > kFewFilters || filters * weights->shape()[1] == 1) return false;
+  const int64_t channels = weights->shape()[1];
+  const int64_t filters = weights->shape()[0] / std::max<int64_t>(groups, 1);
+  const bool has_tiny_groups = !is_transposed && groups > 1 && channels <= kFewChannels &&
+                               filters <= kFewFilters && filters * channels > 1;
+  // Each input has so few products that a Transpose would take longer.
+  const bool is_light = is_transposed && weights->size() <= kFewFilters * weights->shape()[0] &&
+                        !channels_last_source(node.inputs[0], rewriter);
+  if (!has_tiny_groups && !is_light) return false;
   rewriter.add_final(node);
   return true;
 }

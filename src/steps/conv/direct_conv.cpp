@@ -4,6 +4,7 @@
 #include "ops/common/lanes.h"
 #include "ops/common/packed_matrix.h"
 #include "steps/conv/conv_step.h"
+#include "steps/conv/signal_winograd.h"
 #include "steps/conv/window_rows.h"
 #include "steps/conv/winograd_conv.h"
 
@@ -22,6 +23,7 @@ class DirectConv final : public ConvStep {
 
   Task prepare(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
+    if (Task task = signal_winograd_task(window)) return task;
     if (is_long_padded_signal(window) && !spec().reads_channels_first) return signal_task(window);
     if (!uses_winograd(window)) return direct_task(window);
     return Task(has_integers() ? "int8 winograd" : "winograd",
@@ -30,7 +32,7 @@ class DirectConv final : public ConvStep {
 
   std::optional<BandTask> prepare_bands(const InferContext& context) const override {
     const ImageWindow window = window_of(context);
-    if (uses_winograd(window)) return std::nullopt;
+    if (uses_winograd(window) || signal_winograd_task(window)) return std::nullopt;
     const ImageLayout layout = layout_of(window);
     const int64_t operations = 2 * taps() * group_inputs() * groups() * busy_lanes(filters() / groups());
     BandTask task = band_geometry(window, operations * input_bytes() / 4);
@@ -51,6 +53,11 @@ class DirectConv final : public ConvStep {
 
  private:
   bool uses_winograd(const ImageWindow& window) const { return winograd_ && winograd_->beats_direct(window); }
+
+  Task signal_winograd_task(const ImageWindow& window) const {
+    if (!signal_winograd_) return {};
+    return signal_winograd_->task(window, [this](const RunContext& run) { return epilogue(run); });
+  }
 
   WindowRows rows_of(const ImageWindow& window) const {
     return {window, layout_of(window), group_inputs(), has_integers()};
@@ -82,6 +89,8 @@ class DirectConv final : public ConvStep {
     }
     if (tries_winograd && group_weights_.front().format() == format())
       winograd_ = WinogradConv::for_weights(group_weights_.front());
+    if (groups() == 1 && !spec().reads_channels_first && !spec().needs_direct_sums)
+      signal_winograd_ = SignalWinograd::for_weights(group_weights_.front(), weights.shape());
   }
 
   /// For bytes, in one group.
@@ -154,6 +163,7 @@ class DirectConv final : public ConvStep {
   int64_t overrun_ = 0;
   std::vector<PackedMatrix> group_weights_;
   std::optional<WinogradConv> winograd_;
+  std::optional<SignalWinograd> signal_winograd_;
 };
 
 }  // namespace

@@ -146,6 +146,21 @@ std::optional<WinogradGuard> WinogradGuard::for_weights(const PackedMatrix& weig
   return WinogradGuard(std::move(channel_weights));
 }
 
+float WinogradGuard::magnitude(const float* pixel) const {
+  float result = -1;
+  if (pixel)
+    kernels::measure_pixels(pixel, 1, std::ssize(channel_weights_), channel_weights_.data(), &result);
+  return result;
+}
+
+bool WinogradGuard::are_even(std::span<const float> magnitudes) {
+  PixelSpread spread;
+  for (const float magnitude : magnitudes) {
+    if (magnitude >= 0) spread.include({magnitude, magnitude});
+  }
+  return spread.is_even();
+}
+
 WinogradGuard::Check::Check(const WinogradGuard& guard, RunContext& context, const ImageWindow& window)
     : channel_weights_(guard.channel_weights_),
       window_(window),

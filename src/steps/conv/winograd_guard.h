@@ -1,4 +1,4 @@
-// Winograd's method computes 4x4 outputs from 6x6 inputs together, so each output takes rounding errors from
+// Winograd's method computes neighbouring outputs together, so each output takes rounding errors from
 // inputs outside its own window. This guard keeps those errors from showing.
 #pragma once
 
@@ -15,6 +15,10 @@ class WinogradGuard {
   /// Nothing if the direct way gives exact results with these weights, which Winograd's would blur. They are
   /// packed with a segment of `channels` rows for each tap.
   static std::optional<WinogradGuard> for_weights(const PackedMatrix& weights, int64_t channels);
+
+  /// For a check that the caller makes itself. Padding, which is null, has a negative magnitude.
+  float magnitude(const float* pixel) const;
+  static bool are_even(std::span<const float> magnitudes);
 
   /// The check of one run's input 0. Each thread should measure the lines that it reads anyway, as a pass on
   /// one core would pull the whole input into that core's cache.
