@@ -121,7 +121,7 @@ def test_batch_norm():
     norm = "y = BatchNormalization<epsilon = 0.1>({}, s, o, m, v)".format
     assert on_image(norm("x"), statistics()) == "Mul Add"
     assert on_image("c = Conv(x, w, b) " + norm("c"), statistics()) == CONV
-    assert on_image("c = ConvTranspose(x, w) " + norm("c"), statistics()).count(" ") == 2
+    assert on_image("c = ConvTranspose(x, w) " + norm("c"), statistics()) == "ConvTranspose"
     assert "Mul" in on_image("c = Conv(x, w, b) " + norm("c"), statistics(), outputs="c, y")
 
 
