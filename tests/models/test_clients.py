@@ -89,7 +89,7 @@ print(json.dumps(chunk.audio_float_array.tolist()))
 
 
 def test_kokoro(tmp_path):
-    """Length and loudness are compared, since the sound follows the phases of bins that hold only rounding errors."""
+    """Only length and loudness compare: the sound follows the phases of bins that hold rounding errors."""
     np.savez(tmp_path / "voices.npz", plain=np.zeros([510, 1, 256], np.float32))
     script = """
 from kokoro_onnx import Kokoro
