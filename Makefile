@@ -25,13 +25,12 @@ EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
 INTEGER_TESTS := tests/optimize/test_integer_*.py
 ARM_TESTS := tests/arm tests/ops tests/conformance/test_backend.py
-SANITIZED_TESTS := tests/ops tests/optimize tests/conformance/test_backend.py tests/limits tests/quantize \
-  tests/compare/test_compare.py tests/codegen/test_compile.py tests/profile/test_damage.py \
+SANITIZED_TESTS := tests/ops tests/optimize tests/conformance tests/limits tests/quantize tests/cli \
+  tests/compare/test_compare.py tests/codegen/test_compile.py tests/profile --ignore tests/profile/test_html.py \
   tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
-# `make test` runs these too. A second and a third time would not fit in CI's 45 minutes.
+# `make test` runs these too. A second time would not fit in CI's 45 minutes.
 ifndef QUICK
 ARM_TESTS += tests/optimize
-SANITIZED_TESTS += tests/conformance tests/cli tests/profile --ignore tests/profile/test_html.py
 endif
 
 .PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-operators bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build

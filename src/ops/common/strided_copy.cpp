@@ -10,9 +10,9 @@
 namespace tercel {
 namespace {
 
-constexpr int64_t kRepeatBytes = 32;
+constexpr int64_t kFillBytes = 32;
 
-/// Writes the element at `value` over `bytes` bytes, which are at least `kRepeatBytes`.
+/// Writes the element at `value` over `bytes` bytes, which are at least `kFillBytes`.
 void repeat_element(const std::byte* value, int64_t element_bytes, std::byte* target, int64_t bytes) {
   uint64_t word = 0;
   const auto spread = [&](auto element) {
@@ -23,11 +23,11 @@ void repeat_element(const std::byte* value, int64_t element_bytes, std::byte* ta
   if (element_bytes == 2) spread(uint16_t{});
   if (element_bytes == 4) spread(uint32_t{});
   if (element_bytes == 8) spread(uint64_t{});
-  const std::array<uint64_t, kRepeatBytes / sizeof(word)> pattern{word, word, word, word};
-  for (int64_t at = 0; at < bytes - kRepeatBytes; at += kRepeatBytes) {
-    std::memcpy(target + at, pattern.data(), kRepeatBytes);
+  const std::array<uint64_t, kFillBytes / sizeof(word)> pattern{word, word, word, word};
+  for (int64_t at = 0; at < bytes - kFillBytes; at += kFillBytes) {
+    std::memcpy(target + at, pattern.data(), kFillBytes);
   }
-  std::memcpy(target + bytes - kRepeatBytes, pattern.data(), kRepeatBytes);
+  std::memcpy(target + bytes - kFillBytes, pattern.data(), kFillBytes);
 }
 
 CopyAxis take_innermost(CopyLayout::Axes& axes) {
@@ -173,7 +173,7 @@ void StridedCopy::copy_plane(const std::byte* source, std::byte* target, int64_t
   }
   const int64_t source_row = rows_.source_stride * element_bytes_;
   const int64_t target_row = rows_.target_stride * element_bytes_;
-  if (plane_ == Plane::Repeats && columns * element_bytes_ >= kRepeatBytes) {
+  if (plane_ == Plane::Repeats && columns * element_bytes_ >= kFillBytes) {
     for (int64_t row = 0; row < rows; ++row) {
       repeat_element(source + row * source_row, element_bytes_, target + row * target_row,
                      columns * element_bytes_);
