@@ -101,6 +101,7 @@ bench: test-build .venv/bench.installed ## Race ONNX Runtime, OpenVINO, MNN, ncn
 	$(VENV_PYTHON) bench/models.py
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/race.py --output build/bench
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/quantized_speed.py
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/generation.py
 
 bench-operators: test-build .venv/bench.installed ## Time each operator by itself, against ONNX Runtime and OpenVINO
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/operators.py
@@ -129,7 +130,7 @@ bench-reliability: test-build ## Load 100,000 nodes, and watch memory over 100,0
 bench-reports: test-build ## Report a million tasks, and race msprof-analyze (installs it)
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/reports.py
 
-test-models: test-build .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
+test-models: test-java .venv/bench.installed ## Download trained models, and compare with ONNX Runtime
 	TERCEL_BUILD_DIR=build/release $(PYTEST) -m models tests/models
 
 wheel: .venv/wheel.installed ## Put a self-contained wheel and an sdist in dist/

@@ -22,12 +22,27 @@ set_source_files_properties(${kernel_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "${simd_targets}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # A run spends little time outside the kernels, and less inlining makes that code a quarter smaller. The kernels
+  # get -O2's own inlining back.
+  target_compile_options(tercel PRIVATE -fno-inline-functions -fno-partial-inlining -fno-optimize-strlen
+    -freorder-blocks-algorithm=simple -fno-reorder-blocks-and-partition -fno-align-jumps -fno-align-functions
+    --param=max-inline-insns-single=6 --param=early-inlining-insns=4)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -finline-functions -fpartial-inlining
+    -freorder-blocks-algorithm=stc --param=max-inline-insns-single=70 --param=early-inlining-insns=6)
+endif()
 # On a core that another thread shares, an inner loop that starts on a cache line is up to a tenth faster.
 set_property(SOURCE kernels/gemm.cpp kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -falign-loops=64)
 # These are plain loops, which the compiler vectorises where a pragma says so.
 set_property(SOURCE kernels/axis_loops.cpp kernels/conversion_loops.cpp kernels/element_loops.cpp
   kernels/twister.cpp kernels/typed_product.cpp APPEND PROPERTY
   COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  # It does that for any x86-64, with vectors as wide as SSE4's.
+  string(REPLACE "HWY_SSE4|" "" without_sse4 "${simd_targets}")
+  set_property(SOURCE kernels/conversion_loops.cpp kernels/element_loops.cpp kernels/twister.cpp
+    kernels/typed_product.cpp PROPERTY COMPILE_DEFINITIONS "${without_sse4}")
+endif()
 set_property(SOURCE kernels/typed_product.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 # The integer kernels round each product and sum of floats as the plain operators do.
 file(GLOB integer_kernel_sources CONFIGURE_DEPENDS kernels/int8/*.cpp)

@@ -21,4 +21,9 @@ if(NOT APPLE)
   # -Bsymbolic-functions: calls within the library skip the PLT.
   target_link_options(tercel_shared PRIVATE
     LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-Bsymbolic-functions)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" TERCEL_PACKS_RELOCATIONS)
+  if(TERCEL_PACKS_RELOCATIONS)
+    target_link_options(tercel_shared PRIVATE LINKER:-z,pack-relative-relocs)
+  endif()
 endif()

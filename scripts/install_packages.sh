@@ -29,7 +29,7 @@ find_for_test() {
   need_packages libgmock-dev libgtest-dev libsimde-dev
   has_command chromium-browser || has_command google-chrome || need_command chromium chromium
   need_command pkg-config pkgconf
-  need_packages dpkg-dev file fish zsh
+  need_packages dpkg-dev file fish time zsh
   need_command javac default-jdk-headless
   need_command mvn maven
   need_command qemu-system-arm qemu-system-arm

@@ -105,6 +105,8 @@ void bind_stream(nb::module_& module) {
       module, "Stream", "Steps of a model with state, from Session.stream(). For one thread at a time.");
   stream.attr("__module__") = "tercel";
   stream.def("reset", &PythonStream::reset, "Makes the next step start afresh.");
+  stream.def("truncate", &PythonStream::truncate, nb::arg("length"),
+             "Cuts a cache of keys and values back to its first length positions.");
   bind_runner(stream);
 }
 

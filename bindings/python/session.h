@@ -47,6 +47,7 @@ class PythonStream {
 
   const PythonRunner& runner() const { return runner_; }
   void reset() { stream_.reset(); }
+  void truncate(std::int64_t length) { stream_.truncate(length); }
 
  private:
   Stream stream_;

@@ -54,6 +54,8 @@ class TERCEL_API Stream {
 
   /// The next step starts afresh.
   void reset();
+  /// Cuts a cache of keys and values back to its first `length` positions, as if no later ones had gone in.
+  void truncate(std::int64_t length);
 
  private:
   friend class Session;

@@ -216,6 +216,8 @@ TERCEL_API tercel_status tercel_stream_run(tercel_stream* stream, const tercel_t
                                            size_t output_count, tercel_results** results);
 /* The next step starts afresh. */
 TERCEL_API tercel_status tercel_stream_reset(tercel_stream* stream);
+/* Cuts a cache of keys and values back to its first `length` positions. */
+TERCEL_API tercel_status tercel_stream_truncate(tercel_stream* stream, int64_t length);
 
 /* ---- Profiling ---- */
 

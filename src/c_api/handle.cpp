@@ -180,3 +180,7 @@ const tercel_info* tercel_stream_info(const tercel_stream* stream) {
 tercel_status tercel_stream_reset(tercel_stream* stream) {
   return tercel::status_of_call([&] { tercel::non_null(stream, "stream")->stream.reset(); });
 }
+
+tercel_status tercel_stream_truncate(tercel_stream* stream, int64_t length) {
+  return tercel::status_of_call([&] { tercel::non_null(stream, "stream")->stream.truncate(length); });
+}

@@ -53,6 +53,10 @@ std::vector<StatePair> conventional_state(std::span<const ValueDecl> inputs,
   return pairs;
 }
 
+bool is_cross_attention_cache(const StatePair& pair) {
+  return pair.input.starts_with(kPastPrefix) && pair.input.find(".encoder.") != std::string::npos;
+}
+
 std::vector<NamedTensor> take_starting_values(Graph& graph, std::span<const StatePair> state) {
   std::unordered_map<std::string, NamedTensor> values;
   for (const StatePair& pair : state) values[pair.input];

@@ -24,6 +24,9 @@ void forget_state(ModelDef& model, const std::string& input);
 std::vector<StatePair> conventional_state(std::span<const ValueDecl> inputs,
                                           std::span<const ValueDecl> outputs);
 
+/// True for their `past_key_values.*.encoder.*`, which a decoder computes in its first step alone.
+bool is_cross_attention_cache(const StatePair& pair);
+
 /// Takes the defaults of state inputs out of the initializers, and moves those inputs behind all others.
 /// Returns the defaults, in the same order.
 std::vector<NamedTensor> take_starting_values(Graph& graph, std::span<const StatePair> state);

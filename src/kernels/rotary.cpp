@@ -39,6 +39,16 @@ void rotate_pairs(const float* x, const float* cosines, const float* sines, int6
   }
 }
 
+void rotate_halves(const float* x, const float* cosines, const float* sines, int64_t pairs, float* y) {
+  for (int64_t i = 0, j = pairs; i < pairs; i += kLanes, j += kLanes) {
+    const auto at = [left = pairs - i](const float* from) HWY_ATTR { return load_up_to(from, left); };
+    const Vec first = at(x + i);
+    const Vec second = at(x + j);
+    store_up_to(hn::NegMulAdd(at(sines + i), second, hn::Mul(at(cosines + i), first)), y + i, pairs - i);
+    store_up_to(hn::MulAdd(at(sines + j), first, hn::Mul(at(cosines + j), second)), y + j, pairs - i);
+  }
+}
+
 }  // namespace tercel::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -46,10 +56,15 @@ HWY_AFTER_NAMESPACE();
 namespace tercel::kernels {
 
 HWY_EXPORT(rotate_pairs);
+HWY_EXPORT(rotate_halves);
 
 void rotate_pairs(const float* x, const float* cosines, const float* sines, std::int64_t pairs,
                   bool interleaved, float* y) {
   HWY_DYNAMIC_DISPATCH(rotate_pairs)(x, cosines, sines, pairs, interleaved, y);
+}
+
+void rotate_halves(const float* x, const float* cosines, const float* sines, std::int64_t pairs, float* y) {
+  HWY_DYNAMIC_DISPATCH(rotate_halves)(x, cosines, sines, pairs, y);
 }
 
 }  // namespace tercel::kernels

@@ -13,8 +13,13 @@
 #include <cstdint>
 
 // Goes before a loop with a constant count, so that an array of vectors that it indexes can stay in
-// registers.
+// registers. An x86 without SSE4 is too rare for the size that this takes.
+#undef TERCEL_UNROLL
+#if HWY_ARCH_X86 && (HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128)
+#define TERCEL_UNROLL
+#else
 #define TERCEL_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {

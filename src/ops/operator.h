@@ -51,6 +51,9 @@ class Operator {
   /// True if output 0 is input 0 in another shape, so that the two can share memory.
   virtual bool is_view() const { return false; }
 
+  /// Whether the task from `prepare` can take this input from a stream's cache.
+  virtual CacheUse cache_use(size_t /*input*/) const { return {}; }
+
   /// True if `run` makes its own outputs, with `RunContext::allocate` or `set_output`: for shapes that only
   /// the computation reveals, and for values that are not tensors. Such a `run` is called for empty outputs
   /// too. `infer_shapes` precedes it only if the schema takes tensors alone and there is no subgraph.

@@ -47,6 +47,19 @@ void RunContext::copy_input(size_t input, size_t output) {
   copy_elements(source.type(), source.data(), this->output(output).mutable_data(), source.size());
 }
 
+FloatMatrices RunContext::matrices(size_t i) {
+  const Shape& shape = input(i).shape();
+  const int64_t rows = shape[shape.size() - 2];
+  const Cache* held = cache(i);
+  if (!held || !held->is_extended()) return {floats(i), rows};
+  if (held->shape()[Cache::kLengthAxis] == rows && held->shape().back() == shape.back())
+    return {held->data(), held->capacity()};
+  // A Reshape has cut the rows anew.
+  float* dense = scratch<float>(input(i).size()).data();
+  held->copy_to(dense);
+  return {dense, rows};
+}
+
 Tensor& RunContext::allocate(size_t i, DataType type, Shape shape) {
   require(has_output(i), "output {} is required, but is left out", i);
   slots_[step_->outputs[i]] = TensorAccess::allocate(type, std::move(shape));

@@ -6,6 +6,7 @@
 
 #include "base/scratch.h"
 #include "base/watched_pool.h"
+#include "ops/cache.h"
 #include "tensor/access.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
@@ -30,14 +31,21 @@ class SubgraphRunner {
                                  std::span<const Value> slots) const = 0;
 };
 
+struct FloatMatrices {
+  const float* data;
+  /// From the start of one to that of the next.
+  int64_t rows_apart;
+};
+
 /// What an operator sees while it runs. Outputs are uninitialised, and overlap no input.
 ///
 /// A run with known shapes must not touch the heap: use `SmallInts` for index arithmetic and `scratch` for
 /// the rest.
 class RunContext {
  public:
-  RunContext(std::span<Value> slots, Scratch& scratch, WatchedPool& pool)
-      : slots_(slots), scratch_(scratch), pool_(pool) {}
+  /// `caches` is by slot, and empty outside a stream.
+  RunContext(std::span<Value> slots, Scratch& scratch, WatchedPool& pool, std::span<Cache* const> caches = {})
+      : slots_(slots), caches_(caches), scratch_(scratch), pool_(pool) {}
 
   size_t input_count() const { return step_->inputs.size(); }
   size_t output_count() const { return step_->outputs.size(); }
@@ -74,7 +82,14 @@ class RunContext {
   }
   float* output_floats(size_t i) { return static_cast<float*>(output(i).mutable_data()); }
 
-  /// The same for 8-bit tensors, signed or not.
+  /// The cache that an input is, or null: see `Operator::cache_use`.
+  Cache* cache(size_t i) const {
+    return caches_.empty() || !has_input(i) ? nullptr : caches_[step_->inputs[i]];
+  }
+  /// An input's floats as matrices of its last two axes, even if it is a cache.
+  FloatMatrices matrices(size_t i);
+
+  /// Like `floats`, for 8-bit tensors, signed or not.
   const uint8_t* bytes(size_t i) const {
     return has_input(i) ? static_cast<const uint8_t*>(input(i).data()) : nullptr;
   }
@@ -129,6 +144,7 @@ class RunContext {
   void convert_deferred();
 
   std::span<Value> slots_;
+  std::span<Cache* const> caches_;
   Scratch& scratch_;
   WatchedPool& pool_;
   const StepSlots* step_ = nullptr;

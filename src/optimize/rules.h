@@ -55,6 +55,10 @@ bool convolve_integers_as_floats(const Node& node, Rewriter& rewriter);
 
 /// An attention operator, or the pattern of one with the Transposes around it, becomes one step.
 bool fuse_attention(const Node& node, Rewriter& rewriter);
+/// A Shape of keys whose heads are repeated reads them before that, so that nothing has to repeat them.
+bool measure_before_repeating(const Node& node, Rewriter& rewriter);
+/// A rotary embedding as PyTorch spells it, with its `rotate_half`, becomes one step.
+bool fuse_rotation(const Node& node, Rewriter& rewriter);
 /// A convolution with very few filters for each input stays as it is, since its kernel runs along the pixels.
 bool keep_channels_first(const Node& node, Rewriter& rewriter);
 /// Convolution and pooling go channels-last, between two Transposes.
@@ -70,6 +74,8 @@ bool read_channels_first(const Node& node, Rewriter& rewriter);
 
 /// A float Gemm, or a MatMul by a constant matrix, becomes a PackedMatMul.
 bool pack_matmul(const Node& node, Rewriter& rewriter);
+/// A MatMulNBits becomes a BlockMatMul.
+bool pack_matmul_nbits(const Node& node, Rewriter& rewriter);
 /// A Mul by one factor for each image and channel joins the 1x1 convolution after it.
 bool fuse_gate(const Node& node, Rewriter& rewriter);
 /// A bias, a residual or an activation joins the convolution or product before it.

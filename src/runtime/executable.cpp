@@ -96,10 +96,12 @@ std::vector<Value> Executable::run(std::span<const Tensor> inputs) const {
   return run_and_collect(lease.workspace());
 }
 
-bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const {
+bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks,
+                               std::span<Cache* const> caches) const {
   Lease lease(*this);
   lease.bind_all(inputs);
   Workspace& workspace = lease.workspace();
+  workspace.set_caches(caches);
   const Plan* plan = workspace.unchanged_first_plan();
   if (!plan) return false;
   const auto& direct = plan->direct_outputs;
@@ -121,10 +123,12 @@ bool Executable::run_as_before(std::span<const Tensor> inputs, const RunHooks& h
   return true;
 }
 
-void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place) const {
+void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place,
+                          std::span<Cache* const> caches) const {
   Lease lease(*this);
   lease.bind_all(inputs);
   Workspace& workspace = lease.workspace();
+  workspace.set_caches(caches);
   const Plan& plan = workspace.choose_first_plan();
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
     const std::optional<size_t> direct = plan.direct_outputs[i];
@@ -139,7 +143,8 @@ void Executable::run_into(std::span<const Tensor> inputs, PlaceOutput place) con
       continue;
     }
     const Tensor& result = workspace.output(i).tensor();
-    copy_elements(result.type(), result.data(), place(i, result.type(), result.shape()), result.size());
+    if (void* memory = place(i, result.type(), result.shape()))
+      copy_elements(result.type(), result.data(), memory, result.size());
   }
 }
 

@@ -26,10 +26,11 @@ class Executable {
   std::vector<Value> run(std::span<const Value> inputs, StepObserver* observer = nullptr) const;
   std::vector<Value> run(std::span<const Tensor> inputs) const;
 
-  /// See `Runner::run_placed`.
-  void run_into(std::span<const Tensor> inputs, PlaceOutput place) const;
+  /// See `Runner::run_placed`. `caches` is by slot. An output that is one of them needs no memory.
+  void run_into(std::span<const Tensor> inputs, PlaceOutput place, std::span<Cache* const> caches = {}) const;
   /// See `Runner::run_as_before`.
-  bool run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) const;
+  bool run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks,
+                     std::span<Cache* const> caches = {}) const;
 
  private:
   class Lease;

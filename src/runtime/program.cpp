@@ -13,6 +13,7 @@
 #include "optimize/nodes.h"
 #include "optimize/operator_bytes.h"
 #include "optimize/passes.h"
+#include "optimize/share_weights.h"
 #include "runtime/causes.h"
 #include "runtime/step_kinds.h"
 #include "runtime/step_order.h"
@@ -244,6 +245,7 @@ void optimize_for_cpu(Analysis& analysis) {
   note_integer_operators(analysis);
   simplify(analysis);
   lower(analysis);
+  share_weights(analysis);
 }
 
 Program compile(Analysis analysis, int threads, bool optimize) {

@@ -44,6 +44,7 @@ Stream::~Stream() = default;
 const std::vector<ValueSpec>& Stream::inputs() const { return core_->inputs(); }
 const std::vector<ValueSpec>& Stream::outputs() const { return core_->outputs(); }
 void Stream::reset() { core_->reset(); }
+void Stream::truncate(std::int64_t length) { core_->truncate(length); }
 
 std::vector<Tensor> Stream::run(const std::vector<Tensor>& inputs) { return core_->run(inputs); }
 

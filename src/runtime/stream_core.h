@@ -1,16 +1,13 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 
 #include "runtime/session_core.h"
+#include "runtime/state_value.h"
 
 namespace tercel {
 
 /// A `Stream` behind its handle.
-///
-/// Each state has two buffers. A step reads one and writes the other, and they change places only when it has
-/// succeeded.
 class StreamCore final : public Runner {
  public:
   StreamCore(std::shared_ptr<SessionCore> session, const std::map<std::string, std::string>& more_state);
@@ -23,6 +20,7 @@ class StreamCore final : public Runner {
   bool run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) override;
 
   void reset();
+  void truncate(int64_t length);
 
  private:
   class Turn;
@@ -43,17 +41,24 @@ class StreamCore final : public Runner {
     std::vector<TiedAxis> tied_axes;
     /// `start`, repeated along those axes.
     Tensor fitted_start;
-    /// The first is the one that is written next.
-    std::array<Tensor, 2> buffers;
-    Tensor next;
+    /// The cache of a cross-attention. A step that gives it empty means that it stays as it is.
+    bool is_computed_once = false;
+    StateValue value;
   };
 
   void add_state(const StatePair& pair);
   void tie_axes(State& state) const;
+  void find_caches();
+  size_t axis_to_truncate(const State& state, int64_t length) const;
   void bind(std::span<const Tensor> inputs);
   void start_afresh();
   void* place_output(size_t position, DataType type, const Shape& shape, PlaceOutput place);
-  void* place_state(State& state, DataType type, const Shape& shape);
+  void* place_state(State& state, DataType type, const Shape& shape, bool is_dense);
+  std::vector<Tensor> step(std::span<const Tensor> inputs);
+  void step_into(std::span<const Tensor> inputs, PlaceOutput place);
+  std::optional<std::vector<Tensor>> usual_inputs(const std::map<std::string, Value>& inputs) const;
+  std::vector<Value> step_with_dense_state(const std::map<std::string, Value>& inputs,
+                                           std::span<const size_t> wanted);
   void advance();
 
   std::shared_ptr<SessionCore> session_;
@@ -69,6 +74,8 @@ class StreamCore final : public Runner {
   std::vector<Destination> destinations_;
   /// All inputs of the next step.
   std::vector<Tensor> bound_;
+  /// By slot of the program, or empty if no state is a cache.
+  std::vector<Cache*> caches_;
   bool is_fresh_ = true;
   std::atomic<bool> is_in_use_ = false;
 };

@@ -151,7 +151,7 @@ void Workspace::execute(StepObserver* observer) {
 
 int Workspace::run_segment(const Plan& plan, StepObserver* observer) {
   WatchedPool pool(pool_, RunWatch::of_caller());
-  RunContext context(slots_, scratch_, pool);
+  RunContext context(slots_, scratch_, pool, caches_);
   for (const PlannedStep& planned : plan.steps) {
     if (!planned.task) break;
     try {
@@ -254,6 +254,7 @@ void Workspace::clear_inputs() {
 void Workspace::clear() {
   for (const int slot : owners_) release(slot);
   owners_.clear();
+  caches_ = {};
   blocks_.clear();
   if (!program_.is_subgraph) block_pool_->end_run();
 }

@@ -33,6 +33,8 @@ class Workspace {
   const Value& output(size_t i) const { return slots_[program_.outputs[i]]; }
   /// Says where a direct output goes.
   void set_output_memory(size_t i, void* data) { output_memory_[i] = data; }
+  /// By slot, until `clear`.
+  void set_caches(std::span<Cache* const> caches) { caches_ = caches; }
 
   /// The plan of the first segment, for the inputs that are bound.
   const Plan& choose_first_plan() { return choose_plan(0); }
@@ -80,6 +82,7 @@ class Workspace {
   /// The slots that this run has made owners of memory.
   std::vector<int> owners_;
   std::vector<void*> output_memory_;
+  std::span<Cache* const> caches_;
   LastingBuffer arena_;
   /// By the plans of the last run.
   size_t arena_used_ = 0;

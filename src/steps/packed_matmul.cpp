@@ -14,7 +14,8 @@ class PackedMatMul final : public FusedOperator {
       : FusedOperator(spec.epilogue, node),
         transposed_(spec.transposed),
         depth_(spec.depth(node)),
-        columns_(spec.columns(node)) {}
+        columns_(spec.columns(node)),
+        weights_(spec.shared ? spec.shared : std::make_shared<PackedMatrix>()) {}
 
   void infer_shapes(InferContext& context) const override {
     Dims shape = matmul_shape(context.shape(0), {depth_, columns_});
@@ -27,8 +28,10 @@ class PackedMatMul final : public FusedOperator {
   }
 
   SmallInts pack(const InputInfos& inputs) override {
-    weights_ =
-        pack_weights(matrix_in_rows(inputs.constant(kFusedWeights)->data(), depth_, columns_, transposed_));
+    if (weights_->columns() == 0) {
+      *weights_ =
+          pack_weights(matrix_in_rows(inputs.constant(kFusedWeights)->data(), depth_, columns_, transposed_));
+    }
     overrun_ = overrun(depth_);
     return pack_channels(inputs, columns_);
   }
@@ -38,7 +41,7 @@ class PackedMatMul final : public FusedOperator {
       return prepare_for_short_residual(context.sizes(kFusedResidual), context.output_sizes(0));
     return Task(kernel_name("gemm"), [this, rows = element_count(context.output_sizes(0)) /
                                                    columns_](RunContext& run) {
-      parallel_gemm(weights_.product(left_side(run), rows, output_at(run), epilogue(run)), run.pool());
+      parallel_gemm(weights_->product(left_side(run), rows, output_at(run), epilogue(run)), run.pool());
     });
   }
 
@@ -59,7 +62,7 @@ class PackedMatMul final : public FusedOperator {
       repeat(run.floats(kFusedResidual), output, run.pool());
       kernels::Epilogue finish = epilogue(run);
       finish.residual = output;
-      parallel_gemm(weights_.product(left_side(run), rows, output, finish), run.pool());
+      parallel_gemm(weights_->product(left_side(run), rows, output, finish), run.pool());
     });
   }
 
@@ -67,7 +70,7 @@ class PackedMatMul final : public FusedOperator {
   int64_t depth_;
   int64_t columns_;
   int64_t overrun_ = 0;
-  PackedMatrix weights_;
+  std::shared_ptr<PackedMatrix> weights_;
 };
 
 }  // namespace

@@ -9,6 +9,8 @@ struct MatMulSpec {
   /// The matrix is stored as [columns, depth].
   bool transposed = false;
   EpilogueSpec epilogue;
+  /// Set if other steps have the same weights. The first product packs them.
+  std::shared_ptr<PackedMatrix> shared;
 
   int64_t depth(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 1 : 0]; }
   int64_t columns(const InputInfos& inputs) const { return inputs.sizes(kFusedWeights)[transposed ? 0 : 1]; }

@@ -57,7 +57,7 @@ SLOW = {
     "MaxPool of long lines": filled("x", 1, 1, 256, 12288) + "y = MaxPool<kernel_shape = [1, 4096]>(x)",
     "MaxPool of padding": filled("x", 1, 1, 1, 1 << 20, value=DOUBLE)
     + f"y = MaxPool<kernel_shape = [1, {1 << 20}], pads = [40000, 0, 0, 0]>(x)",
-    "AveragePool": IMAGE + "y = AveragePool<kernel_shape = [256, 256]>(x)",
+    "AveragePool": filled("x", 1, 1, 2048, 2048) + "y = AveragePool<kernel_shape = [1024, 1024]>(x)",
     "LpPool": SIGNAL + f"y = LpPool<kernel_shape = [{1 << 17}]>(x)",
     "LRN": filled("x", 1, 1 << 18, 1) + f"y = LRN<size = {1 << 18}>(x)",
     "MatMul": filled("x", 8192, 4096) + filled("w", 4096, 8192) + "y = MatMul(x, w)",

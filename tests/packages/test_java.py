@@ -50,6 +50,7 @@ def app(tmp_path_factory):
     shutil.copy(JAR, folder / "tercel.jar")
     for name in ("digits.onnx", "held_out.csv", "Digits.java"):
         shutil.copy(DIGITS.with_name(name), folder)
+    shutil.copy(DIGITS.parents[1] / "chat/Generate.java", folder)
     for source in (CLASSIFY, REUSE, *examples_in("android.md", "java"), *ANDROID):
         (folder / re.search(r"public class (\w+)", source)[1]).with_suffix(".java").write_text(source)
     flags = ["--release", "8", "-Xlint:all,-options", "-Werror"]

@@ -23,8 +23,8 @@ def network(nodes, shape, weights, opset=17, **constants):
     return make_model(nodes, x, drawn | constants, shapes={"x": ["N", *shape]}, opset=opset)
 
 
-def relative_error(model, quantized, feeds):
-    (expected,), (y,) = run_oracle(model, feeds), run_oracle(quantized, feeds)
+def relative_error(model, quantized, feeds, oracle="onnxruntime"):
+    (expected,), (y,) = run_oracle(model, feeds), run_oracle(quantized, feeds, oracle)
     (ours,) = tercel.Session(quantized).run(None, feeds)
     return max(
         np.linalg.norm(np.float32(each) - expected) / np.linalg.norm(np.float32(expected))
@@ -217,4 +217,6 @@ def test_a_transformer(has_data):
     np.savez("data.npz", **feeds)
     result, report = quantized(save_model(model), "data.npz" if has_data else None)
     assert precisions(report) == ["int8 weights", *["int8" if has_data else "dynamic int8"] * 3]
-    assert relative_error(model, result, feeds) < 0.02
+    # On x86 without VNNI, ONNX Runtime's MatMulInteger saturates.
+    assert relative_error(model, result, feeds, "onnxruntime" if has_data else "reference") < 0.02
+    assert run_oracle(result, feeds)[0].shape == run_oracle(model, feeds)[0].shape

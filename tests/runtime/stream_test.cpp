@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "formats/onnx_text/parser.h"
+#include "runtime/cache_slots.h"
 #include "support/allocations.h"
 #include "support/errors.h"
 #include "support/text_models.h"
@@ -52,6 +54,34 @@ TEST(Stream, AStepThatFailsLeavesTheState) {
   EXPECT_EQ(stream.run({one_sample(1)}).at(0).get({0, 0}), 6);
 }
 
+/// `nodes` define `y` and `all` from the inputs.
+bool grows_in_place(const std::string& nodes) {
+  const auto text = std::make_shared<const std::string>(
+      R"(<ir_version: 10, opset_import: ["" : 23, "com.microsoft" : 1]>
+      g (float[1, 2, 1, 8] x, float[1, 2, P, 8] past, float[1, 2, P, 8] other, float[1, 1, 16] q, int32[1] last,
+         int32 total) => (y, all) {)" +
+      nodes + "}");
+  const Program program =
+      compile(analyze(parse_model({"test.onnxtxt", text})), /*threads=*/1, /*optimize=*/true);
+  return CacheFinder(program).find(1, 1).has_value();
+}
+
+TEST(Stream, ACacheGrowsInPlaceIfOnlyAttentionReadsIt) {
+  const std::string joined = "all = Concat<axis = 2>(past, x) ";
+  EXPECT_TRUE(grows_in_place(joined + "y = Attention(x, all, all2) all2 = Concat<axis = 2>(other, x)"));
+  EXPECT_TRUE(grows_in_place(joined +
+                             "t = Transpose<perm = [0, 1, 3, 2]>(all) s = MatMul(x, t) p = Softmax(s) "
+                             "v = Concat<axis = 2>(other, x) y = MatMul(p, v)"));
+  EXPECT_TRUE(grows_in_place(R"(y, all, v = Attention(x, x, x, "", past, other))"));
+  EXPECT_TRUE(
+      grows_in_place("y, all, v = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 2>"
+                     "(q, q, q, past, other, last, total)"));
+  EXPECT_FALSE(grows_in_place(joined + "y = Neg(all)"));
+  EXPECT_FALSE(grows_in_place(joined + "y = Neg(past)"));
+  EXPECT_FALSE(grows_in_place(joined + "y = Flatten(all)"));
+  EXPECT_FALSE(grows_in_place("all = Concat<axis = 2>(x, past) y = Neg(x)"));
+}
+
 TEST(Stream, FromC) {
   const std::vector<std::byte> bytes = text_model(kMovingSum).to_bytes();
   tercel_session* session = nullptr;
@@ -77,6 +107,7 @@ TEST(Stream, FromC) {
   EXPECT_EQ(y, 4);
   EXPECT_EQ(count_allocations(step), 0);
 
+  EXPECT_EQ(tercel_stream_truncate(stream, 0), TERCEL_INVALID_ARGUMENT);
   EXPECT_EQ(tercel_stream_reset(stream), TERCEL_OK);
   tercel_results* results = nullptr;
   ASSERT_EQ(tercel_stream_run(stream, &input, 1, nullptr, 0, &results), TERCEL_OK);

@@ -85,6 +85,12 @@ JNIEXPORT void JNICALL Java_tercel_Native_reset(JNIEnv* env, jclass, jlong strea
       env, [&](JniArena&) { check_status(tercel_stream_reset(NativeRunner(stream, JNI_TRUE).stream())); });
 }
 
+JNIEXPORT void JNICALL Java_tercel_Native_truncate(JNIEnv* env, jclass, jlong stream, jlong length) {
+  call_from_java(env, [&](JniArena&) {
+    check_status(tercel_stream_truncate(NativeRunner(stream, JNI_TRUE).stream(), length));
+  });
+}
+
 JNIEXPORT void JNICALL Java_tercel_Native_close(JNIEnv*, jclass, jlong address, jboolean is_stream) {
   NativeRunner(address, is_stream).close();
 }

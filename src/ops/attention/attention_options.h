@@ -1,4 +1,5 @@
-// The attributes of the standard's Attention and of ONNX Runtime's MultiHeadAttention, in one form.
+// The attributes of the standard's Attention and of ONNX Runtime's MultiHeadAttention and
+// GroupQueryAttention, in one form.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 
 namespace tercel {
 
-enum class AttentionOperator { Standard, MultiHead };
+enum class AttentionOperator { Standard, MultiHead, GroupQuery };
 
 struct AttentionOptions {
   bool operator==(const AttentionOptions&) const = default;
@@ -43,6 +44,12 @@ struct AttentionOptions {
   bool zeroes_hidden_rows = false;
   float softcap = 0;
   kernels::ScoreStage reported = kernels::ScoreStage::Product;
+
+  /// The rest is for GroupQueryAttention. It may give its queries and keys their rotary embedding.
+  bool rotates = false;
+  bool rotates_neighbours = false;
+  /// The cache stops growing at the size of the window, and then drops its oldest rows.
+  bool drops_old_keys = false;
 };
 
 }  // namespace tercel

@@ -4,32 +4,45 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/attention/group_query.h"
+#include "ops/attention/present.h"
 #include "ops/common/broadcast.h"
 
 namespace tercel {
 namespace {
 
+template <class T>
+HeadRows<const T> given_rows(RunContext& context, size_t input, int64_t heads) {
+  const Shape& shape = context.input(input).shape();
+  HeadLayout layout(shape, heads);
+  if constexpr (std::is_same_v<T, float>) {
+    if (context.cache(input)) {
+      const FloatMatrices matrices = context.matrices(input);
+      layout.leave_room(matrices.rows_apart, /*packed=*/shape.size() == 3);
+      return {layout, matrices.data};
+    }
+  }
+  return {layout, context.read<T>(input).data()};
+}
+
 /// The keys (input 1) or the values (2) behind their past. They are also the output of the same number.
 template <class T>
 HeadRows<const T> rows_with_past(RunContext& context, size_t input, const AttentionOptions& options) {
-  const HeadRows<const T> fresh{{context.input(input).shape(), options.key_heads},
-                                context.read<T>(input).data()};
+  const HeadRows<const T> fresh = given_rows<T>(context, input, options.key_heads);
   const size_t past_input = options.past_input + input - 1;
   const bool has_past = context.has_input(past_input);
   if (!has_past && !context.has_output(input)) return fresh;
 
-  const int64_t past_length = has_past ? context.input(past_input).shape()[2] : 0;
-  const T* past = has_past ? context.read<T>(past_input).data() : nullptr;
-  const SmallInts shape{fresh.batch, fresh.heads, past_length + fresh.length, fresh.size};
-  const std::span<T> all =
-      context.has_output(input) ? context.write<T>(input) : context.scratch<T>(element_count(shape));
-  T* next = all.data();
-  for (int64_t head = 0; next != all.data() + all.size(); ++head) {
-    next = std::copy_n(past + head * past_length * fresh.size, past_length * fresh.size, next);
-    for (int64_t i = 0; i < fresh.length; ++i)
-      next = std::copy_n(fresh.row(head / fresh.heads, head % fresh.heads, i), fresh.size, next);
+  const int64_t past = has_past ? context.input(past_input).shape()[2] : 0;
+  Present<T> all(context, past_input, input,
+                 SmallInts{fresh.batch, fresh.heads, past + fresh.length, fresh.size});
+  for (int64_t item = 0; item < fresh.batch && fresh.length > 0 && fresh.size > 0; ++item) {
+    for (int64_t head = 0; head < fresh.heads; ++head) {
+      for (int64_t i = 0; i < fresh.length; ++i)
+        std::copy_n(fresh.row(item, head, i), fresh.size, all.row_to_write(item, head, past + i));
+    }
   }
-  return {{shape, 0}, all.data()};
+  return all.rows();
 }
 
 template <class T>
@@ -88,25 +101,38 @@ std::span<const kernels::KeyWindow> read_key_windows(RunContext& context, const 
   return windows;
 }
 
+template <class T>
+AttentionProblem<T> separate_operands(RunContext& context, const AttentionOptions& options) {
+  AttentionProblem<T> p{
+      .queries = {{context.input(0).shape(), options.query_heads}, context.read<T>(0).data()},
+      .keys = rows_with_past<T>(context, 1, options),
+      .values = rows_with_past<T>(context, 2, options),
+      .results = {{context.output(0).shape(), options.query_heads}, context.write<T>(0).data()},
+      .report = context.has_output(3) ? context.write<T>(3).data() : nullptr};
+  if (p.keys.length > 0 && p.queries.length > 0) {
+    p.windows = read_key_windows(
+        context, options, SmallInts{p.queries.batch, p.queries.heads, p.queries.length, p.keys.length});
+  }
+  return p;
+}
+
 }  // namespace
 
 template <class T>
-AttentionProblem<T>::AttentionProblem(RunContext& context, const AttentionOptions& options)
-    : queries{{context.input(0).shape(), options.query_heads}, context.read<T>(0).data()},
-      keys(rows_with_past<T>(context, 1, options)),
-      values(rows_with_past<T>(context, 2, options)),
-      results{{context.output(0).shape(), options.query_heads}, context.write<T>(0).data()},
-      scale(
-          static_cast<T>(options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(queries.size)))),
-      report(context.has_output(3) ? context.write<T>(3).data() : nullptr) {
-  if (keys.length == 0 || queries.length == 0) return;
-  const SmallInts scores{queries.batch, queries.heads, queries.length, keys.length};
-  bias = read_score_bias<T>(context, options.bias_input, scores);
-  padding = read_key_padding<T>(context, options, scores);
-  windows = read_key_windows(context, options, scores);
+AttentionProblem<T> attention_problem(RunContext& context, const AttentionOptions& options) {
+  AttentionProblem<T> p = options.kind == AttentionOperator::GroupQuery
+                              ? group_query_operands<T>(context, options)
+                              : separate_operands<T>(context, options);
+  p.scale =
+      static_cast<T>(options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(p.queries.size)));
+  if (p.keys.length == 0 || p.queries.length == 0) return p;
+  const SmallInts scores{p.queries.batch, p.queries.heads, p.queries.length, p.keys.length};
+  p.bias = read_score_bias<T>(context, options.bias_input, scores);
+  p.padding = read_key_padding<T>(context, options, scores);
+  return p;
 }
 
-template struct AttentionProblem<float>;
-template struct AttentionProblem<double>;
+template AttentionProblem<float> attention_problem(RunContext&, const AttentionOptions&);
+template AttentionProblem<double> attention_problem(RunContext&, const AttentionOptions&);
 
 }  // namespace tercel

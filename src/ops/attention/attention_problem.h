@@ -25,9 +25,6 @@ struct ScoreTerms {
 
 template <class T>
 struct AttentionProblem {
-  /// Also writes the outputs that hold all keys and all values.
-  AttentionProblem(RunContext& context, const AttentionOptions& options);
-
   /// How many query heads share a key head.
   int64_t group() const { return queries.heads / keys.heads; }
 
@@ -36,16 +33,17 @@ struct AttentionProblem {
   HeadRows<const T> keys;
   HeadRows<const T> values;
   HeadRows<T> results;
-  T scale;
+  T scale = 1;
   ScoreTerms<T> bias;
   ScoreTerms<T> padding;
   /// For each item of the batch.
   std::span<const kernels::KeyWindow> windows;
   /// The output for the scores, or null.
-  T* report;
+  T* report = nullptr;
 };
 
-extern template struct AttentionProblem<float>;
-extern template struct AttentionProblem<double>;
+/// Also writes the outputs that hold all keys and all values. `T` is float or double.
+template <class T>
+AttentionProblem<T> attention_problem(RunContext& context, const AttentionOptions& options);
 
 }  // namespace tercel

@@ -1,5 +1,6 @@
 #include "ops/attention/dot_product_attention.h"
 
+#include "ops/attention/group_query.h"
 #include "ops/attention/plain_attention.h"
 #include "ops/common/broadcast.h"
 
@@ -52,6 +53,7 @@ void DotProductAttention::infer_types(InferContext& context) const {
   const size_t past = options_.past_input;
   require(context.has_input(past) == context.has_input(past + 1),
           "'past_key' and 'past_value' must be given together");
+  if (options_.kind == AttentionOperator::GroupQuery) return infer_group_query_types(context);
   context.require_float(0);
   context.require_float(2);
   context.require_same_type(0, 1);
@@ -74,6 +76,7 @@ Dims DotProductAttention::scores_shape(const InferContext& context) const {
 }
 
 void DotProductAttention::infer_shapes(InferContext& context) const {
+  if (options_.kind == AttentionOperator::GroupQuery) return infer_group_query_shapes(context, options_);
   const bool is_multi_head = options_.kind == AttentionOperator::MultiHead;
   if (is_multi_head) context.require_rank(0, 3);
   const HeadDims query = head_dims(context, 0, options_.query_heads, "the query");
@@ -101,6 +104,10 @@ void DotProductAttention::infer_shapes(InferContext& context) const {
 }
 
 Dim DotProductAttention::multiply_adds(const InferContext& context) const {
+  if (options_.kind == AttentionOperator::GroupQuery) {
+    const Dims& result = context.output(0).shape.value();
+    return product(result) * 2 * (context.has_output(1) ? context.output(1).shape.value()[2] : result[1]);
+  }
   return product(scores_shape(context)) * (head_dims(context, 0, options_.query_heads, "the query").size +
                                            head_dims(context, 2, options_.key_heads, "the value").size);
 }

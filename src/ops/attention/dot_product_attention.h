@@ -5,8 +5,9 @@
 
 namespace tercel {
 
-/// The standard's Attention and ONNX Runtime's MultiHeadAttention. The first inputs are queries, keys and
-/// values. The outputs are the result, in the form of the queries; all keys and all values; the scores.
+/// The standard's Attention and ONNX Runtime's MultiHeadAttention and GroupQueryAttention. The first inputs
+/// are queries, keys and values. The outputs are the result, in the form of the queries; all keys and all
+/// values; the scores.
 class DotProductAttention : public Operator {
  public:
   explicit DotProductAttention(const AttentionOptions& options) : options_(options) {}

@@ -35,6 +35,7 @@ HeadLayout::HeadLayout(IntSpan shape, int64_t packed_heads)
       heads(shape.size() == 3 ? packed_heads : shape[1]),
       length(shape[shape.size() - 2]),
       size(shape.size() == 3 ? shape[2] / heads : shape[3]),
+      item_stride(checked_mul(checked_mul(heads, length), size)),
       head_stride(shape.size() == 3 ? size : checked_mul(length, size)),
       row_stride(shape.back()) {}
 

@@ -32,13 +32,20 @@ struct HeadLayout {
   HeadLayout(IntSpan shape, int64_t packed_heads);
 
   int64_t offset(int64_t item, int64_t head, int64_t row = 0) const {
-    return item * heads * length * size + head * head_stride + row * row_stride;
+    return item * item_stride + head * head_stride + row * row_stride;
+  }
+
+  /// For a tensor whose matrices have room for this many rows each.
+  void leave_room(int64_t rows, bool packed) {
+    item_stride = rows * heads * size;
+    if (!packed) head_stride = rows * size;
   }
 
   int64_t batch;
   int64_t heads;
   int64_t length;
   int64_t size;
+  int64_t item_stride;
   int64_t head_stride;
   int64_t row_stride;
 };

@@ -83,7 +83,7 @@ void attend_one_query(const AttentionProblem<double>& p, const AttentionOptions&
 }  // namespace
 
 void run_plain_attention(RunContext& context, const AttentionOptions& options) {
-  const AttentionProblem<double> p(context, options);
+  const AttentionProblem<double> p = attention_problem<double>(context, options);
   const int64_t keys = p.keys.length;
   if (p.queries.length == 0) return;
   const std::span<double> rows = context.scratch<double>(checked_mul(keys, context.pool().threads()));

@@ -119,6 +119,15 @@ void PackedMatrix::scale_columns(std::span<const float> scales, std::span<const 
   }
 }
 
+void PackedMatrix::copy_column(int64_t column, void* y) const {
+  const kernels::PanelLayout& panel = kernels::gemm_kernel(format_).panel;
+  const int64_t size = panel.row_bytes / panel.width;
+  const std::byte* first = panels_.data() + column / panel.width * panel.bytes(panel.rows(1, depth_)) +
+                           column % panel.width * size;
+  for (int64_t k = 0; k < depth_; ++k)
+    std::copy_n(first + k * panel.row_bytes, size, static_cast<std::byte*>(y) + k * size);
+}
+
 kernels::MatrixSource matrix_in_rows(const void* data, int64_t depth, int64_t columns, bool transposed) {
   return {.data = data,
           .depth = depth,

@@ -43,6 +43,9 @@ class PackedMatrix {
   /// The panels of float32 weights, for a kernel that reads them itself.
   const float* data() const { return panels_.as<float>(); }
 
+  /// Writes one column of floats as they were given, in 32 or 16 bits.
+  void copy_column(int64_t column, void* y) const;
+
   /// c[rows, columns] = epilogue(a[rows, depth] * this), with both `a` and `c` contiguous. Change the
   /// result's strides for anything else, and pass it to `parallel_gemm` or `kernels::gemm`.
   kernels::Gemm product(const void* a, int64_t rows, void* c, const kernels::Epilogue& epilogue = {}) const {

@@ -1,5 +1,6 @@
 // Concat and Split, which are each other's inverse.
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/common/int_list.h"
@@ -39,7 +40,10 @@ class PartCursor {
 class Concat final : public Operator, public SharesMemory {
  public:
   explicit Concat(const NodeContext& node)
-      : axis_(node.opset() < 4 ? node.get_int("axis", 1) : node.get_int("axis")) {}
+      : axis_(node.opset() < 4 ? node.get_int("axis", 1) : node.get_int("axis")),
+        may_extend_cache_(node.input_count() == 2 && node.type(0) == DataType::Float32 &&
+                          node.input(0).shape && node.rank(0) == Cache::kRank &&
+                          (axis_ == Cache::kLengthAxis || axis_ == -2)) {}
 
   void infer_types(InferContext& context) const override { context.require_one_type(); }
 
@@ -79,6 +83,7 @@ class Concat final : public Operator, public SharesMemory {
       copies.emplace_back(context.type(0), cursor.into_whole(context.sizes(i)));
     }
     return Task("copy", [copies = std::move(copies)](RunContext& run) {
+      if (Cache* cache = run.cache(0)) return append_rows(run.input(1), *cache);
       void* target = run.output(0).mutable_data();
       for (size_t i = 0; i < copies.size(); ++i) copies[i](run.input(i).data(), target, run.pool());
     });
@@ -86,10 +91,24 @@ class Concat final : public Operator, public SharesMemory {
 
   Sharing sharing(const InferContext& context) const override {
     const bool end_to_end = split_at_axis(context.output_sizes(0), axis_).outer == 1;
-    return {end_to_end ? Sharing::Kind::InputsInOutput : Sharing::Kind::None};
+    return {end_to_end && !may_extend_cache_ ? Sharing::Kind::InputsInOutput : Sharing::Kind::None};
+  }
+
+  CacheUse cache_use(size_t input) const override {
+    return {may_extend_cache_ && input == 0 ? CacheUse::Kind::Extends : CacheUse::Kind::None};
   }
 
  private:
+  static void append_rows(const Tensor& rows, Cache& cache) {
+    const auto [heads, count, width] = split_at_axis(rows.shape(), Cache::kLengthAxis);
+    const int64_t past = cache.shape()[Cache::kLengthAxis];
+    cache.extend(past + count);
+    for (int64_t head = 0; head < heads; ++head) {
+      std::copy_n(static_cast<const float*>(rows.data()) + head * count * width, count * width,
+                  cache.row_to_write(head, past));
+    }
+  }
+
   void follow(InferContext& context) const {
     const std::optional<Shape> shape = static_shape(context.output(0));
     if (!shape || element_count(*shape) > InferContext::kMostElements) return;
@@ -104,6 +123,7 @@ class Concat final : public Operator, public SharesMemory {
   }
 
   int64_t axis_;
+  bool may_extend_cache_;
 };
 
 class Split final : public Operator, public SharesMemory {

@@ -34,6 +34,8 @@ class ShapeOf final : public Operator {
     std::copy(sizes.begin(), sizes.end(), context.write<int64_t>(0).begin());
   }
 
+  CacheUse cache_use(size_t /*input*/) const override { return {CacheUse::Kind::ReadsShape}; }
+
  private:
   template <class T>
   std::span<const T> selected(std::span<const T> shape) const {

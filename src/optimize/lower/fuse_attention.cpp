@@ -7,6 +7,7 @@
 #include "ops/attention/dot_product_attention.h"
 #include "ops/step_spec.h"
 #include "optimize/lower/attention_operand.h"
+#include "optimize/lower/repeated_heads.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
 #include "steps/attention/operator_attention.h"
@@ -68,6 +69,20 @@ const Node* guarded_softmax(const std::string& name, const Rewriter& rewriter) {
   return gives_zero ? rewriter.producer(where->inputs[2], "Softmax") : nullptr;
 }
 
+/// Moves keys and values back to before their heads were repeated, and returns how often that was.
+int64_t undo_repeats(AttentionOperand& keys, AttentionOperand& values, const Rewriter& rewriter) {
+  const auto repeated = [&](const AttentionOperand& operand) {
+    const bool has_heads_in_place = operand.view.axes.size() == 4 && operand.view.axes[1] == 1;
+    return has_heads_in_place ? as_repeated_heads(operand.source, rewriter) : std::nullopt;
+  };
+  const std::optional<RepeatedHeads> of_keys = repeated(keys);
+  const std::optional<RepeatedHeads> of_values = repeated(values);
+  if (!of_keys || !of_values || of_keys->repeats != of_values->repeats) return 1;
+  keys.source = of_keys->source;
+  values.source = of_values->source;
+  return of_keys->repeats;
+}
+
 bool replace_attention_pattern(const Node& node, Rewriter& rewriter) {
   const Node* guarded = guarded_softmax(node.inputs[0], rewriter);
   const Node* softmax = guarded ? guarded : rewriter.sole_producer(node.inputs[0], "Softmax");
@@ -89,8 +104,8 @@ bool replace_attention_pattern(const Node& node, Rewriter& rewriter) {
     return rewriter.decline("attention needs queries, keys and values of one rank, which is at least 3");
 
   const AttentionOperand q = trace_operand(names[0], {.scales = true}, rewriter);
-  const AttentionOperand k = trace_operand(names[1], {.scales = true, .moves_last_axis = true}, rewriter);
-  const AttentionOperand v = trace_operand(names[2], {.moves_last_axis = true}, rewriter);
+  AttentionOperand k = trace_operand(names[1], {.scales = true, .moves_last_axis = true}, rewriter);
+  AttentionOperand v = trace_operand(names[2], {.moves_last_axis = true}, rewriter);
   PatternAttentionSpec spec{
       .operands = {q.view, k.view, v.view},
       .output_axes = std::vector<int64_t>(rank),
@@ -98,6 +113,7 @@ bool replace_attention_pattern(const Node& node, Rewriter& rewriter) {
                .fill = static_cast<float>(scores.fill),
                .fills_where = scores.fills_where,
                .zeroed = guarded ? kernels::ZeroedRows::Undefined : kernels::ZeroedRows::None}};
+  spec.repeats = undo_repeats(k, v, rewriter);
   std::iota(spec.output_axes.begin(), spec.output_axes.end(), 0);
   Node fused = make_step(std::move(spec), {q.source, k.source, v.source, scores.condition, scores.bias}, "");
   fused.origins = scores.product->origins;
@@ -122,7 +138,10 @@ bool replace_attention_operator(const Node& node, Rewriter& rewriter) {
   const NodeContext context(node, inputs);
   const std::unique_ptr<Operator> op = definition_of(node).make(context);
   const AttentionOptions& options = dynamic_cast<const DotProductAttention&>(*op).options();
-  if (options.needs_doubles || context.type(0) == DataType::Float64 || context.type(2) == DataType::Float64)
+  const auto has_doubles = [&](size_t i) {
+    return context.has_input(i) && context.type(i) == DataType::Float64;
+  };
+  if (options.needs_doubles || has_doubles(0) || has_doubles(2))
     return rewriter.decline("the fast kernel does not compute in float64");
   rewriter.add(as_step(node, OperatorAttentionSpec{options}));
   return true;
@@ -131,7 +150,8 @@ bool replace_attention_operator(const Node& node, Rewriter& rewriter) {
 }  // namespace
 
 bool fuse_attention(const Node& node, Rewriter& rewriter) {
-  if (is_op(node, "Attention") || (node.domain == kMicrosoftDomain && node.op_type == "MultiHeadAttention"))
+  const bool is_fused = node.op_type == "MultiHeadAttention" || node.op_type == "GroupQueryAttention";
+  if (is_op(node, "Attention") || (node.domain == kMicrosoftDomain && is_fused))
     return replace_attention_operator(node, rewriter);
   if (!gives_floats(node, rewriter)) return false;
   if (is_op(node, "Transpose")) return absorb_output_transpose(node, rewriter);

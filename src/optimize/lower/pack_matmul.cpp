@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "optimize/lower/block_weights.h"
 #include "optimize/lower/stored_weights.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
@@ -12,6 +13,7 @@ namespace {
 
 /// The step for `a` times the weights of `node`, if they can be packed.
 std::optional<Node> packed_product(const Node& node, const std::string& a, const Rewriter& rewriter) {
+  if (std::optional<Node> blocked = blocked_product(node, a, rewriter)) return blocked;
   std::optional<StoredWeights> weights = stored_weights(node, rewriter);
   if (!weights || rewriter.rank(weights->name) != 2) return std::nullopt;
   return make_step(MatMulSpec{int_of(node, "transB", 0) != 0, {.weights = std::move(weights->scales)}},

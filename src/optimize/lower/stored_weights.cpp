@@ -1,6 +1,7 @@
 #include "optimize/lower/stored_weights.h"
 
 #include "optimize/integer/bytes.h"
+#include "optimize/lower/block_weights.h"
 #include "optimize/match.h"
 #include "optimize/rules.h"
 
@@ -47,11 +48,15 @@ bool keep_weights_narrow(const Node& node, Rewriter& rewriter) {
       rewriter.integer_sums(node.outputs[0])) {
     return false;
   }
+  const bool is_matrix_product = is_op(node, "MatMul") || is_op(node, "Gemm");
+  if (const std::optional<Node> step = is_matrix_product ? blocked_product(node, "", rewriter) : std::nullopt)
+    return rewriter.constant(step->inputs[kFusedWeights])->size() >= kFewestWeights &&
+           pack_matmul(node, rewriter);
   const std::optional<StoredWeights> weights = stored_weights(node, rewriter);
   if (!weights) return false;
   const Tensor& stored = *rewriter.constant(weights->name);
   if (stored.size() < kFewestWeights) return false;
-  if (is_op(node, "MatMul") || is_op(node, "Gemm")) return stored.rank() == 2 && pack_matmul(node, rewriter);
+  if (is_matrix_product) return stored.rank() == 2 && pack_matmul(node, rewriter);
   // The depthwise kernel takes floats alone.
   return stored.shape()[1] > 1 && use_channels_last(node, rewriter);
 }

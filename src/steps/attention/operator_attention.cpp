@@ -22,10 +22,10 @@ MatrixStack<T> in_head_groups(const HeadRows<T>& rows, int64_t group) {
 }
 
 void run_attention_operator(RunContext& run, const AttentionOptions& options) {
-  const AttentionProblem<float> p(run, options);
+  const AttentionProblem<float> p = attention_problem<float>(run, options);
   const HeadRows<const float>& k = p.keys;
   const HeadRows<const float>& v = p.values;
-  if (k.length == 0) {
+  if (k.length == 0 || run.output(0).size() == 0) {
     std::fill_n(p.results.data, run.output(0).size(), 0.0F);
     return;
   }
@@ -54,18 +54,30 @@ void run_attention_operator(RunContext& run, const AttentionOptions& options) {
 
 class OperatorAttention final : public DotProductAttention {
  public:
-  using DotProductAttention::DotProductAttention;
+  OperatorAttention(const AttentionOptions& options, const NodeContext& node)
+      : DotProductAttention(options), reports_scores_(node.has_output(3)) {}
 
   Task prepare(const InferContext& context) const override {
-    if (element_count(context.output_sizes(0)) == 0) return {};
+    if (reports_scores_ && element_count(context.output_sizes(0)) == 0) return {};
     return Task("attention", [this](RunContext& run) { run_attention_operator(run, options()); });
   }
+
+  CacheUse cache_use(size_t input) const override {
+    const size_t past = options().past_input;
+    if (reports_scores_) return {};
+    if (input == past || input == past + 1) return {CacheUse::Kind::Extends, input - past + 1};
+    const bool reads = (input == 1 || input == 2) && options().kind != AttentionOperator::GroupQuery;
+    return {reads ? CacheUse::Kind::Reads : CacheUse::Kind::None};
+  }
+
+ private:
+  bool reports_scores_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> OperatorAttentionSpec::make(const NodeContext& /*node*/) const {
-  return std::make_unique<OperatorAttention>(options);
+std::unique_ptr<Operator> OperatorAttentionSpec::make(const NodeContext& node) const {
+  return std::make_unique<OperatorAttention>(options, node);
 }
 
 }  // namespace tercel

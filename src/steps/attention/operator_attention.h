@@ -8,11 +8,12 @@
 
 namespace tercel {
 
-/// An Attention or a MultiHeadAttention, with that operator's inputs and outputs, computed in float32.
+/// A `DotProductAttention`, with that operator's inputs and outputs, computed in float32.
 struct OperatorAttentionSpec {
   bool operator==(const OperatorAttentionSpec&) const = default;
   static std::string_view name() { return "FusedAttention"; }
   std::string_view familiar_type() const {
+    if (options.kind == AttentionOperator::GroupQuery) return "GroupQueryAttention";
     return options.kind == AttentionOperator::MultiHead ? "MultiHeadAttention" : "Attention";
   }
   static Traits traits() { return kHidesRounding; }

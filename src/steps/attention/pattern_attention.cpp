@@ -32,17 +32,22 @@ class PatternAttention final : public StepOperator {
 
     const std::array offsets{operand_offset(context, kQueries), operand_offset(context, kKeys),
                              operand_offset(context, kValues)};
-    return Task("attention", [layout, offsets](RunContext& run) {
+    return Task("attention", [this, layout, offsets](RunContext& run) {
       TiledAttention attention = layout;
       attention.queries.data = run.floats(kQueries) + offsets[kQueries];
-      attention.keys.data = run.floats(kKeys) + offsets[kKeys];
-      attention.values.data = run.floats(kValues) + offsets[kValues];
+      locate(run, kKeys, offsets[kKeys], attention.keys);
+      locate(run, kValues, offsets[kValues], attention.values);
       attention.output.data = run.output_floats(0);
       if (run.has_input(kCondition))
         attention.condition.data = static_cast<const uint8_t*>(run.input(kCondition).data());
       attention.bias.data = run.floats(kBias);
+      if (spec_.repeats > 1) group_heads(attention);
       run_tiled_attention(attention, run);
     });
+  }
+
+  CacheUse cache_use(size_t input) const override {
+    return {input == kKeys || input == kValues ? CacheUse::Kind::Reads : CacheUse::Kind::None};
   }
 
  private:
@@ -52,9 +57,40 @@ class PatternAttention final : public StepOperator {
   static constexpr size_t kCondition = 3;
   static constexpr size_t kBias = 4;
 
+  /// The strides and the offset are those of a dense tensor, but a cache has room between its matrices.
+  void locate(RunContext& run, size_t input, int64_t offset, MatrixStack<const float>& stack) const {
+    const Shape& shape = run.input(input).shape();
+    const int64_t row_axis = std::ssize(shape) - 2;
+    const FloatMatrices matrices = run.matrices(input);
+    stack.data = matrices.data + offset;
+    if (matrices.rows_apart == shape[row_axis]) return;
+    stack.data = matrices.data + offset / shape[row_axis] * matrices.rows_apart;
+    const std::vector<int64_t>& axes = spec_.operands[input].axes;
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (axes[i] < row_axis) stack.strides[i] = stack.strides[i] / shape[row_axis] * matrices.rows_apart;
+    }
+  }
+
+  /// Splits the axis of the heads into that of the key heads, and that of the queries which share one.
+  void group_heads(TiledAttention& attention) const {
+    const int64_t group = spec_.repeats;
+    const auto split = [group](SmallInts& strides, bool is_shared) {
+      if (strides.empty()) return;
+      const int64_t head = strides[1];
+      strides = {strides[0], is_shared ? head : head * group, is_shared ? 0 : head, strides[2], strides[3]};
+    };
+    attention.leading = {attention.leading[0], attention.leading[1] / group, group};
+    for (SmallInts* strides : {&attention.keys.strides, &attention.values.strides}) split(*strides, true);
+    for (SmallInts* strides : {&attention.queries.strides, &attention.output.strides,
+                               &attention.condition.strides, &attention.bias.strides}) {
+      split(*strides, false);
+    }
+  }
+
   Dims operand_shape(const InferContext& context, size_t input) const {
     Dims shape;
     for (const int64_t axis : spec_.operands[input].axes) shape.push_back(context.shape(input)[axis]);
+    if (input != kQueries && spec_.repeats > 1) shape[1] = shape[1] * spec_.repeats;
     return shape;
   }
 

@@ -33,6 +33,8 @@ struct PatternAttentionSpec {
   /// Transposes the result, whose last axis stays last.
   std::vector<int64_t> output_axes;
   kernels::ScoreRule rule;
+  /// Each head of K and of V, along their axis 1 of 4, stands for this many in a row.
+  int64_t repeats = 1;
 };
 
 }  // namespace tercel

@@ -20,6 +20,7 @@ final class Native {
   /** Each state is the name of an input, and then that of an output. */
   static native long openStream(long session, byte[][] state);
   static native void reset(long stream);
+  static native void truncate(long stream, long length);
   static native void close(long address, boolean isStream);
   static native void cancel(long session);
   static native byte[] describe(long address, boolean isStream);

@@ -16,4 +16,14 @@ public final class Stream extends Runner {
       handle.release();
     }
   }
+
+  /** Cuts a cache of keys and values back to its first {@code length} positions. */
+  public void truncate(long length) {
+    long stream = handle.acquire();
+    try {
+      Native.truncate(stream, length);
+    } finally {
+      handle.release();
+    }
+  }
 }

@@ -32,6 +32,18 @@ class StreamTest {
   }
 
   @Test
+  void cutsACacheBack() {
+    byte[] growing = model("(float[1, 1] x, float[1, P] past) => (y, all) "
+                           + "{ all = Concat<axis = 1>(past, x) y = Neg(all) }");
+    try (Session session = new Session(growing); Stream stream = session.stream(singletonMap("past", "all"))) {
+      for (int i = 1; i <= 3; ++i) stream.run(row(i));
+      stream.truncate(1);
+      assertArrayEquals(new Tensor[] {row(-1, -7)}, stream.run(row(7)));
+      assertRefused("cannot keep 3 positions", () -> stream.truncate(3));
+    }
+  }
+
+  @Test
   void refusesAnUnknownStateAndUseAfterClosing() {
     try (Session session = new Session(RUNNING_TOTAL)) {
       assertRefused("no output 'nxet'", () -> session.stream(singletonMap("total", "nxet")));
