@@ -12,12 +12,12 @@ HWY_BEFORE_NAMESPACE();
 namespace tercel::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPositionVectors = kTileRows > 6 ? 4 : 2;
-static_assert(ShiftedSums::kPositionGroup % (kPositionVectors * kLanes) == 0);
-
 /// Adds the products of the channels from `begin` to `end` to the bias if they are the first, or else to `y`.
 template <int kFilters>
 void sum_channels(const ShiftedSums& given, int64_t begin, int64_t end) {
+  // Fewer filters leave registers for more positions.
+  constexpr int kPositionVectors = kFilters == 1 && kLanes <= 8 ? 8 : kFilters == 2 || kTileRows > 6 ? 4 : 2;
+  static_assert(ShiftedSums::kPositionGroup % (kPositionVectors * kLanes) == 0);
   const ShiftedSums p = given;  // A copy, because a vector store may alias anything.
   for (int64_t position = 0; position < p.positions; position += kPositionVectors * kLanes) {
     Vec sums[kFilters][kPositionVectors];

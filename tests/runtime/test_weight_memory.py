@@ -7,13 +7,15 @@ import numpy as np
 import onnx
 
 import tercel
-from support.oracle import random
+from support.blocks import Blocks
+from support.oracle import random, run_oracle
+from support.rewriting import make_model
 
 IDS = np.array([0, 9000, 19999])
 
 
 def large_model():
-    """The table is both copied and packed, and the matrix is packed twice."""
+    """The table serves a Gather and a product, and the matrix two products."""
     table, matrix = random([20000, 67]), random([67, 1000])
     model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 18]>
         large (int64[3] ids) => (float[3, 20000] tied, float[3, 1000] a, float[3, 1000] b) {
@@ -48,6 +50,17 @@ def test_the_bytes_of_a_caller_are_left_alone():
     before = bytearray(content)
     assert_gives(tercel.Session(content), expected)
     assert content == before
+
+
+def test_a_table_in_blocks_that_is_also_the_output_is_held_once(tmp_path):
+    weights, feeds = Blocks(512, 8000), {"ids": np.int64([7999, 3])}
+    nodes = f"""table = Reshape(w, flat)
+        e = com.microsoft.GatherBlockQuantized<block_size = 32>(table, ids, s)  y = {weights.call("e")}"""
+    model = make_model(nodes, feeds, weights.constants | {"flat": np.int64([8000, 256])})
+    held_once = sum(each.nbytes for each in weights.inputs)
+    (tmp_path / "tied.onnx").write_bytes(model.SerializeToString())
+    session = tercel.Session(tmp_path / "tied.onnx", memory_budget=held_once * 7 // 4)
+    np.testing.assert_allclose(session.run(None, feeds)[0], run_oracle(model, feeds)[0], atol=1e-4)
 
 
 def resident_megabytes():

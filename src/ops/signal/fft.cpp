@@ -18,7 +18,7 @@ Complex root_of_unity(int64_t k, int64_t n) {
 }
 
 /// Without the recovery of infinities that makes `operator*` slow.
-Complex complex_product(Complex a, Complex b) {
+[[gnu::always_inline]] inline Complex complex_product(Complex a, Complex b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
@@ -69,7 +69,7 @@ void Fft::transform(std::span<Complex> work) const {
   for (int64_t k = 0; k < length_; ++k) work[k] = complex_product(std::conj(work[k]), chirp_[k]);
 }
 
-void Fft::transform_power_of_two(std::span<Complex> values) const {
+[[gnu::flatten]] void Fft::transform_power_of_two(std::span<Complex> values) const {
   for (int64_t i = 1, reversed = 0; i < padded_; ++i) {
     int64_t bit = padded_ / 2;
     for (; (reversed & bit) != 0; bit /= 2) reversed ^= bit;
