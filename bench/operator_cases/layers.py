@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from operator_cases.case import Case, case, constant, floats, typed, weights
+from operator_cases.case import Case, case, constant, floats, indices, typed, weights
 
 IMAGE = (1, 32, 56, 56)
 VOLUME = (1, 16, 8, 24, 24)
@@ -134,6 +134,15 @@ def sequences() -> Iterator[Case]:
     yield case("com.microsoft.MultiHeadAttention<num_heads = 12>(q, k, v)", q=tokens, k=tokens, v=tokens)
     packed = {"x": tokens, "w": weights(768, 2304), "b": weights(2304)}
     yield case("com.microsoft.Attention<num_heads = 12>(x, w, b)", **packed)
+    grouped = (
+        "com.microsoft.GroupQueryAttention<num_heads = 9, kv_num_heads = 3>(q, k, v, pk, pv, last, total)"
+    )
+    for new, past in ((128, 0), (1, 511)):
+        lengths = {"last": np.int32([past + new - 1]), "total": np.int32(past + new)}
+        rows, cache = floats(1, new, 192), floats(1, 3, past, 64)
+        yield case(
+            grouped, "y, keys, values", q=floats(1, new, 576), k=rows, v=rows, pk=cache, pv=cache, **lengths
+        )
     angles = floats(1, 128, 32)
     yield case("RotaryEmbedding(x, cos, sin)", opset=23, x=heads, cos=angles, sin=angles)
     body = "b (float[64] s, float[64] e) => (float[64] t, float[64] o) { t = Add(s, e) o = Tanh(t) }"
@@ -162,6 +171,14 @@ def quantised() -> Iterator[Case]:
         "q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z) f = Cast<to = 1>(p) y = Mul(f, s)"
     )
     yield case(dynamic, tolerance=1e-2, x=floats(32, 384), w=layer["w"])
+    blocks = {"w": constant(typed("uint8", 1536, 18, 16, high=256)), "s": weights(1536, 18)}
+    for level, rows in ((0, 1), (0, 64), (4, 1), (4, 64)):
+        attributes = f"K = 576, N = 1536, block_size = 32, accuracy_level = {level}"
+        yield case(
+            f"com.microsoft.MatMulNBits<{attributes}>(x, w, s)", tolerance=2e-2, x=floats(rows, 576), **blocks
+        )
+    table = {"w": constant(typed("uint8", 5000, 288, high=256)), "s": weights(5000, 18)}
+    yield case("com.microsoft.GatherBlockQuantized<block_size = 32>(w, i, s)", i=indices(5000, 128), **table)
     pair = {"a": typed("uint8", *IMAGE), "b": typed("uint8", *IMAGE)}
     for name in ("QLinearAdd", "QLinearMul"):
         yield case(f"com.microsoft.{name}(a, s, z, b, s, z, s, z)", tolerance=1e-2, **pair, **scalars)

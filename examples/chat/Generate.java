@@ -36,7 +36,8 @@ public final class Generate {
     for (float probability : probabilities) sum += probability;
     float left = random.nextFloat() * sum;
     int chosen = 0;
-    while (chosen < probabilities.length - 1 && left >= probabilities[chosen]) left -= probabilities[chosen++];
+    while (chosen < probabilities.length - 1 && left >= probabilities[chosen])
+      left -= probabilities[chosen++];
     return likeliest.getIndices()[chosen];
   }
 }

@@ -16,36 +16,55 @@ namespace {
 /// Fewer weights are not worth a search, and a small table is quicker to read from a copy of its own.
 constexpr int64_t kFewestSharedWeights = 64 * 1024;
 
-/// The shapes may differ, as after a Reshape. Either may be null.
-bool have_same_elements(const Tensor* a, const Tensor* b) {
-  if (!a || !b) return a == b;
-  return a->type() == b->type() && a->size() == b->size() &&
-         (a->data() == b->data() || raw_bytes(*a) == raw_bytes(*b));
-}
+/// Compares tensors, most of which differ at once. It gives up on a model with many that differ only late.
+class WeightComparer {
+ public:
+  /// The shapes may differ, as after a Reshape. Either may be null.
+  bool have_same_elements(const Tensor* a, const Tensor* b) {
+    constexpr size_t kPiece = 256;
+    if (!a || !b) return a == b;
+    if (a->type() != b->type() || a->size() != b->size()) return false;
+    for (size_t at = 0; at < a->byte_size() && a->data() != b->data(); at += kPiece) {
+      if (bytes_left_ < 0 || raw_bytes(*a).substr(at, kPiece) != raw_bytes(*b).substr(at, kPiece))
+        return differ_after(static_cast<int64_t>(at));
+    }
+    return true;
+  }
 
-/// Whether row `i` of `table` is column `i` of a product's weights, for each `i`.
-bool holds_columns_of(const Tensor& table, const Tensor& weights, bool transposed) {
-  const int64_t rows = table.shape()[0];
-  const int64_t width = table.shape()[1];
-  if (table.type() != weights.type() || weights.shape() != (transposed ? table.shape() : Shape{width, rows}))
-    return false;
-  if (transposed) return have_same_elements(&table, &weights);
-  constexpr int64_t kTile = 16;
-  const auto size = static_cast<int64_t>(element_size(table.type()));
-  const auto* ours = static_cast<const char*>(table.data());
-  const auto* theirs = static_cast<const char*>(weights.data());
-  const auto same = [size](const char* a, const char* b) {
-    return (size == 4 ? std::memcmp(a, b, 4) : std::memcmp(a, b, 2)) == 0;
-  };
-  for (int64_t first = 0; first < rows; first += kTile) {
-    for (int64_t k = 0; k < width; ++k) {
-      for (int64_t row = first; row < std::min(first + kTile, rows); ++row) {
-        if (!same(ours + (row * width + k) * size, theirs + (k * rows + row) * size)) return false;
+  /// Whether row `i` of `table` is column `i` of a product's weights, for each `i`.
+  bool holds_columns_of(const Tensor& table, const Tensor& weights, bool transposed) {
+    constexpr int64_t kTile = 16;
+    const int64_t rows = table.shape()[0];
+    const int64_t width = table.shape()[1];
+    if (table.type() != weights.type() ||
+        weights.shape() != (transposed ? table.shape() : Shape{width, rows}))
+      return false;
+    if (transposed) return have_same_elements(&table, &weights);
+    const auto size = static_cast<int64_t>(element_size(table.type()));
+    const auto same = [&, ours = raw_bytes(table).data(), theirs = raw_bytes(weights).data()](int64_t row,
+                                                                                              int64_t k) {
+      const char* a = ours + (row * width + k) * size;
+      const char* b = theirs + (k * rows + row) * size;
+      return (size == 4 ? std::memcmp(a, b, 4) : std::memcmp(a, b, 2)) == 0;
+    };
+    for (int64_t first = 0; first < rows; first += kTile) {
+      for (int64_t k = 0; k < width; ++k) {
+        for (int64_t row = first; row < std::min(first + kTile, rows); ++row) {
+          if (bytes_left_ < 0 || !same(row, k)) return differ_after((first * width + k * kTile) * size);
+        }
       }
     }
+    return true;
   }
-  return true;
-}
+
+ private:
+  bool differ_after(int64_t bytes) {
+    bytes_left_ -= bytes;
+    return false;
+  }
+
+  int64_t bytes_left_ = int64_t{1} << 30;
+};
 
 class WeightSharer {
  public:
@@ -100,7 +119,7 @@ class WeightSharer {
       return;
     std::vector<FloatWeights>& known = floats_[weights->size()];
     auto found = std::ranges::find_if(known, [&](const FloatWeights& each) {
-      return have_same_elements(each.tensor, weights) && each.tensor->shape() == weights->shape() &&
+      return comparer_.have_same_elements(each.tensor, weights) && each.tensor->shape() == weights->shape() &&
              each.transposed == spec.transposed;
     });
     if (found == known.end())
@@ -115,9 +134,11 @@ class WeightSharer {
     std::ranges::transform(inputs, tensors.begin(), [&](size_t i) { return constant(input_name(node, i)); });
     if (tensors[0]->size() < kFewestSharedWeights) return std::make_shared<std::optional<BlockMatrix>>();
     std::vector<BlockWeights>& known = blocks_[tensors[0]->size()];
+    const auto are_same = [&](const Tensor* a, const Tensor* b) {
+      return comparer_.have_same_elements(a, b);
+    };
     for (const BlockWeights& each : known) {
-      if (each.layout == layout && std::ranges::equal(each.tensors, tensors, have_same_elements))
-        return each.packed;
+      if (each.layout == layout && std::ranges::equal(each.tensors, tensors, are_same)) return each.packed;
     }
     known.push_back({layout, tensors, std::make_shared<std::optional<BlockMatrix>>()});
     return known.back().packed;
@@ -143,7 +164,7 @@ class WeightSharer {
     const Tensor* table = constant(gather.inputs[0]);
     if (!table || table->rank() != 2 || int_of(gather, "axis", 0) != 0) return;
     for (const FloatWeights& weights : floats_[table->size()]) {
-      if (!holds_columns_of(*table, *weights.tensor, weights.transposed)) continue;
+      if (!comparer_.holds_columns_of(*table, *weights.tensor, weights.transposed)) continue;
       gather.inputs.erase(gather.inputs.begin());
       gather = as_step(std::move(gather),
                        PackedLookupSpec{table->type(), table->shape()[0], table->shape()[1], weights.packed});
@@ -152,6 +173,7 @@ class WeightSharer {
   }
 
   Analysis& analysis_;
+  WeightComparer comparer_;
   /// Both by their count of elements.
   std::map<int64_t, std::vector<FloatWeights>> floats_;
   std::map<int64_t, std::vector<BlockWeights>> blocks_;

@@ -77,8 +77,8 @@ void StreamCore::find_caches() {
   const Program& program = executable_->program();
   std::optional<CacheFinder> finder;
   for (State& state : states_) {
-    if (state.start.type() != DataType::Float32 || state.start.rank() != Cache::kRank ||
-        state.is_computed_once)
+    if (state.start.type() != DataType::Float32 ||
+        declared_dims(session_->all_inputs()[state.input]).size() != Cache::kRank || state.is_computed_once)
       continue;
     if (!finder) finder.emplace(program);
     const std::optional<CacheSlots> found = finder->find(state.input, state.output);

@@ -63,7 +63,7 @@ class PatternAttention final : public StepOperator {
     const int64_t row_axis = std::ssize(shape) - 2;
     const FloatMatrices matrices = run.matrices(input);
     stack.data = matrices.data + offset;
-    if (matrices.rows_apart == shape[row_axis]) return;
+    if (matrices.rows_apart == shape[row_axis] || shape[row_axis] == 0) return;
     stack.data = matrices.data + offset / shape[row_axis] * matrices.rows_apart;
     const std::vector<int64_t>& axes = spec_.operands[input].axes;
     for (size_t i = 0; i < axes.size(); ++i) {

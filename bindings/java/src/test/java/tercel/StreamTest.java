@@ -35,7 +35,8 @@ class StreamTest {
   void cutsACacheBack() {
     byte[] growing = model("(float[1, 1] x, float[1, P] past) => (y, all) "
                            + "{ all = Concat<axis = 1>(past, x) y = Neg(all) }");
-    try (Session session = new Session(growing); Stream stream = session.stream(singletonMap("past", "all"))) {
+    try (Session session = new Session(growing);
+         Stream stream = session.stream(singletonMap("past", "all"))) {
       for (int i = 1; i <= 3; ++i) stream.run(row(i));
       stream.truncate(1);
       assertArrayEquals(new Tensor[] {row(-1, -7)}, stream.run(row(7)));
