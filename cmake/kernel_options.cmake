@@ -22,7 +22,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "${simd_targets}")
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
   # A run spends little time outside the kernels, and less inlining makes that code a quarter smaller. The kernels
   # get -O2's own inlining back.
   target_compile_options(tercel PRIVATE -fno-inline-functions -fno-partial-inlining -fno-optimize-strlen

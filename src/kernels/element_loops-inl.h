@@ -38,6 +38,7 @@ struct LoopOf {
       if (unsuited != 0) return false;
     }
 #pragma omp simd
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are numbers.
     for (int64_t i = 0; i < count; ++i) y[i] = static_cast<Y>(Function::of(x[i]...));
     return true;
   }
