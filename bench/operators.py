@@ -13,9 +13,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 import measure
 from engines import ONNX_RUNTIME, OPENVINO, TERCEL
@@ -54,7 +56,8 @@ class Outcome:
 
 def write_workload(case: Case, path: Path) -> Workload:
     generator = np.random.default_rng(0)
-    feeds, constants = {}, {}
+    feeds: dict[str, NDArray[Any]] = {}
+    constants: dict[str, Any] = {}
     for name, each in case.tensors.items():
         if not isinstance(each, Drawn):
             constants[name] = each

@@ -68,9 +68,11 @@ class Case:
         return f"{nodes}; {', '.join(drawn + lists)}"
 
 
-def case(
-    nodes: str, outputs: str = "y", opset: int = 21, title: str = "", tolerance: float = 1e-4, **tensors: Any
-) -> Case:
-    """Text that begins with an operator is one node, which makes all the outputs."""
+def case(nodes: str, outputs: str = "y", /, **named: Any) -> Case:
+    """`named` holds the tensors, and any of the settings `opset`, `title` and `tolerance`.
+
+    Text that begins with an operator is one node, which makes all the outputs.
+    """
+    settings = {name: named.pop(name) for name in ("opset", "title", "tolerance") if name in named}
     is_bare = "=" not in nodes.partition("(")[0].partition("<")[0]
-    return Case(f"{outputs} = {nodes}" if is_bare else nodes, tensors, outputs, opset, title, tolerance)
+    return Case(f"{outputs} = {nodes}" if is_bare else nodes, named, outputs, **settings)

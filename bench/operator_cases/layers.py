@@ -138,7 +138,7 @@ def sequences() -> Iterator[Case]:
         "com.microsoft.GroupQueryAttention<num_heads = 9, kv_num_heads = 3>(q, k, v, pk, pv, last, total)"
     )
     for new, past in ((128, 0), (1, 511)):
-        lengths = {"last": np.int32([past + new - 1]), "total": np.int32(past + new)}
+        lengths = {"last": np.array([past + new - 1], np.int32), "total": np.int32(past + new)}
         rows, cache = floats(1, new, 192), floats(1, 3, past, 64)
         yield case(
             grouped, "y, keys, values", q=floats(1, new, 576), k=rows, v=rows, pk=cache, pv=cache, **lengths

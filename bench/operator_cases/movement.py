@@ -90,7 +90,7 @@ def images() -> Iterator[Case]:
         grid = floats(1, 96, 96, 2, low=-1, high=1)
         yield case(f'GridSample<mode = "{mode}">(x, grid)', x=floats(1, 32, 96, 96), grid=grid)
     yield case("AffineGrid(theta, size)", theta=floats(1, 2, 3), size=[1, 3, 224, 224])
-    boxes = np.float32([[i % 20, i % 17, 25 + i % 30, 20 + i % 35] for i in range(100)])
+    boxes = np.array([[i % 20, i % 17, 25 + i % 30, 20 + i % 35] for i in range(100)], np.float32)
     regions = "RoiAlign<output_height = 7, output_width = 7, sampling_ratio = 2>(x, boxes, batch)"
     yield case(regions, x=floats(1, 64, 56, 56), boxes=boxes, batch=np.zeros(100, np.int64))
     batched = np.insert(boxes, 0, 0, axis=1)

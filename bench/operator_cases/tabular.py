@@ -51,7 +51,7 @@ def predictors() -> Iterator[Case]:
         x = floats(rows, 380)
         linear = {"coefficients": numbers(380 * 5), "intercepts": numbers(5)}
         yield node("LinearRegressor", x, targets=5, **linear)
-        softmax = {"classlabels_ints": classes, "post_transform": '"SOFTMAX"'}
+        softmax: dict[str, Any] = {"classlabels_ints": classes, "post_transform": '"SOFTMAX"'}
         yield node("LinearClassifier", x, "y, scores", **linear, **softmax)
         for kernel in ("LINEAR", "RBF"):
             machine = {
