@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/copy.h"
 #include "ops/common/conversion.h"
 #include "ops/operator.h"
 
@@ -44,7 +45,11 @@ void RunContext::convert_deferred() {
 
 void RunContext::copy_input(size_t input, size_t output) {
   const Tensor& source = this->input(input);
-  copy_elements(source.type(), source.data(), this->output(output).mutable_data(), source.size());
+  void* target = this->output(output).mutable_data();
+  const auto bytes = static_cast<int64_t>(source.byte_size());
+  if (source.type() != DataType::String && bytes >= kernels::kLongRunBytes)
+    return kernels::copy_long_run(source.data(), target, bytes);
+  copy_elements(source.type(), source.data(), target, source.size());
 }
 
 FloatMatrices RunContext::matrices(size_t i) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "kernels/copy.h"
 #include "tensor/convert.h"
 
 namespace tercel {
@@ -27,7 +28,10 @@ void with_block_mover(DataType type, int64_t count, const Loop& loop) {
   if (bytes == 2) return loop(FixedBlockMover<2>());
   if (bytes == 12) return loop(FixedBlockMover<12>());
   if (bytes == 16) return loop(FixedBlockMover<16>());
-  loop([bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
+  loop([bytes](const std::byte* from, std::byte* to) {
+    if (bytes >= kernels::kLongRunBytes) return kernels::copy_long_run(from, to, static_cast<int64_t>(bytes));
+    std::memcpy(to, from, bytes);
+  });
 }
 
 /// For `parallel_for`. Strings stay on the calling thread, because copying one may throw.

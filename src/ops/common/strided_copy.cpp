@@ -180,8 +180,8 @@ void StridedCopy::copy_plane(const std::byte* source, std::byte* target, int64_t
     }
     return;
   }
-  if (constexpr int64_t kLongRun = 2048;
-      plane_ == Plane::Runs && type_ != DataType::String && columns * element_bytes_ >= kLongRun) {
+  if (plane_ == Plane::Runs && type_ != DataType::String &&
+      columns * element_bytes_ >= kernels::kLongRunBytes) {
     for (int64_t row = 0; row < rows; ++row)
       kernels::copy_long_run(source + row * source_row, target + row * target_row, columns * element_bytes_);
     return;
