@@ -54,8 +54,10 @@ void find_rows(const GemmRows& a, int64_t first, int64_t count, const Input** ro
   int64_t line = first / a.rows_per_line % a.lines_per_image;
   int64_t image = first / a.rows_per_line / a.lines_per_image;
   for (int64_t i = 0; i < count; x = 0) {
-    const Input* start = data + image * a.image_stride + line * a.line_stride;
-    for (; x < a.rows_per_line && i < count; ++x, ++i) rows[i] = start + x * a.stride;
+    const Input* row = data + image * a.image_stride + line * a.line_stride + x * a.stride;
+    const int64_t end = std::min(i + a.rows_per_line - x, count);
+#pragma GCC unroll 4
+    for (; i < end; ++i, row += a.stride) rows[i] = row;
     if (++line == a.lines_per_image) {
       line = 0;
       ++image;
@@ -138,16 +140,11 @@ void multiply_block(const RowBlock<typename Tile::Input>& block) {
   }
 }
 
-/// Computes each sum in one go, which suits integers and sums that are not long.
 template <class Tile>
-void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
-                   int64_t column_end) {
+HWY_NOINLINE void multiply_blocks(const Gemm& problem, int64_t row_begin, int64_t row_end,
+                                  int64_t column_begin, int64_t column_end) {
   using Input = typename Tile::Input;
   const int64_t columns = column_end - column_begin;
-  // A small layer on one sample is over so soon that it should not pay for setting up blocks.
-  if (problem.a.count == 1 && row_begin < row_end && !problem.epilogue.needs_pass()) {
-    return multiply_row<Tile>(problem, 0, problem.a.first<Input>(), column_begin, column_end);
-  }
   const Blocking blocking = choose_blocking<Tile>(problem, row_end - row_begin, columns);
   std::array<const Input*, kMostBlockTiles * Tile::most_rows(kTileVectors)> starts;
   for (int64_t first = row_begin; first < row_end; first += blocking.block_rows) {
@@ -165,6 +162,16 @@ void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int6
     for (int64_t row = first; row < first + rows; row += rows_per_run)
       finish_pass(problem.epilogue, problem.c, row * problem.c_stride + column_begin, rows_per_run * columns);
   }
+}
+
+/// Computes each sum in one go, which suits integers and sums that are not long.
+template <class Tile>
+HWY_INLINE void multiply_part(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
+                              int64_t column_end) {
+  // A small layer on one sample is over so soon that it should not pay for setting up blocks.
+  if (problem.a.count == 1 && row_begin < row_end && !problem.epilogue.needs_pass())
+    return multiply_row<Tile>(problem, 0, problem.a.first<typename Tile::Input>(), column_begin, column_end);
+  multiply_blocks<Tile>(problem, row_begin, row_end, column_begin, column_end);
 }
 
 /// The product over `segments` segments from `segment` on, and of each, `depth` elements from `k` on. It is
@@ -186,13 +193,11 @@ inline Gemm block_of_sums(const Gemm& whole, const PanelLayout& panel, int64_t s
   return block;
 }
 
-/// For a tile that sums floats: a long sum is made of the sums of blocks.
+/// A long sum is made of the sums of blocks.
 template <class Tile>
-void multiply_float_sums(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
-                         int64_t column_end) {
+HWY_NOINLINE void multiply_long_sums(const Gemm& problem, int64_t row_begin, int64_t row_end,
+                                     int64_t column_begin, int64_t column_end) {
   const GemmRows& a = problem.a;
-  if (HWY_LIKELY(!is_long_sum(a.segments * a.depth)))
-    return multiply_part<Tile>(problem, row_begin, row_end, column_begin, column_end);
   const int64_t terms = round_up(terms_per_block(a.segments * a.depth), Tile::kPanel.depth_group);
   const int64_t depth = std::min(terms, a.depth);
   const int64_t segments = terms / depth;
@@ -202,6 +207,15 @@ void multiply_float_sums(const Gemm& problem, int64_t row_begin, int64_t row_end
                           row_end, column_begin, column_end);
     }
   }
+}
+
+/// For a tile that sums floats.
+template <class Tile>
+void multiply_float_sums(const Gemm& problem, int64_t row_begin, int64_t row_end, int64_t column_begin,
+                         int64_t column_end) {
+  if (HWY_UNLIKELY(is_long_sum(problem.a.segments * problem.a.depth)))
+    return multiply_long_sums<Tile>(problem, row_begin, row_end, column_begin, column_end);
+  multiply_part<Tile>(problem, row_begin, row_end, column_begin, column_end);
 }
 
 }  // namespace tercel::kernels::HWY_NAMESPACE

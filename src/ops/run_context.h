@@ -54,7 +54,7 @@ class RunContext {
 
   /// The memory may be reused after this step: see `retained` before keeping it in an output.
   const Value& input_value(size_t i) const { return slots_[step_->inputs[i]]; }
-  const Tensor& input(size_t i) const { return input_value(i).tensor(); }
+  [[gnu::always_inline]] const Tensor& input(size_t i) const { return input_value(i).tensor(); }
   Tensor& output(size_t i) { return TensorAccess::mutable_tensor(slots_[step_->outputs[i]]); }
 
   /// An input's numbers as `T`, converted if they are of another type. With `write`, this lets one loop over

@@ -12,7 +12,7 @@ constexpr size_t kLargeBlockBytes = 64 << 10;
 
 }  // namespace
 
-std::shared_ptr<AlignedBuffer> BlockPool::take(int64_t bytes) {
+[[gnu::noinline]] std::shared_ptr<AlignedBuffer> BlockPool::take(int64_t bytes) {
   // A tensor keeps all of its block alive.
   constexpr size_t kMostExcess = 4;
   // A Loop may hold one more block after each trip, and the search must not grow with that.
@@ -52,6 +52,10 @@ void BlockPool::allocate(Value& value, DataType type, const Shape& shape) {
 }
 
 void BlockPool::end_run() {
+  if (!blocks_.empty()) drop_idle_blocks();
+}
+
+[[gnu::noinline]] void BlockPool::drop_idle_blocks() {
   // The memory budget does not count a block between runs, so only small ones wait for another branch or
   // shape.
   constexpr int kMostIdleRuns = 8;

@@ -21,6 +21,8 @@ class BlockPool {
   void end_run();
 
  private:
+  void drop_idle_blocks();
+
   struct Block {
     bool is_free() const { return memory.use_count() == 1; }
 

@@ -18,17 +18,12 @@ Value kept_output(const Value& value) {
 
 }  // namespace
 
-/// A workspace for the length of one run. List nodes are spliced in and out, so that nothing is allocated.
+/// A workspace for the length of one run.
 class Executable::Lease {
  public:
-  explicit Lease(const Executable& owner) : owner_(owner) {
-    std::unique_lock lock(owner.mutex_);
-    if (owner.idle_workspaces_.empty()) {
-      lock.unlock();
-      held_.emplace_back(owner.program_, owner.plans_, *owner.pool_, std::make_shared<BlockPool>());
-    } else {
-      held_.splice(held_.begin(), owner.idle_workspaces_, owner.idle_workspaces_.begin());
-    }
+  explicit Lease(const Executable& owner)
+      : owner_(owner), held_(owner.spare_workspace_.exchange(nullptr, std::memory_order_acquire)) {
+    if (!held_) held_ = owner.take_idle_workspace();
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -36,11 +31,11 @@ class Executable::Lease {
   ~Lease() {
     if (holds_inputs_) workspace().clear_inputs();
     workspace().clear();
-    const std::scoped_lock lock(owner_.mutex_);
-    owner_.idle_workspaces_.splice(owner_.idle_workspaces_.begin(), held_);
+    if (Workspace* other = owner_.spare_workspace_.exchange(held_, std::memory_order_acq_rel))
+      owner_.keep_idle(other);
   }
 
-  Workspace& workspace() { return held_.front(); }
+  Workspace& workspace() { return *held_; }
 
   void bind_all(std::span<const Tensor> inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) bind(i, inputs[i]);
@@ -56,16 +51,36 @@ class Executable::Lease {
       bind(i, Value(tensor.clone()));
     }
   }
-  void bind(size_t i, const Value& value) {
+  [[gnu::noinline]] void bind(size_t i, const Value& value) {
     holds_inputs_ = true;
     workspace().input(i) = value.kind() == Value::Kind::Tensor ? aligned(value.tensor()) : value;
   }
 
  private:
   const Executable& owner_;
-  std::list<Workspace> held_;
+  Workspace* held_;
   bool holds_inputs_ = false;
 };
+
+[[gnu::noinline]] Workspace* Executable::take_idle_workspace() const {
+  std::unique_lock lock(mutex_);
+  if (!idle_workspaces_.empty()) {
+    Workspace* const idle = idle_workspaces_.back();
+    idle_workspaces_.pop_back();
+    return idle;
+  }
+  lock.unlock();
+  auto made = std::make_unique<Workspace>(program_, plans_, *pool_, std::make_shared<BlockPool>());
+  lock.lock();
+  // So that the end of a run never allocates.
+  idle_workspaces_.reserve(workspaces_.size() + 1);
+  return workspaces_.emplace_back(std::move(made)).get();
+}
+
+[[gnu::noinline]] void Executable::keep_idle(Workspace* workspace) const {
+  const std::scoped_lock lock(mutex_);
+  idle_workspaces_.push_back(workspace);
+}
 
 std::vector<Value> Executable::run_and_collect(Workspace& workspace, StepObserver* observer) const {
   const Plan& plan = workspace.choose_first_plan();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <atomic>
 #include <memory>
 #include <span>
 #include <vector>
@@ -35,6 +35,8 @@ class Executable {
  private:
   class Lease;
 
+  Workspace* take_idle_workspace() const;
+  void keep_idle(Workspace* workspace) const;
   std::vector<Value> run_and_collect(Workspace& workspace, StepObserver* observer = nullptr) const;
 
   const Program program_;
@@ -43,7 +45,10 @@ class Executable {
 
   mutable PlanCache plans_;
   mutable ForkSafeMutex mutex_;
-  mutable std::list<Workspace> idle_workspaces_;
+  mutable std::vector<std::unique_ptr<Workspace>> workspaces_;
+  mutable std::vector<Workspace*> idle_workspaces_;
+  /// One more that is idle. A lone caller takes it and puts it back without the mutex.
+  mutable std::atomic<Workspace*> spare_workspace_ = nullptr;
 };
 
 }  // namespace tercel

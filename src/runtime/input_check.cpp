@@ -9,13 +9,13 @@
 namespace tercel {
 namespace {
 
-std::vector<std::string> names_of(std::span<const ValueDecl> declared) {
+[[gnu::noinline]] std::vector<std::string> names_of(std::span<const ValueDecl> declared) {
   std::vector<std::string> names;
   for (const ValueDecl& each : declared) names.push_back(each.name);
   return names;
 }
 
-std::string declared_shape_text(std::span<const DeclaredDim> shape) {
+[[gnu::noinline]] std::string declared_shape_text(std::span<const DeclaredDim> shape) {
   std::vector<std::string> dims;
   for (const DeclaredDim& dim : shape) {
     const std::optional<int64_t> size = fixed_size(dim);
@@ -32,7 +32,8 @@ bool has_declared_shape(std::span<const DeclaredDim> declared, std::span<const i
 }
 
 /// For the usual slips: no batch axis, and the other layout of an image or a sequence.
-std::string_view input_shape_remedy(std::span<const DeclaredDim> declared, const Shape& shape) {
+[[gnu::noinline]] std::string_view input_shape_remedy(std::span<const DeclaredDim> declared,
+                                                      const Shape& shape) {
   Shape other = shape;
   other.insert(other.begin(), 1);
   if (has_declared_shape(declared, other)) return "; add a batch axis in front";
@@ -59,7 +60,8 @@ void check_tensor(const std::string& name, const Type& type, const Tensor& tenso
 }
 
 /// Inference relies only on the shapes of plain tensor inputs, so those of items need not be enforced.
-void check_value(const std::string& name, const Type& type, const Value& value, bool check_shape) {
+[[gnu::noinline]] void check_value(const std::string& name, const Type& type, const Value& value,
+                                   bool check_shape) {
   if (type.kind == TypeKind::Optional) {
     if (value.kind() != Value::Kind::None) check_value(name, type.inner.front(), value, false);
   } else if (type.kind == TypeKind::Tensor && value.kind() == Value::Kind::Tensor) {

@@ -5,8 +5,8 @@
 
 namespace tercel {
 
-std::shared_ptr<const Plan> PlanCache::plan_for(const Program& program, int begin,
-                                                std::span<const Value> slots) {
+[[gnu::noinline]] std::shared_ptr<const Plan> PlanCache::plan_for(const Program& program, int begin,
+                                                                  std::span<const Value> slots) {
   constexpr size_t kMostPlans = 64;
   std::unique_lock lock(mutex_);
   Plans& plans = segments_[&program][begin];

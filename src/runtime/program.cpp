@@ -223,7 +223,7 @@ class ProgramBuilder {
 
 }  // namespace
 
-void rethrow_in_step(const Step& step, const Error& error) {
+[[gnu::noinline]] void rethrow_in_step(const Step& step, const Error& error) {
   const ErrorCode code = error.code() == ErrorCode::InvalidModel ? ErrorCode::InvalidArgument : error.code();
   Node node = step.node;
   node.op_type = step.written_type.empty() ? familiar_type(step.node) : step.written_type;

@@ -21,7 +21,7 @@ void Runner::check_inputs(std::span<const Tensor> tensors) const {
   for (size_t i = 0; i < tensors.size(); ++i) check_input(declared_inputs_[i], tensors[i]);
 }
 
-void Runner::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+[[gnu::flatten]] void Runner::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   check_count(declared_outputs_, outputs.size(), "output");
   check_output_memory(declared_outputs_, inputs, outputs);
   run_placed(inputs, [&](size_t i, DataType type, const Shape& shape) {

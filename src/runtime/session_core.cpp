@@ -153,13 +153,13 @@ std::vector<Value> SessionCore::run_named(const std::map<std::string, Value>& in
   return results;
 }
 
-void SessionCore::run_placed(std::span<const Tensor> inputs, PlaceOutput place) {
+[[gnu::flatten]] void SessionCore::run_placed(std::span<const Tensor> inputs, PlaceOutput place) {
   const RunLimits::Scope scope(limits_);
   check_inputs(inputs);
   executable_->run_into(inputs, place);
 }
 
-bool SessionCore::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) {
+[[gnu::flatten]] bool SessionCore::run_as_before(std::span<const Tensor> inputs, const RunHooks& hooks) {
   const RunLimits::Scope scope(limits_);
   check_inputs(inputs);
   return executable_->run_as_before(inputs, hooks);

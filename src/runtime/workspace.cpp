@@ -80,14 +80,17 @@ void Workspace::shrink_if_underused() {
   const size_t held = arena_.size() + scratch_.size();
   const size_t used = std::exchange(arena_used_, 0) + scratch_.take_most_used();
   small_runs_ = held > kAlwaysKept && held / kMostExcess > used ? small_runs_ + 1 : 0;
-  if (small_runs_ < kMostSmallRuns) return;
+  if (small_runs_ >= kMostSmallRuns) give_back_memory();
+}
+
+[[gnu::noinline]] void Workspace::give_back_memory() {
   adopted_ = nullptr;
   arena_ = {};
   scratch_ = {};
   subgraphs_.clear();
 }
 
-void Workspace::adopt(const Plan& plan) {
+[[gnu::noinline]] void Workspace::adopt(const Plan& plan) {
   adopted_ = nullptr;
   if (!arena_.data() || arena_.size() < static_cast<size_t>(plan.arena_bytes)) grow_arena(plan.arena_bytes);
   for (const auto& [slot, value] : plan.constants) slots_[slot] = *value;
@@ -121,7 +124,7 @@ void Workspace::bind_moving_tensors(const Plan& plan) {
   }
 }
 
-void Workspace::hand_over(const Plan& plan) {
+[[gnu::noinline]] void Workspace::hand_over(const Plan& plan) {
   for (const Placement& tensor : plan.in_caller) {
     if (tensor.handover != Placement::Handover::Copied) continue;
     Value& value = slots_[tensor.slot];
@@ -131,7 +134,7 @@ void Workspace::hand_over(const Plan& plan) {
   }
 }
 
-void Workspace::execute(StepObserver* observer) {
+[[gnu::flatten, gnu::noinline]] void Workspace::execute(StepObserver* observer) {
   shrink_if_underused();
   for (const Plan* plan = first_plan_.get();;) {
     arena_used_ = std::max<size_t>(arena_used_, plan->arena_bytes);
@@ -170,7 +173,8 @@ int Workspace::run_segment(const Plan& plan, StepObserver* observer) {
   return next;
 }
 
-int Workspace::run_boundary(const PlannedStep& planned, RunContext& context, StepObserver* observer) {
+[[gnu::noinline]] int Workspace::run_boundary(const PlannedStep& planned, RunContext& context,
+                                              StepObserver* observer) {
   const Step& step = *planned.step;
   // The step may take a sequence out of its slot, where the observer still looks for it.
   std::vector<Value> observed;
@@ -242,7 +246,7 @@ std::vector<Value> Workspace::run_as_subgraph(std::vector<Value> inputs, std::sp
 }
 
 /// By copying, which leaves the slot the memory of its shape.
-void Workspace::release(int slot) {
+[[gnu::noinline]] void Workspace::release(int slot) {
   const Value nothing;
   slots_[slot] = nothing;
 }

@@ -57,6 +57,7 @@ class Workspace {
   void adopt(const Plan& plan);
   void grow_arena(int64_t bytes);
   void shrink_if_underused();
+  void give_back_memory();
   void bind_moving_tensors(const Plan& plan);
   /// Returns the position at which the next segment starts, if there is one.
   int run_segment(const Plan& plan, StepObserver* observer);

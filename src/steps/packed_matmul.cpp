@@ -39,13 +39,20 @@ class PackedMatMul final : public FusedOperator {
   Task prepare(const InferContext& context) const override {
     if (context.has_input(kFusedResidual) && context.shape(kFusedResidual) != context.output(0).shape)
       return prepare_for_short_residual(context.sizes(kFusedResidual), context.output_sizes(0));
-    return Task(kernel_name("gemm"), [this, rows = element_count(context.output_sizes(0)) /
-                                                   columns_](RunContext& run) {
-      parallel_gemm(weights_->product(left_side(run), rows, output_at(run), epilogue(run)), run.pool());
-    });
+    const kernels::Gemm sizes =
+        weights_->product(nullptr, element_count(context.output_sizes(0)) / columns_, nullptr);
+    return Task(kernel_name("gemm"), [this, sizes](RunContext& run) { multiply(run, sizes); });
   }
 
  private:
+  /// To copy `problem` is quicker than to fill it in, which a small layer would notice.
+  [[gnu::flatten]] void multiply(RunContext& run, kernels::Gemm problem) const {
+    problem.a.data = left_side(run);
+    problem.c = output_at(run);
+    problem.epilogue = epilogue(run);
+    parallel_gemm(problem, run.pool());
+  }
+
   const void* left_side(RunContext& context) const {
     if (overrun_ == 0) return context.bytes(0);
     uint8_t* copy = context.scratch<uint8_t>(context.input(0).size() + overrun_).data();

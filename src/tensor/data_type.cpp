@@ -49,7 +49,7 @@ std::string_view to_string(DataType type) { return traits_of(type).name; }
 TypeClass type_class(DataType type) { return traits_of(type).type_class; }
 int bit_width(DataType type) { return traits_of(type).bits; }
 
-std::size_t element_size(DataType type) {
+[[gnu::flatten]] std::size_t element_size(DataType type) {
   return type == DataType::String ? sizeof(std::string) : static_cast<std::size_t>(bit_width(type) + 7) / 8;
 }
 

@@ -43,7 +43,7 @@ double operations_of(const kernels::Gemm& problem) {
 }
 
 /// In many blocks of rows, between which the run can be stopped.
-void multiply_in_blocks(const kernels::Gemm& problem, WatchedPool& pool) {
+[[gnu::noinline]] void multiply_in_blocks(const kernels::Gemm& problem, WatchedPool& pool) {
   const int64_t rows = problem.a.count;
   const int64_t block =
       std::min(32 * kernels::gemm_tile(problem.format).rows, ceil_div(rows, pool.threads()));
@@ -53,20 +53,8 @@ void multiply_in_blocks(const kernels::Gemm& problem, WatchedPool& pool) {
   });
 }
 
-}  // namespace
-
-bool is_long_product(double operations) {
-  constexpr double kKernelSpeedUp = 32;
-  return is_long_work(operations / kKernelSpeedUp);
-}
-
-void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
-  if (is_long_product(operations_of(problem))) return multiply_in_blocks(problem, pool);
+[[gnu::noinline]] void multiply_in_shares(const kernels::Gemm& problem, WatchedPool& pool) {
   const int64_t rows = problem.a.count;
-  if (rows == 0) return;
-  if (pool.threads() == 1 || !is_worth_sharing(problem))
-    return kernels::gemm(problem, 0, rows, 0, problem.columns);
-
   // Each piece reads all of the side that is not split, so that should be the smaller one.
   const kernels::GemmTile tile = kernels::gemm_tile(problem.format);
   const int64_t operations = cost_of_sum(problem);
@@ -83,6 +71,21 @@ void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
       kernels::gemm(problem, begin * tile.rows, std::min(end * tile.rows, rows), 0, problem.columns);
     });
   }
+}
+
+}  // namespace
+
+bool is_long_product(double operations) {
+  constexpr double kKernelSpeedUp = 32;
+  return is_long_work(operations / kKernelSpeedUp);
+}
+
+[[gnu::flatten]] void parallel_gemm(const kernels::Gemm& problem, WatchedPool& pool) {
+  const int64_t rows = problem.a.count;
+  if (rows == 0) return;
+  if (is_long_product(operations_of(problem))) return multiply_in_blocks(problem, pool);
+  if (pool.threads() > 1 && is_worth_sharing(problem)) return multiply_in_shares(problem, pool);
+  kernels::gemm(problem, 0, rows, 0, problem.columns);
 }
 
 void parallel_gemms(int64_t count, FunctionRef<kernels::Gemm(int64_t)> problem_of, WatchedPool& pool) {

@@ -123,8 +123,11 @@ class DirectConv final : public ConvStep {
     return problem;
   }
 
-  void multiply_groups(RunContext& context, const kernels::GemmRows& rows, int64_t output_offset) const {
+  [[gnu::flatten]] void multiply_groups(RunContext& context, const kernels::GemmRows& rows,
+                                        int64_t output_offset) const {
     void* y = output_at(context, output_offset);
+    if (groups() == 1)
+      return parallel_gemm(group_product(context, rows, 0, y, output_offset), context.pool());
     parallel_gemms(
         groups(), [&](int64_t group) { return group_product(context, rows, group, y, output_offset); },
         context.pool());
