@@ -66,6 +66,16 @@ std::optional<std::vector<float>> per_channel(const std::string& name, int64_t r
   return to_vector<float>(*tensor);
 }
 
+std::optional<int64_t> only_integer(const std::string& name, const Rewriter& rewriter) {
+  const Tensor* tensor = rewriter.constant(name);
+  return tensor && tensor->size() == 1 ? std::optional(to_vector<int64_t>(*tensor).front()) : std::nullopt;
+}
+
+int64_t last_size_of(const std::string& name, const Rewriter& rewriter) {
+  const std::optional<Dims>& shape = rewriter.info(name).shape;
+  return shape && !shape->empty() && shape->back().known() ? shape->back().value() : 0;
+}
+
 bool same_shape(const std::string& a, const std::string& b, const Rewriter& rewriter) {
   return rewriter.info(a).shape && rewriter.info(a).shape == rewriter.info(b).shape;
 }

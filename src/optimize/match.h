@@ -44,6 +44,12 @@ const std::string* operand_with_scalar(const Node& node, std::string_view op_typ
 std::optional<std::vector<float>> per_channel(const std::string& name, int64_t rank, int64_t axis,
                                               int64_t count, const Rewriter& rewriter);
 
+/// The integer in `name`, if that is a constant of one element.
+std::optional<int64_t> only_integer(const std::string& name, const Rewriter& rewriter);
+
+/// The size of the last axis, or 0 if it is not known.
+int64_t last_size_of(const std::string& name, const Rewriter& rewriter);
+
 /// True only if the two values have the same shape in every run.
 bool same_shape(const std::string& a, const std::string& b, const Rewriter& rewriter);
 

@@ -16,7 +16,7 @@ int64_t shortest_sliding_cache(const Program& program) {
   for (const StepOutline& outline : program.order) {
     const auto* attention = dynamic_cast<const DotProductAttention*>(outline.step->op.get());
     if (attention && attention->options().drops_old_keys)
-      shortest = std::min(shortest, attention->options().keys_before.value_or(0) + 1);
+      shortest = std::min(shortest, attention->options().window_size());
   }
   return shortest;
 }
@@ -130,7 +130,7 @@ void StreamCore::reset() {
   is_fresh_ = true;
 }
 
-size_t StreamCore::axis_to_truncate(const State& state, int64_t length) const {
+size_t StreamCore::axis_to_truncate(const State& state, int64_t length, int64_t sliding_cache) const {
   const std::string& name = session_->all_inputs()[state.input].name;
   const Shape& start = state.start.shape();
   if (std::ranges::count(start, 0) != 1 || state.start.type() == DataType::String) {
@@ -142,7 +142,7 @@ size_t StreamCore::axis_to_truncate(const State& state, int64_t length) const {
   const int64_t held = is_fresh_ ? 0 : state.value.input().shape()[axis];
   if (length < 0 || length > held)
     fail(ErrorCode::InvalidArgument, "cannot keep {} positions, as state '{}' has {}", length, name, held);
-  if (held >= shortest_sliding_cache(executable_->program())) {
+  if (held >= sliding_cache) {
     fail(ErrorCode::InvalidArgument,
          "the model's sliding window is full, so the start of state '{}' may be gone; use reset", name);
   }
@@ -151,10 +151,11 @@ size_t StreamCore::axis_to_truncate(const State& state, int64_t length) const {
 
 void StreamCore::truncate(int64_t length) {
   const Turn turn(*this);
-  const RunLimits::Scope scope(session_->limits());
+  const int64_t sliding_cache = shortest_sliding_cache(executable_->program());
   std::vector<std::pair<StateValue*, size_t>> cuts;
   for (State& state : states_) {
-    if (!state.is_computed_once) cuts.emplace_back(&state.value, axis_to_truncate(state, length));
+    if (!state.is_computed_once)
+      cuts.emplace_back(&state.value, axis_to_truncate(state, length, sliding_cache));
   }
   if (cuts.empty()) fail(ErrorCode::InvalidArgument, "this stream has no cache to cut back");
   if (is_fresh_) return;
@@ -302,8 +303,10 @@ std::vector<Value> StreamCore::step_with_dense_state(const std::map<std::string,
     start_afresh();
   }
   std::map<std::string, Value> all = inputs;
-  for (const State& state : states_)
-    all.try_emplace(session_->all_inputs()[state.input].name, state.value.dense());
+  for (const State& state : states_) {
+    const std::string& name = session_->all_inputs()[state.input].name;
+    if (!all.contains(name)) all.emplace(name, state.value.dense());
+  }
   const std::vector<Value> results = session_->bind(all).run();
 
   std::vector<Value> chosen;

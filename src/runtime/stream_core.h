@@ -49,7 +49,7 @@ class StreamCore final : public Runner {
   void add_state(const StatePair& pair);
   void tie_axes(State& state) const;
   void find_caches();
-  size_t axis_to_truncate(const State& state, int64_t length) const;
+  size_t axis_to_truncate(const State& state, int64_t length, int64_t sliding_cache) const;
   void bind(std::span<const Tensor> inputs);
   void start_afresh();
   void* place_output(size_t position, DataType type, const Shape& shape, PlaceOutput place);

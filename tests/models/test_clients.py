@@ -78,7 +78,7 @@ print(json.dumps([each.tolist() for each in model.embed(["A short one.", "And a 
 
 
 def test_piper(tmp_path):
-    (config,) = download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx.json")
+    (config,) = download(real_models.PIPER_REPOSITORY, f"{real_models.PIPER_VOICE}.json")
     script = """
 from piper import PiperVoice, SynthesisConfig
 voice = PiperVoice.load(*sys.argv[1:])

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 from support.paths import MODELS_DIR, ROOT
+from support.real_models import PIPER_REPOSITORY, PIPER_VOICE
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GENAI_PACKAGES = ["onnxruntime-genai==0.18.0", "onnx-ir==1.2.0"]
@@ -88,8 +89,7 @@ def spoken(sentence):
     from scipy.signal import resample_poly
     from transformers import WhisperFeatureExtractor
 
-    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    files = [hf_hub_download("rhasspy/piper-voices", name) for name in (voice, f"{voice}.json")]
+    files = [hf_hub_download(PIPER_REPOSITORY, name) for name in (PIPER_VOICE, f"{PIPER_VOICE}.json")]
     (chunk,) = PiperVoice.load(*files).synthesize(sentence, SynthesisConfig(noise_scale=0, noise_w_scale=0))
     samples = resample_poly(chunk.audio_float_array, 16_000, chunk.sample_rate)
     return WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="np").input_features

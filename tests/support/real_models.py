@@ -10,6 +10,7 @@ from support.paths import MODELS_DIR
 
 # Piper magnifies float32 rounding: ONNX Runtime's own optimised and plain results are 1e-4 apart.
 PIPER_TOLERANCE = 5e-4
+PIPER_REPOSITORY, PIPER_VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
 
 def cached(name, write):
@@ -50,8 +51,7 @@ def export_resnet18(path):
 def download_piper(path):
     from huggingface_hub import hf_hub_download
 
-    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    shutil.copyfile(hf_hub_download("rhasspy/piper-voices", voice), path)
+    shutil.copyfile(hf_hub_download(PIPER_REPOSITORY, PIPER_VOICE), path)
 
 
 def export_distilgpt2(path):

@@ -50,6 +50,8 @@ struct AttentionOptions {
   bool rotates_neighbours = false;
   /// The cache stops growing at the size of the window, and then drops its oldest rows.
   bool drops_old_keys = false;
+
+  std::int64_t window_size() const { return keys_before.value_or(0) + 1; }
 };
 
 }  // namespace tercel

@@ -105,8 +105,7 @@ void DotProductAttention::infer_shapes(InferContext& context) const {
 
 Dim DotProductAttention::multiply_adds(const InferContext& context) const {
   if (options_.kind == AttentionOperator::GroupQuery) {
-    const int64_t packed_heads = context.has_input(1) ? 0 : 2 * options_.key_heads;
-    const HeadDims query = head_dims(context, 0, options_.query_heads + packed_heads, "the query");
+    const HeadDims query = head_dims(context, 0, heads_in_first_input(context, options_), "the query");
     context.require_rank(options_.past_input, 4);
     const Dim past = context.has_input(options_.past_input) ? context.shape(options_.past_input)[2] : 0;
     return query.batch * options_.query_heads * query.length * (past + query.length) * query.size * 2;

@@ -11,11 +11,9 @@ namespace {
 
 using GroupInput = GroupQueryInputs;
 
-int64_t window_size(const AttentionOptions& options) { return options.keys_before.value_or(0) + 1; }
-
 /// A past that is long enough is a buffer of a fixed size, of which only a part is filled.
 Dim present_length(const Dim& past, const Dim& total, const AttentionOptions& options) {
-  return max_dim(past, options.drops_old_keys ? min_dim(total, window_size(options)) : total);
+  return max_dim(past, options.drops_old_keys ? min_dim(total, options.window_size()) : total);
 }
 
 void check_rotation_shapes(const InferContext& context, const HeadDims& query) {
@@ -82,7 +80,7 @@ class GroupQueryStep {
   /// How many of so many tokens a cache holds. One that is full drops all that the window no longer needs.
   int64_t resident(int64_t tokens) const {
     if (!options_.drops_old_keys || tokens <= length_) return tokens;
-    return tokens - round_up(tokens - length_, length_ - window_size(options_) + 1);
+    return tokens - round_up(tokens - length_, length_ - options_.window_size() + 1);
   }
 
   void find_spans() {
@@ -228,10 +226,13 @@ void infer_group_query_types(InferContext& context) {
   context.require_type(GroupInput::kPositions, {DataType::Int64});
 }
 
+int64_t heads_in_first_input(const InferContext& context, const AttentionOptions& options) {
+  return checked_add(options.query_heads, context.has_input(1) ? 0 : checked_mul(2, options.key_heads));
+}
+
 void infer_group_query_shapes(InferContext& context, const AttentionOptions& options) {
   context.require_rank(0, 3);
-  const int64_t packed_heads = context.has_input(1) ? 0 : checked_mul(2, options.key_heads);
-  HeadDims query = head_dims(context, 0, checked_add(options.query_heads, packed_heads), "the query");
+  HeadDims query = head_dims(context, 0, heads_in_first_input(context, options), "the query");
   query.heads = options.query_heads;
   require(!query.size.is(0), "the query's heads must not be empty");
   HeadDims key{query.batch, options.key_heads, query.length, query.size};

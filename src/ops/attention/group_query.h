@@ -19,6 +19,9 @@ struct GroupQueryInputs {
   static constexpr size_t kBias = 10;
 };
 
+/// The heads in the first input, which also holds the keys and the values if they are not given apart.
+std::int64_t heads_in_first_input(const InferContext& context, const AttentionOptions& options);
+
 void infer_group_query_types(InferContext& context);
 void infer_group_query_shapes(InferContext& context, const AttentionOptions& options);
 

@@ -57,11 +57,6 @@ struct IndexedValue {
   int64_t index;
 };
 
-std::optional<int64_t> only_integer(const std::string& name, const Rewriter& rewriter) {
-  const Tensor* tensor = rewriter.constant(name);
-  return tensor && tensor->size() == 1 ? std::optional(to_vector<int64_t>(*tensor).front()) : std::nullopt;
-}
-
 /// The size of the first axis, or 0 if it is not known.
 int64_t known_first_size(const std::string& name, const Rewriter& rewriter) {
   const std::optional<Dims>& shape = rewriter.info(name).shape;

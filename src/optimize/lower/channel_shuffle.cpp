@@ -9,12 +9,6 @@
 namespace tercel {
 namespace {
 
-/// The size of the last axis, or 0 if it is not known.
-int64_t last_size_of(const std::string& name, const Rewriter& rewriter) {
-  const std::optional<Dims>& shape = rewriter.info(name).shape;
-  return shape && !shape->empty() && shape->back().known() ? shape->back().value() : 0;
-}
-
 /// True if a Reshape of as many elements as `shape` has gives that shape. The target can tell what inference
 /// cannot, which has to allow for a computed size of 0.
 bool reshapes_to(const Node& reshape, const Dims& shape, const Rewriter& rewriter) {
@@ -74,10 +68,7 @@ std::optional<int64_t> first_channel_taken(const Node& node, const Rewriter& rew
   if (is_op(node, "Split")) {
     return is_last_axis(int_of(node, "axis", 0), rank) ? std::optional<int64_t>(0) : std::nullopt;
   }
-  const auto number = [&](size_t input) -> std::optional<int64_t> {
-    const Tensor* list = rewriter.constant(input_name(node, input));
-    return list && list->size() == 1 ? std::optional(to_vector<int64_t>(*list)[0]) : std::nullopt;
-  };
+  const auto number = [&](size_t input) { return only_integer(input_name(node, input), rewriter); };
   const std::optional<int64_t> start = number(1);
   const bool is_dense = input_name(node, 4).empty() || number(4) == 1;
   if (!start || !is_dense || !is_last_axis(number(3).value_or(0), rank)) return std::nullopt;
