@@ -25,7 +25,7 @@ EMULATED_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72
 NEWEST_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max
 INTEGER_TESTS := tests/optimize/test_integer_*.py
 ARM_TESTS := tests/arm tests/ops tests/conformance/test_backend.py
-SANITIZED_TESTS := tests/ops tests/optimize tests/conformance tests/limits tests/quantize tests/cli \
+SANITIZED_TESTS := tests/ops tests/optimize tests/conformance tests/limits tests/quantize tests/cli tests/recordings \
   tests/compare/test_compare.py tests/codegen/test_compile.py tests/profile --ignore tests/profile/test_html.py \
   tests/import/keras/test_layouts.py tests/import/keras/test_bad_files.py
 # `make test` runs these too. A second time would not fit in CI's 45 minutes.
@@ -33,7 +33,7 @@ ifndef QUICK
 ARM_TESTS += tests/optimize
 endif
 
-.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-operators bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
+.PHONY: help demo test test-java test-arm test-libcxx docs lint sanitize sanitize-threads fuzz bench bench-data bench-firmware bench-java bench-operators bench-pictures bench-planning bench-quantize bench-reliability bench-reports test-models wheel check-packages clean arm-build test-packages test-build
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -111,6 +111,10 @@ bench-quantize: test-build ## Set the accuracy of quantize beside that of ONNX R
 
 bench-data: test-build ## Read and score 1 GB data sets, against numpy.loadtxt
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/datasets.py
+
+bench-pictures: test-build .venv/bench.installed ## Score 10,000 pictures, against Pillow with ONNX Runtime
+	$(VENV_PYTHON) bench/models.py mobilenet_v3_small mobilenet_v2 resnet8
+	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/pictures.py
 
 bench-firmware: test-build .venv/bench.installed ## Count instructions on emulated Cortex-Ms, against CMSIS-NN and emx-onnx-cgen
 	TERCEL_BUILD_DIR=build/release $(VENV_PYTHON) bench/firmware_int8.py

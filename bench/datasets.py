@@ -3,7 +3,6 @@
 import argparse
 import io
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,17 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from paths import COMMAND, PYTHON_DIR
+from peak_memory import run_measured
 
 LABELS = ["down", "left", "right", "up"]
 WIDTH = 120
 BLOCK_ROWS = 2000
 # The number format, the separator and the readings' deviation, as MicroPython and Arduino boards log them.
 STYLES = {"integers": ("%d", ", ", 8000), "decimals": ("%.2f", ",", 40)}
-
-# A child's peak memory starts at its parent's, so the command gets a small interpreter for a parent.
-MEASURE_PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def write_data_set(folder: Path, style: str, megabytes: float) -> list[Path]:
@@ -74,13 +69,10 @@ def timed(scan: Callable[[], tuple[int, float]]) -> tuple[float, tuple[int, floa
 
 def run_eval(model: Path, data: Path) -> tuple[int, float, float]:
     """The samples, the seconds, and the peak resident memory in MB."""
-    command = [str(COMMAND), "eval", str(model), str(data), "--json"]
-    command += ["--labels", ",".join(LABELS)]
-    start = time.perf_counter()
-    report, peak_kib = subprocess.check_output(
-        [sys.executable, "-S", "-c", MEASURE_PEAK, *command]
-    ).splitlines()
-    return json.loads(report)["samples"], time.perf_counter() - start, int(peak_kib) * 1024 / 1e6
+    report, seconds, peak = run_measured(
+        [COMMAND, "eval", model, data, "--json", "--labels", ",".join(LABELS)]
+    )
+    return json.loads(report)["samples"], seconds, peak
 
 
 def measure(style: str, megabytes: float) -> str:

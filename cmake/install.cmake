@@ -18,6 +18,7 @@ tercel_install_library(tercel_shared shared)
 tercel_install_library(tercel static)
 if(TARGET tercel_toolkit)
   tercel_install_library(tercel_toolkit toolkit)
+  install(FILES cmake/codecs.cmake DESTINATION ${package_dir})
 endif()
 
 write_basic_package_version_file(tercel-config-version.cmake COMPATIBILITY SameMajorVersion)
@@ -65,6 +66,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   # To link the static libraries.
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libhwy-dev, libsqlite3-dev, libzip-dev, zlib1g-dev")
+  string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS libfmt-dev libhwy-dev libsqlite3-dev libzip-dev zlib1g-dev
+    ${tercel_codec_packages})
   include(CPack)
 endif()

@@ -35,8 +35,13 @@ void fuzz_data_set(std::string_view input) {
   if (input.empty()) return;
   const std::bitset<8> choice(static_cast<unsigned char>(input.front()));
   const DataSet data(chosen_data_path(choice, input.substr(1)), chosen_data_options(choice));
+  if (data.medium() != Medium::Text) return;
   allow_refusal([&] { data.read({}, [](const Row&, double) {}); });
   allow_refusal([&] { evaluate(session, data, {.mode = DataMode::Regression, .threads = 1}); });
+  const bool has_steps = input.size() % 2 == 0;
+  const DataSet log =
+      data.in_form({.series = {3, 2, input.size() % 3 == 0 ? 4 : 2, has_steps ? 1 : 0, has_steps}});
+  allow_refusal([&] { log.read({}, [](const Row&, double) {}); });
   evaluate(session, data, {.threads = 1});
 }
 

@@ -28,6 +28,7 @@ constexpr FuzzTarget kFuzzTargets[] = {
     {"onnx", fuzz_onnx, mutate_model},
     {"onnx_text", fuzz_onnx, mutate_token},
     {"profile_csv", fuzz_profile, mutate_token},
+    {"recording", fuzz_recording},
     {"tflite", fuzz_tflite},
 };
 

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx.printer
+import soundfile
+from PIL import Image
 
 from keras_seeds import keras_configs
 from onnx_seeds import onnx_models
@@ -31,6 +33,7 @@ WORDS = {
     "onnx": ["ops"],
     "onnx_text": ["ops", "formats/onnx_text", "tensor", "graph"],
     "profile_csv": ["profile/ascend", "profile/findings"],
+    "recording": ["formats/recording"],
     "tflite": ["import/tflite"],
 }
 
@@ -49,6 +52,24 @@ def arrays() -> Iterator[bytes]:
     yield saved(np.savez, numbers)
     yield saved(np.savez_compressed, numbers, numbers)
     yield onnx.numpy_helper.from_array(numbers).SerializeToString()
+
+
+def recordings() -> Iterator[bytes]:
+    random = np.random.default_rng(0)
+    picture = Image.fromarray(random.integers(0, 256, (11, 19, 3), np.uint8))
+    kinds = [("JPEG", mode) for mode in ("RGB", "L", "CMYK")] + [
+        ("PNG", mode) for mode in ("RGBA", "L", "P", "1", "I;16")
+    ]
+    for i, (kind, mode) in enumerate(kinds):
+        exif = Image.Exif()
+        exif[0x0112] = i + 1
+        picture.convert(mode).save(file := io.BytesIO(), kind, exif=exif, progressive=i == 1)
+        yield file.getvalue()
+    for i, subtype in enumerate(["PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW", "IMA_ADPCM"]):
+        soundfile.write(
+            file := io.BytesIO(), random.uniform(-1, 1, (40, 1 + i % 2)), 8000, subtype, format="WAV"
+        )
+        yield file.getvalue()
 
 
 def data_sets() -> Iterator[bytes]:
@@ -154,6 +175,7 @@ def main(folder: Path) -> None:
     write_target(folder, "keras_config", keras_configs())
     write_target(folder, "keras_lite", keras_lite_files())
     write_target(folder, "profile_csv", profile_csvs(folder / "scratch.csv"))
+    write_target(folder, "recording", recordings())
     write_target(folder, "tflite", tflite_files(folder / "scratch"))
 
 

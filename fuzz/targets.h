@@ -18,6 +18,7 @@ void fuzz_keras_config(std::string_view input);
 void fuzz_keras_lite(std::string_view input);
 void fuzz_onnx(std::string_view input);
 void fuzz_profile(std::string_view input);
+void fuzz_recording(std::string_view input);
 void fuzz_tflite(std::string_view input);
 
 /// Runs `work`, which may refuse its input. Any other exception, or an internal error, is a finding.

@@ -23,6 +23,7 @@ find_for_build() {
   need_command ninja ninja-build
   need_packages libcli11-dev libfast-float-dev libflatbuffers-dev libfmt-dev libhwy-dev libprotozero-dev \
     libsqlite3-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  need_packages libexif-dev libsamplerate0-dev libsndfile1-dev libspng-dev libturbojpeg0-dev
 }
 
 find_for_test() {
@@ -33,8 +34,7 @@ find_for_test() {
   need_command javac default-jdk-headless
   need_command mvn maven
   need_command qemu-system-arm qemu-system-arm
-  need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr simavr
-  need_packages gcc-riscv64-unknown-elf gcc-xtensa-lx106 picolibc-xtensa-lx106-elf
+  need_packages gcc-arm-none-eabi libnewlib-arm-none-eabi arduino-builder arduino-core-avr
   # Other boards. RISC-V borrows newlib's headers, as its own C library takes a gigabyte.
   need_packages gcc-avr avr-libc simavr gcc-riscv64-unknown-elf libnewlib-dev gcc-xtensa-lx106 \
     picolibc-xtensa-lx106-elf

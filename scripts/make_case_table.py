@@ -1,4 +1,4 @@
-"""Prints src/ops/text/case_table.h from the Unicode database of the Python that runs it."""
+"""Prints src/base/case_table.h from the Unicode database of the Python that runs it."""
 
 import sys
 import unicodedata

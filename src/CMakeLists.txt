@@ -1,4 +1,4 @@
-# All that an application needs to run ONNX models: no HDF5, SQLite, zip or JSON.
+# All that an application needs to run ONNX models: no HDF5, SQLite, zip, JSON or codec.
 add_library(tercel STATIC)
 add_library(tercel::tercel ALIAS tercel)
 add_library(tercel::static ALIAS tercel)
@@ -18,7 +18,7 @@ if(TERCEL_BUILD_TOOLKIT)
   add_library(tercel::toolkit ALIAS tercel_toolkit)
   tercel_configure_target(tercel_toolkit)
   tercel_add_folders(tercel_toolkit formats/arrays formats/dataset formats/hdf5 formats/json
-    formats/keras formats/keras_lite formats/tflite streaming eval quantize compare jobs)
+    formats/keras formats/keras_lite formats/recording formats/tflite streaming eval quantize compare jobs)
   tercel_add_folders(tercel_toolkit WIDE import codegen profile EXCEPT profile/measure)
   tercel_add_registrations(tercel_toolkit add_all_emitters EmitterTable add_NAME_emitters codegen/emitters/*.cpp)
   tercel_add_registrations(tercel_toolkit add_all_tflite_operators TfliteTable add_tflite_NAME import/tflite/operators/*.cpp)
@@ -26,8 +26,9 @@ if(TERCEL_BUILD_TOOLKIT)
   tercel_embed_files(tercel_toolkit embedded_page_file profile/html/*.html profile/html/*.css profile/html/*.js)
   # Only FlatBuffers' headers are used. With this on, they need its library to read numbers from text.
   target_compile_definitions(tercel_toolkit PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+  list(TRANSFORM tercel_codecs PREPEND lib OUTPUT_VARIABLE codec_targets)
   target_link_libraries(tercel_toolkit PUBLIC tercel
-    PRIVATE ${tercel_fmt} "$<BUILD_INTERFACE:flatbuffers_headers;libzip;nlohmann_json::nlohmann_json>"
+    PRIVATE ${tercel_fmt} "$<BUILD_INTERFACE:flatbuffers_headers;libzip;${codec_targets};nlohmann_json::nlohmann_json>"
             Threads::Threads $<BUILD_INTERFACE:fast_float> SQLite::SQLite3 ZLIB::ZLIB)
 endif()
 

@@ -10,7 +10,9 @@ from support.paths import ROOT
 
 PUBLIC = "include/tercel"
 RUNTIME_LIBRARIES = re.compile(r"(fmt|hwy|protozero|fast_float)/.*")
-TOOLKIT_LIBRARIES = re.compile(r"(flatbuffers|nlohmann)/.*|(sqlite3|zip|zlib)\.h")
+TOOLKIT_LIBRARIES = re.compile(
+    r"(flatbuffers|libexif|nlohmann)/.*|(samplerate|sndfile|spng|sqlite3|turbojpeg|zip|zlib)\.h"
+)
 SYSTEM_HEADERS = re.compile(r"sys/\w+\.h|(cpuid|fcntl|pthread|sched|unistd)\.h")
 STANDARD_HEADERS = re.compile(r"[a-z_]+|std(bool|def|int)\.h")
 DEFINITION = re.compile(

@@ -17,7 +17,7 @@ nb::object matrix_to_python(std::vector<double> values, std::int64_t rows) {
 
 nb::list data_set_labels(nb::handle path) {
   const DataSet data(path_from_python(path), {});
-  if (data.kind() != DataSet::Kind::Folder) {
+  if (data.kind() != DataSet::Kind::Names) {
     fail(ErrorCode::InvalidArgument,
          "{}: expected a folder with a file for each label; one file is for "
          "mode='regression'",
@@ -38,6 +38,9 @@ nb::tuple read_data_set(nb::handle path, nb::handle mode, const nb::list& labels
        .on_bad_row = [&](const std::string& cause) { messages.push_back(cause + " (skipped)"); }});
   const RowRules rules{.mode = data_mode_named(utf8_of(mode, "the mode")),
                        .labels = Labels(utf8_of_each(labels, "a label"))};
+  for (const std::string& name : rules.labels.names()) {
+    if (!rules.labels.named(name)) fail(ErrorCode::InvalidArgument, "the label '{}' is given twice", name);
+  }
   std::vector<double> features;
   std::vector<double> answers;
   const auto keep = [&](const Row& row, double) {

@@ -4,6 +4,7 @@
 
 #include "arrays.h"
 #include "base/same_file.h"
+#include "formats/dataset/label_file.h"
 #include "gil.h"
 #include "graph/model_access.h"
 #include "jobs/comparison.h"
@@ -36,7 +37,9 @@ std::optional<double> real_unless_none(nb::handle number) {
 
 ModelEdits edits_from_python(const nb::dict& given) {
   ModelEdits edits{
-      .labels = utf8_of_each(given["labels"], "a label"),
+      .labels = nb::isinstance<nb::list>(given["labels"])
+                    ? utf8_of_each(given["labels"], "a label")
+                    : read_label_file(path_from_python(given["labels"])),
       .normalization = {numbers_from_python<double>(given["mean"]), numbers_from_python<double>(given["std"]),
                         numbers_from_python<double>(given["scale"])},
       .allow_newer_opset = nb::cast<bool>(given["allow_newer_opset"])};
@@ -46,6 +49,8 @@ ModelEdits edits_from_python(const nb::dict& given) {
   for (const auto [name, sizes] : nb::cast<nb::dict>(given["shapes"])) {
     edits.shapes.emplace_back(utf8_of(name, "an input's name"), numbers_from_python<std::int64_t>(sizes));
   }
+  for (const auto [name, text] : nb::cast<nb::dict>(given["preprocessing"]))
+    edits.preprocessing.emplace(utf8_of(name, "an option"), utf8_of(text, "an option's value"));
   for (const auto [input, output] : nb::cast<nb::dict>(given["state"]))
     edits.state.push_back({utf8_of(input, "a state's input"), utf8_of(output, "a state's output")});
   return edits;
@@ -124,6 +129,8 @@ DataOptions data_options_from_python(const nb::dict& given, const Remarks& remar
                          .features = {utf8_of_each(given["features"], "a feature")},
                          .maxlen = nb::cast<std::int64_t>(given["maxlen"]),
                          .pads_at_end = nb::cast<bool>(given["pads_at_end"]),
+                         .window = nb::cast<std::int64_t>(given["window"]),
+                         .hop = nb::cast<std::int64_t>(given["hop"]),
                          .encoding = utf8_of(given["encoding"], "encoding"),
                          .decimal_mark = decimal_mark[0],
                          .header_lines = integer_unless_none(given["header_lines"])},

@@ -1,4 +1,4 @@
-"""Trains a small digit classifier, and writes digits.onnx, samples.npy and held_out.csv beside this file."""
+"""Trains a small digit classifier, and writes it and some data beside this file."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -43,7 +44,9 @@ def to_onnx(network: MLPClassifier) -> onnx.ModelProto:
         [numpy_helper.from_array(array.astype(np.float32), name) for name, array in weights.items()],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)])
-    helper.set_model_props(model, {"labels": "\n".join(LABELS)})
+    helper.set_model_props(
+        model, {"labels": "\n".join(LABELS), "tercel.preprocessing.pixels": f"{FULL_INK}..0"}
+    )
     onnx.checker.check_model(model, full_check=True)
     return model
 
@@ -52,6 +55,14 @@ def write_table(images: NDArray[np.float32], digits: NDArray[np.int64]) -> None:
     rows = np.column_stack([digits, images.reshape(len(images), -1)])
     header = ",".join(["digit", *(f"p{i}" for i in range(images[0].size))])
     np.savetxt(FOLDER / "held_out.csv", rows, fmt="%d", delimiter=",", header=header, comments="")
+
+
+def draw_seven() -> None:
+    picture = Image.new("RGB", (256, 256), "white")
+    pen = ImageDraw.Draw(picture)
+    for stroke in [(70, 30), (196, 26), (160, 120), (104, 240)], [(76, 132), (210, 126)]:
+        pen.line(stroke, (10, 10, 40), width=42, joint="curve")
+    picture.resize((128, 128)).save(FOLDER / "seven.png", optimize=True)
 
 
 def main() -> None:
@@ -68,6 +79,7 @@ def main() -> None:
     # The first held-out image of each digit, whether or not the network gets it right.
     _, firsts = np.unique(test_digits, return_index=True)
     np.save(FOLDER / "samples.npy", test_images[firsts])
+    draw_seven()
     write_table(test_images[:TABLE_ROWS], test_digits[:TABLE_ROWS])
 
 

@@ -121,10 +121,10 @@ class CompareCommand final : public Command {
  private:
   void read_given_inputs(const Model& first) {
     const bool has_state = !declared_state(ModelAccess::definition(first)).empty();
-    for (NamedInputs& run : read_inputs(first, inputs_, data_.options())) {
-      if (!has_state || options_.samples.empty()) options_.samples.emplace_back();
-      options_.samples.back().steps.push_back(std::move(run));
-    }
+    read_inputs(first, inputs_, data_.options(), [&](InputRun run) {
+      if (!has_state || run.starts_recording || options_.samples.empty()) options_.samples.emplace_back();
+      options_.samples.back().steps.push_back(std::move(run.inputs));
+    });
   }
 
   ModelOptions model_;

@@ -11,7 +11,7 @@ class EvalCommand final : public Command {
  public:
   Usage usage() override {
     std::vector<Option> options =
-        data_.between({positional_option("DATA", "A folder of text files, a text file or an .npz", path_),
+        data_.between({positional_option("DATA", "A folder of recordings, a text file or an .npz", path_),
                        mode_option(mode_), threshold_option(threshold_),
                        flag_option("--firmware", "Compute as the compiled C does", as_firmware_)},
                       with_session_options({json_option(json_)}, session_));
@@ -19,6 +19,8 @@ class EvalCommand final : public Command {
             "Score a model on a data set",
             model_.around(std::move(options)),
             {"tercel eval gestures.onnx recordings/ --labels up,down,stop",
+             "tercel eval model.onnx photos/ --pixels imagenet --labels names.txt",
+             "tercel eval model.onnx log.csv --column activity --window 50 --hop 25",
              "tercel eval model.onnx table.csv --column species",
              "tercel eval model.onnx readings.txt --mode regression --json"}};
   }

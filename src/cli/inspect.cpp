@@ -95,6 +95,8 @@ void print_totals(const Model& model, const ModelSummary& summary) {
   for (const auto& [option, numbers] : normalization_by_option(model)) {
     if (numbers.size() > 0) table.add_row({option, first_numbers_text(numbers)});
   }
+  for (const auto& [name, text] : stored_preprocessing(ModelAccess::definition(model)))
+    table.add_row({name, text});
   table.add_row({"parameters", grouped_number(summary.parameters)});
   table.add_row({"weights", bytes_text(summary.weight_bytes)});
   table.add_row({"FLOPs", cost_text(summary.flops, scaled_number)});

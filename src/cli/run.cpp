@@ -9,6 +9,7 @@
 #include "cli/common/ranking.h"
 #include "cli/common/values.h"
 #include "formats/arrays/arrays.h"
+#include "formats/model/model_file.h"
 #include "graph/model_access.h"
 #include "graph/scope.h"
 #include "tensor/convert.h"
@@ -20,6 +21,8 @@ namespace {
 struct RunResults {
   std::vector<ValueSpec> specs;
   std::vector<Value> values;
+  /// As in `InputRun`.
+  std::vector<std::string> sources;
   std::vector<std::optional<Ranking>> rankings;
 };
 
@@ -67,17 +70,32 @@ Model with_inner_values(const Model& model, std::vector<std::string> names) {
   return ModelAccess::wrap(with_outputs(definition, names));
 }
 
-/// A `Session`, or a `Stream`.
-template <class Engine>
-RunResults run_all(Engine&& engine, const std::vector<NamedInputs>& inputs) {
+RunResults run_on_files(const Model& model, const Session& session, const std::vector<std::string>& arguments,
+                        const DataOptions& options) {
+  std::optional<Stream> stream;
+  if (!declared_state(ModelAccess::definition(model)).empty()) stream = session.stream();
+  RunResults results{stream ? stream->outputs() : session.outputs()};
   std::vector<std::vector<Value>> runs;
-  runs.reserve(inputs.size());
-  for (const NamedInputs& run : inputs) runs.push_back(engine.run_named(run));
-  if (runs.size() == 1) return {engine.outputs(), runs.front()};
-  std::vector<Value> outputs;
-  for (const ValueSpec& output : engine.outputs())
-    outputs.emplace_back(stacked_output(runs, outputs.size(), output.name));
-  return {engine.outputs(), outputs};
+  std::int64_t steps = 0;
+  std::int64_t recordings = 0;
+  read_inputs(model, arguments, options, [&](const InputRun& run) {
+    if (steps++ == 0 || run.starts_recording) {
+      ++recordings;
+      if (stream) stream->reset();
+    }
+    std::vector<Value> outputs = stream ? stream->run_named(run.inputs) : session.run_named(run.inputs);
+    if (!run.is_shown) return;
+    runs.push_back(std::move(outputs));
+    results.sources.insert(results.sources.end(), run.sources.begin(), run.sources.end());
+  });
+  if (stream && steps > recordings) {
+    report_note(fmt::format("the model has state, so its input is taken as {} steps of {}", steps,
+                            recordings == 1 ? "one stream" : counted(recordings, "recording")));
+  }
+  for (size_t i = 0; i < results.specs.size(); ++i)
+    results.values.push_back(runs.size() == 1 ? runs.front()[i]
+                                              : stacked_output(runs, i, results.specs[i].name));
+  return results;
 }
 
 void save_results(const RunResults& results, const std::string& path) {
@@ -91,7 +109,7 @@ void print_results(const RunResults& results, const Model& model) {
   bool whole = true;
   for (size_t i = 0; i < results.values.size(); ++i) {
     if (const std::optional<Ranking>& ranking = results.rankings[i]) {
-      print_ranking(results.specs[i].name, *ranking);
+      print_ranking(results.specs[i].name, *ranking, results.sources);
     } else {
       whole = print_value(results.specs[i].name, results.values[i]) && whole;
     }
@@ -99,7 +117,7 @@ void print_results(const RunResults& results, const Model& model) {
   const std::vector<std::optional<Ranking>> answers = label_outputs(results.values, model);
   for (size_t i = 0; i < answers.size(); ++i) {
     const std::optional<Ranking>& answer = answers[i];
-    if (answer && !results.rankings[i]) print_ranking(results.specs[i].name, *answer);
+    if (answer && !results.rankings[i]) print_ranking(results.specs[i].name, *answer, results.sources);
   }
   flush_output();
   if (!whole) report_note("some values are left out; -o and --json give them all");
@@ -123,6 +141,8 @@ void write_result(JsonWriter& json, const RunResults& results, size_t i) {
 void write_results(const RunResults& results) {
   JsonWriter json(print);
   json.object([&] {
+    if (!results.sources.empty())
+      json.key("samples").list(results.sources, [&](const std::string& source) { json.string(source); });
     json.key("outputs").array([&] {
       for (size_t i = 0; i < results.values.size(); ++i) json.object([&] { write_result(json, results, i); });
     });
@@ -133,7 +153,7 @@ class RunCommand final : public Command {
  public:
   Usage usage() override {
     const auto set_output = [this](const std::string& path) {
-      if (std::filesystem::path(path).extension() != ".npz") {
+      if (extension_of(path) != ".npz") {
         throw UsageError(fmt::format("expected a name that ends in .npz, but got '{}'", path));
       }
       output_ = path;
@@ -148,7 +168,8 @@ class RunCommand final : public Command {
                  {"--value", "NAME", "Also give this value from inside the graph",
                   [this](const std::string& name) { values_.push_back(name); }, Option::Count::Repeated}},
                 with_session_options({json_option(json_)}, session_))),
-            {"tercel run model.onnx -i image.npy --top 5",
+            {"tercel run model.tflite -i cat.jpg dog.png --top 5",
+             "tercel run gestures.onnx -i log.csv --window 50 --features ax,ay,az",
              "tercel run bert.onnx -i input_ids=ids.npy attention_mask=mask.npy -o out.npz",
              "tercel run model.onnx -i inputs.npz --json"}};
   }
@@ -157,12 +178,7 @@ class RunCommand final : public Command {
     const Model model = with_inner_values(model_.load(), values_);
     if (!output_.empty()) check_output_option(output_, files_to_be_read(model, inputs_));
     const Session session = open_session(model, session_);
-    const std::vector<NamedInputs> inputs = read_inputs(model, inputs_, data_.options());
-    const bool has_state = !declared_state(ModelAccess::definition(model)).empty();
-    if (has_state && inputs.size() > 1)
-      report_note(
-          fmt::format("the model has state, so its input is taken as {} steps of one stream", inputs.size()));
-    RunResults results = has_state ? run_all(session.stream(), inputs) : run_all(session, inputs);
+    RunResults results = run_on_files(model, session, inputs_, data_.options());
     if (top_ > 0) results.rankings = rank_outputs(results.values, top_, model);
     results.rankings.resize(results.values.size());
 

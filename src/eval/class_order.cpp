@@ -100,7 +100,7 @@ std::string labels_option_text(const std::vector<std::string>& names) {
     return name.starts_with(' ') || name.ends_with(' ') || std::any_of(name.begin(), name.end(), is_barred);
   };
   if (const auto name = std::find_if(names.begin(), names.end(), has_no_spelling); name != names.end()) {
-    return fmt::format("'{}' (as Python's `labels`, or rename {}, which --labels cannot spell)",
+    return fmt::format("'{}' (for --labels, put these on the lines of a file, as a list cannot spell {})",
                        join(names, "', '"), quoted_excerpt(*name));
   }
   const std::string list = join(names, ",");

@@ -77,7 +77,7 @@ void ClassReader::finish() const {
 void ClassReader::ask_for_threshold(std::string_view reason) const {
   fail(ErrorCode::InvalidArgument, "output '{}' is one score that is not shown to be a probability: {}; {}{}",
        model_.output_name(), reason, kThresholdAdvice,
-       data_.kind() == DataSet::Kind::Folder ? "" : ", or --mode regression if the answers are not classes");
+       data_.kind() == DataSet::Kind::Names ? "" : ", or --mode regression if the answers are not classes");
 }
 
 }  // namespace tercel

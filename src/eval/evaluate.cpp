@@ -21,6 +21,8 @@ namespace {
 /// The rows that one thread scores at a time.
 struct ScoringJob {
   RowFeed::Rows features;
+  /// One for each row, if the rows are steps. The three lists below leave out those that are not scored.
+  std::vector<BatchPredictor::StepRole> roles;
   std::vector<RowPlace> places;
   std::vector<int64_t> labels;
   std::vector<double> targets;
@@ -31,45 +33,54 @@ struct ScoringJob {
 /// Gathers rows into jobs, scores several at once, and adds up their results in the order of the rows.
 class Scorer {
  public:
-  Scorer(const BatchPredictor& model, ClassReader& classes, const EvalOptions& options, Evaluation& result)
+  Scorer(const BatchPredictor& model, ClassReader& classes, const EvalOptions& options, bool takes_steps,
+         Evaluation& result)
       : model_(model),
         classes_(classes),
         options_(options),
         result_(result),
-        threads_(options.threads > 0 ? options.threads : usable_cores()) {
+        threads_(takes_steps           ? 1
+                 : options.threads > 0 ? options.threads
+                                       : usable_cores()) {
+    if (takes_steps) stream_ = model.new_stream();
     // About a millisecond of reading, next to which starting a thread costs little.
     constexpr int64_t kJobValues = 65536;
     constexpr int64_t kMostRows = 4096;
     const int64_t widest = std::max(model.feed().row_length(), model.width());
-    job_rows_ = round_up(std::clamp<int64_t>(kJobValues / widest, 1, kMostRows), model.batch());
+    // A new thread has cold caches, so it also gets a few pictures.
+    const int64_t fewest = std::clamp<int64_t>(16 * kJobValues / widest, 1, 4);
+    job_rows_ = round_up(std::clamp(kJobValues / widest, fewest, kMostRows), model.batch());
   }
   Scorer(const Scorer&) = delete;
   Scorer& operator=(const Scorer&) = delete;
   ~Scorer() { is_abandoned_ = true; }
 
   void add(const Row& row, double progress) {
-    model_.feed().add(row.features, job_.features);
-    job_.places.push_back(row.place);
-    job_.labels.push_back(row.label);
-    job_.targets.insert(job_.targets.end(), row.targets.begin(), row.targets.end());
+    model_.feed().add(row, job_.features);
+    if (stream_) job_.roles.push_back({row.starts_recording, row.is_scored});
+    if (row.is_scored) {
+      job_.places.push_back(row.place);
+      job_.labels.push_back(row.label);
+      job_.targets.insert(job_.targets.end(), row.targets.begin(), row.targets.end());
+    }
     job_.progress = progress;
-    if (std::ssize(job_.places) == job_rows_) start_job();
+    if (job_.features.count == job_rows_ || !row.shape.empty()) start_job();
   }
 
   void finish() {
-    if (!job_.places.empty()) start_job();
+    if (job_.features.count > 0) start_job();
     while (!running_.empty()) collect_job();
   }
 
  private:
   void start_job() {
     if (std::ssize(running_) == threads_) collect_job();
-    const auto score = [this, features = job_.features] {
+    const auto score = [this, features = job_.features, roles = std::move(job_.roles)] {
       const auto stop_if_abandoned = [this] {
         if (is_abandoned_) fail(ErrorCode::Cancelled, "the evaluation was abandoned");
       };
       const RunWatch watch(stop_if_abandoned);
-      return model_.predict(features);
+      return stream_ ? model_.predict_steps(features, roles, *stream_) : model_.predict(features);
     };
     job_.results = std::async(threads_ > 1 ? std::launch::async : std::launch::deferred, score);
     running_.push_back(std::exchange(job_, {}));
@@ -125,6 +136,8 @@ class Scorer {
   const EvalOptions& options_;
   Evaluation& result_;
   int threads_;
+  /// Carries the state from one job to the next, so these run in turn.
+  std::optional<Stream> stream_;
   int64_t job_rows_ = 0;
   int64_t scored_ = 0;
   std::atomic<bool> is_abandoned_ = false;
@@ -148,7 +161,7 @@ Evaluation evaluate(const Session& session, const DataSet& data, const EvalOptio
                     .labels = rules.labels,
                     .confusion = Confusion(rules.labels.size())};
   ClassReader classes(model, data, chosen, options.threshold);
-  Scorer scorer(model, classes, options, result);
+  Scorer scorer(model, classes, options, data.form().series.step > 0, result);
   result.counts = data.read(rules, [&](const Row& row, double progress) { scorer.add(row, progress); });
   scorer.finish();
   classes.finish();

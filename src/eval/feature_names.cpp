@@ -33,17 +33,19 @@ std::vector<std::string> stored_name_list(std::string text) {
 }  // namespace
 
 std::vector<std::string> feature_names(const Model& model, std::span<const RowInput> inputs) {
+  if (inputs.size() == 1) return stored_feature_names(model, InputLayout::fixed_length(inputs.front()));
   std::vector<std::string> names;
-  if (inputs.size() != 1) {
-    for (const RowInput& input : inputs) names.push_back(input.spec.name);
-    return names;
-  }
+  for (const RowInput& input : inputs) names.push_back(input.spec.name);
+  return names;
+}
+
+std::vector<std::string> stored_feature_names(const Model& model, int64_t count) {
   if (model.inputs().size() != 1) return {};
   std::map<std::string, std::string> metadata = model.metadata();
   for (const char* key : {"feature_names", "input_features", "features"}) {
-    names = stored_name_list(metadata[key]);
-    // A list of another length names something else, such as the channels of a window.
-    if (!names.empty() && std::ssize(names) == InputLayout::fixed_length(inputs.front())) return names;
+    std::vector<std::string> names = stored_name_list(metadata[key]);
+    // A list may name the values of a row, or the channels of a window.
+    if (!names.empty() && std::ssize(names) == count) return names;
   }
   return {};
 }

@@ -11,4 +11,7 @@ namespace tercel {
 /// several, and otherwise those in its metadata. Empty if it has none.
 std::vector<std::string> feature_names(const Model& model, std::span<const RowInput> inputs);
 
+/// The list of `count` names in the metadata, or none.
+std::vector<std::string> stored_feature_names(const Model& model, std::int64_t count);
+
 }  // namespace tercel

@@ -10,16 +10,6 @@
 namespace tercel {
 namespace {
 
-constexpr int64_t kOpenSize = -1;
-
-Shape sample_sizes(const RowInput& input) {
-  if (!input.spec.shape) return {kOpenSize};
-  Shape sizes;
-  for (const Dimension& axis : *input.spec.shape) sizes.push_back(axis.size.value_or(kOpenSize));
-  if (input.batch.axis) sizes.erase(sizes.begin() + static_cast<int64_t>(*input.batch.axis));
-  return sizes;
-}
-
 Shape without_size(IntSpan shape, int64_t size) {
   Shape rest(shape.begin(), shape.end());
   std::erase(rest, size);
@@ -32,6 +22,14 @@ std::vector<RowInput> row_inputs(const Analysis& analysis, std::span<const Value
   std::vector<RowInput> inputs;
   for (const ValueSpec& spec : specs) inputs.push_back({spec, find_batch_axis(analysis, spec)});
   return inputs;
+}
+
+Shape sample_sizes(const RowInput& input) {
+  if (!input.spec.shape) return {kOpenSize};
+  Shape sizes;
+  for (const Dimension& axis : *input.spec.shape) sizes.push_back(axis.size.value_or(kOpenSize));
+  if (input.batch.axis) sizes.erase(sizes.begin() + static_cast<int64_t>(*input.batch.axis));
+  return sizes;
 }
 
 InputLayout::InputLayout(const RowInput& row_input, int64_t length, IntSpan shape)

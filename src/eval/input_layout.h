@@ -18,6 +18,11 @@ struct RowInput {
 /// Each of `specs`, with its batch axis.
 std::vector<RowInput> row_inputs(const Analysis& analysis, std::span<const ValueSpec> specs);
 
+inline constexpr std::int64_t kOpenSize = -1;
+
+/// The input's sizes without the batch axis.
+Shape sample_sizes(const RowInput& input);
+
 class InputLayout {
  public:
   /// The row's `length` and `shape`, which may be 0 and empty, settle the sizes that the model leaves open.

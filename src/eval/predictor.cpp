@@ -31,12 +31,21 @@ RowFeed feed_for_data(std::span<const RowInput> inputs, const DataSet& data) {
   const int64_t maxlen = data.options().maxlen;
   int64_t length = 0;
   Shape shape;
-  if (RowFeed::fixed_length(inputs) == 0 || data.kind() == DataSet::Kind::Arrays) {
+  if (!data.form().is_needed() &&
+      (RowFeed::fixed_length(inputs) == 0 || data.kind() == DataSet::Kind::Arrays)) {
     data.preview([&](const Record& record, const RowSize& usual) {
       length = usual.features;
       shape.assign(record.shape.begin(), record.shape.end());
       return false;
     });
+  }
+  if (RowFeed::fixed_length(inputs) == 0 && length > 0 && length == data.form().likely_width && maxlen == 0 &&
+      shape.empty()) {
+    fail(ErrorCode::InvalidArgument,
+         "{}: input '{}' takes any number of readings, and each line has one; pass --window with the "
+         "readings in "
+         "a sample, or --window 1 if each line is a sample",
+         data.path().string(), inputs.front().spec.name);
   }
   RowFeed feed(inputs, maxlen > 0 ? maxlen : length, shape);
   feed.check_maxlen(maxlen);
@@ -104,9 +113,13 @@ Value BatchPredictor::last_step_of(const std::map<std::string, Value>& recording
 }
 
 Tensor BatchPredictor::run(const RowFeed::Rows& rows, int64_t first, int64_t count) const {
-  const std::string& name = output_name();
   const std::map<std::string, Value> inputs = feed_.batch(rows, first, count);
-  const Value result = step_ ? last_step_of(inputs) : session_->run_named(inputs, {name}).front();
+  return checked_output(step_ ? last_step_of(inputs) : session_->run_named(inputs, {output_name()}).front(),
+                        count);
+}
+
+Tensor BatchPredictor::checked_output(const Value& result, int64_t count) const {
+  const std::string& name = output_name();
   if (result.kind() != Value::Kind::Tensor) {
     fail(ErrorCode::Unsupported, "output '{}' is a {}, but only a tensor can be scored", name,
          session_->outputs().front().type);
@@ -120,16 +133,33 @@ Tensor BatchPredictor::run(const RowFeed::Rows& rows, int64_t first, int64_t cou
   return output;
 }
 
+Tensor BatchPredictor::empty_results(int64_t count) const {
+  return Tensor::zeros({count, width_},
+                       output_type_ == DataType::String ? DataType::String : DataType::Float64);
+}
+
+void BatchPredictor::keep_results(const Tensor& output, int64_t first, int64_t count, Tensor& results) const {
+  convert_elements(output.type(), output.data(), results.type(),
+                   skip_elements(results.type(), results.mutable_data(), first * width_), count * width_);
+}
+
 Tensor BatchPredictor::predict(RowFeed::Rows rows) const {
   const int64_t count = rows.count;
-  const DataType type = output_type_ == DataType::String ? DataType::String : DataType::Float64;
   if (feed_.fixed_batch() > 0) feed_.fill_up(rows, round_up(count, batch_));
-  Tensor results = Tensor::zeros({count, width_}, type);
-  for (int64_t first = 0; first < count; first += batch_) {
-    const Tensor output = run(rows, first, std::min(batch_, rows.count - first));
-    convert_elements(output.type(), output.data(), type,
-                     skip_elements(type, results.mutable_data(), first * width_),
-                     std::min(batch_, count - first) * width_);
+  Tensor results = empty_results(count);
+  for (int64_t first = 0; first < count; first += batch_)
+    keep_results(run(rows, first, std::min(batch_, rows.count - first)), first,
+                 std::min(batch_, count - first), results);
+  return results;
+}
+
+Tensor BatchPredictor::predict_steps(const RowFeed::Rows& rows, std::span<const StepRole> roles,
+                                     Stream& stream) const {
+  Tensor results = empty_results(std::ranges::count(roles, true, &StepRole::is_scored));
+  for (int64_t i = 0, scored = 0; i < rows.count; ++i) {
+    if (roles[i].starts_recording) stream.reset();
+    const Value output = stream.run_named(feed_.batch(rows, i, 1), {output_name()}).front();
+    if (roles[i].is_scored) keep_results(checked_output(output, 1), scored++, 1, results);
   }
   return results;
 }

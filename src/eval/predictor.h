@@ -42,8 +42,20 @@ class BatchPredictor {
   /// [rows, `width()`], as doubles or strings.
   Tensor predict(RowFeed::Rows rows) const;
 
+  /// As in `Row`.
+  struct StepRole {
+    bool starts_recording = false;
+    bool is_scored = false;
+  };
+  /// The same for the scored ones of `rows`, which are the next steps of `stream`.
+  Tensor predict_steps(const RowFeed::Rows& rows, std::span<const StepRole> roles, Stream& stream) const;
+  Stream new_stream() const { return session_->stream(); }
+
  private:
   Tensor run(const RowFeed::Rows& rows, std::int64_t first, std::int64_t count) const;
+  Tensor checked_output(const Value& result, std::int64_t count) const;
+  Tensor empty_results(std::int64_t count) const;
+  void keep_results(const Tensor& output, std::int64_t first, std::int64_t count, Tensor& results) const;
   Value last_step_of(const std::map<std::string, Value>& recording) const;
 
   const Session* session_;

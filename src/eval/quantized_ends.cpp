@@ -1,6 +1,7 @@
 #include "eval/quantized_ends.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/metadata.h"
 #include "graph/rename.h"
@@ -48,6 +49,12 @@ std::optional<EndQuantization> quantization_in_graph(const Analysis& analysis, c
 }
 
 }  // namespace
+
+std::pair<double, double> integer_limits(DataType type) {
+  const double count = std::ldexp(1.0, bit_width(type));
+  const double lowest = type_class(type) == TypeClass::Signed ? -count / 2 : 0;
+  return {lowest, lowest + count - 1};
+}
 
 std::optional<EndQuantization> quantization_of_end(const ModelDef& model, const Analysis& analysis,
                                                    const std::string& name) {

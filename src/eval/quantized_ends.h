@@ -11,6 +11,9 @@ struct EndQuantization {
   int32_t zero_point = 0;
 };
 
+/// The lowest and the highest value of an integer type of up to 32 bits.
+std::pair<double, double> integer_limits(DataType type);
+
 /// What the metadata says of an input or an output, or else what the DequantizeLinear after it or the
 /// QuantizeLinear before it does. Nothing if it is not quantised.
 std::optional<EndQuantization> quantization_of_end(const ModelDef& model, const Analysis& analysis,

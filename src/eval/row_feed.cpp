@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "base/arithmetic.h"
 #include "base/text.h"
-#include "formats/dataset/options.h"
 #include "tensor/convert.h"
 #include "tensor/data_type.h"
 
@@ -74,23 +74,33 @@ void RowFeed::resize(Rows& rows, int64_t count) const {
   for (size_t i = 0; i < layouts_.size(); ++i) (*rows.inputs)[i].resize(bytes_in_rows(layouts_[i], count));
 }
 
-void RowFeed::add(std::span<const double> row, Rows& rows) const {
-  resize(rows, rows.count + 1);
-  for (size_t i = 0; i < layouts_.size(); ++i) {
-    const InputLayout& layout = layouts_[i];
-    store_row(row.subspan(i, layout.row_length()), i, layout.type(),
-              (*rows.inputs)[i].data() + bytes_in_rows(layout, rows.count));
+void RowFeed::add(const Row& row, Rows& rows) const {
+  const auto store = [&](size_t input, size_t length, void* target) {
+    if (row.elements.empty())
+      return store_row(row.features.subspan(input, length), input, layouts_[input].type(), target);
+    std::memcpy(target, row.elements.data(), row.elements.size());
+  };
+  if (row.shape.empty()) {
+    resize(rows, rows.count + 1);
+    for (size_t i = 0; i < layouts_.size(); ++i)
+      store(i, layouts_[i].row_length(), (*rows.inputs)[i].data() + bytes_in_rows(layouts_[i], rows.count));
+  } else {
+    Tensor tensor = Tensor::zeros({row.shape.begin(), row.shape.end()}, layouts_.front().type());
+    store(0, tensor.size(), tensor.mutable_data());
+    rows.shaped.push_back(std::move(tensor));
   }
   ++rows.count;
 }
 
 void RowFeed::fill_up(Rows& rows, int64_t count) const {
+  if (!rows.shaped.empty()) return;
   // A bad row may have left a part of itself behind.
   resize(rows, rows.count);
   resize(rows, rows.count = count);
 }
 
 std::map<std::string, Value> RowFeed::batch(const Rows& rows, int64_t first, int64_t count) const {
+  if (!rows.shaped.empty()) return {{names_.front(), rows.shaped[first]}};
   std::map<std::string, Value> inputs;
   for (size_t i = 0; i < layouts_.size(); ++i) {
     const InputLayout& layout = layouts_[i];

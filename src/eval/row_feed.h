@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "eval/input_layout.h"
+#include "formats/dataset/data_set.h"
 #include "tercel/value.h"
 
 namespace tercel {
@@ -27,11 +28,13 @@ class RowFeed {
   /// The elements of some rows, for each input.
   struct Rows {
     std::shared_ptr<std::vector<std::vector<std::byte>>> inputs;
+    /// In place of those, the rows that have shapes of their own. Each is a run.
+    std::vector<Tensor> shaped;
     std::int64_t count = 0;
   };
 
   /// Throws `BadRow`, and adds nothing, if a value would be more than rounded.
-  void add(std::span<const double> row, Rows& rows) const;
+  void add(const Row& row, Rows& rows) const;
   /// Adds rows of zeros until there are `count`.
   void fill_up(Rows& rows, std::int64_t count) const;
   /// The inputs of one run, which share the memory of `rows`.

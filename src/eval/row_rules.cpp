@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "eval/file_labels.h"
 
 namespace tercel {
 namespace {
@@ -47,9 +48,9 @@ struct AnswerCensus {
   }
 };
 
-AnswerCensus census_of_files(const DataSet& data) {
+AnswerCensus census_of_files(const DataSet& data, std::int64_t classes) {
   AnswerCensus census;
-  const std::vector<std::string> names = data.file_labels();
+  const std::vector<std::string> names = classes_of_files(data, classes);
   for (const std::string& name : names) {
     const std::optional<double> number = label_number(name);
     if (!number) return {.words = {names.begin(), names.end()}};
@@ -58,10 +59,10 @@ AnswerCensus census_of_files(const DataSet& data) {
   return census;
 }
 
-/// Stops as soon as there are more than `most`.
+/// Stops as soon as there are more than `most`, whatever their case.
 AnswerCensus take_census(const DataSet& data, std::size_t most) {
-  if (data.kind() == DataSet::Kind::Folder) return census_of_files(data);
   AnswerCensus census;
+  std::set<std::string> keys;
   data.preview([&](const Record& record, const RowSize&) {
     if (record.targets.size() > 1) {
       const std::optional<std::int64_t> position = one_hot_position(record.targets);
@@ -69,10 +70,10 @@ AnswerCensus take_census(const DataSet& data, std::size_t most) {
       census.add(static_cast<double>(position.value_or(0)));
     } else if (const auto number = record.targets.empty() ? label_number(record.label) : record.targets[0]) {
       census.add(*number);
-    } else {
-      census.words.emplace(record.label);
+    } else if (census.words.emplace(record.label).second) {
+      keys.insert(label_key(record.label));
     }
-    return !census.has_vectors && census.size() <= most;
+    return !census.has_vectors && census.numbers.size() + keys.size() <= most;
   });
   return census;
 }
@@ -85,7 +86,7 @@ class RuleChooser {
   DataMode infer_mode() {
     const bool has_one_score = model_.gives_one_score();
     const DataMode classifying = has_one_score ? DataMode::Binary : DataMode::Categorical;
-    if (data_.kind() == DataSet::Kind::Folder || !given_.empty() || model_.gives_class()) return classifying;
+    if (data_.kind() == DataSet::Kind::Names || !given_.empty() || model_.gives_class()) return classifying;
     if (data_.kind() == DataSet::Kind::Text || census().has_vectors) return DataMode::Regression;
     if (!has_one_score) return classifying;
     // Two answers that a probability cannot both be, such as -1 and 1, are classes too.
@@ -101,10 +102,7 @@ class RuleChooser {
            classes_text(), counted(std::ssize(given_), "label"), quoted_names(given_));
     }
     Labels labels(given_.empty() ? names_from_data() : given_);
-    if (data_.kind() == DataSet::Kind::Folder) {
-      add_numbered_files(labels);
-      check_file_names(labels);
-    }
+    if (data_.kind() == DataSet::Kind::Names) match_files_to_labels(data_, labels);
     return labels;
   }
 
@@ -118,6 +116,8 @@ class RuleChooser {
   std::vector<std::string> names_from_data() {
     if (classes_ > 0 && census().are_indices_below(classes_)) return numbered_names();
     std::vector<std::string> names = census().sorted_names();
+    if (classes_ > 0 && std::ssize(names) > classes_ && !census().words.empty())
+      names = without_case_variants(names);
     if (classes_ > 0 ? std::ssize(names) != classes_ : names.size() > kMostClasses) fail_count(names);
     data_.options().on_note(fmt::format("the model has no labels, so they are taken in sorted order: {}{}",
                                         quoted_names(names),
@@ -125,18 +125,12 @@ class RuleChooser {
     return names;
   }
 
-  /// "07.txt" is the label "7". If all the files are numbered and no label is, it is the class of that index.
-  void add_numbered_files(Labels& labels) {
-    if (!labels.has_numbers() && !census().are_indices_below(labels.size())) return;
-    for (const std::string& name : data_.file_labels()) {
-      const std::optional<double> number = label_number(name);
-      if (const auto label = number ? labels.numbered(*number) : std::nullopt)
-        labels.add_spelling(name, *label);
-    }
-  }
-
   const AnswerCensus& census() {
-    if (!census_) census_ = take_census(data_, classes_ > 0 ? classes_ : kMostClasses);
+    if (!census_) {
+      census_ = data_.kind() == DataSet::Kind::Names
+                    ? census_of_files(data_, classes_)
+                    : take_census(data_, classes_ > 0 ? classes_ : kMostClasses);
+    }
     return *census_;
   }
 
@@ -155,29 +149,12 @@ class RuleChooser {
 
   [[noreturn]] void fail_count(const std::vector<std::string>& names) const {
     // A label may be missing only because its row is bad, and that is then the error to give.
-    if (data_.kind() == DataSet::Kind::Table) data_.read({}, [](const Row&, double) {});
-    const bool is_partial = data_.kind() != DataSet::Kind::Folder && std::ssize(names) > classes_;
+    if (data_.kind() == DataSet::Kind::Table) data_.in_form({}).read({}, [](const Row&, double) {});
+    const bool is_partial = data_.kind() != DataSet::Kind::Names && std::ssize(names) > classes_;
     fail(ErrorCode::InvalidArgument,
          "{}, but {} has {}{}: {}; name the model's classes, in order, with --labels", classes_text(),
          data_.path().string(), is_partial ? "at least " : "", counted(std::ssize(names), "label"),
          quoted_names(names));
-  }
-
-  /// A file without a label may be a README. If it has the data's extension, it is more likely a class.
-  void check_file_names(const Labels& labels) const {
-    std::set<std::filesystem::path> extensions;
-    for (const DataSet::File& file : data_.files()) {
-      if (labels.named(file.label)) extensions.insert(file.path.extension());
-    }
-    for (const DataSet::File& file : data_.files()) {
-      if (labels.named(file.label) || (!extensions.empty() && !extensions.contains(file.path.extension())))
-        continue;
-      fail(ErrorCode::InvalidArgument,
-           "{}: '{}' is not one of the labels {}; rename or move the file, or give other names with "
-           "--labels{}{}",
-           file.path.string(), file.label, quoted_names(given_), unicode_form_advice(file.label),
-           suggestion(file.label, given_));
-    }
   }
 
   const BatchPredictor& model_;

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "eval/class_order.h"
-#include "eval/feature_names.h"
+#include "eval/data_fit.h"
 #include "formats/arrays/arrays.h"
 #include "formats/arrays/zip_archive.h"
-#include "formats/dataset/line_reader.h"
+#include "formats/recording/file_format.h"
 #include "graph/model_access.h"
 #include "tensor/access.h"
 #include "tensor/data_type.h"
@@ -28,12 +28,6 @@ DataSet rows_of_array(InputArrays given) {
          list_text(samples.shape()));
   }
   return {SampleArrays{samples, Tensor::zeros({samples.shape()[0]})}, std::move(given.options), given.origin};
-}
-
-/// Whether each line of a plain text file ends in targets.
-bool ends_in_targets(const DataSet& data, std::int64_t length) {
-  const std::int64_t usual = data.usual_size(DataMode::Regression).features;
-  return usual > 0 && (usual == length || (data.options().maxlen > 0 && usual > 1));
 }
 
 }  // namespace
@@ -77,15 +71,16 @@ void SampleReader::choose_rules(const Model& model, const Session& session,
                                 const std::optional<AnswerOptions>& answers) {
   const ModelDef& definition = ModelAccess::definition(model);
   const Analysis analysis = analyze(definition);
-  const std::vector<RowInput> inputs = inputs_for_rows(definition, analysis, session);
-  data_ = data_->for_features(feature_names(model, inputs));
+  const auto [data, inputs] =
+      fit_data(model, analysis, inputs_for_rows(definition, analysis, session), *data_, session.threads());
+  data_ = data;
   feed_ = feed_for_data(inputs, *data_);
   step_ = inputs.size() == 1 ? inputs.front().step : std::nullopt;
   const DataSet::Kind kind = data_->kind();
-  const bool has_targets = kind == DataSet::Kind::Text &&
-                           ((answers && answers->mode) || ends_in_targets(*data_, feed_->row_length()));
+  const bool has_targets =
+      kind == DataSet::Kind::Text &&
+      ((answers && answers->mode) || ends_in_targets(data, values_on_a_line(data, feed_->row_length())));
   chosen_.rules = {.mode = has_targets ? std::optional(DataMode::Regression) : std::nullopt,
-                   .labels = kind == DataSet::Kind::Folder ? Labels(data_->file_labels()) : Labels(),
                    .size = {feed_->row_length()}};
   if (!answers || !may_have_answers_ || (kind == DataSet::Kind::Text && !has_targets)) return;
 
@@ -96,7 +91,7 @@ void SampleReader::choose_rules(const Model& model, const Session& session,
         choose_row_rules(*predictor_, *data_, is_binary ? DataMode::Binary : answers->mode, model.labels());
   } catch (const Error& error) {
     // Recordings without answers lie in a folder too.
-    if (kind != DataSet::Kind::Folder || answers->mode) throw;
+    if (kind != DataSet::Kind::Names || answers->mode) throw;
     return options().on_note(
         fmt::format("the names of the files are not taken as answers: {}", error.what()));
   }
@@ -105,10 +100,11 @@ void SampleReader::choose_rules(const Model& model, const Session& session,
 
 ReadCounts SampleReader::read(FunctionRef<void(const Sample&, double)> visit) const {
   if (!data_) return read_arrays_by_name(visit);
+  if (data_->form().series.step > 0) return read_recordings(visit);
   return data_->read(chosen_.rules, [&](const Row& row, double progress) {
     // A fixed batch is filled with copies, which disturb no statistic.
     RowFeed::Rows rows;
-    while (rows.count < std::max<std::int64_t>(feed_->fixed_batch(), 1)) feed_->add(row.features, rows);
+    while (rows.count < std::max<std::int64_t>(feed_->fixed_batch(), 1)) feed_->add(row, rows);
     const NamedInputs inputs = feed_->batch(rows, 0, rows.count);
     visit({step_ ? steps_of(inputs, *step_) : std::vector{inputs},
            row.label,
@@ -116,6 +112,29 @@ ReadCounts SampleReader::read(FunctionRef<void(const Sample&, double)> visit) co
            row.place},
           progress);
   });
+}
+
+ReadCounts SampleReader::read_recordings(FunctionRef<void(const Sample&, double)> visit) const {
+  Sample recording;
+  size_t scored_steps = 0;
+  const auto finish_recording = [&](double progress) {
+    recording.steps.resize(std::exchange(scored_steps, 0));
+    if (!recording.steps.empty()) visit(recording, progress);
+    recording.steps.clear();
+  };
+  const ReadCounts counts = data_->read(chosen_.rules, [&](const Row& row, double progress) {
+    if (row.starts_recording) finish_recording(progress);
+    RowFeed::Rows rows;
+    feed_->add(row, rows);
+    recording.steps.push_back(feed_->batch(rows, 0, 1));
+    if (!row.is_scored) return;
+    scored_steps = recording.steps.size();
+    recording.label = row.label;
+    recording.targets.assign(row.targets.begin(), row.targets.end());
+    recording.place = row.place;
+  });
+  finish_recording(1);
+  return counts;
 }
 
 ReadCounts SampleReader::read_arrays_by_name(FunctionRef<void(const Sample&, double)> visit) const {

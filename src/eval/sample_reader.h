@@ -51,6 +51,8 @@ class SampleReader {
 
  private:
   void choose_rules(const Model& model, const Session& session, const std::optional<AnswerOptions>& answers);
+  /// With state, a sample must start afresh, so it is a whole recording up to its last window.
+  ReadCounts read_recordings(FunctionRef<void(const Sample&, double)> visit) const;
   ReadCounts read_arrays_by_name(FunctionRef<void(const Sample&, double)> visit) const;
 
   const std::vector<ValueSpec>& inputs_;

@@ -12,6 +12,9 @@ inline constexpr std::string_view kLabelsKey = "labels";
 inline constexpr std::string_view kExpectedMeanKey = "tercel.expected_mean.";
 inline constexpr std::string_view kExpectedDeviationKey = "tercel.expected_std.";
 
+/// The name of an option such as "pixels" follows, and the value is what that option takes.
+inline constexpr std::string_view kPreprocessingKey = "tercel.preprocessing.";
+
 /// The name of a quantised input or output follows, and the value is its scale, a comma and its zero point.
 inline constexpr std::string_view kQuantizationKey = "tercel.quantization.";
 

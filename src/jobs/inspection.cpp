@@ -4,6 +4,7 @@
 
 #include "base/mapped_file.h"
 #include "formats/model/normalization.h"
+#include "formats/recording/preprocessing.h"
 #include "graph/metadata.h"
 #include "graph/model_access.h"
 #include "graph/state.h"
@@ -60,6 +61,10 @@ void write_totals(JsonWriter& json, const Model& model, const ModelSummary& summ
       for (int64_t i = 0; i < step.second.size(); ++i) json.element(step.second, i);
     });
   }
+  json.key("preprocessing").object([&] {
+    for (const auto& [name, text] : stored_preprocessing(ModelAccess::definition(model)))
+      json.key(name).string(text);
+  });
   json.key("parameters").integer(summary.parameters);
   write_cost(json.key("flops"), summary.flops);
   json.key("weight_bytes").integer(summary.weight_bytes);

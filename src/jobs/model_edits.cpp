@@ -65,6 +65,17 @@ Model with_normalization(const Model& model, const Normalization& normalization)
   return ModelAccess::wrap(std::move(definition));
 }
 
+Model with_preprocessing(const Model& model, PreprocessingTexts texts, const Normalization& normalization) {
+  // A new mean or deviation takes the place of a stored scaling, so that pixels are not scaled twice.
+  const bool rescales = std::ranges::any_of(normalization.mean, [](double x) { return x != 0; }) ||
+                        std::ranges::any_of(normalization.deviation, [](double x) { return x != 1; });
+  if (rescales) texts.emplace("pixels", "");
+  if (texts.empty()) return model;
+  ModelDef definition = ModelAccess::definition(model);
+  store_preprocessing(definition, texts);
+  return ModelAccess::wrap(std::move(definition));
+}
+
 Model with_newer_opset_allowed(const Model& model) {
   ModelDef definition = ModelAccess::definition(model);
   definition.allow_newer_opset = true;
@@ -80,6 +91,7 @@ Model ModelEdits::applied_to(Model model) const {
   for (const auto& [name, shape] : shapes) model.pin_shape(name, shape);
   if (!state.empty()) model = with_state(model, state);
   if (!labels.empty()) model.set_labels(labels);
+  model = with_preprocessing(model, preprocessing, normalization);
   return read_in_place(ModelAccess::definition(model).source.files,
                        [&] { return with_normalization(model, normalization); });
 }

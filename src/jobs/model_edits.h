@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/model/normalization.h"
+#include "formats/recording/preprocessing.h"
 #include "graph/state.h"
 #include "tercel/model.h"
 
@@ -17,6 +18,7 @@ struct ModelEdits {
   /// If there are none, the model keeps its own.
   std::vector<std::string> labels;
   Normalization normalization;
+  PreprocessingTexts preprocessing;
   std::vector<StatePair> state;
   bool allow_newer_opset = false;
 

@@ -35,7 +35,7 @@ void check_quantization_files(const Model& model, const std::optional<SampleSour
          options.output.string());
   std::vector<std::filesystem::path> files = model.files();
   if (const auto* set = data ? std::get_if<DataSet>(&*data) : nullptr) {
-    for (const DataSet::File& file : set->files()) files.push_back(file.path);
+    for (const DataFile& file : set->files()) files.emplace_back(file.path);
   } else if (data) {
     files.emplace_back(std::get<InputArrays>(*data).origin);
   }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "codegen/c_types.h"
 #include "codegen/firmware_builder.h"
-#include "eval/feature_names.h"
+#include "eval/data_fit.h"
 #include "eval/predictor.h"
 #include "eval/quantized_ends.h"
 #include "graph/model_access.h"
@@ -43,16 +43,23 @@ Model firmware_on_desk(const Model& model) {
   });
 }
 
-EvalOptions eval_options_for(const Model& model, const Session& session, const ScoringOptions& options) {
-  return with_analysis(ModelAccess::definition(model), [&](const Analysis& analysis) -> EvalOptions {
+std::pair<DataSet, EvalOptions> prepare_scoring(const Model& model, const Session& session,
+                                                const DataSet& data, const ScoringOptions& options) {
+  const ModelDef& definition = ModelAccess::definition(model);
+  return with_analysis(definition, [&](const Analysis& analysis) {
     const std::vector<ValueDecl>& outputs = analysis.graph.outputs;
-    return {.mode = options.mode,
-            .labels = model.labels(),
-            .threshold = options.threshold,
-            .inputs = inputs_for_rows(ModelAccess::definition(model), analysis, session),
-            .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
-            .threads = options.session.threads,
-            .on_progress = options.on_progress};
+    const int threads = options.session.threads;
+    FittedData fitted =
+        fit_data(model, analysis, inputs_for_rows(definition, analysis, session), data, threads);
+    return std::pair(
+        std::move(fitted.data),
+        EvalOptions{.mode = options.mode,
+                    .labels = model.labels(),
+                    .threshold = options.threshold,
+                    .inputs = std::move(fitted.inputs),
+                    .output = outputs.empty() ? OutputMeaning() : meaning_of(analysis, outputs.front().name),
+                    .threads = threads,
+                    .on_progress = options.on_progress});
   });
 }
 
@@ -82,8 +89,9 @@ void write_classes(JsonWriter& json, const Evaluation& result) {
 
 void write_miss(JsonWriter& json, const MissedRow& miss, const Evaluation& result, const DataSet& data) {
   json.key("file");
-  data.is_in_memory() ? json.null() : json.string(data.files()[miss.place.file].path.string());
-  json.key("line").integer(miss.place.line);
+  data.is_in_memory() ? json.null() : json.string(data.files()[miss.place.file].path);
+  json.key("line");
+  miss.place.line == kNoLine ? json.null() : json.integer(miss.place.line);
   for (const auto& [key, value] : {std::pair("expected", miss.expected), {"predicted", miss.predicted}}) {
     if (result.mode == DataMode::Regression) {
       json.key(key).number(value);
@@ -111,9 +119,10 @@ DataOptions with_listeners(DataOptions options, bool skips_bad_rows, const Remar
 void tell_of_changed_rows(const ReadCounts& counts, const DataOptions& options, const Remarks& remarks) {
   if (counts.skipped > 0) remarks.warn(fmt::format("skipped {}", counted(counts.skipped, "bad row")));
   if (counts.cut + counts.padded > 0) {
-    remarks.note(fmt::format("--maxlen cut {} at the end, and padded {} at the {}",
-                             counted(counts.cut, "row"), counts.padded,
-                             options.pads_at_end ? "end" : "front"));
+    remarks.note(fmt::format(
+        "--maxlen cut {} at the end, and padded {} at the {}{}", counted(counts.cut, "row"), counts.padded,
+        options.pads_at_end ? "end" : "front",
+        counts.padded == counts.rows ? "; if each line is one reading, use --window instead" : ""));
   }
 }
 
@@ -131,8 +140,8 @@ Evaluation score_model(const Model& given, const DataSet& data, const ScoringOpt
   }
   const Session session(options.as_firmware ? firmware_on_desk(model) : model, on_one_thread);
   remarks.warn_of_each(session.warnings());
-  const EvalOptions how = eval_options_for(model, session, options);
-  Evaluation result = evaluate(session, data.for_features(feature_names(model, how.inputs)), how);
+  const auto [fitted, how] = prepare_scoring(model, session, data, options);
+  Evaluation result = evaluate(session, fitted, how);
   tell_of_changed_rows(result.counts, data.options(), remarks);
   warn_of_doubts(result, remarks);
   return result;

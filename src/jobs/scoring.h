@@ -7,6 +7,7 @@
 
 namespace tercel {
 
+/// For windows and hops too.
 inline constexpr std::int64_t kLongestMaxlen = std::int64_t{1} << 28;
 
 /// `options`, with listeners that pass on each note, and the first few bad rows if those are skipped.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "formats/dataset/line_reader.h"
+#include "formats/recording/file_format.h"
 #include "profile/ascend/capture_folder.h"
 #include "profile/ascend/capture_join.h"
 #include "profile/ascend/dbg_file.h"

@@ -84,7 +84,9 @@ def test_the_option_can_be_pasted_into_a_shell(names):
 
 
 def test_a_name_that_the_option_cannot_spell():
-    assert "rename 'a,b'" in offered_option(identity_model(2), folder_with([[0, 20], [20, 0]], ["a,b", "c"]))
+    assert "a list cannot spell 'a,b'" in offered_option(
+        identity_model(2), folder_with([[0, 20], [20, 0]], ["a,b", "c"])
+    )
 
 
 @pytest.mark.parametrize(

@@ -70,11 +70,6 @@ def test_a_missing_model_gives_status_1():
     assert "absent.onnx" in error_of("inspect", "absent.onnx")
 
 
-def test_a_file_given_for_labels_is_pointed_out():
-    Path("labels.txt").write_text("cat\ndog\n")
-    assert "paste -sd, labels.txt" in tercel("inspect", DIGITS, "--labels", "labels.txt").stderr
-
-
 def test_colour_only_on_a_terminal_that_wants_it():
     assert "\x1b[" in on_terminal("inspect", DIGITS)
     assert "\x1b" not in on_terminal("inspect", DIGITS, NO_COLOR="1")

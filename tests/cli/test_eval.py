@@ -109,9 +109,9 @@ def test_labels_that_do_not_fit(problem):
     assert "scores 3 classes, but has 2 labels" in error_of(*arguments, "--labels", "up,down")
     assert "did you mean 'stops'" in error_of(*arguments, "--labels", "down,stops,up")
     assert "binary mode takes two labels" in error_of(*arguments, "--mode", "binary")
-    write("data/README.md", "Recorded on Monday")
-    assert "4 labels: 'README', 'down'" in error_of(*arguments)
-    assert "README.md: skipped" in tercel(*arguments, "--labels", "down,stop,up").stderr
+    write("data/NOTES.md", "Recorded on Monday")
+    assert "4 labels: 'NOTES', 'down'" in error_of(*arguments)
+    assert "NOTES.md: skipped" in tercel(*arguments, "--labels", "down,stop,up").stderr
     Path("data/up.txt").unlink()
     assert "no file for the label 'up'" in tercel(*arguments, "--labels", "down,stop,up").stderr
 

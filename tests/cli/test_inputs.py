@@ -149,6 +149,6 @@ def test_a_usual_slip_in_a_shape_comes_with_its_remedy(declared, given, ending):
 
 @pytest.mark.parametrize("start", [b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0\x00\x10JFIF"])
 @pytest.mark.parametrize("arguments", [["run", DIGITS, "-i"], ["eval", DIGITS]], ids=["run", "eval"])
-def test_an_image_is_refused_by_name(arguments, start):
+def test_a_damaged_picture_is_refused_by_name(arguments, start):
     Path("photo").write_bytes(start)
-    assert "photo: the file is an image" in error_of(*arguments, "photo")
+    assert "error: photo: " in error_of(*arguments, "photo")

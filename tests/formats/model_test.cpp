@@ -125,7 +125,7 @@ TEST(Model, NamesWhatAWrongFileIs) {
       {"\n\n<!DOCTYPE html>", "HTML"},
       {"PK\3\4....", "PyTorch"},
       {"PK\3\4" + std::string(22, '\0') + "\5\0\0\0x.npy"s, "NumPy"},
-      {"\x89PNG\r\n\x1a\n", "an image"},
+      {"\x89PNG\r\n\x1a\n", "a picture"},
       {"SQLite format 3\0"s, "tercel report"},
       {"Step Id,Name,Duration(us)\n", "a table"},
       {"\x80\2}q", "pickle"},

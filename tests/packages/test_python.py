@@ -52,7 +52,16 @@ def test_the_wheel_is_self_contained(project):
         assert [name for name, path in needs if "tercel.libs" not in path and not RUNTIME.match(name)] == []
     names = " ".join(zipfile.ZipFile(wheel).namelist())
     assert "curl" not in names
-    for library in ("libbz2", "libfmt", "libhwy", "libzip", "libsqlite3", "nanobind"):
+    for library in (
+        "libbz2",
+        "libfmt",
+        "libhwy",
+        "libzip",
+        "libsqlite3",
+        "libsndfile1",
+        "libturbojpeg0",
+        "nanobind",
+    ):
         assert f"licenses/third-party/{library}" in names
 
 

@@ -1,8 +1,9 @@
 """Checks of keyword arguments, so that the extension gets only plain numbers, lists and dicts."""
 
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +16,17 @@ class ModelEdits(TypedDict, total=False):
 
     dims: Mapping[str, int] | None
     shapes: Mapping[str, Sequence[int]] | None
-    labels: Iterable[str] | None
+    labels: Iterable[str] | str | os.PathLike[str] | None
     mean: ArrayLike | None
     std: ArrayLike | None
     scale: ArrayLike | None
     state: Mapping[str, str] | None
+    pixels: str | None
+    channels: Literal["rgb", "bgr"] | int | None
+    layout: Literal["channels-first", "channels-last"] | None
+    resize: Literal["bilinear", "bicubic", "lanczos", "nearest"] | None
+    crop: float | Literal["none"] | None
+    sample_rate: int | None
     allow_newer_opset: bool
 
 
@@ -72,20 +79,34 @@ def _entries(name: str, given: object) -> Iterable[tuple[Any, Any]]:
     return (given or {}).items()
 
 
-def checked_edits(function: str, edits: ModelEdits) -> dict[str, Any]:
-    for name in edits.keys() - ModelEdits.__optional_keys__:
-        raise ArgumentTypeError(f"{function}() got an unexpected keyword argument '{name}'")
-    labels = edits.get("labels")
+def _labels(labels: object) -> object:
+    """A list of names, or the path of a file with one on each line."""
+    if isinstance(labels, os.PathLike) or (isinstance(labels, str) and os.path.isfile(labels)):
+        return labels
+    if isinstance(labels, str):
+        raise wrong_type("labels", "a list, or the path of a file", labels)
     names = [] if labels is None else _items("labels", labels)
     if "" in names:
         raise InvalidArgumentError(f"a label must not be empty, but labels is {names}")
+    return names
+
+
+def _preprocessing(edits: Mapping[str, object]) -> dict[str, str]:
+    names = "pixels", "channels", "layout", "resize", "crop", "sample_rate"
+    return {name: str(edits[name]) for name in names if edits.get(name) is not None}
+
+
+def checked_edits(function: str, edits: ModelEdits) -> dict[str, Any]:
+    for name in edits.keys() - ModelEdits.__optional_keys__:
+        raise ArgumentTypeError(f"{function}() got an unexpected keyword argument '{name}'")
     return {
         "dims": {key: whole_number(f"dims['{key}']", n) for key, n in _entries("dims", edits.get("dims"))},
         "shapes": {
             key: [whole_number(f"a size in shapes['{key}']", n) for n in _items(f"shapes['{key}']", sizes)]
             for key, sizes in _entries("shapes", edits.get("shapes"))
         },
-        "labels": names,
+        "labels": _labels(edits.get("labels")),
+        "preprocessing": _preprocessing(edits),
         "mean": finite_numbers("mean", edits.get("mean")),
         "std": finite_numbers("std", edits.get("std")),
         "scale": finite_numbers("scale", edits.get("scale")),

@@ -23,6 +23,8 @@ _MOST_THREADS = 1024
 class DataOptions(ModelEdits, total=False):
     column: str | int | Sequence[str | int] | None
     features: Iterable[str | int] | None
+    window: int | None
+    hop: int | None
     maxlen: int | None
     pad: Literal["front", "end"]
     encoding: str
@@ -51,17 +53,21 @@ def _feature_names(features: object) -> list[str]:
     return names
 
 
+def _length(name: str, given: object) -> int:
+    return 0 if given is None else whole_number(name, given, 1, _core.LONGEST_MAXLEN)
+
+
 def checked_data_options(function: str, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The edits to the model, and the rest, both as the extension takes them."""
     rest: Any = dict(options)
-    maxlen, time_limit = rest.pop("maxlen", None), rest.pop("time_limit", 0)
+    time_limit = rest.pop("time_limit", 0)
     if not isinstance(time_limit, Real):
         raise wrong_type("time_limit", "a number of seconds", time_limit)
     decimal = choice("decimal", rest.pop("decimal", None), "point", "comma", None)
     given = {
         "columns": _column_names("column", rest.pop("column", None)),
         "features": _feature_names(rest.pop("features", None)),
-        "maxlen": 0 if maxlen is None else whole_number("maxlen", maxlen, 1, _core.LONGEST_MAXLEN),
+        **{name: _length(name, rest.pop(name, None)) for name in ("window", "hop", "maxlen")},
         "pads_at_end": choice("pad", rest.pop("pad", "front"), "front", "end") == "end",
         "encoding": rest.pop("encoding", "utf-8"),
         "decimal_mark": {"point": ".", "comma": ",", "": ""}[decimal],

@@ -1,7 +1,7 @@
 """The commands `inspect`, `convert`, `eval`, `quantize`, `compare` and `compile` as functions.
 
-Each takes a model as `Session` does, and the keyword arguments `dims`, `shapes`, `labels`, `mean`, `std`,
-`scale` and `state`. What the command would say on standard error comes as a `UserWarning`.
+Each takes a model as `Session` does, and the shared options as keyword arguments: `dims`, `labels`, `mean`,
+`pixels` and so on. What the command would say on standard error comes as a `UserWarning`.
 """
 
 from __future__ import annotations

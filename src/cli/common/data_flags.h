@@ -1,4 +1,4 @@
-// The options that say how to read rows of text, and scores.
+// The options that say how to read data, and scores.
 #pragma once
 
 #include <vector>

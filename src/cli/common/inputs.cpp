@@ -7,7 +7,7 @@
 #include "base/same_file.h"
 #include "base/text.h"
 #include "cli/common/console.h"
-#include "cli/common/text_input.h"
+#include "cli/common/data_input.h"
 #include "eval/made_up_inputs.h"
 #include "eval/steps.h"
 #include "formats/arrays/arrays.h"
@@ -27,13 +27,19 @@ struct GivenArray {
   Tensor tensor;
   /// For messages: "x.npy", "'mask' in batch.npz".
   std::string origin;
-  /// The file at `origin` is text, which is read once its input is known.
-  bool is_text = false;
+  /// At `origin` is a data set, which is read once its input is known.
+  bool is_data = false;
 };
 
 bool path_exists(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
+}
+
+bool is_data_input(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored) || medium_of(path) != Medium::Text ||
+         is_text_file(path);
 }
 
 /// What NumPy makes unless it is told otherwise. Any other type was chosen, and probably for another model:
@@ -112,14 +118,18 @@ std::vector<NamedInputs> runs_of_array(const Model& model, const ValueDecl& inpu
   return {{{input.name, array}}};
 }
 
-void add_to_runs(std::vector<NamedInputs>& runs, const std::string& name,
-                 const std::vector<NamedInputs>& batches) {
+void add_to_runs(std::vector<InputRun>& runs, const std::string& name, const std::vector<InputRun>& batches) {
   if (runs.empty()) runs.resize(batches.size());
   if (runs.size() != batches.size()) {
     fail(ErrorCode::InvalidArgument, "input '{}' is given for {}, but '{}' for {}; give each as many rows",
-         name, counted(std::ssize(batches), "run"), runs.front().begin()->first, runs.size());
+         name, counted(std::ssize(batches), "run"), runs.front().inputs.begin()->first, runs.size());
   }
-  for (size_t i = 0; i < runs.size(); ++i) runs[i][name] = batches[i].at(name);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    runs[i].inputs[name] = batches[i].inputs.at(name);
+    runs[i].starts_recording = runs[i].starts_recording || batches[i].starts_recording;
+    runs[i].is_shown = runs[i].is_shown && batches[i].is_shown;
+    if (runs[i].sources.empty()) runs[i].sources = batches[i].sources;
+  }
 }
 
 class InputMatcher {
@@ -137,8 +147,12 @@ class InputMatcher {
     }
   }
 
-  std::vector<NamedInputs> match(const DataOptions& text_options) {
-    if (is_table_for_all()) return read_text_input(given_[0].origin, model_, model_.inputs(), text_options);
+  void match(const DataOptions& options, TakeRun take) {
+    if (is_table_for_all() || is_data_for_sole_input()) {
+      std::vector<std::filesystem::path> paths;
+      for (const GivenArray& given : given_) paths.emplace_back(given.origin);
+      return read_data_input(paths, model_, model_.inputs(), options, take);
+    }
     std::map<std::string, const GivenArray*> chosen;
     for (const GivenArray& given : given_) {
       if (given.input.empty() || chosen.emplace(given.input, &given).second) continue;
@@ -158,25 +172,43 @@ class InputMatcher {
     for (const std::string& name : needed_names_) {
       if (!chosen.contains(name)) require_optional(*find(name));
     }
-    std::vector<NamedInputs> runs;
-    for (const auto& [name, given] : chosen) {
-      const ValueDecl& input = *find(name);
-      add_to_runs(runs, name,
-                  given->is_text ? read_text_input(given->origin, model_, {spec_of(input)}, text_options)
-                                 : runs_of_array(model_, input, converted_for(input, *given)));
-    }
+    std::vector<InputRun> runs;
+    for (const auto& [name, given] : chosen) add_to_runs(runs, name, runs_of(*given, *find(name), options));
     if (runs.empty()) runs.emplace_back();
-    return runs;
+    for (InputRun& run : runs) take(std::move(run));
   }
 
  private:
+  std::vector<InputRun> runs_of(const GivenArray& given, const ValueDecl& input,
+                                const DataOptions& options) const {
+    std::vector<InputRun> runs;
+    if (given.is_data) {
+      const std::filesystem::path path = given.origin;
+      read_data_input({&path, 1}, model_, {spec_of(input)}, options,
+                      [&](InputRun run) { runs.push_back(std::move(run)); });
+      return runs;
+    }
+    if (options.window > 0 && std::ranges::none_of(given_, &GivenArray::is_data))
+      fail(ErrorCode::InvalidArgument, "{}: --window cuts text and sound, and not an array", given.origin);
+    for (NamedInputs& inputs : runs_of_array(model_, input, converted_for(input, given)))
+      runs.push_back({std::move(inputs)});
+    return runs;
+  }
+
+  bool is_data_for_sole_input() const {
+    const auto is_for_it = [&](const GivenArray& given) {
+      return given.is_data && (given.input.empty() || given.input == needed_names_.front());
+    };
+    return needed_names_.size() == 1 && !given_.empty() && std::ranges::all_of(given_, is_for_it);
+  }
+
   /// One text file for a model whose inputs could each take a column of it.
   bool is_table_for_all() const {
     const auto takes_one_value = [](const ValueSpec& input) {
       return input.shape && (input.shape->size() < 2 || input.shape->back().size == 1);
     };
     const std::vector<ValueSpec> inputs = model_.inputs();
-    return given_.size() == 1 && given_[0].is_text && given_[0].input.empty() && inputs.size() > 1 &&
+    return given_.size() == 1 && given_[0].is_data && given_[0].input.empty() && inputs.size() > 1 &&
            std::all_of(inputs.begin(), inputs.end(), takes_one_value);
   }
 
@@ -220,7 +252,7 @@ class InputMatcher {
   }
 
   void read_one(const std::string& input, const std::string& path) {
-    if (is_text_file(path)) return given_.push_back({.input = input, .origin = path, .is_text = true});
+    if (is_data_input(path)) return given_.push_back({.input = input, .origin = path, .is_data = true});
     const std::vector<NamedTensor> arrays = read_arrays(path);
     std::vector<std::string> names;
     for (const NamedTensor& array : arrays) {
@@ -233,7 +265,7 @@ class InputMatcher {
 
   void read_all(const std::string& path) {
     const std::string stem = std::filesystem::path(path).stem().string();
-    if (is_text_file(path)) return read_one(find(stem) ? stem : "", path);
+    if (is_data_input(path)) return read_one(find(stem) ? stem : "", path);
     const std::vector<NamedTensor> arrays = read_arrays(path);
     for (const auto& [name, tensor, annotations, external] : arrays) {
       if (arrays.size() == 1) {
@@ -266,15 +298,15 @@ class InputMatcher {
 }  // namespace
 
 Option inputs_option(std::vector<std::string>& target) {
-  return {"-i,--input", "[NAME=]FILE", "Inputs: .npy, .npz, .pb or text files",
+  return {"-i,--input", "[NAME=]FILE", "Pictures, sound, text, .npy, .npz or .pb",
           [&target](const std::string& text) { target.push_back(text); }, Option::Count::Several};
 }
 
-std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
-                                     const DataOptions& text_options) {
+void read_inputs(const Model& model, const std::vector<std::string>& arguments, const DataOptions& options,
+                 TakeRun take) {
   InputMatcher matcher(model);
   for (const std::string& argument : arguments) matcher.read(argument);
-  return matcher.match(text_options);
+  matcher.match(options, take);
 }
 
 std::vector<std::filesystem::path> files_to_be_read(const Model& model,
@@ -299,7 +331,11 @@ void check_output_option(const std::filesystem::path& output,
 NamedInputs inputs_to_time(const Model& model, const Session& session,
                            const std::vector<std::string>& arguments) {
   if (arguments.empty()) return make_up_inputs(session, report_note);
-  return read_inputs(model, arguments, {.on_note = report_note}).front();
+  NamedInputs first;
+  read_inputs(model, arguments, {.on_note = report_note}, [&](InputRun run) {
+    if (first.empty()) first = std::move(run.inputs);
+  });
+  return first;
 }
 
 }  // namespace tercel

@@ -17,11 +17,23 @@ namespace tercel {
 
 Option inputs_option(std::vector<std::string>& target);
 
+struct InputRun {
+  NamedInputs inputs;
+  /// A model with state starts afresh.
+  bool starts_recording = false;
+  /// False for a step that only leads up to the end of a window.
+  bool is_shown = true;
+  /// Where its samples came from, if they are pictures, sounds or windows.
+  std::vector<std::string> sources;
+};
+using TakeRun = FunctionRef<void(InputRun)>;
+
 /// Reads each "[NAME=]FILE", and matches its arrays to the inputs by name, or else by position. Throws unless
-/// every input that the model needs is given exactly once. There is one run, or one for each sample that
-/// goes to an input with a batch of 1, or one for each step of a recording.
-std::vector<NamedInputs> read_inputs(const Model& model, const std::vector<std::string>& arguments,
-                                     const DataOptions& text_options);
+/// every input that the model needs is given exactly once; only a sole input takes several files of data.
+/// There is one run, or one for each sample that goes to an input with a batch of 1, or one for each step of
+/// a recording.
+void read_inputs(const Model& model, const std::vector<std::string>& arguments, const DataOptions& options,
+                 TakeRun take);
 
 /// All that the model was read from, and each path that one of `arguments` may name.
 std::vector<std::filesystem::path> files_to_be_read(const Model& model,

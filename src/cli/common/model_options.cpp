@@ -9,6 +9,8 @@
 
 #include "cli/common/console.h"
 #include "cli/common/format.h"
+#include "formats/dataset/label_file.h"
+#include "formats/recording/file_format.h"
 #include "tercel/import.h"
 
 namespace tercel {
@@ -21,18 +23,18 @@ Shape parse_sizes(const std::string& text) {
   return shape;
 }
 
+/// A list, or a file, which may be a pipe.
 std::vector<std::string> parse_labels(const std::string& text) {
+  std::error_code ignored;
+  const bool is_file =
+      std::filesystem::exists(text, ignored) && !std::filesystem::is_directory(text, ignored);
+  if (is_file || (text.find(',') == std::string::npos && is_named_as_table(text)))
+    return read_label_file(text);
   std::vector<std::string> labels = split_text(text, ',');
   for (std::string& label : labels) {
     label.erase(0, label.find_first_not_of(' '));
     label.erase(label.find_last_not_of(' ') + 1);
     if (label.empty()) throw UsageError(fmt::format("expected names between commas, but got '{}'", text));
-  }
-  if (std::error_code ignored; labels.size() == 1 && std::filesystem::is_regular_file(text, ignored)) {
-    report_warning(
-        fmt::format("'{0}' is taken as the one label; for the names in that file, write "
-                    "--labels \"$(paste -sd, {0})\"",
-                    text));
   }
   return labels;
 }
@@ -73,6 +75,20 @@ Option number_list_option(std::string name, std::string help, std::vector<double
           [&target](const std::string& text) { target = parse_number_list(text); }};
 }
 
+Option preprocessing_option(const std::string& option, std::string value, std::string help,
+                            PreprocessingTexts& target) {
+  std::string name = option.substr(2);
+  std::ranges::replace(name, '-', '_');
+  return {option, std::move(value), std::move(help), [name, &target](const std::string& text) {
+            try {
+              Preprocessing().set(name, text);
+            } catch (const Error& error) {
+              throw UsageError(error.what());
+            }
+            target[name] = text;
+          }};
+}
+
 }  // namespace
 
 std::pair<std::string, std::string> split_at_equals(const std::string& text, std::string_view example) {
@@ -103,12 +119,22 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
       {"--shape", "NAME=N,N,...", "Pin the shape of an input", add_shape, Option::Count::Repeated});
   options.push_back({"--state", "INPUT=OUTPUT", "Feed an output back to an input in each step", add_state,
                      Option::Count::Repeated});
-  options.push_back({"--labels", "A,B,...", "Name the classes",
+  options.push_back({"--labels", "A,B,...|FILE", "Name the classes",
                      [this](const std::string& text) { edits_.labels = parse_labels(text); }});
   options.push_back(number_list_option("--mean", "Subtract this from the input", edits_.normalization.mean));
   options.push_back(
       number_list_option("--std", "Then divide the input by this", edits_.normalization.deviation));
   options.push_back(number_list_option("--scale", "Multiply the output by this", edits_.normalization.scale));
+  const auto add_preprocessing = [&](const char* option, const char* value, const char* help) {
+    options.push_back(preprocessing_option(option, value, help, edits_.preprocessing));
+  };
+  add_preprocessing("--pixels", "BLACK..WHITE", "Scale pixels so, or as imagenet or caffe");
+  add_preprocessing("--channels", "rgb|bgr|N", "The order of colours, or channels of sound");
+  add_preprocessing("--layout", "channels-first|channels-last", "Where the channels lie, if that is unclear");
+  add_preprocessing("--resize", "bilinear|bicubic|lanczos|nearest",
+                    "The filter for pictures (default: bilinear)");
+  add_preprocessing("--crop", "SHARE", "Cut out this share of a picture's middle");
+  add_preprocessing("--sample-rate", "HZ", "Convert sound to this rate");
   options.push_back(flag_option("--allow-newer-opset", "Accept an opset newer than Tercel knows",
                                 edits_.allow_newer_opset));
   return options;

@@ -137,16 +137,20 @@ std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs
   return rank_scores(scores_in_outputs(outputs), 1, model);
 }
 
-void print_ranking(const std::string& name, const Ranking& ranking) {
+void print_ranking(const std::string& name, const Ranking& ranking, std::span<const std::string> sources) {
   const std::span<const int64_t> classes = ranking.best.indices.values<int64_t>();
   const int64_t k = ranking.best.indices.shape().back();
   const bool has_labels = !ranking.labels.empty();
-  std::vector<Table::Column> columns{number_column("sample"), number_column("class"), {"score"}};
+  const bool has_sources = std::ssize(sources) * k == std::ssize(classes);
+  std::vector<Table::Column> columns{
+      has_sources ? Table::Column{"sample"} : number_column("sample"), number_column("class"), {"score"}};
   if (has_labels) columns.insert(columns.end() - 1, {"label"});
   Table table(columns);
   for (int64_t i = 0; i < std::ssize(classes); ++i) {
-    std::vector<std::string> row{i % k == 0 ? std::to_string(i / k) : "", std::to_string(classes[i]),
-                                 element_text(ranking.best.values, i)};
+    std::vector<std::string> row{i % k != 0    ? ""
+                                 : has_sources ? sources[i / k]
+                                               : std::to_string(i / k),
+                                 std::to_string(classes[i]), element_text(ranking.best.values, i)};
     if (has_labels) row.insert(row.end() - 1, ranking.labels[classes[i]]);
     table.add_row(std::move(row));
   }

@@ -27,7 +27,8 @@ std::vector<std::optional<Ranking>> rank_outputs(std::span<const Value> outputs,
 /// The best class in each output that has a score for each of the model's labels. No output need have them.
 std::vector<std::optional<Ranking>> label_outputs(std::span<const Value> outputs, const Model& model);
 
-void print_ranking(const std::string& name, const Ranking& ranking);
+/// The samples go by their `sources` if each has one, and otherwise by their numbers.
+void print_ranking(const std::string& name, const Ranking& ranking, std::span<const std::string> sources);
 void write_ranking(JsonWriter& json, const Ranking& ranking);
 
 }  // namespace tercel

@@ -38,8 +38,11 @@ void print_classes(const Evaluation& result) {
                number_column("precision"),
                number_column("recall"),
                number_column("F1")});
+  // A folder seldom has all of ImageNet's classes.
+  constexpr std::int64_t kMostListed = 40;
   for (std::int64_t i = 0; i < result.labels.size(); ++i) {
     const ClassFigures figures = result.confusion.figures(i);
+    if (figures.samples == 0 && result.labels.size() > kMostListed) continue;
     table.add_row({result.labels.names()[i], grouped_number(figures.samples),
                    fmt::format("{:.3f}", figures.precision), fmt::format("{:.3f}", figures.recall),
                    fmt::format("{:.3f}", figures.f1)});

@@ -7,6 +7,7 @@
 #include "formats/onnx/foreign_file.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/tensor_proto.h"
+#include "formats/recording/file_format.h"
 #include "tensor/access.h"
 #include "tensor/weights.h"
 
@@ -29,9 +30,11 @@ std::vector<NamedTensor> read_npz(const SharedBytes& file) {
 
 /// A TensorProto has no signature, so whatever is not NumPy's ends up here.
 NamedTensor read_tensor_file(const SharedBytes& file) {
-  if (file.bytes.empty() || is_lfs_pointer(file.bytes) || is_image(file.bytes)) {
+  if (file.bytes.empty() || is_lfs_pointer(file.bytes)) {
     fail(ErrorCode::InvalidArgument, "the file is {}", *foreign_file_text(file.bytes));
   }
+  if (const auto name = binary_format_name(as_text(file.bytes)))
+    fail(ErrorCode::InvalidArgument, "the file is {}, not an array", *name);
   if (has_model_fields(file.bytes)) fail(ErrorCode::InvalidArgument, "the file is a model, not an array");
   NamedTensor array;
   try {

@@ -14,12 +14,17 @@
 namespace tercel {
 namespace {
 
+std::vector<std::string> names_of_arrays(std::span<const NamedTensor> arrays) {
+  std::vector<std::string> names;
+  for (const NamedTensor& array : arrays) names.push_back(array.name);
+  return names;
+}
+
 const NamedTensor* first_array_named(std::span<const NamedTensor> arrays,
                                      std::span<const std::string> names) {
   for (const std::string& name : names) {
-    for (const NamedTensor& array : arrays) {
-      if (array.name == name) return &array;
-    }
+    const std::vector<std::int64_t> found = columns_called(name, names_of_arrays(arrays));
+    if (found.size() == 1) return &arrays[found.front()];
   }
   return nullptr;
 }
@@ -27,17 +32,16 @@ const NamedTensor* first_array_named(std::span<const NamedTensor> arrays,
 /// The samples and the answers.
 std::pair<NamedTensor, NamedTensor> choose_arrays(std::span<const NamedTensor> arrays,
                                                   const DataOptions& options) {
-  const std::vector<std::string> usual{"y", "Y", "labels", "label", "targets", "target", "y_test", "arr_1"};
+  const std::vector<std::string> usual{"y", "labels", "label", "targets", "target", "y_test", "arr_1"};
   const NamedTensor* answers = first_array_named(arrays, options.columns.empty() ? usual : options.columns);
   if (answers && options.columns.size() <= 1) {
     const std::string suffix = answers->name.starts_with("y_") ? answers->name.substr(1) : "";
-    const std::vector<std::string> names{"x" + suffix, "X" + suffix, "data", "features"};
+    const std::vector<std::string> names{"x" + suffix, "data", "features"};
     const NamedTensor* samples =
         arrays.size() == 2 ? &arrays[answers == arrays.data() ? 1 : 0] : first_array_named(arrays, names);
     if (samples && samples != answers) return {*samples, *answers};
   }
-  std::vector<std::string> names;
-  for (const NamedTensor& array : arrays) names.push_back(array.name);
+  const std::vector<std::string> names = names_of_arrays(arrays);
   fail(ErrorCode::InvalidArgument, "expected samples 'x' and answers 'y', but the archive holds {}{}",
        names.empty() ? "nothing" : quoted_names(names),
        options.advice("; if there are two arrays, --column names the answers"));

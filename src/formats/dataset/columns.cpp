@@ -8,6 +8,7 @@
 #include "base/ascii.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace tercel {
 namespace {
@@ -149,15 +150,26 @@ bool are_column_numbers(std::span<const std::string> names) {
 
 std::string column_key(std::string_view name) {
   std::string key;
-  for (const char c : name) {
+  for (const char c : case_folded(name)) {
     if (is_ascii_letter_or_digit(c) || c == '+' || static_cast<unsigned char>(c) >= 0x80) {
-      key += ascii_lower(c);
+      key += c;
     } else if (!key.empty() && key.back() != '_') {
       key += '_';
     }
   }
   if (key.ends_with('_')) key.pop_back();
   return key;
+}
+
+std::vector<std::int64_t> columns_called(std::string_view name, std::span<const std::string> header) {
+  const std::string key = column_key(name);
+  std::vector<std::int64_t> exact;
+  std::vector<std::int64_t> alike;
+  for (std::int64_t i = 0; i < std::ssize(header); ++i) {
+    if (header[i] == name) exact.push_back(i);
+    if (!key.empty() && column_key(header[i]) == key) alike.push_back(i);
+  }
+  return exact.empty() ? alike : exact;
 }
 
 std::size_t count_named(std::span<const std::string> names, std::span<const std::string> wanted) {

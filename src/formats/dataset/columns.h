@@ -30,6 +30,9 @@ bool are_column_numbers(std::span<const std::string> names);
 /// What is left of a name without its case and its punctuation, which exporters turn into underscores.
 std::string column_key(std::string_view name);
 
+/// The positions that have just this name, or if none has, those with its key.
+std::vector<std::int64_t> columns_called(std::string_view name, std::span<const std::string> header);
+
 /// How many of `wanted` are among `names`, going by their keys.
 std::size_t count_named(std::span<const std::string> names, std::span<const std::string> wanted);
 

@@ -63,8 +63,8 @@ std::string not_a_number_advice(std::string_view text, char other_mark, const Da
     return "; if the file is not damaged, name its encoding" + options.advice(" with --encoding");
   }
   if (starts_like_timestamp(text))
-    return "; delete the timestamps, since all but the answer counts as a feature" +
-           options.advice(", or name the features with --features");
+    return options.has_flags ? "; a timestamp counts as a feature, unless --features names the others"
+                             : "; delete the timestamps, since all but the answer counts as a feature";
   if (parse_decimal(text, other_mark)) {
     const std::string_view mark = other_mark == '.' ? "comma" : "point";
     return fmt::format(", as the file's decimal mark is the {}", mark) +

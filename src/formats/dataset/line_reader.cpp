@@ -7,8 +7,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
-#include "formats/onnx/foreign_file.h"
+#include "formats/recording/file_format.h"
 
 namespace tercel {
 namespace {
@@ -48,10 +47,8 @@ std::string iconv_name(std::string_view encoding) {
 LineReader::LineReader(const std::filesystem::path& path, std::string_view encoding)
     : path_(path), file_(path, std::ios::binary) {
   read_block(text_);
-  if (is_image(bytes_of(text_))) {
-    fail(ErrorCode::InvalidArgument, "{}: the file is {}", path.string(),
-         *foreign_file_text(bytes_of(text_)));
-  }
+  if (const auto name = binary_format_name(text_))
+    fail(ErrorCode::InvalidArgument, "{}: the file is {}, and not text", path.string(), *name);
   if (const std::optional<ByteOrderMark> mark = byte_order_mark(text_)) {
     text_.erase(0, mark->bytes.size());
     encoding = mark->encoding;
@@ -134,20 +131,12 @@ std::size_t LineReader::read_to_line_end() {
   return end;
 }
 
-std::string first_bytes(const std::filesystem::path& path, std::size_t count) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes(count, '\0');
-  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
-  return bytes;
-}
-
 bool is_text_file(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   const std::string start = first_bytes(path, 64);
   // A serial monitor's log may start with noise, and UTF-16 without a mark has null bytes.
-  const bool is_named_text = path.extension() == ".txt" || path.extension() == ".csv";
-  if (is_named_text && !start.starts_with("\x93NUMPY") && !start.starts_with("PK\3\4")) return true;
+  if (is_named_as_table(path) && !start.starts_with("\x93NUMPY")) return true;
   const auto is_binary = [](unsigned char c) { return c < ' ' && !is_ascii_space(static_cast<char>(c)); };
   return byte_order_mark(start) || (!start.empty() && std::none_of(start.begin(), start.end(), is_binary));
 }

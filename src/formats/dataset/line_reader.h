@@ -62,7 +62,4 @@ class LineReader {
 /// Whether a regular file could be text, by its start or else its extension.
 bool is_text_file(const std::filesystem::path& path);
 
-/// Up to `count` bytes from the start of a file. Empty if it cannot be read.
-std::string first_bytes(const std::filesystem::path& path, std::size_t count);
-
 }  // namespace tercel

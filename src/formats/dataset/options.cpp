@@ -23,6 +23,12 @@ std::optional<DataMode> data_mode_named(std::string_view name) {
   return std::nullopt;
 }
 
+DataOptions DataOptions::quiet() const {
+  DataOptions copy = *this;
+  copy.on_note = DataOptions().on_note;
+  return copy;
+}
+
 std::string quoted_names(std::span<const std::string> names) {
   constexpr std::size_t kMost = 12;
   std::vector<std::string> shown;

@@ -40,6 +40,10 @@ struct DataOptions {
   /// Cuts longer rows at the end, and pads shorter ones with zeros. 0 leaves them as they are.
   std::int64_t maxlen = 0;
   bool pads_at_end = false;
+  /// The readings in a window of a log or a sound, and from the start of one window to the next. Without a
+  /// window, a line or a sound is a sample. Without a hop, the windows lie side by side.
+  std::int64_t window = 0;
+  std::int64_t hop = 0;
   /// A byte-order mark overrules it.
   std::string encoding = "utf-8";
   /// '.' or ','. With 0, each file must show which.
@@ -55,6 +59,8 @@ struct DataOptions {
   /// Whether the user can set these options, so that a message may name the flag that helps.
   bool has_flags = false;
   std::string advice(std::string_view text) const { return has_flags ? std::string(text) : ""; }
+  /// The same, without the listener for notes.
+  DataOptions quiet() const;
 };
 
 /// A sample as its file has it. It is valid until the next is read.
@@ -66,6 +72,9 @@ struct Record {
   /// That of the features. Empty for text.
   std::span<const std::int64_t> shape;
 };
+
+/// In place of a line, for what concerns a whole file.
+inline constexpr std::int64_t kNoLine = -1;
 
 /// Says what is wrong with one row. `DataSet` adds the file and the line.
 class BadRow : public std::runtime_error {

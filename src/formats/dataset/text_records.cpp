@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/dataset/dialect.h"
@@ -8,6 +10,7 @@
 #include "formats/dataset/line_reader.h"
 #include "formats/dataset/record_source.h"
 #include "formats/dataset/row_parser.h"
+#include "formats/recording/file_format.h"
 
 namespace tercel {
 namespace {
@@ -23,13 +26,41 @@ Key most_common(const std::map<Key, std::int64_t>& counts) {
   return counts.empty() ? Key() : std::max_element(counts.rbegin(), counts.rend(), by_count)->first;
 }
 
+/// A file that is no table at all is one bad row.
+class RefusedRecords final : public RecordSource {
+ public:
+  explicit RefusedRecords(std::string reason) : reason_(std::move(reason)) {}
+
+  const Record* next() override {
+    if (!reason_.empty()) throw BadRow(std::exchange(reason_, ""));
+    return nullptr;
+  }
+  std::int64_t line() const override { return kNoLine; }
+  double progress() const override { return 1; }
+  RowSize usual_size() const override { return {}; }
+  const FeatureHeader& header() const override { return header_; }
+
+ private:
+  std::string reason_;
+  FeatureHeader header_;
+};
+
+/// Escape and Ctrl-Z are left out, as terminals and DOS put them in text.
+bool has_control_bytes(const NumberedLine& line) {
+  return std::ranges::any_of(line.text, [](unsigned char c) {
+    return c < ' ' && !is_ascii_space(static_cast<char>(c)) && c != '\x1A' && c != '\x1B';
+  });
+}
+
 class TextRecords final : public RecordSource {
  public:
+  /// Throws `BadRow` for a file that holds no table.
   TextRecords(const std::filesystem::path& path, TextLayout layout, const DataOptions& options)
       : file_(path.string()), options_(options), lines_(path, options.encoding) {
     std::error_code ignored;
     file_size_ = static_cast<double>(std::filesystem::file_size(path, ignored));
     read_opening();
+    require_table();
     dialect_.has_gap = layout == TextLayout::TargetsAfterGap;
     dialect_.separator = choose_separator(unread(), dialect_.has_gap, options);
     usual_fields_ = count_usual_fields();
@@ -40,6 +71,7 @@ class TextRecords final : public RecordSource {
     parser_ = std::make_unique<RowParser>(dialect_, columns_, usual_fields_, options);
     find_features();
     usual_size_ = measure_opening();
+    report_headings();
   }
 
   const Record* next() override {
@@ -86,13 +118,22 @@ class TextRecords final : public RecordSource {
              file_, line_, options_.encoding, options_.advice(", as in --encoding utf-16le"));
       }
       if (line_ <= options_.header_lines.value_or(0)) {
-        report_heading({line_, std::string(*line)});
+        if (skipped_.size() < kOpeningLines) skipped_.push_back({line_, std::string(*line)});
         headings_ = {{line_, std::string(*line)}};
       } else {
         opening_.push_back({line_, std::string(*line)});
         bytes += line->size();
       }
     }
+  }
+
+  void require_table() const {
+    if (opening_.empty()) return;
+    // A serial monitor's log may start with some noise.
+    if (2 * std::ranges::count_if(opening_, has_control_bytes) > std::ssize(opening_))
+      throw BadRow("the file is not text; save its readings as CSV");
+    if (const auto name = text_format_name(opening_.front().text))
+      throw BadRow(fmt::format("the file is {}, and not a table; save its readings as CSV", *name));
   }
 
   std::size_t count_usual_fields() const {
@@ -112,9 +153,9 @@ class TextRecords final : public RecordSource {
       if (const std::optional<std::int64_t> index = column_index(column)) {
         columns_.indices.push_back(*index);
       } else {
-        const auto count = std::count(header.begin(), header.end(), column);
-        if (count != 1) fail_column(column, count, header);
-        columns_.indices.push_back(std::find(header.begin(), header.end(), column) - header.begin());
+        const std::vector<std::int64_t> found = columns_called(column, header);
+        if (found.size() != 1) fail_column(column, std::ssize(found), header);
+        columns_.indices.push_back(found.front());
       }
     }
   }
@@ -126,14 +167,13 @@ class TextRecords final : public RecordSource {
     std::vector<std::string> widest;
     for (const NumberedLine& line : opening_) {
       std::vector<std::string> texts = texts_of(line);
-      const bool has_name = std::find(texts.begin(), texts.end(), name) != texts.end();
-      if (has_name && texts.size() > 1) {
+      if (texts.size() > 1 && !columns_called(name, texts).empty()) {
         ++position_;
         headings_ = {line};
         return texts;
       }
       if (kind_of(line) != LineKind::Heading) break;
-      report_heading(opening_[position_++]);
+      skipped_.push_back(opening_[position_++]);
       if (texts.size() >= widest.size()) widest = std::move(texts);
     }
     return widest;
@@ -168,9 +208,23 @@ class TextRecords final : public RecordSource {
            count_named(texts, wanted) == wanted.size();
   }
 
-  void report_heading(const NumberedLine& line) const {
-    options_.on_note(fmt::format("{}:{}: skipped as a header or title: {}", file_, line.number,
-                                 quoted_excerpt(line.text)));
+  void report_headings() const {
+    constexpr std::size_t kMostNotes = 3;
+    if (skipped_.size() <= kMostNotes) {
+      for (const NumberedLine& line : skipped_) {
+        options_.on_note(fmt::format("{}:{}: skipped as a header or title: {}", file_, line.number,
+                                     quoted_excerpt(line.text)));
+      }
+    } else if (unread().empty() && !options_.header_lines) {
+      throw BadRow(
+          fmt::format("expected rows of numbers, but the first {} lines have none, and start with {}{}",
+                      skipped_.back().number, quoted_excerpt(skipped_.front().text),
+                      options_.advice("; if the rows come later, pass --header")));
+    } else {
+      options_.on_note(fmt::format(
+          "{}:{}: skipped as a header or title, with the lines up to {}: {}", file_, skipped_.front().number,
+          options_.header_lines.value_or(skipped_.back().number), quoted_excerpt(skipped_.front().text)));
+    }
   }
 
   void skip_headings() {
@@ -179,7 +233,7 @@ class TextRecords final : public RecordSource {
       const LineKind kind = kind_of(opening_[position_]);
       first_is_unclear_ = kind == LineKind::Unclear && columns_.header_size == 0;
       if (kind != LineKind::Heading) return check_numbered_columns(opening_[position_]);
-      report_heading(opening_[position_]);
+      skipped_.push_back(opening_[position_]);
       if (columns_.header_size == 0) headings_.push_back(opening_[position_]);
     }
   }
@@ -268,6 +322,8 @@ class TextRecords final : public RecordSource {
   std::size_t position_ = 0;
   /// The lines that may be the header. Of those that `header_lines` covers, it is the last.
   std::vector<NumberedLine> headings_;
+  /// The lines above the data, other than one that `--column` names.
+  std::vector<NumberedLine> skipped_;
   FeatureHeader header_;
   bool first_is_unclear_ = false;
   Dialect dialect_;
@@ -282,7 +338,13 @@ class TextRecords final : public RecordSource {
 
 std::unique_ptr<RecordSource> open_text_records(const std::filesystem::path& path, TextLayout layout,
                                                 const DataOptions& options) {
-  return std::make_unique<TextRecords>(path, layout, options);
+  if (const auto name = binary_format_name(first_bytes(path, kSignatureBytes)))
+    return std::make_unique<RefusedRecords>(fmt::format("the file is {}, and not text", *name));
+  try {
+    return std::make_unique<TextRecords>(path, layout, options);
+  } catch (const BadRow& refusal) {
+    return std::make_unique<RefusedRecords>(refusal.what());
+  }
 }
 
 }  // namespace tercel

@@ -72,17 +72,11 @@ bool is_lfs_pointer(std::span<const std::byte> bytes) {
   return as_text(bytes).starts_with("version https://git-lfs.");
 }
 
-bool is_image(std::span<const std::byte> bytes) {
-  return starts_with_any(as_text(bytes), {"\x89PNG", "\xff\xd8\xff"});
-}
-
 std::optional<std::string_view> foreign_file_text(std::span<const std::byte> bytes) {
   if (bytes.empty()) return "empty; download or export it again";
   if (is_lfs_pointer(bytes)) return "a Git LFS pointer; fetch the real file with 'git lfs pull'";
-  if (is_image(bytes)) {
-    return "an image, which Tercel does not decode; save its pixels with NumPy, in the shape and range that "
-           "the model takes";
-  }
+  if (starts_with_any(as_text(bytes), {"\x89PNG", "\xff\xd8\xff"}))
+    return "a picture, not a model; pass it as an input";
   std::string_view text = as_text(bytes);
   if (const auto binary = foreign_binary_text(text)) return binary;
 

@@ -12,7 +12,5 @@ namespace tercel {
 std::optional<std::string_view> foreign_file_text(std::span<const std::byte> bytes);
 
 bool is_lfs_pointer(std::span<const std::byte> bytes);
-/// PNG or JPEG.
-bool is_image(std::span<const std::byte> bytes);
 
 }  // namespace tercel

@@ -18,6 +18,20 @@ std::optional<TfliteNormalization> read_normalization(const FlatTable& tensor) {
   return found;
 }
 
+void read_input_content(const FlatTable& tensor, TfliteMetadata& result) {
+  constexpr int kImageTag = 2;
+  constexpr int kAudioTag = 4;
+  constexpr int kRgb = 1;
+  const std::optional<FlatTable> content = tensor.table(3, "content");
+  const std::optional<FlatTable> properties = content ? content->table(1, "properties") : std::nullopt;
+  if (!content || !properties) return;
+  const int tag = content->scalar<std::uint8_t>(0, "type").value_or(0);
+  if (tag == kImageTag && properties->scalar<std::uint8_t>(0, "color_space") == kRgb) result.takes_rgb = true;
+  if (tag != kAudioTag) return;
+  result.sample_rate = properties->scalar<std::uint32_t>(0, "sample_rate").value_or(0);
+  result.sound_channels = properties->scalar<std::uint32_t>(1, "channels").value_or(0);
+}
+
 /// The first that labels an axis, as a classifier's does, or else one that labels values, as a detector's
 /// does.
 std::string label_file_of(const FlatTable& subgraph) {
@@ -81,6 +95,7 @@ TfliteMetadata read_tflite_metadata(std::span<const std::byte> metadata, std::sp
     std::size_t position = 0;
     subgraph.for_each_table(2, "input", [&](const FlatTable& tensor) {
       if (auto normalization = read_normalization(tensor)) result.normalizations[position] = *normalization;
+      read_input_content(tensor, result);
       ++position;
     });
     result.labels = read_labels(file, label_file_of(subgraph));

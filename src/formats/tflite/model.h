@@ -87,6 +87,10 @@ struct TfliteMetadata {
   std::vector<std::string> labels;
   /// By the input's position.
   std::map<std::size_t, TfliteNormalization> normalizations;
+  bool takes_rgb = false;
+  /// These two are 0 unless an input is sound.
+  std::uint32_t sample_rate = 0;
+  std::uint32_t sound_channels = 0;
 };
 
 struct TfliteModel {

@@ -40,10 +40,19 @@ std::vector<std::string> names_of_outputs(const TfliteModel& model) {
 void add_tflite_metadata(const TfliteModel& source, ModelDef& model) {
   model.annotations.doc = source.description;
   set_labels(model, source.metadata.labels);
+  Metadata& entries = model.annotations.metadata;
+  const auto state = [&](std::string_view option, const auto& value) {
+    entries.emplace_back(fmt::format("{}{}", kPreprocessingKey, option), fmt::format("{}", value));
+  };
+  if (source.metadata.sample_rate > 0) state("sample_rate", source.metadata.sample_rate);
+  if (source.metadata.takes_rgb) {
+    state("channels", "rgb");
+  } else if (source.metadata.sound_channels > 0) {
+    state("channels", source.metadata.sound_channels);
+  }
   for (const auto& [position, normalization] : source.metadata.normalizations) {
     if (position >= source.subgraphs.front().inputs.size()) continue;
     const std::string& input = model.graph.inputs[position].name;
-    Metadata& entries = model.annotations.metadata;
     entries.emplace_back(std::string(kExpectedMeanKey) + input,
                          fmt::to_string(fmt::join(normalization.mean, ",")));
     entries.emplace_back(std::string(kExpectedDeviationKey) + input,

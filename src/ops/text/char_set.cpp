@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/text/unicode.h"
+#include "base/unicode.h"
 
 namespace tercel {
 

@@ -1,8 +1,8 @@
 #include "ops/text/regex.h"
 
+#include "base/unicode.h"
 #include "base/work.h"
 #include "ops/run_context.h"
-#include "ops/text/unicode.h"
 
 namespace tercel {
 

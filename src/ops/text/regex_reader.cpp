@@ -4,9 +4,9 @@
 #include <array>
 #include <charconv>
 
+#include "base/unicode.h"
 #include "ops/operator.h"
 #include "ops/text/regex.h"
-#include "ops/text/unicode.h"
 
 namespace tercel {
 namespace {

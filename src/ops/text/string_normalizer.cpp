@@ -1,7 +1,7 @@
 #include <unordered_set>
 
+#include "base/unicode.h"
 #include "ops/registry.h"
-#include "ops/text/unicode.h"
 
 namespace tercel {
 namespace {

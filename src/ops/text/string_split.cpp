@@ -1,6 +1,6 @@
 #include "base/memory_budget.h"
+#include "base/unicode.h"
 #include "ops/registry.h"
-#include "ops/text/unicode.h"
 
 namespace tercel {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/memory_budget.h"
+#include "base/unicode.h"
 #include "ops/registry.h"
 #include "ops/text/regex_parser.h"
-#include "ops/text/unicode.h"
 
 namespace tercel {
 namespace {

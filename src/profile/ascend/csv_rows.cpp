@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/excerpt.h"
 #include "base/text.h"
+#include "formats/recording/file_format.h"
 
 namespace tercel {
 namespace {

@@ -70,7 +70,11 @@ def metadata_with_labels(name, kind):
         return builder.EndVector()
 
     numbers = {i: builder.CreateNumpyVector(np.float32(each)) for i, each in enumerate([[1, 2, 3], [0.5]])}
-    first = table({4: list_of(table({1: table(numbers)}, (0, 1)))})
+    builder.StartObject(2)
+    builder.PrependUint32Slot(0, 22050, 0)
+    builder.PrependUint32Slot(1, 2, 0)
+    sound = table({1: builder.EndObject()}, (0, 4))
+    first = table({3: sound, 4: list_of(table({1: table(numbers)}, (0, 1)))})
     last = table({6: list_of(table({0: builder.CreateString(name)}, (2, kind)))})
     builder.Finish(table({3: list_of(table({2: list_of(first), 3: list_of(last)}))}), b"M001")
     return bytes(builder.Output())
@@ -95,6 +99,7 @@ def test_labels_and_normalisation(text, kind):
     summary = tercel.inspect(content)
     assert summary["labels"] == (["cat, tabby", "猫"] if text else [])
     assert (summary["inputs"][0]["expected_mean"], summary["inputs"][0]["expected_std"]) == ([1, 2, 3], [0.5])
+    assert summary["preprocessing"] == {"channels": "2", "sample_rate": "22050"}
     assert_runs_as_litert(content, model)
 
 

@@ -4,10 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+import skimage.data
 from ai_edge_litert import schema_py_generated as schema
+from PIL import Image
 
 import tercel
+from support.command import tercel_json
 from support.paths import SAMPLES_DIR
+from support.recordings import save_picture
 from support.tflite_files import BACK_ENDS, LiteRT, in_onnx_runtime, packed
 
 FOLDER = SAMPLES_DIR / "tflite"
@@ -88,6 +92,17 @@ def test_labels_and_normalisation_come_from_the_metadata():
     summary = tercel.inspect(FOLDER / "mobilenet_v1_uint8_metadata.tflite")
     assert (len(summary["labels"]), summary["labels"][934]) == (1001, "cheeseburger")
     assert (summary["inputs"][0]["expected_mean"], summary["inputs"][0]["expected_std"]) == ([127.5], [127.5])
+
+
+def test_a_photograph_needs_no_option(tmp_path):
+    model, cat = FOLDER / "mobilenet_v1_uint8_metadata.tflite", tmp_path / "Egyptian_cat" / "chelsea.png"
+    save_picture(cat, Image.fromarray(skimage.data.chelsea()))
+    result = tercel_json("run", model, "-i", cat, "--top", 1)
+    assert "cat" in result["outputs"][0]["top"][0][0]["label"]
+    assert tercel.evaluate(model, tmp_path)["samples"] == 1
+    pixels = np.asarray(Image.open(cat).resize((224, 224), Image.BILINEAR))[None]
+    (expected,) = tercel.Session(model).run(None, {"input": pixels})
+    assert tercel_json("run", model, "-i", cat)["outputs"][0]["value"] == expected.tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-#include "ops/text/unicode.h"
+#include "base/unicode.h"
 
 #include <algorithm>
 #include <span>
 
-#include "ops/text/case_table.h"
+#include "base/case_table.h"
 
 namespace tercel {
 namespace {
@@ -64,6 +64,17 @@ const std::vector<std::pair<char32_t, char32_t>>& case_foldings() {
     return all;
   }();
   return foldings;
+}
+
+std::string case_folded(std::string_view text) {
+  std::string folded;
+  while (!text.empty()) {
+    const char first = text.front();
+    const char32_t code = take_code_point(text);
+    code == kNotUtf8 ? folded.push_back(first)
+                     : append_code_point(folded, lower_case_of(upper_case_of(code)));
+  }
+  return folded;
 }
 
 bool is_white_space(char32_t code) {

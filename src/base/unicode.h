@@ -21,6 +21,9 @@ char32_t lower_case_of(char32_t code);
 /// Each character that equals another but for case, with the one that stands for them all.
 const std::vector<std::pair<char32_t, char32_t>>& case_foldings();
 
+/// The same for texts that differ only in case. Bytes that are not UTF-8 stay as they are.
+std::string case_folded(std::string_view text);
+
 bool is_white_space(char32_t code);
 
 }  // namespace tercel
