@@ -58,6 +58,11 @@ int64_t find_picture_axes(const InputFit& fit, PictureForm& form) {
   }
   form.resizing = {std::max<int64_t>(sample[1], 0), std::max<int64_t>(sample[0], 0), fit.how.filter,
                    fit.how.crop};
+  try {
+    check_picture_size(form.resizing.width, form.resizing.height);
+  } catch (const Error& error) {
+    rethrow_in(fit.description(), error);
+  }
   if (fit.how.crop > 0 && std::ranges::count(sample, kOpenSize) > 0)
     fail(ErrorCode::InvalidArgument, "{}, so --crop has no size to cut out; pin it with --shape",
          fit.description());

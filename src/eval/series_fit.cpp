@@ -30,6 +30,11 @@ int64_t product_of_fixed(Shape sizes) {
 
 bool has_state(const InputFit& fit) { return !declared_state(ModelAccess::definition(fit.model)).empty(); }
 
+/// Whether a model with state needs no window.
+bool takes_whole_recordings(const InputFit& fit, const DataOptions& options) {
+  return options.maxlen == 0 && fit.how.reset == StateReset::EachRecording;
+}
+
 /// The axis along which a model with state takes steps of readings. An input that is flat shows none.
 std::optional<size_t> stepped_axis(const InputFit& fit) {
   const size_t rank = fit.sizes().size();
@@ -91,19 +96,27 @@ std::optional<bool> arrange_readings(InputFit& fit, int64_t readings, int64_t wi
   return channels_first;
 }
 
-/// The readings that a model with state takes at a time.
-int64_t readings_in_step(InputFit& fit, const SeriesForm& series) {
+/// Says how a model with state takes `series`.
+void choose_steps(InputFit& fit, SeriesForm& series) {
+  if (fit.how.reset == StateReset::Unknown) {
+    fail(ErrorCode::InvalidArgument,
+         "the model's LSTM has state, whether or not it was trained so; pass --reset window if it takes each "
+         "window "
+         "alone, as Keras's does by default, or --reset recording if it is stateful");
+  }
+  series.resets_each_window = fit.how.reset == StateReset::EachWindow;
   fit.run_singly();
   if (fit.input.batch.axis && fit.sizes()[*fit.input.batch.axis] != 1)
     fail(ErrorCode::Unsupported, "{}, so its state is for several recordings at once; export it for one",
          fit.description());
   const Shape sample = sample_sizes(fit.input);
-  if (has_open_size(sample)) return std::max<int64_t>(std::gcd(series.window, series.hop), 1);
-  const int64_t step = std::max<int64_t>(element_count(sample) / series.width, 1);
-  if (series.window % step == 0 && series.hop % step == 0) return step;
-  fail(ErrorCode::InvalidArgument,
-       "the model has state, and takes {} readings a step, so --window and --hop must be multiples of that",
-       step);
+  const int64_t hop = series.resets_each_window ? 0 : series.hop;
+  series.step = std::max<int64_t>(
+      has_open_size(sample) ? std::gcd(series.window, hop) : element_count(sample) / series.width, 1);
+  if (series.window % series.step == 0 && hop % series.step == 0) return;
+  fail(ErrorCode::InvalidArgument, "the model has state, and takes {} readings a step, so {}", series.step,
+       series.window % series.step != 0 ? "--window must be a multiple of that"
+                                        : "--hop must be a multiple of that, unless you pass --reset window");
 }
 
 SeriesForm windows_of_width(const DataOptions& options, int64_t width) {
@@ -163,8 +176,9 @@ SeriesForm fit_sound(InputFit& fit, const DataOptions& options) {
     width = counts_channels(axes[1]) && !(counts_channels(axes[0]) && axes[0] < axes[1]) ? axes[1] : axes[0];
   }
   SeriesForm series = windows_of_width(options, width);
-  if (has_state(fit) && options.maxlen == 0 && (options.window > 0 || !has_open_size(axes)))
-    series.step = readings_in_step(fit, series);
+  if (has_state(fit) &&
+      (options.window > 0 || (takes_whole_recordings(fit, options) && !has_open_size(axes))))
+    choose_steps(fit, series);
   int64_t readings = series.step > 0 ? series.step : series.window > 0 ? series.window : kOpenSize;
   if (options.maxlen > 0 && has_open_size(axes)) readings = options.maxlen / width;
   const std::optional<bool> channels_first = arrange_readings(fit, readings, width);
@@ -191,7 +205,8 @@ int64_t reading_width(const InputFit& fit, int64_t window) {
 
 SeriesForm fit_log(InputFit& fit, const DataSet& data) {
   const DataOptions& options = data.options();
-  if (options.window == 0 && (options.maxlen > 0 || data.kind() == DataSet::Kind::Arrays)) return {};
+  if (options.window == 0 && (!takes_whole_recordings(fit, options) || data.kind() == DataSet::Kind::Arrays))
+    return {};
   const int64_t expected = reading_width(fit, options.window);
   const Shape sizes = fit.sizes();
   const int64_t flat = sizes.size() < 3 ? InputLayout::fixed_length(fit.input) : 0;
@@ -215,7 +230,7 @@ SeriesForm fit_log(InputFit& fit, const DataSet& data) {
     fit.how.channels_first = *axis > 1;
   }
   choose_series_batch(fit, !fit.input.batch.axis && sizes.size() == 2 && sizes[1] == width);
-  if (has_state(fit)) series.step = readings_in_step(fit, series);
+  if (has_state(fit)) choose_steps(fit, series);
   const std::optional<bool> channels_first =
       arrange_readings(fit, series.step > 0 ? series.step : series.window, width);
   if (!channels_first) fail_log_fit(fit, data, mode, width);

@@ -5,6 +5,7 @@
 #include "base/same_file.h"
 #include "base/text.h"
 #include "formats/model/model_file.h"
+#include "formats/recording/preprocessing.h"
 #include "graph/model_access.h"
 #include "import/keras_lite/files.h"
 #include "import/keras_lite/writer.h"
@@ -70,6 +71,8 @@ std::vector<StreamedOutput> convert_model(const std::optional<std::filesystem::p
   refuse_newer_opsets(definition);
   check_before_saving(model, remarks);
   if (board) {
+    if (!stored_preprocessing(definition).empty())
+      remarks.warn("keras-lite JSON cannot store how pictures, sound or windows are prepared");
     remarks.warn_of_each(write_keras_lite(*board, model, target));
     return {};
   }

@@ -114,6 +114,8 @@ TEST_F(DataSetTest, NeverGuessesAtThousands) {
   EXPECT_TRUE(refuses("1,5 2,5", {"rows.txt:1:", "--decimal comma"}));
   EXPECT_TRUE(refuses("1 2\n3 4\n1,5 2", {"rows.txt:3:", "--decimal"}));
   EXPECT_TRUE(refuses("1 2\n3 4\n1,5 2", {"rows.txt:3:", "--decimal comma"}, regression_));
+  EXPECT_EQ(read("-2\u00A0038,5;1\u202F234\u202F567;0,5"), NumberRows({{-2038.5, 1234567, 0.5}}));
+  EXPECT_TRUE(refuses("1,5;2\u00A003", {"rows.txt:1:", "not a number"}));
   EXPECT_EQ(read("1.234,5;1.234.567"), NumberRows({{1234.5, 1234567}}));
   options_.decimal_mark = ',';
   EXPECT_EQ(read("1,5 1.234"), NumberRows({{1.5, 1234}}));

@@ -166,9 +166,10 @@ NAMES = ["tench, Tinca tinca", "great white shark", "猫"]
         "\n".join(NAMES).encode(),
         ("\ufeff" + "\r\n".join(NAMES) + " \r\n\r\n").encode(),
         "\r".join(NAMES).encode("utf-16"),
+        "\r\n".join(f'"{name}"' if "," in name else name for name in NAMES).encode(),
         "".join(f"{i} {name}\n" for i, name in enumerate(NAMES)).encode(),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_labels_from_a_file(content):
     Path("names").write_bytes(content)
@@ -179,6 +180,11 @@ def test_labels_from_a_file(content):
         == package.inspect(model, labels=Path("names"))["labels"]
         == NAMES
     )
+
+
+def test_labels_in_another_encoding():
+    Path("names.txt").write_bytes("cat\ncafé\n".encode("latin-1"))
+    assert "names.txt:2: this is not UTF-8" in error_of("inspect", identity_model(2), "--labels", "names.txt")
 
 
 def test_labels_from_a_pipe():

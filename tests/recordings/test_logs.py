@@ -8,7 +8,7 @@ from sklearn import metrics
 import tercel as package
 from support.command import error_of, save_model, tercel, tercel_json
 from support.data_sets import write, write_rows
-from support.recordings import echo_model, output_of
+from support.recordings import echo_model, grainy_picture, output_of, save_picture
 
 AXES = ["ax", "ay", "az"]
 FEATURES = ("--features", "ax,ay,az")
@@ -186,13 +186,38 @@ def test_without_a_window_state_answers_for_a_whole_recording(recordings, step):
     assert tercel_json("compare", model, model, *arguments)["outputs"][0]["error"] == 0
 
 
+@pytest.mark.parametrize(("step", "window", "hop"), [(10, 10, 3), (2, 6, 5), (2, 4, 10), ("T", 9, 2)])
+def test_state_that_is_reset_for_each_window(recordings, step, window, hop):
+    arguments = [save_model(RUNNING_SUM.format(step)), *as_files(recordings), *FEATURES, *STATE]
+    arguments += ["--window", window, "--hop", hop, "--reset", "window"]
+    result = tercel_json("eval", *arguments, "--labels", "ax,ay,az")
+    assert result["confusion"] == confusion_of(recordings, lambda x: windows_of(x, window, hop).sum(1))
+    one = output_of(arguments[0], "files/ax.00.csv", *arguments[2:])
+    np.testing.assert_array_equal(one, windows_of(recordings[0][1], window, hop).sum(1))
+
+
+def test_a_label_that_is_only_left_out_still_ends_a_recording():
+    x, model = readings(40), echo_model("N, 10, 3")
+    for labels, parts in [(["a"] * 13 + ["b"] * 27, np.split(x, [13])), (np.arange(40) + 0.5, [x])]:
+        result = output_of(
+            model, write_log("log.csv", x, labels), *FEATURES, "--column", "label", "--window", 10
+        )
+        np.testing.assert_array_equal(result, np.concatenate([windows_of(part, 10, 10) for part in parts]))
+
+
+def test_a_plot_beside_logs(recordings):
+    arguments = [save_model(LARGEST_SUM.format(20)), *as_files(recordings[:2]), *FEATURES, "--window", 20]
+    save_picture("files/plot.png", grainy_picture())
+    assert tercel_json("eval", *arguments, "--labels", "ax,ay,az")["samples"] == 3
+
+
 def test_run_with_state(recordings):
     names = [write_log(f"{i}.csv", x) for i, (_, x) in enumerate(recordings[:2])]
     arguments = [save_model(RUNNING_SUM.format(2)), *names, *FEATURES, *STATE]
     for options, first, hop in [([], 1, 2), (["--window", 10, "--hop", 4], 9, 4)]:
         expected = np.concatenate([x.cumsum(0)[first::hop] for _, x in recordings[:2]])
         np.testing.assert_array_equal(output_of(*arguments, *options), expected)
-    assert "multiples of that" in error_of("run", arguments[0], "-i", *arguments[1:], "--window", 5)
+    assert "--window must be a multiple" in error_of("run", arguments[0], "-i", *arguments[1:], "--window", 5)
 
 
 def test_quantize_takes_windows(recordings):

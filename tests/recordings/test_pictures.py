@@ -134,6 +134,18 @@ def test_cropping_as_torchvision_does(size, share, scaled, corner):
     np.testing.assert_array_equal(result, whole[top : top + 224, left : left + 224])
 
 
+@pytest.mark.usefixtures("simd_target")
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_resizing_on_each_instruction_set(mode):
+    picture = grainy_picture().convert(mode)
+    expected = np.asarray(picture.resize((37, 30), Image.LANCZOS).convert("RGB"), np.float32)[None]
+    options = {"pixels": "0..255", "channels": "rgb", "resize": "lanczos"}
+    result = package.compare(
+        echo_model("1, 30, 37, 3"), {"y": expected}, save_picture("a.png", picture), **options
+    )
+    assert result["outputs"][0]["error"] == 0
+
+
 def small_levels(mode="RGB"):
     picture = grainy_picture()
     save_picture("a.png", picture)
@@ -380,6 +392,8 @@ def test_a_huge_picture_is_refused_before_it_is_decoded():
     ]:
         Path("a.png").write_bytes(content)
         assert "the limits are 128 megapixels" in confined("run", model, "-i", "a.png", *RGB, status=1)
+    wide = echo_model("1, 4, 1000000000, 3", "uint8", "wide.onnx")
+    assert "input 'x' is" in confined("run", wide, "-i", "a.png", *RGB, status=1)
     with open("a.png", "ab") as file:
         file.truncate(3 << 30)
     assert "the limit for a picture is 512 MiB" in confined("run", model, "-i", "a.png", *RGB, status=1)

@@ -27,6 +27,7 @@ class ModelEdits(TypedDict, total=False):
     resize: Literal["bilinear", "bicubic", "lanczos", "nearest"] | None
     crop: float | Literal["none"] | None
     sample_rate: int | None
+    reset: Literal["recording", "window"] | None
     allow_newer_opset: bool
 
 
@@ -92,7 +93,7 @@ def _labels(labels: object) -> object:
 
 
 def _preprocessing(edits: Mapping[str, object]) -> dict[str, str]:
-    names = "pixels", "channels", "layout", "resize", "crop", "sample_rate"
+    names = "pixels", "channels", "layout", "resize", "crop", "sample_rate", "reset"
     return {name: str(edits[name]) for name in names if edits.get(name) is not None}
 
 

@@ -135,6 +135,7 @@ std::vector<Option> ModelOptions::around(std::vector<Option> options, std::strin
                     "The filter for pictures (default: bilinear)");
   add_preprocessing("--crop", "SHARE", "Cut out this share of a picture's middle");
   add_preprocessing("--sample-rate", "HZ", "Convert sound to this rate");
+  add_preprocessing("--reset", "recording|window", "When a model with state starts afresh");
   options.push_back(flag_option("--allow-newer-opset", "Accept an opset newer than Tercel knows",
                                 edits_.allow_newer_opset));
   return options;

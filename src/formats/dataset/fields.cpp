@@ -11,6 +11,7 @@ namespace tercel {
 namespace {
 
 constexpr std::string_view kNoBreakSpace = "\u00A0";
+constexpr std::string_view kNarrowNoBreakSpace = "\u202F";
 constexpr std::string_view kMinusSign = "\u2212";
 constexpr std::string_view kZeroWidthNoBreakSpace = "\uFEFF";
 
@@ -56,6 +57,20 @@ bool starts_like_timestamp(std::string_view text) {
   if (end == 0 || end == std::string_view::npos) return false;
   return text[end] == ':' ||
          ((text[end] == '-' || text[end] == '/') && std::count(text.begin(), text.end(), text[end]) > 1);
+}
+
+/// As a French spreadsheet writes "2 038,5". Only a no-break space is sure not to stand between two numbers.
+std::optional<double> with_spaced_thousands(std::string_view text, char decimal_mark) {
+  std::string digits(text);
+  for (const std::string_view space : {kNoBreakSpace, kNarrowNoBreakSpace}) {
+    for (std::size_t at = 0; (at = digits.find(space, at)) != std::string::npos;)
+      digits.replace(at, space.size(), "_");
+  }
+  if (text.find('_') != std::string_view::npos ||
+      !has_digit_groups(digits.substr(0, digits.find(decimal_mark)), '_'))
+    return std::nullopt;
+  std::erase(digits, '_');
+  return parse_decimal(digits, decimal_mark);
 }
 
 std::string not_a_number_advice(std::string_view text, char other_mark, const DataOptions& options) {
@@ -150,6 +165,7 @@ double field_number(std::string_view text, std::size_t index, char decimal_mark,
     const bool is_plain = std::erase(digits, other_mark) > 1 || text.find(mark) != std::string_view::npos;
     if (is_plain || options.decimal_mark != 0) value = parse_decimal(digits, mark);
   }
+  if (!value) value = with_spaced_thousands(text, mark);
   if (value && std::abs(*value) <= FLT_MAX) return *value;
   throw BadRow(fmt::format("value {}, {}, is not a {}", index + 1, quoted_excerpt(text),
                            value ? "finite number within the range of float32"

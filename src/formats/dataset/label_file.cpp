@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/unicode.h"
+#include "formats/dataset/fields.h"
 #include "formats/dataset/line_reader.h"
 #include "formats/recording/file_format.h"
 
@@ -13,6 +15,20 @@ std::string_view without_spaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+bool is_utf8_text(std::string_view text) {
+  while (!text.empty()) {
+    if (const char32_t code = take_code_point(text); code == 0 || code == kNotUtf8) return false;
+  }
+  return true;
+}
+
+/// A spreadsheet quotes a name that has a comma.
+std::string without_quotes(std::string_view line) {
+  const bool is_quoted = line.size() > 2 && line.starts_with('"') && line.ends_with('"');
+  const Fields fields = is_quoted ? split_fields(line, {}) : Fields();
+  return fields.texts.size() == 1 ? fields.texts.front() : std::string(line);
 }
 
 /// Empty unless `line` is `index`, whitespace and a name.
@@ -52,9 +68,10 @@ std::vector<std::string> read_label_file(const std::filesystem::path& path) {
            "{}:{}: the line is empty; name its class, or delete the line if it has none", path.string(),
            first_blank);
     }
-    if (label.find('\0') != std::string_view::npos)
-      fail(ErrorCode::InvalidArgument, "{}:{}: this is not UTF-8 text", path.string(), lines.line_number());
-    labels.emplace_back(label);
+    if (!is_utf8_text(label))
+      fail(ErrorCode::InvalidArgument, "{}:{}: this is not UTF-8 text; save the file as that", path.string(),
+           lines.line_number());
+    labels.push_back(without_quotes(label));
   }
   if (labels.empty()) fail(ErrorCode::InvalidArgument, "{}: the file has no labels", path.string());
   if (const auto name = text_format_name(labels.front()))

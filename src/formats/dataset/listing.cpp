@@ -31,11 +31,10 @@ struct FilesByMedium {
 
 class FolderLister {
  public:
-  explicit FolderLister(const DataOptions& options)
-      : text_options_{.encoding = options.encoding,
-                      .decimal_mark = options.decimal_mark,
-                      .header_lines = options.header_lines},
-        has_answer_columns_(!options.columns.empty()) {}
+  explicit FolderLister(const DataOptions& options) : options_(options.quiet()), bare_options_(options_) {
+    bare_options_.columns.clear();
+    bare_options_.features = {};
+  }
 
   Listing list(const std::filesystem::path& folder) && {
     FilesByMedium own;
@@ -56,7 +55,9 @@ class FolderLister {
       take(inner, inner_texts > inner_media ? Medium::Text : inner.commonest_but_text());
       for (const std::vector<DataFile>& others : own.files) skip(others);
     } else {
-      take(own, own_tables >= std::min<std::size_t>(own_media, 2) ? Medium::Text : own.commonest_but_text());
+      const bool is_text =
+          own_tables >= std::min<std::size_t>(own_media, 2) || own.of(Medium::Text).size() > 2 * own_media;
+      take(own, is_text ? Medium::Text : own.commonest_but_text());
       for (const std::filesystem::path& subfolder : subfolders)
         listing_.skipped.push_back(subfolder.string());
     }
@@ -109,8 +110,11 @@ class FolderLister {
   }
 
   /// 0 for a file that has no rows of numbers.
-  std::int64_t values_on_a_line(const std::filesystem::path& path) const try {
-    return open_text_records(path, TextLayout::Nothing, text_options_)->usual_size().features;
+  static std::int64_t values_on_a_line(const std::filesystem::path& path, const DataOptions& options) try {
+    const TextLayout layout = options.columns.empty()       ? TextLayout::Nothing
+                              : options.columns.size() == 1 ? TextLayout::LabelColumn
+                                                            : TextLayout::TargetColumns;
+    return open_text_records(path, layout, options)->usual_size().features;
   } catch (const Error&) {
     return 0;
   }
@@ -119,14 +123,15 @@ class FolderLister {
     constexpr std::string_view kNames[] = {"readme", "license", "licence", "labels", "classes"};
     // The labels may be numbers.
     return std::ranges::count(kNames, in_lower_case(path.stem().string())) > 0 &&
-           medium_of(path) == Medium::Text && values_on_a_line(path) <= 1;
+           medium_of(path) == Medium::Text && values_on_a_line(path, bare_options_) <= 1;
   }
 
   /// It stops at `most`.
   std::size_t count_tables(const std::vector<DataFile>& texts, std::size_t most) const {
     std::size_t count = 0;
     for (auto file = texts.begin(); file != texts.end() && count < most; ++file)
-      count += values_on_a_line(file->path) > 0 ? 1 : 0;
+      count +=
+          values_on_a_line(file->path, options_) + values_on_a_line(file->path, bare_options_) > 0 ? 1 : 0;
     return count;
   }
 
@@ -135,7 +140,7 @@ class FolderLister {
     listing_.files.swap(found.of(medium));
     for (const std::vector<DataFile>& others : found.files) skip(others);
     // Otherwise the labels tell which files are meant.
-    if (medium == Medium::Text && (listing_.has_class_folders || has_answer_columns_)) keep_tables();
+    if (medium == Medium::Text && (listing_.has_class_folders || !options_.columns.empty())) keep_tables();
   }
 
   /// Those with an extension that tables have, or with the commonest.
@@ -154,8 +159,9 @@ class FolderLister {
     for (const DataFile& file : files) listing_.skipped.push_back(file.path);
   }
 
-  DataOptions text_options_;
-  bool has_answer_columns_;
+  DataOptions options_;
+  /// Without the columns, which a file may lack by mistake.
+  DataOptions bare_options_;
   Listing listing_;
 };
 

@@ -163,6 +163,7 @@ void DataReading::check_header(const DataFile& file, const FeatureHeader& header
 void DataReading::take_record(const Record& record, std::int64_t line) {
   const std::span<const double> features = length_.fitted(record.features);
   if (rules_.mode && data_.kind() != DataSet::Kind::Names) take_answer(record);
+  if (cutter_ && !rules_.mode) watch_unused_answer(record);
   if (cutter_) return add_reading(features, line);
   row_.place.line = line;
   row_.features = features;
@@ -189,6 +190,18 @@ void DataReading::take_answer(const Record& record) {
         options_.advice(may_be_decimal ? "; if its commas are decimal, pass --decimal comma" : "")));
   }
   row_.targets = record.targets;
+}
+
+/// A change of label ends a recording even if nothing is scored. A fraction shows that the answers are
+/// targets.
+void DataReading::watch_unused_answer(const Record& record) {
+  if (record.targets.size() > 1) return;
+  const std::optional<double> number =
+      record.targets.empty() ? label_number(record.label) : record.targets.front();
+  has_fractional_answers_ = has_fractional_answers_ || (number && *number != std::floor(*number));
+  std::string answer = number ? fmt::to_string(*number) : label_key(record.label);
+  if (answer != last_answer_ && !has_fractional_answers_) end_recording();
+  last_answer_ = std::move(answer);
 }
 
 void DataReading::take_picture() {

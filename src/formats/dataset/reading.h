@@ -27,6 +27,7 @@ class DataReading {
   void check_header(const DataFile& file, const FeatureHeader& header);
   void take_record(const Record& record, std::int64_t line);
   void take_answer(const Record& record);
+  void watch_unused_answer(const Record& record);
 
   void take_picture();
   void take_sound(const DataFile& file);
@@ -51,6 +52,9 @@ class DataReading {
   std::optional<PictureQueue> pictures_;
 
   Row row_;
+  /// These two serve if the rules have no mode.
+  std::string last_answer_;
+  bool has_fractional_answers_ = false;
   Shape shape_;
   std::vector<double> samples_;
   std::vector<double> laid_out_;

@@ -41,6 +41,8 @@ struct SeriesForm {
   std::int64_t hop = 0;
   /// What a model with state takes at a time. Each row is then a step.
   std::int64_t step = 0;
+  /// The state starts afresh for each window, and not only for each recording.
+  bool resets_each_window = false;
   /// All of a row's first channel comes before its second.
   bool channels_first = false;
 

@@ -36,9 +36,12 @@ class WindowCutter {
   std::int64_t longest_recording() const { return longest_recording_; }
 
  private:
+  void give_window(Take take);
   void give_step(Take take);
-  /// Gives the first `length` readings that are held, and then drops `passed`.
-  void give(std::int64_t length, std::int64_t passed, std::int64_t line, bool is_scored, Take take);
+  void give_held_step(std::int64_t line, bool is_scored, Take take);
+  /// These two count the readings that are held.
+  void give(std::int64_t first, std::int64_t length, std::int64_t line, bool is_scored, Take take);
+  void drop(std::int64_t readings);
   void restart();
 
   SeriesForm form_;

@@ -11,8 +11,7 @@
 
 namespace tercel {
 
-Picture::Picture(std::int64_t width, std::int64_t height, std::int64_t channels)
-    : width_(width), height_(height), channels_(channels) {
+void check_picture_size(std::int64_t width, std::int64_t height) {
   constexpr std::int64_t kLongestSide = 65535;
   constexpr std::int64_t kMostMegapixels = 128;
   if (std::max(width, height) > kLongestSide || width * height > kMostMegapixels * 1'000'000) {
@@ -21,6 +20,11 @@ Picture::Picture(std::int64_t width, std::int64_t height, std::int64_t channels)
          "first",
          width, height, kMostMegapixels, kLongestSide);
   }
+}
+
+Picture::Picture(std::int64_t width, std::int64_t height, std::int64_t channels)
+    : width_(width), height_(height), channels_(channels) {
+  check_picture_size(width, height);
   levels_ = std::make_unique_for_overwrite<std::uint8_t[]>(row_size() * height + kernels::kResampleOverrun);
 }
 

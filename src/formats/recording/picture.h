@@ -8,10 +8,13 @@
 
 namespace tercel {
 
+/// Throws for a size beyond the limits.
+void check_picture_size(std::int64_t width, std::int64_t height);
+
 /// Rows of 8-bit levels from the top, with a pixel's channels side by side: grey, or red, green and blue.
 class Picture {
  public:
-  /// The levels are not set. Throws for a size beyond the limits.
+  /// Checks the size. The levels are not set.
   Picture(std::int64_t width, std::int64_t height, std::int64_t channels);
 
   std::int64_t width() const { return width_; }

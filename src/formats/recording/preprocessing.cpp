@@ -13,8 +13,8 @@
 namespace tercel {
 namespace {
 
-constexpr std::string_view kPreprocessingNames[] = {"pixels", "channels", "layout",
-                                                    "resize", "crop",     "sample_rate"};
+constexpr std::string_view kPreprocessingNames[] = {"pixels", "channels",    "layout", "resize",
+                                                    "crop",   "sample_rate", "reset"};
 
 [[noreturn]] void fail_choice(std::string_view expected, std::string_view text) {
   fail(ErrorCode::InvalidArgument, "expected {}, but got {}", expected, quoted_excerpt(text));
@@ -78,6 +78,12 @@ void Preprocessing::set(std::string_view name, std::string_view text) {
     const auto* found = std::ranges::find(kFilters, word);
     if (found == std::end(kFilters)) fail_choice("nearest, bilinear, bicubic or lanczos", text);
     filter = static_cast<ResizeFilter>(found - std::begin(kFilters));
+  } else if (name == "reset") {
+    if (word != "recording" && word != "window" && word != "unknown")
+      fail_choice("recording or window", text);
+    reset = word == "recording" ? StateReset::EachRecording
+            : word == "window"  ? StateReset::EachWindow
+                                : StateReset::Unknown;
   } else if (name == "crop") {
     const std::optional<double> share = word == "none" ? 0 : number_between(text, 0.1, 1);
     if (!share) fail_choice("a share from 0.1 to 1, or none", text);

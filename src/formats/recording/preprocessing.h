@@ -17,6 +17,9 @@ struct PixelScaling {
   std::vector<double> deviation;
 };
 
+/// When a model with state starts afresh.
+enum class StateReset { EachRecording, EachWindow, Unknown };
+
 struct Preprocessing {
   std::optional<PixelScaling> pixels;
   std::optional<bool> is_bgr;
@@ -27,6 +30,7 @@ struct Preprocessing {
   /// These two are 0 if nothing says.
   std::int64_t sample_rate = 0;
   std::int64_t sound_channels = 0;
+  StateReset reset = StateReset::EachRecording;
 
   /// `name` is an option's, as Python spells it. Throws if `text` is not among its values.
   void set(std::string_view name, std::string_view text);

@@ -37,6 +37,15 @@ std::vector<std::string> names_of_outputs(const TfliteModel& model) {
   return names;
 }
 
+/// Keras's LSTM becomes this operator, which always has state, whether or not the layer was `stateful`.
+bool has_lstm_over_sequence(const TfliteSubgraph& main) {
+  return std::ranges::any_of(main.operators, [&](const TfliteOperator& op) {
+    if (op.type != "UNIDIRECTIONAL_SEQUENCE_LSTM" || op.inputs.empty() || op.inputs.front() < 0) return false;
+    const Shape& shape = main.tensors[op.inputs.front()].shape;
+    return shape.size() == 3 && shape[op.options.flag("time_major") ? 0 : 1] > 1;
+  });
+}
+
 void add_tflite_metadata(const TfliteModel& source, ModelDef& model) {
   model.annotations.doc = source.description;
   set_labels(model, source.metadata.labels);
@@ -44,6 +53,7 @@ void add_tflite_metadata(const TfliteModel& source, ModelDef& model) {
   const auto state = [&](std::string_view option, const auto& value) {
     entries.emplace_back(fmt::format("{}{}", kPreprocessingKey, option), fmt::format("{}", value));
   };
+  if (has_lstm_over_sequence(source.subgraphs.front())) state("reset", "unknown");
   if (source.metadata.sample_rate > 0) state("sample_rate", source.metadata.sample_rate);
   if (source.metadata.takes_rgb) {
     state("channels", "rgb");

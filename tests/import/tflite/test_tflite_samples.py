@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from PIL import Image
 
 import tercel
-from support.command import tercel_json
+from support.command import error_of, tercel_json
 from support.paths import SAMPLES_DIR
 from support.recordings import save_picture
 from support.tflite_files import BACK_ENDS, LiteRT, in_onnx_runtime, packed
@@ -92,6 +92,17 @@ def test_labels_and_normalisation_come_from_the_metadata():
     summary = tercel.inspect(FOLDER / "mobilenet_v1_uint8_metadata.tflite")
     assert (len(summary["labels"]), summary["labels"][934]) == (1001, "cheeseburger")
     assert (summary["inputs"][0]["expected_mean"], summary["inputs"][0]["expected_std"]) == ([127.5], [127.5])
+
+
+def test_an_lstm_over_windows_may_or_may_not_be_stateful(tmp_path):
+    model, (content, answers) = FOLDER / "mnist_lstm_int8.tflite", sample("mnist_lstm_int8")
+    windows, session = answers["input_0"][:2], tercel.Session(content)
+    np.savetxt(log := tmp_path / "log.csv", windows.reshape(-1, 28), "%d", ",")
+    arguments = ["run", model, "-i", log, "--window", 28]
+    assert "--reset window" in error_of(*arguments)
+    for reset, runner in [("window", session), ("recording", session.stream())]:
+        expected = [runner.run(None, {session.get_inputs()[0].name: x[None]})[0][0].tolist() for x in windows]
+        assert tercel_json(*arguments, "--reset", reset)["outputs"][0]["value"] == expected
 
 
 def test_a_photograph_needs_no_option(tmp_path):
