@@ -63,8 +63,10 @@ class OpRegistry {
   static const OpRegistry& instance();
 
   /// `Op` is constructed from the `NodeContext`, if it takes one, and `arguments`.
+  /// Being cold, these gather all registrations on a few pages, so a process maps only the operators that it
+  /// uses.
   template <class Op, class... Arguments>
-  void add(std::string_view name, const Schema& schema, Arguments... arguments) {
+  [[gnu::cold]] void add(std::string_view name, const Schema& schema, Arguments... arguments) {
     define(name, schema).make = [arguments...](const NodeContext& node) -> std::unique_ptr<Operator> {
       if constexpr (std::is_constructible_v<Op, const NodeContext&, const Arguments&...>) {
         return std::unique_ptr<Operator>(new Op(node, arguments...));
@@ -73,7 +75,7 @@ class OpRegistry {
       }
     };
   }
-  void add_decomposition(std::string_view name, const Schema& schema, Decomposition decompose) {
+  [[gnu::cold]] void add_decomposition(std::string_view name, const Schema& schema, Decomposition decompose) {
     define(name, schema).decompose = decompose;
   }
 
