@@ -1,6 +1,7 @@
 // One step of a recurrent cell, for one item of a batch.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -15,8 +16,17 @@ struct GateActivation {
   float beta = 0;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
-  /// The bound on the size of the input.
-  float clip = std::numeric_limits<float>::infinity();
+  /// The input is first kept between these.
+  float lowest_input = -std::numeric_limits<float>::infinity();
+  float highest_input = std::numeric_limits<float>::infinity();
+
+  /// With the input's size bounded by `clip`, and by where the function is flat and e^x could overflow.
+  GateActivation clipped(float clip) const {
+    GateActivation result = *this;
+    result.lowest_input = -std::min(clip, kind == Kind::Sigmoid ? 89 : kind == Kind::Tanh ? 10 : clip);
+    result.highest_input = std::min(clip, kind == Kind::Sigmoid ? 88 : kind == Kind::Tanh ? 10 : clip);
+    return result;
+  }
 };
 
 /// Gates and activations are in ONNX's order.

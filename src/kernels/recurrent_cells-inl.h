@@ -43,23 +43,20 @@ HWY_INLINE ExpRatio exp_ratio(Vec x) {
 }
 
 HWY_INLINE GateValue gate_value(const GateActivation& activation, Vec x) {
+  x = clamp(x, splat(activation.lowest_input), splat(activation.highest_input));
   if (HWY_LIKELY(activation.kind == GateActivation::Kind::Sigmoid)) {
-    const auto [scale, even, odd] =
-        exp_ratio<-1>(clamp(x, splat(-std::min(ExpParts::kHighest, activation.clip)),
-                            splat(std::min(-ExpParts::kLowest, activation.clip))));
+    const auto [scale, even, odd] = exp_ratio<-1>(x);
     const Vec below = hn::Sub(even, odd);
     return {below, hn::MulAdd(scale, hn::Add(even, odd), below)};
   }
   if (HWY_LIKELY(activation.kind == GateActivation::Kind::Tanh)) {
     // (e^2x - 1) / (e^2x + 1), in a form that does not cancel near 0.
-    const Vec bound = splat(std::min(10.0F, activation.clip));
-    const auto [scale, even, odd] = exp_ratio<2>(clamp(x, hn::Neg(bound), bound));
+    const auto [scale, even, odd] = exp_ratio<2>(x);
     const Vec less = hn::Sub(scale, splat(1));
     const Vec more = hn::Add(scale, splat(1));
     return {hn::MulAdd(less, even, hn::Mul(more, odd)), hn::MulAdd(more, even, hn::Mul(less, odd))};
   }
-  const Vec line = hn::MulAdd(clamp(x, splat(-activation.clip), splat(activation.clip)),
-                              splat(activation.alpha), splat(activation.beta));
+  const Vec line = hn::MulAdd(x, splat(activation.alpha), splat(activation.beta));
   return {clamp(line, splat(activation.low), splat(activation.high)), splat(1)};
 }
 

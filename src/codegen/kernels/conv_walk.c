@@ -28,7 +28,7 @@ TERCEL_INLINE void tercel_conv_walk(const tercel_conv_layer* layer, const float*
   tercel_tile tile;
   float sums[16];
   int32_t image, filter, end;
-  for (image = 0; image < layer->images; ++image, x += layer->input_size, y += layer->output_size) {
+  for (image = layer->images; image > 0; --image, x += layer->input_size, y += layer->output_size) {
     tercel_start_output(layer, y);
     tercel_start_walk(layer, &tile);
     while (tercel_next_tile(layer, &tile)) {

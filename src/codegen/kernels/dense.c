@@ -12,7 +12,6 @@ static void tercel_dense(const tercel_dense_layer* layer, const float* x, const 
   const float* const x_end = x + layer->depth;
   float* const y_end = y + layer->columns;
   const float* w = (const float*)layer->weights;
-  const int32_t in_flash = layer->ending & TERCEL_CONSTANT_RESIDUAL;
   const float* in;
   for (; y_end - y >= 8; y += 8) {
     tercel_lanes left = TERCEL_FLASH_LANES(w), right = TERCEL_FLASH_LANES(w + 4);
@@ -22,8 +21,9 @@ static void tercel_dense(const tercel_dense_layer* layer, const float* x, const 
     }
     tercel_four first = tercel_four_of_lanes(left), second = tercel_four_of_lanes(right);
     if (residual) {
-      first = tercel_add_four(first, tercel_either_four(residual, in_flash));
-      second = tercel_add_four(second, tercel_either_four(residual + 4, in_flash));
+      first = tercel_add_four(first, tercel_either_four(residual, layer->ending & TERCEL_CONSTANT_RESIDUAL));
+      second =
+          tercel_add_four(second, tercel_either_four(residual + 4, layer->ending & TERCEL_CONSTANT_RESIDUAL));
       residual += 8;
     }
     tercel_store_four(y, tercel_dense_clamp(layer, first));
@@ -35,7 +35,7 @@ static void tercel_dense(const tercel_dense_layer* layer, const float* x, const 
       sums = TERCEL_ADD_SCALED(sums, *in, TERCEL_FLASH_LANES(w));
     tercel_four four = tercel_four_of_lanes(sums);
     if (residual) {
-      four = tercel_add_four(four, tercel_either_four(residual, in_flash));
+      four = tercel_add_four(four, tercel_either_four(residual, layer->ending & TERCEL_CONSTANT_RESIDUAL));
       residual += 4;
     }
     tercel_store_four(y, tercel_dense_clamp(layer, four));
@@ -45,7 +45,7 @@ static void tercel_dense(const tercel_dense_layer* layer, const float* x, const 
     tercel_four sum = {0, 0, 0, 0};
     for (in = x, sum.a = tercel_flash_float(w++); in != x_end; ++in)
       sum.a = TERCEL_ADD_PRODUCT(sum.a, *in, tercel_flash_float(w++));
-    if (residual) sum.a += tercel_either_float(residual++, in_flash);
+    if (residual) sum.a += tercel_either_float(residual++, layer->ending & TERCEL_CONSTANT_RESIDUAL);
     *y = tercel_dense_clamp(layer, sum).a;
   }
 }

@@ -70,14 +70,14 @@ class GateParameters {
 std::optional<kernels::GateActivation> GateFunction::vector_form() const {
   using kernels::GateActivation;
   const auto bound = static_cast<float>(clip);
-  if (name == "Sigmoid") return GateActivation{.kind = GateActivation::Kind::Sigmoid, .clip = bound};
-  if (name == "Tanh") return GateActivation{.kind = GateActivation::Kind::Tanh, .clip = bound};
-  if (name == "Relu") return GateActivation{.low = 0, .clip = bound};
+  if (name == "Sigmoid") return GateActivation{.kind = GateActivation::Kind::Sigmoid}.clipped(bound);
+  if (name == "Tanh") return GateActivation{.kind = GateActivation::Kind::Tanh}.clipped(bound);
+  if (name == "Relu") return GateActivation{.low = 0}.clipped(bound);
   const auto slope = static_cast<float>(alpha);
   const auto offset = static_cast<float>(beta);
-  if (name == "Affine") return GateActivation{.alpha = slope, .beta = offset, .clip = bound};
+  if (name == "Affine") return GateActivation{.alpha = slope, .beta = offset}.clipped(bound);
   if (name == "HardSigmoid")
-    return GateActivation{.alpha = slope, .beta = offset, .low = 0, .high = 1, .clip = bound};
+    return GateActivation{.alpha = slope, .beta = offset, .low = 0, .high = 1}.clipped(bound);
   return std::nullopt;
 }
 
