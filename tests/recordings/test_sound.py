@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
-from support.command import error_of, save_model, tercel, tercel_json
+from support.command import error_of, save_array, save_model, tercel, tercel_json
 from support.confined import confined
 from support.recordings import echo_model, output_of
 
@@ -153,6 +153,13 @@ def test_a_model_with_state_takes_a_sound_in_steps():
     ]
     result = output_of(model, "a.wav", "b.wav", "--state", "total=next")
     np.testing.assert_allclose(result[:, 0], np.concatenate(sums), atol=1e-4)
+
+
+def test_one_array_goes_with_each_window():
+    samples = save_sound("a.wav", noise(1000))
+    model = save_model("g (float[1, 100] x, float gain) => (y) { y = Mul (x, gain) }")
+    result = output_of(model, "a.wav", save_array("gain.npy", 2), "--window", 100)
+    np.testing.assert_array_equal(result, 2 * samples.reshape(10, 100))
 
 
 def wav_header(data_bytes, rate=16000):

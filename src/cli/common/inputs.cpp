@@ -172,8 +172,19 @@ class InputMatcher {
     for (const std::string& name : needed_names_) {
       if (!chosen.contains(name)) require_optional(*find(name));
     }
+    std::map<std::string, std::vector<InputRun>> by_input;
+    size_t most_samples = 1;
+    for (const auto& [name, given] : chosen) {
+      const std::vector<InputRun>& batches = by_input[name] = runs_of(*given, *find(name), options);
+      if (!batches.front().sources.empty()) most_samples = std::max(most_samples, batches.size());
+    }
     std::vector<InputRun> runs;
-    for (const auto& [name, given] : chosen) add_to_runs(runs, name, runs_of(*given, *find(name), options));
+    for (auto& [name, batches] : by_input) {
+      // One array, such as a sample rate, goes with each picture, sound or window of another input.
+      if (batches.size() == 1 && !chosen[name]->is_data)
+        batches.resize(most_samples, InputRun(batches.front()));
+      add_to_runs(runs, name, batches);
+    }
     if (runs.empty()) runs.emplace_back();
     for (InputRun& run : runs) take(std::move(run));
   }
