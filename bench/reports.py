@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from datasets import MEASURE_PEAK
 from paths import COMMAND, ROOT, SAMPLES_DIR
+from peak_memory import run_measured
 
 REPORT = [str(COMMAND), "report"]
 SAMPLE = SAMPLES_DIR / "ascend/ascend_pytorch_profiler_level2.db"
@@ -79,18 +79,10 @@ def write_capture(path: Path, rows: int) -> int:
     return total
 
 
-def run_measured(command: list[str], folder: Path) -> tuple[float, float, str]:
+def run_repeatedly(command: list[str], folder: Path) -> tuple[float, float, str]:
     """The median seconds, the greatest peak of resident memory in MB, and what the command printed."""
-    seconds, peaks = [], []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        printed = subprocess.check_output(
-            [sys.executable, "-S", "-c", MEASURE_PEAK, *command], cwd=folder, text=True
-        )
-        seconds.append(time.perf_counter() - start)
-        output, _, peak_kib = printed.rstrip().rpartition("\n")
-        peaks.append(int(peak_kib) * 1024 / 1e6)
-    return statistics.median(seconds), max(peaks), output
+    outputs, seconds, peaks = zip(*(run_measured(command, folder) for _ in range(REPEATS)), strict=True)
+    return statistics.median(seconds), max(peaks), outputs[-1]
 
 
 def seconds_to_open(page: Path) -> float:
@@ -113,7 +105,7 @@ def measure_large_capture(folder: Path, rows: int) -> None:
     total_ns = write_capture(capture, rows)
     size = f"{rows:,} rows, {capture.stat().st_size / 1e6:.0f} MB"
     for options in (["--json"], ["--html", str(page)]):
-        seconds, peak, output = run_measured([*REPORT, str(capture), *options], folder)
+        seconds, peak, output = run_repeatedly([*REPORT, str(capture), *options], folder)
         if options == ["--json"]:
             report = json.loads(output)
             if (report["tasks"], round(report["total_us"] * 1000)) != (rows, total_ns):
@@ -156,9 +148,9 @@ def wrap_as_capture(sample: Path, folder: Path) -> Path:
 def race_peer(sample: Path, folder: Path) -> None:
     """Both write a page. The peer runs only its rules on computation, the nearest to our findings."""
     capture = str(wrap_as_capture(sample, folder))
-    ours, _, output = run_measured([*REPORT, capture, "--json", "--html", "sample.html"], folder)
+    ours, _, output = run_repeatedly([*REPORT, capture, "--json", "--html", "sample.html"], folder)
     advisor = [str(install_peer()), "advisor", "computation", "-d", capture, "-o", "advice", "-l", "en"]
-    theirs, _, advice = run_measured(advisor, folder)
+    theirs, _, advice = run_repeatedly(advisor, folder)
     # It exits with 0 even when it has found no data, so look for an operator of the capture in its advice.
     computing = [
         kind["name"] for kind in json.loads(output)["types"] if not kind["name"].lower().startswith("hcom")

@@ -56,8 +56,8 @@ struct Plain {
     if constexpr (kFunction == Sub) return a - b;
     if constexpr (kFunction == Mul) return a * b;
     if constexpr (kFunction == Div) return a / b;
-    if constexpr (kFunction == Min) return (a < b) | is_nan(a) ? a : b;
-    if constexpr (kFunction == Max) return (a > b) | is_nan(a) ? a : b;
+    if constexpr (kFunction == Min) return ((a < b) | is_nan(a)) ? a : b;
+    if constexpr (kFunction == Max) return ((a > b) | is_nan(a)) ? a : b;
     if constexpr (kFunction == BitwiseAnd) return a & b;
     if constexpr (kFunction == BitwiseOr) return a | b;
     if constexpr (kFunction == BitwiseXor) return a ^ b;
@@ -122,7 +122,9 @@ struct IntegerDivision {
 /// In doubles, a quotient of this size truncates exactly, and its product with a float is exact too.
 struct FloatRemainder {
   static HWY_INLINE bool suits(float a, float b) {
-    return (std::abs(a) < std::abs(b) * 0x1p28F) & (std::abs(b) < std::numeric_limits<float>::infinity());
+    const bool is_near = std::abs(a) < std::abs(b) * 0x1p28F;
+    const bool is_finite = std::abs(b) < std::numeric_limits<float>::infinity();
+    return is_near & is_finite;
   }
   static HWY_INLINE float of(float a, float b) {
     const double whole = static_cast<int32_t>(static_cast<double>(a) / b);

@@ -135,7 +135,7 @@ class RuleFinder {
   }
 
   TimeRule matrix_product() const {
-    if (std::ranges::count(inputs_, true, &std::optional<TimeAxis>::has_value) > 1)
+    if (std::ranges::count_if(inputs_, [](const auto& input) { return input.has_value(); }) > 1)
       unsupported("it relates each frame to all others, as attention does");
     if (first_ > 1) unsupported("its bias varies with time");
     const bool is_transposed = int_of(node_, first_ == 0 ? "transA" : "transB", 0) != 0;
