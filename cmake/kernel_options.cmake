@@ -58,6 +58,8 @@ if(TERCEL_BUILD_TESTS AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND 
   if(emulated_bits)
     tercel_require_header(simde simde/x86/avx512/dpbusd.h libsimde-dev)
     target_sources(tercel PRIVATE ${PROJECT_SOURCE_DIR}/tests/hooks/emulated_vnni.cpp)
+    # The instructions' sums wrap around, which Winograd's method relies on. SIMDe adds signed integers.
+    set_property(SOURCE ${PROJECT_SOURCE_DIR}/tests/hooks/emulated_vnni.cpp PROPERTY COMPILE_OPTIONS -fwrapv)
     target_link_libraries(tercel PRIVATE $<BUILD_INTERFACE:simde>)
     set_property(SOURCE kernels/target.cpp kernels/peak.cpp ${integer_kernel_sources} APPEND PROPERTY
       COMPILE_DEFINITIONS TERCEL_EMULATE_VNNI=${emulated_bits})
