@@ -121,9 +121,9 @@ class CompareCommand final : public Command {
  private:
   void read_given_inputs(const Model& first) {
     const bool has_state = !declared_state(ModelAccess::definition(first)).empty();
-    read_inputs(first, inputs_, data_.options(), [&](InputRun run) {
+    read_inputs(first, inputs_, data_.options(), [&](const InputRun& run) {
       if (!has_state || run.starts_recording || options_.samples.empty()) options_.samples.emplace_back();
-      options_.samples.back().steps.push_back(std::move(run.inputs));
+      options_.samples.back().steps.push_back(run.inputs);
     });
   }
 

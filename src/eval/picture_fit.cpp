@@ -92,7 +92,7 @@ GraphNormalization normalization_in_graph(const ModelDef& model) {
 std::optional<PixelScaling> stated_pixel_scaling(const InputFit& fit, bool is_quantized) {
   if (fit.how.pixels) return fit.how.pixels;
   const ModelDef& model = ModelAccess::definition(fit.model);
-  const PixelScaling raw{{0}, {1}};
+  PixelScaling raw{{0}, {1}};
   if (const GraphNormalization stored = normalization_in_graph(model); stored.exists) {
     if (!stored.is_for_fractions) return raw;
     fail(ErrorCode::InvalidArgument,
@@ -100,8 +100,8 @@ std::optional<PixelScaling> stated_pixel_scaling(const InputFit& fit, bool is_qu
          "if "
          "they are, or else --pixels 0..255");
   }
-  const PixelScaling expected{metadata_numbers(model, kExpectedMeanKey, fit.name()),
-                              metadata_numbers(model, kExpectedDeviationKey, fit.name())};
+  PixelScaling expected{metadata_numbers(model, kExpectedMeanKey, fit.name()),
+                        metadata_numbers(model, kExpectedDeviationKey, fit.name())};
   if (!expected.mean.empty() && !expected.deviation.empty()) return expected;
   if (std::optional<PixelScaling> nominal = nominal_pixel_scaling(model)) return nominal;
   const bool takes_bytes = fit.input.spec.element_type == DataType::UInt8 && !is_quantized;

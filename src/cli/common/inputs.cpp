@@ -186,7 +186,7 @@ class InputMatcher {
       add_to_runs(runs, name, batches);
     }
     if (runs.empty()) runs.emplace_back();
-    for (InputRun& run : runs) take(std::move(run));
+    for (const InputRun& run : runs) take(run);
   }
 
  private:
@@ -196,7 +196,7 @@ class InputMatcher {
     if (given.is_data) {
       const std::filesystem::path path = given.origin;
       read_data_input({&path, 1}, model_, {spec_of(input)}, options,
-                      [&](InputRun run) { runs.push_back(std::move(run)); });
+                      [&](const InputRun& run) { runs.push_back(run); });
       return runs;
     }
     if (options.window > 0 && std::ranges::none_of(given_, &GivenArray::is_data))
@@ -343,8 +343,8 @@ NamedInputs inputs_to_time(const Model& model, const Session& session,
                            const std::vector<std::string>& arguments) {
   if (arguments.empty()) return make_up_inputs(session, report_note);
   NamedInputs first;
-  read_inputs(model, arguments, {.on_note = report_note}, [&](InputRun run) {
-    if (first.empty()) first = std::move(run.inputs);
+  read_inputs(model, arguments, {.on_note = report_note}, [&](const InputRun& run) {
+    if (first.empty()) first = run.inputs;
   });
   return first;
 }

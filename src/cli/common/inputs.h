@@ -26,7 +26,7 @@ struct InputRun {
   /// Where its samples came from, if they are pictures, sounds or windows.
   std::vector<std::string> sources;
 };
-using TakeRun = FunctionRef<void(InputRun)>;
+using TakeRun = FunctionRef<void(const InputRun&)>;
 
 /// Reads each "[NAME=]FILE", and matches its arrays to the inputs by name, or else by position. Throws unless
 /// every input that the model needs is given exactly once; only a sole input takes several files of data.
